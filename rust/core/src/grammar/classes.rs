@@ -1,0 +1,65 @@
+//! Groups of opcodes that analyses and rewrites treat alike.
+
+use super::Op;
+
+impl Op {
+    pub fn is_branch(self) -> bool {
+        matches!(self, Op::Branch | Op::BranchConditional | Op::Switch)
+    }
+
+    pub fn is_terminator(self) -> bool {
+        self.is_branch()
+            || matches!(
+                self,
+                Op::Return
+                    | Op::ReturnValue
+                    | Op::Kill
+                    | Op::Unreachable
+                    | Op::TerminateInvocation
+                    | Op::TerminateRayKHR
+                    | Op::IgnoreIntersectionKHR
+                    | Op::EmitMeshTasksEXT
+                    | Op::AbortKHR
+            )
+    }
+
+    pub fn is_merge(self) -> bool {
+        matches!(self, Op::SelectionMerge | Op::LoopMerge)
+    }
+
+    pub fn is_line(self) -> bool {
+        matches!(self, Op::Line | Op::NoLine)
+    }
+
+    pub fn is_variable(self) -> bool {
+        matches!(self, Op::Variable | Op::UntypedVariableKHR)
+    }
+
+    pub fn is_extended(self) -> bool {
+        matches!(self, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+    }
+
+    /// Whether it defines a type.
+    pub fn is_type(self) -> bool {
+        self.shape().result_word == 1 && self.info().is_some_and(|i| i.name.starts_with("OpType"))
+    }
+
+    /// Whether it decorates the id in its first operand as a whole.
+    pub fn is_decoration(self) -> bool {
+        matches!(self, Op::Decorate | Op::DecorateId | Op::DecorateString)
+    }
+
+    pub fn is_member_decoration(self) -> bool {
+        matches!(self, Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT)
+    }
+
+    /// Whether it only names or decorates other ids.
+    pub fn is_annotation(self) -> bool {
+        self.is_decoration()
+            || self.is_member_decoration()
+            || matches!(
+                self,
+                Op::Name | Op::MemberName | Op::GroupDecorate | Op::GroupMemberDecorate
+            )
+    }
+}

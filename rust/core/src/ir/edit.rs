@@ -1,0 +1,186 @@
+//! The primitive edits. They keep the side tables right; keeping the module valid is the
+//! caller's job.
+
+use super::module::Entry;
+use super::{Id, Module, Slot};
+use crate::grammar::Op;
+
+/// The highest id bound that every consumer must accept.
+pub const MAX_BOUND: u32 = 0x3F_FFFF;
+/// The longest instruction that a word count can describe.
+pub const MAX_WORDS: usize = 0xFFFF;
+
+/// An edit that would pass one of SPIR-V's limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LimitError {
+    #[error("the result would need an id above {}, SPIR-V's limit", MAX_BOUND - 1)]
+    Ids,
+    #[error("the result would need an {0} of more than {MAX_WORDS} words, SPIR-V's limit")]
+    Words(Op),
+    #[error("the result would be larger than 16 GiB")]
+    Size,
+}
+
+impl Module {
+    pub fn fresh_id(&mut self) -> Result<Id, LimitError> {
+        loop {
+            let id = Id(self.header.bound.max(1));
+            if id.0 >= MAX_BOUND {
+                return Err(LimitError::Ids);
+            }
+            self.header.bound = id.0 + 1;
+            self.touch(None);
+            // A wrong header may understate the bound.
+            if self.definitions.get(id).is_none() {
+                return Ok(id);
+            }
+        }
+    }
+
+    /// Makes an instruction that is not yet in the list. `operands` includes type and result.
+    pub fn create(&mut self, op: Op, operands: &[u32]) -> Result<Slot, LimitError> {
+        let offset = self.append_words(op, operands)?;
+        let index = u32::try_from(self.entries.len()).ok();
+        let slot = index.and_then(Slot::from_index).ok_or(LimitError::Size)?;
+        self.entries.push(Entry { offset, ..Entry::default() });
+        self.register(slot, offset as usize, operands.len() + 1);
+        Ok(slot)
+    }
+
+    /// Makes an instruction, in the same block or scope as `anchor` and just after it.
+    pub fn insert_after(
+        &mut self,
+        anchor: Slot,
+        op: Op,
+        operands: &[u32],
+    ) -> Result<Slot, LimitError> {
+        let slot = self.create(op, operands)?;
+        self.move_after(Some(anchor), slot);
+        Ok(slot)
+    }
+
+    pub fn insert_before(
+        &mut self,
+        anchor: Slot,
+        op: Op,
+        operands: &[u32],
+    ) -> Result<Slot, LimitError> {
+        let slot = self.create(op, operands)?;
+        self.move_after(self.entries[anchor.index()].previous, slot);
+        Ok(slot)
+    }
+
+    /// Moves one instruction to just after `anchor`, or to the start of the module. Moving a
+    /// label does not move its block: the instructions that follow it must be moved in turn.
+    pub fn move_after(&mut self, anchor: Option<Slot>, slot: Slot) {
+        self.unlink(slot);
+        let parent = anchor.map(|anchor| self.get(anchor)).and_then(|anchor| match anchor.op() {
+            Op::FunctionEnd => None,
+            _ if matches!(self.get(slot).op(), Op::Label | Op::FunctionEnd) => anchor.function(),
+            Op::Function | Op::Label => Some(anchor.slot()),
+            _ => anchor.parent(),
+        });
+        let next = self.entry(anchor).next.replace(slot);
+        self.entry(next).previous = Some(slot);
+        let offset = self.entries[slot.index()].offset;
+        self.entries[slot.index()] = Entry { offset, previous: anchor, next, parent };
+        self.touch(Some(slot));
+    }
+
+    /// Gives an instruction another opcode or other operands, keeping its slot and its result.
+    pub fn replace(&mut self, slot: Slot, op: Op, operands: &[u32]) -> Result<(), LimitError> {
+        let offset = self.append_words(op, operands)?;
+        self.entries[slot.index()].offset = offset;
+        self.summary.record(&self.words[offset as usize..]);
+        self.touch(Some(slot));
+        Ok(())
+    }
+
+    /// Changes an id that an instruction uses.
+    pub fn set_id(&mut self, slot: Slot, word_index: usize, id: Id) {
+        debug_assert!((1..self.get(slot).words().len()).contains(&word_index));
+        self.words[self.entries[slot.index()].offset as usize + word_index] = id.0;
+        self.touch(Some(slot));
+    }
+
+    pub fn erase(&mut self, slot: Slot) {
+        let result = self.get(slot).result();
+        if let Some(id) = result.filter(|&id| self.definitions.get(id) == Some(slot)) {
+            self.definitions.remove(id);
+        }
+        self.touch(Some(slot));
+        self.unlink(slot);
+        self.entries[slot.index()] = Entry::default();
+    }
+
+    /// Rewrites every id in the module. `rename` sees them in file order and must be one-to-one.
+    /// Every instruction must be understood.
+    pub fn rename_ids(&mut self, mut rename: impl FnMut(Id) -> Id) {
+        // Operand layouts depend on the old ids, so the old words stay until the walk ends.
+        let mut words = self.words.clone();
+        let mut definitions = self.id_map();
+        let mut highest = 0;
+        for instruction in self.instructions() {
+            let offset = self.entries[instruction.slot().index()].offset as usize;
+            let result_word = usize::from(instruction.op().shape().result_word);
+            instruction.each_id_word(|index| {
+                let id = rename(instruction.id(index));
+                words[offset + index] = id.0;
+                highest = highest.max(id.0);
+                if index == result_word && definitions.get(id).is_none() {
+                    definitions.insert(id, instruction.slot());
+                }
+            });
+        }
+        let bound = highest.saturating_add(1);
+        if words == self.words && bound == self.header.bound {
+            return;
+        }
+        self.imports = self.imports.iter().map(|(&id, &import)| (rename(id), import)).collect();
+        (self.words, self.definitions, self.header.bound) = (words, definitions, bound);
+        self.touch(None);
+        self.function_revisions = self.functions.iter().map(|&slot| (slot, self.clock)).collect();
+    }
+
+    /// Goes back to an earlier copy of this module. Slots made since then stay dead for good.
+    pub fn roll_back(&mut self, mut earlier: Module) {
+        earlier.entries.resize(self.entries.len().max(earlier.entries.len()), Entry::default());
+        earlier.clock = self.clock.max(earlier.clock);
+        *self = earlier;
+    }
+
+    fn append_words(&mut self, op: Op, operands: &[u32]) -> Result<u32, LimitError> {
+        let count = operands.len() + 1;
+        if count > MAX_WORDS {
+            return Err(LimitError::Words(op));
+        }
+        let offset = u32::try_from(self.words.len()).map_err(|_| LimitError::Size)?;
+        self.contiguous = false;
+        self.words.push((count as u32) << 16 | u32::from(op.0));
+        self.words.extend_from_slice(operands);
+        Ok(offset)
+    }
+
+    fn entry(&mut self, slot: Option<Slot>) -> &mut Entry {
+        &mut self.entries[slot.map_or(0, Slot::index)]
+    }
+
+    fn unlink(&mut self, slot: Slot) {
+        self.contiguous = false;
+        let Entry { previous, next, .. } = self.entries[slot.index()];
+        if self.entry(previous).next == Some(slot) {
+            self.touch(Some(slot));
+            self.entry(previous).next = next;
+            self.entry(next).previous = previous;
+        }
+    }
+
+    /// Expires what was computed about the module, and about the function that holds `slot`.
+    fn touch(&mut self, slot: Option<Slot>) {
+        self.clock += 1;
+        self.revision = self.clock;
+        if let Some(function) = slot.and_then(|slot| self.get(slot).function()) {
+            self.function_revisions.insert(function, self.clock);
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! The in-memory module.
+//!
+//! Words stay in one arena. One linked list of slots keeps all instructions in file order, so any
+//! layout is written back as it was read. A function is known by its `OpFunction` and a block by
+//! its `OpLabel`. Slots are never reused, so a stale handle is always recognized.
+
+mod annotations;
+mod edit;
+mod globals;
+mod id;
+mod instruction;
+mod module;
+mod operands;
+mod summary;
+mod types;
+
+pub use annotations::Annotations;
+pub use edit::{LimitError, MAX_BOUND, MAX_WORDS};
+pub use globals::Globals;
+pub use id::{Id, IdMap};
+pub use instruction::{Instruction, decode_string, encode_string};
+pub(crate) use module::Loader;
+pub use module::{HEADER_WORDS, Header, Module, Slot, Version};
+pub use operands::{Malformed, Operand};
+pub use summary::Summary;
+pub use types::NumberType;

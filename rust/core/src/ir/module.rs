@@ -1,0 +1,300 @@
+//! The module's storage, and the queries that read it.
+
+use std::fmt;
+use std::num::NonZeroU32;
+
+use rustc_hash::FxHashMap;
+
+use super::{Id, IdMap, Instruction, Summary};
+use crate::grammar::{ExtendedSet, Op, is_non_semantic};
+
+pub const HEADER_WORDS: usize = 5;
+
+/// A header's version word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version(pub u32);
+
+impl Version {
+    pub const fn new(major: u8, minor: u8) -> Version {
+        Version((major as u32) << 16 | (minor as u32) << 8)
+    }
+
+    pub fn major(self) -> u8 {
+        (self.0 >> 16) as u8
+    }
+
+    pub fn minor(self) -> u8 {
+        (self.0 >> 8) as u8
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.major(), self.minor())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Header {
+    pub version: Version,
+    pub generator: u32,
+    /// As the file states it: unchecked.
+    pub bound: u32,
+    pub schema: u32,
+}
+
+/// The handle of an instruction. It stays the same while the instruction is edited or moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Slot(NonZeroU32);
+
+impl Slot {
+    pub fn from_index(index: u32) -> Option<Slot> {
+        NonZeroU32::new(index).map(Slot)
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.get() as usize
+    }
+}
+
+/// Entry 0 is not an instruction: it closes the list into a ring.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Entry {
+    /// Where the words start in the arena. 0 marks an erased instruction.
+    pub offset: u32,
+    pub previous: Option<Slot>,
+    pub next: Option<Slot>,
+    /// The label for an instruction in a block; else the function, if it is in one.
+    pub parent: Option<Slot>,
+}
+
+/// An `OpExtInstImport`, resolved.
+#[derive(Clone, Copy)]
+pub(super) struct Import {
+    pub set: Option<&'static ExtendedSet>,
+    pub non_semantic: bool,
+}
+
+#[derive(Clone)]
+pub struct Module {
+    pub(super) header: Header,
+    /// Starts as the file's words, header included.
+    pub(super) words: Vec<u32>,
+    pub(super) entries: Vec<Entry>,
+    pub(super) definitions: IdMap<Slot>,
+    pub(super) imports: FxHashMap<Id, Import>,
+    pub(super) functions: Vec<Slot>,
+    pub(super) summary: Summary,
+    /// Whether the arena still holds exactly the instructions, in order.
+    pub(super) contiguous: bool,
+    /// Counts edits, and never runs backwards, not even in a rollback.
+    pub(super) clock: u64,
+    pub(super) revision: u64,
+    pub(super) function_revisions: FxHashMap<Slot, u64>,
+}
+
+impl Module {
+    pub fn header(&self) -> Header {
+        self.header
+    }
+
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// The instruction in a live slot of this module.
+    #[inline]
+    pub fn get(&self, slot: Slot) -> Instruction<'_> {
+        let offset = self.entries[slot.index()].offset as usize;
+        let count = (self.words[offset] >> 16) as usize;
+        Instruction::new(self, slot, &self.words[offset..offset + count])
+    }
+
+    /// The instruction in a slot, unless it was erased or rolled back.
+    pub fn try_get(&self, slot: Slot) -> Option<Instruction<'_>> {
+        self.entries.get(slot.index()).filter(|entry| entry.offset != 0).map(|_| self.get(slot))
+    }
+
+    /// The instruction that defines an id; the first, if several do.
+    #[inline]
+    pub fn definition(&self, id: Id) -> Option<Instruction<'_>> {
+        self.definitions.get(id).map(|slot| self.get(slot))
+    }
+
+    /// Every instruction, in order.
+    pub fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
+        self.iterate_from(self.entries[0].next)
+    }
+
+    /// The instructions before the first function.
+    pub fn globals(&self) -> impl Iterator<Item = Instruction<'_>> {
+        self.instructions().take_while(|instruction| instruction.op() != Op::Function)
+    }
+
+    /// The `OpFunction` of each function, in order.
+    pub fn functions(&self) -> &[Slot] {
+        &self.functions
+    }
+
+    /// The `OpEntryPoint` instructions.
+    pub fn entry_points(&self) -> impl Iterator<Item = Instruction<'_>> {
+        self.globals().filter(|instruction| instruction.op() == Op::EntryPoint)
+    }
+
+    /// A function's instructions, from `OpFunction` to `OpFunctionEnd`.
+    pub fn function_instructions(&self, function: Slot) -> impl Iterator<Item = Instruction<'_>> {
+        let mut ended = false;
+        self.iterate_from(Some(function)).take_while(move |instruction| {
+            !std::mem::replace(&mut ended, instruction.op() == Op::FunctionEnd)
+        })
+    }
+
+    /// A block's instructions, without its label.
+    pub fn block_instructions(&self, label: Slot) -> impl Iterator<Item = Instruction<'_>> {
+        self.iterate_from(self.entries[label.index()].next)
+            .take_while(|instruction| !matches!(instruction.op(), Op::Label | Op::FunctionEnd))
+    }
+
+    #[inline]
+    fn iterate_from(&self, mut next: Option<Slot>) -> impl Iterator<Item = Instruction<'_>> {
+        std::iter::from_fn(move || {
+            let slot = next?;
+            next = self.entries[slot.index()].next;
+            Some(self.get(slot))
+        })
+    }
+
+    /// The grammar of an imported instruction set, if it is known.
+    pub fn extended_set(&self, import: Id) -> Option<&'static ExtendedSet> {
+        self.imports.get(&import)?.set
+    }
+
+    pub fn is_non_semantic_set(&self, import: Id) -> bool {
+        self.imports.get(&import).is_some_and(|import| import.non_semantic)
+    }
+
+    /// One more than the highest slot index: the size of a table keyed by slot.
+    pub fn slot_count(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// An empty table with room for this module's ids.
+    pub fn id_map<T: Copy>(&self) -> IdMap<T> {
+        IdMap::with_capacity(id_capacity(self.header.bound, self.words.len()))
+    }
+
+    /// A number that is the same only while the module is.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// A number that is the same only while the function is.
+    pub fn function_revision(&self, function: Slot) -> u64 {
+        self.function_revisions.get(&function).copied().unwrap_or(0)
+    }
+
+    /// All instruction words in order, if they are still one run in the arena.
+    pub fn contiguous_words(&self) -> Option<&[u32]> {
+        self.contiguous.then(|| &self.words[HEADER_WORDS..])
+    }
+
+    /// Records what the side tables need to know about a new instruction.
+    #[inline]
+    pub(super) fn register(&mut self, slot: Slot, offset: usize, count: usize) {
+        let words = &self.words[offset..offset + count];
+        let op = Op::of(words[0]);
+        self.summary.record(words);
+        let result_word = usize::from(op.shape().result_word);
+        let Some(id) = words.get(result_word).filter(|_| result_word != 0).map(|&id| Id(id)) else {
+            return;
+        };
+        if let Some(first) = self.definitions.insert(id, slot) {
+            self.definitions.insert(id, first);
+        } else if op == Op::ExtInstImport {
+            let name = super::decode_string(&words[2..]);
+            let (set, non_semantic) = (ExtendedSet::named(&name), is_non_semantic(&name));
+            self.imports.insert(id, Import { set, non_semantic });
+        }
+    }
+}
+
+/// A file cannot define more ids than it has words, whatever its header says.
+fn id_capacity(bound: u32, word_count: usize) -> usize {
+    (bound as usize).min(word_count + 256)
+}
+
+/// Indexes the instructions of a file's words, one after another.
+pub(crate) struct Loader {
+    pub module: Module,
+    /// The function that has not ended yet.
+    pub function: Option<Slot>,
+    parent: Option<Slot>,
+}
+
+impl Loader {
+    /// `words` must hold a header, and fewer than 2^32 words.
+    pub fn new(words: Vec<u32>) -> Loader {
+        let header = Header {
+            version: Version(words[1]),
+            generator: words[2],
+            bound: words[3],
+            schema: words[4],
+        };
+        let mut entries = Vec::with_capacity(words.len() / 3);
+        entries.push(Entry::default());
+        let module = Module {
+            header,
+            definitions: IdMap::with_capacity(id_capacity(header.bound, words.len())),
+            words,
+            entries,
+            imports: FxHashMap::default(),
+            functions: Vec::new(),
+            summary: Summary::default(),
+            contiguous: true,
+            clock: 0,
+            revision: 0,
+            function_revisions: FxHashMap::default(),
+        };
+        Loader { module, function: None, parent: None }
+    }
+
+    #[inline]
+    pub fn words(&self) -> &[u32] {
+        &self.module.words
+    }
+
+    /// Adds the instruction of `count` words at `offset`.
+    #[inline]
+    pub fn push(&mut self, op: Op, offset: usize, count: usize) -> Slot {
+        let index = self.module.entries.len() as u32;
+        let slot = Slot(NonZeroU32::MIN.saturating_add(index - 1));
+        let mut parent = self.parent;
+        match op {
+            Op::Function => {
+                self.module.functions.push(slot);
+                (self.function, self.parent) = (Some(slot), Some(slot));
+            }
+            Op::Label if self.function.is_some() => {
+                (parent, self.parent) = (self.function, Some(slot));
+            }
+            Op::FunctionEnd => (parent, self.parent) = (self.function.take(), None),
+            _ => {}
+        }
+        let (previous, next) = (Slot::from_index(index - 1), Slot::from_index(index + 1));
+        self.module.entries.push(Entry { offset: offset as u32, previous, next, parent });
+        self.module.register(slot, offset, count);
+        slot
+    }
+
+    /// Ends the module after `word_count` words.
+    pub fn finish(mut self, word_count: usize) -> Module {
+        let entries = &mut self.module.entries;
+        let last = entries.len() - 1;
+        entries[0].next = Slot::from_index(1);
+        entries[0].previous = Slot::from_index(last as u32);
+        entries[last].next = None;
+        self.module.words.truncate(word_count);
+        self.module
+    }
+}
