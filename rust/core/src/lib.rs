@@ -3,10 +3,15 @@
 //! Each module depends only on those listed before it: [`grammar`], [`ir`], [`binary`], `text`,
 //! `source`, `analysis`, `check`, `rewrite`.
 
+pub mod analysis;
 pub mod binary;
+pub mod check;
 pub mod grammar;
 pub mod ir;
+pub mod rewrite;
 
+mod diagnostic;
 mod error;
 
+pub use diagnostic::Diagnostic;
 pub use error::{Place, ReadError};

@@ -1,6 +1,28 @@
 //! Groups of opcodes that analyses and rewrites treat alike.
 
-use super::Op;
+use std::sync::LazyLock;
+
+use super::{Op, opcodes};
+
+/// Parts of the names of convergent opcodes, so that new members of a family are covered too.
+const CONVERGENT_FAMILIES: &[&str] = &[
+    "OpGroup",
+    "OpSubgroup",
+    "OpControlBarrier",
+    "NamedBarrier",
+    "OpDPd",
+    "OpFwidth",
+    "ImplicitLod",
+    "OpImageQueryLod",
+    "OpImageSampleFootprint",
+    "OpImageSampleWeighted",
+    "OpImageBoxFilter",
+    "OpCooperative",
+    "InvocationInterlock",
+    "OpSetMeshOutputs",
+    "OpEmitMeshTasks",
+    "OpReorderThread",
+];
 
 impl Op {
     pub fn is_branch(self) -> bool {
@@ -37,6 +59,15 @@ impl Op {
 
     pub fn is_extended(self) -> bool {
         matches!(self, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+    }
+
+    /// Whether its effect depends on which invocations execute it together. An unknown one may.
+    pub fn is_convergent(self) -> bool {
+        static TABLE: LazyLock<Vec<bool>> = LazyLock::new(|| {
+            let in_family = |name: &str| CONVERGENT_FAMILIES.iter().any(|part| name.contains(part));
+            opcodes().iter().map(|info| in_family(info.name) && !info.op.is_annotation()).collect()
+        });
+        TABLE.get(usize::from(self.shape().index)).copied().unwrap_or(true)
     }
 
     /// Whether it defines a type.

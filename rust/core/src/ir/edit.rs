@@ -10,6 +10,9 @@ pub const MAX_BOUND: u32 = 0x3F_FFFF;
 /// The longest instruction that a word count can describe.
 pub const MAX_WORDS: usize = 0xFFFF;
 
+/// The deepest nesting of constructs that every consumer must accept.
+pub const MAX_NESTING: usize = 1023;
+
 /// An edit that would pass one of SPIR-V's limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LimitError {
@@ -114,8 +117,8 @@ impl Module {
     }
 
     /// Rewrites every id in the module. `rename` sees them in file order and must be one-to-one.
-    /// Every instruction must be understood.
-    pub fn rename_ids(&mut self, mut rename: impl FnMut(Id) -> Id) {
+    /// If an instruction is not understood, returns it and changes nothing.
+    pub fn rename_ids(&mut self, mut rename: impl FnMut(Id) -> Id) -> Result<(), Slot> {
         // Operand layouts depend on the old ids, so the old words stay until the walk ends.
         let mut words = self.words.clone();
         let mut definitions = self.id_map();
@@ -123,7 +126,7 @@ impl Module {
         for instruction in self.instructions() {
             let offset = self.entries[instruction.slot().index()].offset as usize;
             let result_word = usize::from(instruction.op().shape().result_word);
-            instruction.each_id_word(|index| {
+            let understood = instruction.each_id_word(|index| {
                 let id = rename(instruction.id(index));
                 words[offset + index] = id.0;
                 highest = highest.max(id.0);
@@ -131,15 +134,19 @@ impl Module {
                     definitions.insert(id, instruction.slot());
                 }
             });
+            if !understood {
+                return Err(instruction.slot());
+            }
         }
         let bound = highest.saturating_add(1);
         if words == self.words && bound == self.header.bound {
-            return;
+            return Ok(());
         }
         self.imports = self.imports.iter().map(|(&id, &import)| (rename(id), import)).collect();
         (self.words, self.definitions, self.header.bound) = (words, definitions, bound);
         self.touch(None);
         self.function_revisions = self.functions.iter().map(|&slot| (slot, self.clock)).collect();
+        Ok(())
     }
 
     /// Goes back to an earlier copy of this module. Slots made since then stay dead for good.

@@ -69,10 +69,8 @@ impl Globals {
     /// A value for a phi to take on paths where nothing reads it.
     pub fn filler(&mut self, module: &mut Module, type_id: Id) -> Result<Id, LimitError> {
         // A variable pointer may be null, but may not mix a buffer with an undefined value.
-        let class = module.definition(type_id).and_then(|found| found.pointer_storage_class());
-        let is_variable_pointer = !module.summary().has_physical_addressing()
-            && class
-                .is_some_and(|class| class != spirv::StorageClass::PhysicalStorageBuffer as u32);
+        let is_variable_pointer =
+            module.definition(type_id).is_some_and(|found| found.is_logical_pointer());
         let op = if is_variable_pointer { Op::ConstantNull } else { Op::Undef };
         self.declare(module, op, &[type_id.0])
     }

@@ -125,6 +125,12 @@ impl<'m> Instruction<'m> {
         range.step_by(step)
     }
 
+    /// For an extended instruction that the grammar knows, its name in its set.
+    pub fn extended_name(self) -> Option<&'static str> {
+        let set = self.module.extended_set(self.id(3)).filter(|_| self.op().is_extended())?;
+        Some(set.instruction(self.word(4))?.name)
+    }
+
     /// Whether it is an extended instruction with no effect on execution.
     pub fn is_debug_info(self) -> bool {
         let is_debug_set = |import| {

@@ -15,7 +15,7 @@ mod summary;
 mod types;
 
 pub use annotations::Annotations;
-pub use edit::{LimitError, MAX_BOUND, MAX_WORDS};
+pub use edit::{LimitError, MAX_BOUND, MAX_NESTING, MAX_WORDS};
 pub use globals::Globals;
 pub use id::{Id, IdMap};
 pub use instruction::{Instruction, decode_string, encode_string};

@@ -1,5 +1,7 @@
 //! Questions about types.
 
+use spirv::{Capability, StorageClass};
+
 use super::Instruction;
 use crate::grammar::Op;
 
@@ -53,5 +55,64 @@ impl Instruction<'_> {
     /// For a pointer type, its storage class.
     pub fn pointer_storage_class(self) -> Option<u32> {
         matches!(self.op(), Op::TypePointer | Op::TypeUntypedPointerKHR).then(|| self.word(2))
+    }
+
+    /// For a type, whether it is a pointer that is not an address.
+    pub fn is_logical_pointer(self) -> bool {
+        let is_logical = |class| class != StorageClass::PhysicalStorageBuffer as u32;
+        self.pointer_storage_class().is_some_and(is_logical)
+            && !self.module.summary().has_physical_addressing()
+    }
+
+    /// For a type, whether its values are handles to resources.
+    pub fn is_handle(self) -> bool {
+        matches!(
+            self.op(),
+            Op::TypeImage
+                | Op::TypeSampler
+                | Op::TypeSampledImage
+                | Op::TypeAccelerationStructureKHR
+        )
+    }
+
+    /// For a type, whether it is made of narrow numbers that the module may only load, store and
+    /// convert.
+    pub fn is_storage_only(self) -> bool {
+        let mut scalar = self;
+        for container in [Op::TypeMatrix, Op::TypeVector] {
+            if scalar.op() == container {
+                scalar = scalar.operand_definition(2).unwrap_or(scalar);
+            }
+        }
+        let needed = match NumberType::declared_by(scalar.words()) {
+            Some(NumberType::Integer { width: 8, .. }) => Capability::Int8,
+            Some(NumberType::Integer { width: 16, .. }) => Capability::Int16,
+            Some(NumberType::Float { width: 16, encoding: None }) => Capability::Float16,
+            _ => return false,
+        };
+        let summary = self.module.summary();
+        summary.has_capability(Capability::Shader) && !summary.has_capability(needed)
+    }
+
+    /// For a type that this module's phis cannot carry, what it is.
+    pub fn phi_obstacle(self) -> Option<&'static str> {
+        let has = |capability| self.module.summary().has_capability(capability);
+        let is_variable_pointer =
+            match self.pointer_storage_class().and_then(StorageClass::from_u32) {
+                Some(StorageClass::StorageBuffer) => has(Capability::VariablePointersStorageBuffer),
+                Some(StorageClass::Workgroup) => has(Capability::VariablePointers),
+                _ => false,
+            };
+        match self.op() {
+            Op::TypeVoid => Some("void"),
+            _ if has(Capability::BindlessTextureNV) && self.is_handle() => None,
+            Op::TypeSampledImage => Some("a sampled image"),
+            Op::TypeImage if has(Capability::Shader) => Some("an image"),
+            Op::TypeSampler if has(Capability::Shader) => Some("a sampler"),
+            _ if self.is_logical_pointer() && !is_variable_pointer => {
+                Some("a pointer of this storage class, with the module's capabilities")
+            }
+            _ => None,
+        }
     }
 }

@@ -1,0 +1,32 @@
+//! Which functions call which.
+
+use rustc_hash::FxHashMap;
+
+use super::{Graph, Node};
+use crate::grammar::Op;
+use crate::ir::{Id, Module};
+
+/// A node is an index into [`Module::functions`].
+pub struct CallGraph {
+    pub graph: Graph,
+    nodes: FxHashMap<Id, Node>,
+}
+
+impl CallGraph {
+    pub fn new(module: &Module) -> CallGraph {
+        let functions = module.functions();
+        let numbered = functions.iter().enumerate().rev();
+        let nodes: FxHashMap<_, _> =
+            numbered.map(|(node, &f)| (module.get(f).id(2), node)).collect();
+        let graph = Graph::new(functions.len(), |node, callees| {
+            let body = module.function_instructions(functions[node]);
+            let calls = body.filter(|instruction| instruction.op() == Op::FunctionCall);
+            callees.extend(calls.filter_map(|call| nodes.get(&call.id(3))));
+        });
+        CallGraph { graph, nodes }
+    }
+
+    pub fn node(&self, function: Id) -> Option<Node> {
+        self.nodes.get(&function).copied()
+    }
+}

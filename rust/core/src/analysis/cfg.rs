@@ -1,0 +1,118 @@
+//! A function's blocks and the branches between them.
+
+use rustc_hash::FxHashMap;
+
+use super::{Graph, Node};
+use crate::grammar::Op;
+use crate::ir::{Id, Instruction, Module, Slot};
+
+/// The entry block. Nodes are numbered in file order.
+pub const ENTRY: Node = 0;
+
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub id: Id,
+    pub label: Slot,
+    /// The last instruction that is not a line: the terminator, if the block is well-formed.
+    pub last: Slot,
+    /// The last merge instruction, wherever it stands.
+    pub merge: Option<Slot>,
+}
+
+/// What a merge instruction says, if its labels are blocks of the function.
+#[derive(Clone, Copy)]
+pub struct DeclaredMerge {
+    pub merge: Node,
+    pub continue_target: Option<Node>,
+}
+
+/// A branch to anything but a block of the function makes no edge.
+pub struct Cfg {
+    pub function: Slot,
+    blocks: Vec<Block>,
+    merges: Vec<Option<DeclaredMerge>>,
+    nodes: FxHashMap<Id, Node>,
+    graph: Graph,
+}
+
+impl Cfg {
+    pub fn new(module: &Module, function: Slot) -> Cfg {
+        let blocks = find_blocks(module, function);
+        let numbered = blocks.iter().enumerate().rev();
+        let nodes: FxHashMap<_, _> = numbered.map(|(node, block)| (block.id, node)).collect();
+        let node_at = |found: Instruction<'_>, word| nodes.get(&found.id(word)).copied();
+        let graph = Graph::new(blocks.len(), |node, targets| {
+            let branch = module.get(blocks[node].last);
+            targets.extend(branch.target_words().filter_map(|word| node_at(branch, word)));
+        });
+        let declared = |block: &Block| {
+            let merge = module.get(block.merge?);
+            let continue_target = match merge.op() {
+                Op::LoopMerge => Some(node_at(merge, 2)?),
+                _ => None,
+            };
+            Some(DeclaredMerge { merge: node_at(merge, 1)?, continue_target })
+        };
+        Cfg { function, merges: blocks.iter().map(declared).collect(), blocks, nodes, graph }
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    #[inline]
+    pub fn block(&self, node: Node) -> &Block {
+        &self.blocks[node]
+    }
+
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The block with this label.
+    #[inline]
+    pub fn node(&self, label: Id) -> Option<Node> {
+        self.nodes.get(&label).copied()
+    }
+
+    /// The block that holds an instruction, if it is one of this function's.
+    #[inline]
+    pub fn node_of(&self, instruction: Instruction<'_>) -> Option<Node> {
+        self.node(instruction.module().get(instruction.block()?).id(1))
+    }
+
+    #[inline]
+    pub fn declared_merge(&self, node: Node) -> Option<DeclaredMerge> {
+        self.merges[node]
+    }
+
+    /// The graph with edges from each header to its merge block and continue target as well.
+    pub fn structural_graph(&self) -> Graph {
+        Graph::new(self.blocks.len(), |node, targets| {
+            if let Some(DeclaredMerge { merge, continue_target }) = self.merges[node] {
+                targets.push(merge);
+                targets.extend(continue_target);
+            }
+            targets.extend(self.graph.successors(node));
+        })
+    }
+}
+
+fn find_blocks(module: &Module, function: Slot) -> Vec<Block> {
+    let mut blocks: Vec<Block> = Vec::new();
+    for instruction in module.function_instructions(function) {
+        let (op, slot) = (instruction.op(), instruction.slot());
+        if op == Op::Label {
+            blocks.push(Block { id: instruction.id(1), label: slot, last: slot, merge: None });
+        } else if let Some(block) = blocks.last_mut()
+            && !op.is_line()
+            && op != Op::FunctionEnd
+        {
+            block.last = slot;
+            if op.is_merge() {
+                block.merge = Some(slot);
+            }
+        }
+    }
+    blocks
+}

@@ -1,0 +1,47 @@
+//! Which instructions depend on the set of invocations that execute them together.
+
+use super::CallGraph;
+use crate::grammar::Op;
+use crate::ir::{Instruction, Module};
+
+pub struct Convergence {
+    calls: CallGraph,
+    convergent_functions: Vec<bool>,
+}
+
+impl Convergence {
+    pub fn new(module: &Module, calls: CallGraph) -> Convergence {
+        let functions = module.functions();
+        // An imported function may do anything.
+        let is_source = |&node: &usize| {
+            let body = || module.function_instructions(functions[node]);
+            body().all(|found| found.op() != Op::Label) || body().any(is_convergent_itself)
+        };
+        let mut convergent_functions = vec![false; functions.len()];
+        calls
+            .graph
+            .mark_reaching((0..functions.len()).filter(is_source), &mut convergent_functions);
+        Convergence { calls, convergent_functions }
+    }
+
+    /// Whether it is a barrier, a derivative, a subgroup operation or the like, or calls one.
+    pub fn is_convergent(&self, instruction: Instruction<'_>) -> bool {
+        if instruction.op() == Op::FunctionCall {
+            return self.calls.node(instruction.id(3)).is_none_or(|f| self.convergent_functions[f]);
+        }
+        is_convergent_itself(instruction)
+    }
+}
+
+fn is_convergent_itself(instruction: Instruction<'_>) -> bool {
+    if !instruction.op().is_extended() {
+        return instruction.op().is_convergent();
+    }
+    let set = instruction.module().extended_set(instruction.id(3));
+    match set.zip(instruction.extended_name()) {
+        Some((set, name)) => {
+            set.name == "SPV_AMD_shader_ballot" || name.starts_with("InterpolateAt")
+        }
+        None => !instruction.is_debug_info(),
+    }
+}

@@ -1,0 +1,175 @@
+//! The loop forest of any graph, reducible or not.
+//!
+//! A loop is a strongly connected component. The loops inside it are the components that remain
+//! without the edges to its entries (Steensgaard, "Sequentializing program dependence graphs for
+//! irreducible programs", 1993). Each level of nesting is one pass over its nodes.
+
+use super::{DepthFirst, Graph, Node};
+
+pub struct Loop {
+    /// The nodes that edges from outside lead to. A reducible loop has one, its header.
+    pub entries: Vec<Node>,
+    pub parent: Option<usize>,
+    /// 1 for an outermost loop.
+    pub depth: usize,
+    /// Whether it also stands for the loops inside it.
+    pub is_absorbing: bool,
+    /// The index after its last descendant.
+    end: usize,
+}
+
+pub struct LoopForest {
+    /// In preorder.
+    loops: Vec<Loop>,
+    innermost: Vec<Option<usize>>,
+}
+
+impl LoopForest {
+    /// Finds the loops that `root` reaches. `absorbs` is given each loop's depth and nodes, and
+    /// says whether it is to stand for all the loops inside it too. The targets of its inner back
+    /// edges then count as its entries.
+    pub fn new(graph: &Graph, root: Node, absorbs: impl Fn(usize, &[Node]) -> bool) -> LoopForest {
+        let count = graph.node_count();
+        let search = DepthFirst::new(graph, (root < count).then_some(root));
+        let mut forest = LoopForest { loops: Vec::new(), innermost: vec![None; count] };
+        if search.back_edges.is_empty() {
+            return forest;
+        }
+        let (mut reachable, mut closes_cycle) = (vec![false; count], vec![false; count]);
+        search.preorder.iter().for_each(|&node| reachable[node] = true);
+        search.back_edges.iter().for_each(|&(_, target)| closes_cycle[target] = true);
+
+        let mut finder = CycleFinder::new(graph);
+        let mut waiting: Vec<_> =
+            finder.cycles(&search.preorder).map(|nodes| (None, nodes)).collect();
+        while let Some((parent, mut nodes)) = waiting.pop() {
+            let index = forest.loops.len();
+            let depth = forest.depth(parent) + 1;
+            nodes.iter().for_each(|&node| forest.innermost[node] = Some(index));
+            let is_outside =
+                |&node: &Node| reachable[node] && forest.innermost[node] != Some(index);
+            let is_absorbing = absorbs(depth, &nodes);
+            let is_entry = |&mut node: &mut Node| {
+                node == root
+                    || (is_absorbing && closes_cycle[node])
+                    || graph.predecessors(node).iter().any(is_outside)
+            };
+            let mut entries: Vec<Node> = nodes.extract_if(.., is_entry).collect();
+            entries.sort_unstable();
+            forest.loops.push(Loop { entries, parent, depth, is_absorbing, end: index + 1 });
+            waiting.extend(finder.cycles(&nodes).map(|nodes| (Some(index), nodes)));
+        }
+        for index in (0..forest.loops.len()).rev() {
+            if let Loop { parent: Some(parent), end, .. } = forest.loops[index] {
+                forest.loops[parent].end = forest.loops[parent].end.max(end);
+            }
+        }
+        forest
+    }
+
+    /// Parents come before their children.
+    pub fn loops(&self) -> &[Loop] {
+        &self.loops
+    }
+
+    pub fn innermost(&self, node: Node) -> Option<usize> {
+        self.innermost[node]
+    }
+
+    /// The depth of a loop, where no loop at all has depth 0.
+    pub fn depth(&self, index: Option<usize>) -> usize {
+        index.map_or(0, |index| self.loops[index].depth)
+    }
+
+    pub fn contains(&self, index: usize, node: Node) -> bool {
+        self.innermost[node].is_some_and(|inner| (index..self.loops[index].end).contains(&inner))
+    }
+}
+
+/// Tarjan's strongly connected components, over one subset of a graph at a time.
+struct CycleFinder<'g> {
+    graph: &'g Graph,
+    /// The least stack position that each node reaches, or one of the two marks.
+    low_links: Vec<usize>,
+}
+
+impl<'g> CycleFinder<'g> {
+    const EXCLUDED: usize = usize::MAX;
+    const UNVISITED: usize = usize::MAX - 1;
+
+    fn new(graph: &'g Graph) -> Self {
+        CycleFinder { graph, low_links: vec![Self::EXCLUDED; graph.node_count()] }
+    }
+
+    /// The components of `nodes` that hold a cycle.
+    fn cycles(&mut self, nodes: &[Node]) -> impl Iterator<Item = Vec<Node>> + use<> {
+        nodes.iter().for_each(|&node| self.low_links[node] = Self::UNVISITED);
+        let (mut cycles, mut open) = (Vec::new(), Vec::new());
+        // Each frame has a node, its position in `open` and its next successor.
+        let mut frames = Vec::new();
+        for &root in nodes {
+            self.enter(root, &mut open, &mut frames);
+            while let Some((node, position, edge)) = frames.pop() {
+                if let Some(&next) = self.graph.successors(node).get(edge) {
+                    // The edge is looked at again once `next` has been searched.
+                    let is_new = self.low_links[next] == Self::UNVISITED;
+                    frames.push((node, position, edge + usize::from(!is_new)));
+                    self.low_links[node] = self.low_links[node].min(self.low_links[next]);
+                    self.enter(next, &mut open, &mut frames);
+                } else if self.low_links[node] == position {
+                    open[position..].iter().for_each(|&done| self.low_links[done] = Self::EXCLUDED);
+                    if open.len() > position + 1 || self.graph.has_edge(node, node) {
+                        cycles.push(open[position..].to_vec());
+                    }
+                    open.truncate(position);
+                }
+            }
+        }
+        cycles.into_iter()
+    }
+
+    fn enter(&mut self, node: Node, open: &mut Vec<Node>, frames: &mut Vec<(Node, usize, usize)>) {
+        if self.low_links[node] == Self::UNVISITED {
+            self.low_links[node] = open.len();
+            frames.push((node, open.len(), 0));
+            open.push(node);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::analysis::graph::testing::{graph_of, successor_lists};
+
+    #[test]
+    fn finds_a_loop_inside_an_irreducible_one() {
+        let graph = graph_of(&[vec![1, 2], vec![2], vec![3], vec![3, 1, 4], vec![]]);
+        let forest = LoopForest::new(&graph, 0, |_, _| false);
+        let found: Vec<_> = forest.loops().iter().map(|l| (l.entries.clone(), l.parent)).collect();
+        assert_eq!(found, [(vec![1, 2], None), (vec![3], Some(0))]);
+        assert!(forest.contains(0, 3) && !forest.contains(1, 2) && !forest.contains(0, 4));
+    }
+
+    proptest! {
+        #[test]
+        fn edges_to_entries_close_every_cycle(lists in successor_lists(), cap in 1..4usize) {
+            let graph = graph_of(&lists);
+            let forest = LoopForest::new(&graph, 0, |depth, _| depth >= cap);
+            prop_assert!(forest.loops().iter().all(|found| found.depth <= cap));
+            let repeats = |from, to| {
+                forest.innermost(to).is_some_and(|index| {
+                    forest.loops()[index].entries.contains(&to) && forest.contains(index, from)
+                })
+            };
+            let forward = Graph::new(lists.len(), |from, targets| {
+                targets.extend(lists[from].iter().filter(|&&to| !repeats(from, to)));
+            });
+            let reachable = graph.reached_from([0]);
+            let roots = (0..lists.len()).filter(|&node| reachable[node]);
+            prop_assert!(DepthFirst::new(&forward, roots).back_edges.is_empty());
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! Facts about a module that rewrites rely on. Every analysis accepts invalid input, and every
+//! walk uses an explicit stack.
+
+mod cache;
+mod call_graph;
+mod cfg;
+mod constructs;
+mod convergence;
+mod dominators;
+mod graph;
+mod loops;
+mod uses;
+
+pub use cache::{AnalysisCache, FunctionAnalyses};
+pub use call_graph::CallGraph;
+pub use cfg::{Block, Cfg, DeclaredMerge, ENTRY};
+pub use constructs::{Construct, ConstructKind, Constructs};
+pub use convergence::Convergence;
+pub use dominators::Dominators;
+pub use graph::{DepthFirst, Graph, Lists, Node};
+pub use loops::{Loop, LoopForest};
+pub use uses::{Use, Uses};

@@ -1,0 +1,65 @@
+//! The place, entries and type of each `OpPhi`.
+
+use super::Checker;
+use crate::analysis::{ENTRY, Node};
+use crate::grammar::Op;
+use crate::ir::Instruction;
+
+impl Checker<'_> {
+    pub(super) fn check_phis(&mut self) {
+        if !self.module.summary().has_opcode(Op::Phi) {
+            return;
+        }
+        for (node, block) in self.analyses.cfg.blocks().iter().enumerate() {
+            let mut at_start = node != ENTRY;
+            for instruction in self.module.block_instructions(block.label) {
+                if instruction.op() != Op::Phi {
+                    at_start &= instruction.op().is_line() || instruction.is_debug_info();
+                } else if !at_start {
+                    let message = "an OpPhi must come first in a block other than the entry block";
+                    self.report("phi-placement", instruction.slot(), message);
+                } else {
+                    self.check_entries(node, instruction);
+                    self.check_types(instruction);
+                }
+            }
+        }
+    }
+
+    fn check_entries(&mut self, node: Node, phi: Instruction<'_>) {
+        let cfg = &self.analyses.cfg;
+        let predecessors = cfg.graph().predecessors(node);
+        let mut listed = vec![false; predecessors.len()];
+        let mut faults = phi.incoming().filter_map(|(_, label)| {
+            match cfg.node(label).and_then(|source| predecessors.binary_search(&source).ok()) {
+                None => Some(format!("{label} is not a predecessor of block {}", self.id(node))),
+                Some(position) => std::mem::replace(&mut listed[position], true)
+                    .then(|| format!("the OpPhi has two entries for {label}")),
+            }
+        });
+        let fault = faults.next().or_else(|| {
+            let missing = predecessors[listed.iter().position(|&is_listed| !is_listed)?];
+            Some(format!("the OpPhi has no entry for the predecessor {}", self.id(missing)))
+        });
+        if let Some(message) = fault {
+            self.report("phi-entries", phi.slot(), message);
+        }
+    }
+
+    fn check_types(&mut self, phi: Instruction<'_>) {
+        if let Some(obstacle) = phi.type_definition().and_then(Instruction::phi_obstacle) {
+            self.report("phi-type", phi.slot(), format!("an OpPhi cannot carry {obstacle}"));
+        }
+        let mut values = phi.incoming().filter_map(|(value, _)| self.module.definition(value));
+        if let Some(value) = values
+            .find(|value| value.result_type() != phi.result_type())
+            .and_then(Instruction::result)
+        {
+            self.report(
+                "phi-type",
+                phi.slot(),
+                format!("{value} does not have the type of the OpPhi"),
+            );
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! A fault that `check` found, or the reason why a rewrite refused.
+
+use crate::ir::{Id, LimitError, Slot};
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Diagnostic {
+    /// A stable name for the rule that is broken, or for the kind of refusal.
+    pub code: &'static str,
+    pub instruction: Option<Slot>,
+    /// Has ids as numbers, and no text from the module.
+    pub message: String,
+    pub hint: Option<&'static str>,
+}
+
+impl Diagnostic {
+    #[cold]
+    pub fn new(code: &'static str, instruction: Slot, message: impl Into<String>) -> Self {
+        Diagnostic { code, instruction: Some(instruction), message: message.into(), hint: None }
+    }
+
+    pub fn with_hint(self, hint: &'static str) -> Self {
+        Diagnostic { hint: Some(hint), ..self }
+    }
+
+    /// The message, with each id replaced by its name.
+    pub fn named_message(&self, name: impl Fn(Id) -> String) -> String {
+        let mut pieces = self.message.split('%');
+        let mut text = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let rest = piece.trim_start_matches(|character: char| character.is_ascii_digit());
+            match piece[..piece.len() - rest.len()].parse() {
+                Ok(number) => text.extend([&name(Id(number)), rest]),
+                Err(_) => text.extend(["%", piece]),
+            }
+        }
+        text
+    }
+}
+
+impl From<LimitError> for Diagnostic {
+    fn from(error: LimitError) -> Self {
+        let hint = (error == LimitError::Ids).then_some("run the compact-ids pass first");
+        Diagnostic { code: "limit", instruction: None, message: error.to_string(), hint }
+    }
+}

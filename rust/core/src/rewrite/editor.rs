@@ -1,0 +1,73 @@
+//! A module under edit, with the indexes that every rewrite needs.
+
+use crate::Diagnostic;
+use crate::ir::{Annotations, Globals, Id, Instruction, LimitError, Module, Slot};
+
+pub struct Editor<'m> {
+    pub module: &'m mut Module,
+    pub globals: Globals,
+    pub annotations: Annotations,
+}
+
+impl<'m> Editor<'m> {
+    pub fn new(module: &'m mut Module) -> Self {
+        Editor { globals: Globals::new(module), annotations: Annotations::new(module), module }
+    }
+
+    /// Erases an instruction with its names and decorations.
+    pub fn erase(&mut self, slot: Slot) -> Result<(), LimitError> {
+        self.annotations.erase(self.module, slot)
+    }
+
+    /// Copies an instruction that has a result, with a fresh id and the same annotations.
+    pub fn copy_before(&mut self, anchor: Slot, source: Slot) -> Result<(Slot, Id), LimitError> {
+        let id = self.module.fresh_id()?;
+        let source = self.module.get(source);
+        let (op, mut words) = (source.op(), source.words().to_vec());
+        let original = std::mem::replace(&mut words[usize::from(op.shape().result_word)], id.0);
+        let slot = self.module.insert_before(anchor, op, &words[1..])?;
+        self.annotations.copy(self.module, Id(original), id)?;
+        Ok((slot, id))
+    }
+
+    /// The operands of an `OpPhi`, from each value and its block. A missing value is never read.
+    pub fn phi_operands(
+        &mut self,
+        type_id: Id,
+        result: Id,
+        incoming: impl IntoIterator<Item = (Option<Id>, Id)>,
+    ) -> Result<Vec<u32>, LimitError> {
+        let mut operands = vec![type_id.0, result.0];
+        for (value, label) in incoming {
+            let value = value.map_or_else(|| self.globals.filler(self.module, type_id), Ok)?;
+            operands.extend([value.0, label.0]);
+        }
+        Ok(operands)
+    }
+}
+
+/// Refuses an instruction in which a rewrite could miss an id.
+pub fn require_understood(instruction: Instruction<'_>) -> Result<(), Diagnostic> {
+    if instruction.is_understood() {
+        return Ok(());
+    }
+    Err(not_understood(instruction))
+}
+
+#[cold]
+pub(super) fn not_understood(instruction: Instruction<'_>) -> Diagnostic {
+    let op = instruction.op();
+    let subject = match op.info() {
+        None => format!("{op} is unknown"),
+        Some(_) if op.is_extended() => {
+            format!(
+                "instruction {} of the set {} is unknown",
+                instruction.word(4),
+                instruction.id(3)
+            )
+        }
+        Some(_) => format!("this {op} has an unknown operand"),
+    };
+    let message = format!("{subject}, so spvkit cannot tell which of its words are ids");
+    Diagnostic::new("unknown-instruction", instruction.slot(), message)
+}

@@ -1,0 +1,87 @@
+//! SSA repair: after control flow has changed, gives every use a definition that dominates it.
+//!
+//! Most values travel through new phis. Pointers and handles cannot, so they are computed again
+//! where they are used, and only their indices travel.
+
+mod reaching;
+mod recompute;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashSet;
+
+use super::Editor;
+use crate::Diagnostic;
+use crate::analysis::{FunctionAnalyses, Node, Use};
+use crate::grammar::Op;
+use crate::ir::{Id, Instruction, Module, Slot};
+use reaching::PhiPlacer;
+use recompute::Recomputer;
+
+/// A use, with the block that reads it. A phi reads at the end of a predecessor.
+#[derive(Clone, Copy)]
+struct Read {
+    at: Use,
+    block: Node,
+    value: Id,
+}
+
+/// Repairs a function in which every run still passes a definition before its uses, though the
+/// graph no longer shows it.
+///
+/// `fresh_headers` are loop headers across which the caller knows that no value from inside the
+/// loop is live. They need no phis.
+pub fn repair(
+    editor: &mut Editor<'_>,
+    function: Slot,
+    fresh_headers: &FxHashSet<Id>,
+) -> Result<(), Diagnostic> {
+    let analyses = FunctionAnalyses::new(editor.module, function);
+    let broken = broken_reads(editor.module, &analyses);
+    let mut by_value: BTreeMap<Id, Vec<Read>> = BTreeMap::new();
+    for read in Recomputer::new(&analyses).resolve(editor, broken)? {
+        by_value.entry(read.value).or_default().push(read);
+    }
+    if by_value.is_empty() {
+        return Ok(());
+    }
+    let mut placer = PhiPlacer::new(&analyses, fresh_headers);
+    by_value.into_iter().try_for_each(|(value, reads)| placer.connect(editor, &[value], &reads))
+}
+
+/// In file order, but with those of phis last: they come after all else in their block.
+fn broken_reads(module: &Module, analyses: &FunctionAnalyses) -> Vec<Read> {
+    let cfg = &analyses.cfg;
+    let (mut reads, mut phi_reads) = (Vec::new(), Vec::new());
+    for (node, block) in cfg.blocks().iter().enumerate() {
+        for user in module.block_instructions(block.label) {
+            user.each_use_word(|word| {
+                let (block, list) = match user.op() {
+                    Op::Phi => (cfg.node(user.id(word + 1)), &mut phi_reads),
+                    _ => (Some(node), &mut reads),
+                };
+                if let (Some(block), Some(definition)) = (block, user.operand_definition(word))
+                    && !is_available(analyses, definition, block)
+                {
+                    let at = Use { user: user.slot(), word: word as u16 };
+                    list.push(Read { at, block, value: user.id(word) });
+                }
+            });
+        }
+    }
+    reads.append(&mut phi_reads);
+    reads
+}
+
+/// Whether an instruction in `block` may use a definition that comes before it.
+fn is_available(analyses: &FunctionAnalyses, definition: Instruction<'_>, block: Node) -> bool {
+    let Some(home) = analyses.cfg.node_of(definition) else { return true };
+    match definition.op() {
+        Op::Label => true,
+        Op::SampledImage => home == block,
+        _ => {
+            let dominators = analyses.dominators();
+            home == block || dominators.dominates(home, block) || !dominators.is_reachable(block)
+        }
+    }
+}

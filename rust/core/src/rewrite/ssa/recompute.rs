@@ -1,0 +1,130 @@
+//! Computes pointers and handles again in the blocks that use them.
+//!
+//! This is sound because an operand's definition dominated the instruction, which dominated the
+//! use: the operand cannot have changed in between without the instruction running again.
+
+use rustc_hash::FxHashMap;
+use spirv::StorageClass;
+
+use super::{Read, is_available};
+use crate::Diagnostic;
+use crate::analysis::{FunctionAnalyses, Node, Use};
+use crate::grammar::Op;
+use crate::ir::{Id, Instruction, Slot};
+use crate::rewrite::Editor;
+
+pub(super) struct Recomputer<'a> {
+    analyses: &'a FunctionAnalyses,
+    copies: FxHashMap<(Node, Id), Id>,
+    /// The reads that phis must serve.
+    remaining: Vec<Read>,
+}
+
+impl<'a> Recomputer<'a> {
+    pub fn new(analyses: &'a FunctionAnalyses) -> Self {
+        Recomputer { analyses, copies: FxHashMap::default(), remaining: Vec::new() }
+    }
+
+    /// Serves the reads that a copy can serve. Returns the others, and those of the copies.
+    /// Within a block, reads must come in order.
+    pub fn resolve(
+        mut self,
+        editor: &mut Editor<'_>,
+        reads: Vec<Read>,
+    ) -> Result<Vec<Read>, Diagnostic> {
+        for read in reads {
+            if editor.module.definition(read.value).is_some_and(should_recompute) {
+                let anchor = self.anchor(editor.module.get(read.at.user), read.block);
+                let copy = self.copy_with_operands(editor, read.value, read.block, anchor)?;
+                editor.module.set_id(read.at.user, usize::from(read.at.word), copy);
+            } else {
+                self.remaining.push(read);
+            }
+        }
+        Ok(self.remaining)
+    }
+
+    /// The instruction before which a read's value is needed.
+    fn anchor(&self, user: Instruction<'_>, block: Node) -> Slot {
+        let block = self.analyses.cfg.block(block);
+        let is_at_end = user.op() == Op::Phi || user.slot() == block.last;
+        if is_at_end { block.merge.unwrap_or(block.last) } else { user.slot() }
+    }
+
+    fn copy_with_operands(
+        &mut self,
+        editor: &mut Editor<'_>,
+        value: Id,
+        block: Node,
+        anchor: Slot,
+    ) -> Result<Id, Diagnostic> {
+        let mut waiting = vec![value];
+        while let Some(source) = waiting.last().and_then(|&id| editor.module.definition(id)) {
+            let id = source.id(2);
+            let mut missing = Vec::new();
+            source.each_use_word(|word| {
+                let operand = source.operand_definition(word);
+                missing.extend(
+                    operand
+                        .filter(|&found| !is_available(self.analyses, found, block))
+                        .map(|found| (word, found)),
+                );
+            });
+            let is_due = |&&(word, found): &&(usize, Instruction<'_>)| {
+                should_recompute(found) && !self.copies.contains_key(&(block, source.id(word)))
+            };
+            if self.copies.contains_key(&(block, id)) {
+                waiting.pop();
+            } else if let Some(&(word, _)) = missing.iter().find(is_due) {
+                waiting.push(source.id(word));
+            } else {
+                let words: Vec<usize> = missing.iter().map(|&(word, _)| word).collect();
+                let (slot, copy) = editor.copy_before(anchor, source.slot())?;
+                self.copies.insert((block, id), copy);
+                words.into_iter().for_each(|word| self.supply(editor, slot, word, block));
+            }
+        }
+        Ok(self.copies.get(&(block, value)).copied().unwrap_or(value))
+    }
+
+    /// Points an operand of a copy at another copy, or leaves it for a phi.
+    fn supply(&mut self, editor: &mut Editor<'_>, user: Slot, word: usize, block: Node) {
+        let value = editor.module.get(user).id(word);
+        match self.copies.get(&(block, value)) {
+            Some(&copy) => editor.module.set_id(user, word, copy),
+            None => self.remaining.push(Read { at: Use { user, word: word as u16 }, block, value }),
+        }
+    }
+}
+
+fn should_recompute(definition: Instruction<'_>) -> bool {
+    let is_opaque = |found: Instruction<'_>| found.is_logical_pointer() || found.is_handle();
+    match definition.op() {
+        // Handles sit in memory that nothing writes, so loading one again gives the same.
+        Op::Load => {
+            let pointer_type =
+                definition.operand_definition(3).and_then(Instruction::type_definition);
+            pointer_type.and_then(Instruction::pointer_storage_class)
+                == Some(StorageClass::UniformConstant as u32)
+        }
+        Op::AccessChain
+        | Op::InBoundsAccessChain
+        | Op::PtrAccessChain
+        | Op::InBoundsPtrAccessChain
+        | Op::UntypedAccessChainKHR
+        | Op::UntypedInBoundsAccessChainKHR
+        | Op::UntypedPtrAccessChainKHR
+        | Op::UntypedInBoundsPtrAccessChainKHR
+        | Op::RawAccessChainNV
+        | Op::ImageTexelPointer
+        | Op::SampledImage
+        | Op::Image
+        | Op::ConvertUToAccelerationStructureKHR
+        | Op::CopyObject
+        | Op::CompositeExtract
+        | Op::Bitcast
+        | Op::Select
+        | Op::Undef => definition.type_definition().is_some_and(is_opaque),
+        _ => false,
+    }
+}
