@@ -26,6 +26,12 @@ const EXTENDED_SETS: &[&str] = &[
     "TOSA.001000.1",
 ];
 
+/// Instructions newer than rspirv, by set and in order. All their operands are ids.
+const NEWER_NON_SEMANTIC: &[(&str, u32, &str)] = &[
+    ("NonSemantic.Shader.DebugInfo.100", 109, "DebugTypeVectorIdEXT"),
+    ("NonSemantic.Shader.DebugInfo.100", 110, "DebugTypeCooperativeMatrixKHR"),
+];
+
 /// An operand, under the grammar's name for its kind.
 #[derive(Clone)]
 struct Operand {
@@ -180,6 +186,10 @@ fn write_extended_sets(out: &mut String) -> Result {
                 entry.opname,
                 operand_list(&operands),
             )?;
+        }
+        for (_, number, name) in NEWER_NON_SEMANTIC.iter().filter(|(set, ..)| set == name) {
+            let ids = operand_list(&[Operand { kind: "IdRef".to_owned(), repeat: "Many" }]);
+            writeln!(out, "ExtendedInfo {{ number: {number}, name: {name:?}, operands: {ids} }},")?;
         }
         writeln!(out, "] }},")?;
     }

@@ -180,8 +180,10 @@ pub struct ExtendedSet {
 }
 
 impl ExtendedSet {
-    /// The set that an `OpExtInstImport` names. Non-semantic sets may append a revision.
+    /// The set that an `OpExtInstImport` names. Non-semantic sets may end in any revision.
     pub fn named(name: &[u8]) -> Option<&'static ExtendedSet> {
+        let is_debug_info = name.starts_with(b"NonSemantic.Shader.DebugInfo.");
+        let name = if is_debug_info { b"NonSemantic.Shader.DebugInfo.100" } else { name };
         EXTENDED_SETS.iter().find(|set| match name.strip_prefix(set.name.as_bytes()) {
             Some([]) => true,
             Some([b'.', ..]) => is_non_semantic(name),
