@@ -1,7 +1,7 @@
 //! The native half of spvkit: everything that visits every instruction or block of a module.
 //!
-//! Each module depends only on those listed before it: [`grammar`], [`ir`], [`binary`], `text`,
-//! `source`, `analysis`, `check`, `rewrite`.
+//! Each module depends only on those listed before it: [`grammar`], [`ir`], [`binary`], [`text`],
+//! [`source`], [`analysis`], [`check`], [`rewrite`].
 
 pub mod analysis;
 pub mod binary;
@@ -9,6 +9,8 @@ pub mod check;
 pub mod grammar;
 pub mod ir;
 pub mod rewrite;
+pub mod source;
+pub mod text;
 
 mod diagnostic;
 mod error;

@@ -1,0 +1,214 @@
+//! Prints modules and instructions. Whatever has no exact spelling is printed as raw `!words`.
+
+use super::integer::{write_decimal, write_prefix, write_word};
+use super::literal::{self, FLOAT};
+use super::vocabulary::{is_spec_operation, values_in};
+use super::{Names, header};
+use crate::grammar::{EnumKind, Kind, Op};
+use crate::ir::{Id, Instruction, Module, Operand};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DisassembleOptions {
+    /// Prints ids as numbers, so that assembling the text gives the same words.
+    pub raw_ids: bool,
+    /// Starts with the comments that stand for the header.
+    pub header: bool,
+    /// Lines up the opcodes.
+    pub indent: bool,
+}
+
+impl Default for DisassembleOptions {
+    fn default() -> Self {
+        DisassembleOptions { raw_ids: false, header: true, indent: true }
+    }
+}
+
+const INDENT: &[u8; 15] = &[b' '; 15];
+
+/// Sets whose instructions `spirv-dis` prints by number, and `spirv-as` reads only so.
+const NUMBERED_SETS: [&str; 2] = ["NonSemantic.DebugPrintf", "NonSemantic.DebugBreak"];
+
+/// Prints a module as `spirv-dis` does. Ids are raw if any words may be ids without the grammar
+/// saying so, because assembling friendly names renumbers all the others.
+pub fn disassemble(module: &Module, options: DisassembleOptions) -> String {
+    const TYPICAL_LINE_LENGTH: usize = 64;
+    let is_raw = options.raw_ids || !module.instructions().all(|found| found.each_id_word(|_| {}));
+    let names = if is_raw { Names::raw() } else { Names::new(module) };
+    let mut printer = Printer::new(&names, 128 + module.slot_count() * TYPICAL_LINE_LENGTH);
+    if options.header {
+        header::write(&mut printer.out, module.header());
+    }
+    for instruction in module.instructions() {
+        printer.instruction(instruction, options.indent);
+        if instruction.op().info().is_none() {
+            printer.text("  ; note: ID bound may be incorrect after reassembly");
+        }
+        printer.out.push(b'\n');
+    }
+    printer.finish()
+}
+
+impl Names {
+    /// One instruction, with no indentation and no line break after it.
+    pub fn instruction(&self, instruction: Instruction<'_>) -> String {
+        let mut printer = Printer::new(self, 64);
+        printer.instruction(instruction, false);
+        printer.finish()
+    }
+}
+
+struct Printer<'n> {
+    names: &'n Names,
+    out: Vec<u8>,
+    /// Whether this instruction has had a raw word. An assembler ignores the grammar after one.
+    is_raw: bool,
+}
+
+impl<'n> Printer<'n> {
+    fn new(names: &'n Names, capacity: usize) -> Self {
+        Printer { names, out: Vec::with_capacity(capacity), is_raw: false }
+    }
+
+    fn finish(self) -> String {
+        String::from_utf8(self.out).expect("strings that are not UTF-8 are printed as words")
+    }
+
+    #[inline]
+    fn text(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    fn instruction(&mut self, instruction: Instruction<'_>, indent: bool) {
+        self.result(instruction.result(), indent);
+        let (op, words) = (instruction.op(), instruction.words());
+        let Some(info) = op.info() else { return self.unknown_instruction(words) };
+        self.text(info.name);
+        self.is_raw = false;
+        let shape = op.shape();
+        if !shape.is_plain(words.len()) {
+            return instruction.each_operand(|operand| self.operand(instruction, operand));
+        }
+        let (ids, result_word) = (shape.id_words(words.len()), usize::from(shape.result_word));
+        for index in (1..words.len()).filter(|&index| index != result_word) {
+            if ids >> index & 1 != 0 {
+                self.out.push(b' ');
+                self.names.write(&mut self.out, Id(words[index]));
+            } else {
+                // Only the last operand of a plain instruction can repeat.
+                let kind = info.operands[index.min(info.operands.len()) - 1].kind;
+                self.operand(instruction, Operand { kind, index, words: &words[index..=index] });
+            }
+        }
+    }
+
+    #[inline]
+    fn result(&mut self, result: Option<Id>, indent: bool) {
+        if indent {
+            let used = result.map_or(0, |id| self.names.length(id) + " = ".len());
+            write_prefix(&mut self.out, INDENT, INDENT.len().saturating_sub(used));
+        }
+        if let Some(id) = result {
+            self.names.write(&mut self.out, id);
+            self.text(" = ");
+        }
+    }
+
+    fn unknown_instruction(&mut self, words: &[u32]) {
+        self.text("OpUnknown(");
+        write_decimal(&mut self.out, Op::of(words[0]).0);
+        self.text(", ");
+        write_decimal(&mut self.out, words.len());
+        self.text(")");
+        for &word in &words[1..] {
+            self.out.push(b' ');
+            write_decimal(&mut self.out, word);
+        }
+    }
+
+    #[inline(always)]
+    fn operand(&mut self, instruction: Instruction<'_>, operand: Operand<'_>) {
+        if operand.kind == Kind::Result {
+            return;
+        }
+        let start = self.out.len();
+        self.out.push(b' ');
+        match operand.kind {
+            Kind::Id | Kind::ResultType => self.names.write(&mut self.out, Id(operand.words[0])),
+            Kind::Integer => write_word(&mut self.out, operand.words[0]),
+            _ if self.spell(instruction, operand).is_some() => {}
+            _ => {
+                self.out.truncate(start);
+                self.raw_words(operand.words);
+            }
+        }
+    }
+
+    /// Gives nothing if the operand has no exact spelling. It may have written some of it.
+    fn spell(&mut self, instruction: Instruction<'_>, operand: Operand<'_>) -> Option<()> {
+        let Operand { kind, words, .. } = operand;
+        match kind {
+            Kind::String => self.string(words),
+            _ if self.is_raw => None,
+            Kind::Enum(enumeration) => self.enumerants(enumeration, words[0]),
+            Kind::Float => literal::write(&mut self.out, words, FLOAT).then_some(()),
+            Kind::TypedNumber => {
+                literal::write(&mut self.out, words, instruction.literal_type()?).then_some(())
+            }
+            Kind::ExtendedOpcode => self.extended_opcode(instruction, words[0]),
+            Kind::SpecOpcode => {
+                let info = Op(words[0].try_into().ok()?).info()?;
+                is_spec_operation(info).then(|| self.text(&info.name[2..]))
+            }
+            _ => None,
+        }
+    }
+
+    #[cold]
+    fn raw_words(&mut self, words: &[u32]) {
+        self.is_raw = true;
+        for &word in words {
+            self.text(" !");
+            write_decimal(&mut self.out, word);
+        }
+    }
+
+    fn enumerants(&mut self, kind: EnumKind, word: u32) -> Option<()> {
+        for value in values_in(kind, word) {
+            self.text(kind.enumerant(value)?.name);
+            self.out.push(b'|');
+        }
+        self.out.pop().map(drop)
+    }
+
+    fn extended_opcode(&mut self, instruction: Instruction<'_>, number: u32) -> Option<()> {
+        let (module, import) = (instruction.module(), instruction.id(3));
+        let set = module.extended_set(import).filter(|set| !NUMBERED_SETS.contains(&set.name));
+        match set.and_then(|set| set.instruction(number)) {
+            Some(info) => self.text(info.name),
+            None if module.is_non_semantic_set(import) => write_decimal(&mut self.out, number),
+            None => return None,
+        }
+        Some(())
+    }
+
+    fn string(&mut self, words: &[u32]) -> Option<()> {
+        self.out.push(b'"');
+        let start = self.out.len();
+        self.out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        let (content, padding) = self.out[start..].split_at(memchr::memchr(0, &self.out[start..])?);
+        if padding.iter().any(|&byte| byte != 0) || str::from_utf8(content).is_err() {
+            return None;
+        }
+        let plain = memchr::memchr2(b'"', b'\\', content).unwrap_or(content.len());
+        let rest = content[plain..].to_vec();
+        self.out.truncate(start + plain);
+        for byte in rest {
+            if matches!(byte, b'"' | b'\\') {
+                self.out.push(b'\\');
+            }
+            self.out.push(byte);
+        }
+        self.out.push(b'"');
+        Some(())
+    }
+}

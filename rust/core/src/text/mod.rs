@@ -1,0 +1,24 @@
+//! Assembly text, in the syntax of `spirv-as` and `spirv-dis`.
+
+mod assemble;
+mod disassemble;
+mod encode;
+mod fault;
+mod float;
+mod header;
+mod integer;
+mod lexer;
+mod literal;
+mod names;
+mod symbols;
+#[cfg(test)]
+mod tests;
+mod version;
+mod vocabulary;
+
+pub(crate) use assemble::assemble_file;
+pub use assemble::{AssembleOptions, assemble};
+pub use disassemble::{DisassembleOptions, disassemble};
+pub(crate) use fault::{locate, quote};
+pub use names::Names;
+pub use version::{ENVIRONMENTS, environment_version};
