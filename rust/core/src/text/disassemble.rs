@@ -86,7 +86,7 @@ impl<'n> Printer<'n> {
         self.is_raw = false;
         let shape = op.shape();
         if !shape.is_plain(words.len()) {
-            return instruction.each_operand(|operand| self.operand(instruction, operand));
+            return self.operands(instruction);
         }
         let (ids, result_word) = (shape.id_words(words.len()), usize::from(shape.result_word));
         for index in (1..words.len()).filter(|&index| index != result_word) {
@@ -98,6 +98,16 @@ impl<'n> Printer<'n> {
                 let kind = info.operands[index.min(info.operands.len()) - 1].kind;
                 self.operand(instruction, Operand { kind, index, words: &words[index..=index] });
             }
+        }
+    }
+
+    fn operands(&mut self, instruction: Instruction<'_>) {
+        let start = self.out.len();
+        // The reader cannot check operands against a type or a set that is defined after them.
+        if instruction.try_each_operand(|operand| self.operand(instruction, operand)).is_err() {
+            self.out.truncate(start);
+            self.is_raw = true;
+            instruction.each_operand(|operand| self.operand(instruction, operand));
         }
     }
 
