@@ -1,0 +1,4 @@
+mod calls;
+mod resources;
+mod shader;
+mod specialization;
