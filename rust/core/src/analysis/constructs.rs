@@ -149,6 +149,11 @@ impl Constructs {
         self.get(self.innermost[node])
     }
 
+    /// The same, as an index into [`Self::all`].
+    pub fn innermost_index(&self, node: Node) -> Option<usize> {
+        self.innermost[node]
+    }
+
     /// The innermost construct that holds a block, other than the one it heads.
     pub fn enclosing(&self, node: Node) -> Option<&Construct> {
         self.get(self.enclosing[node])

@@ -127,7 +127,7 @@ impl<'m> Instruction<'m> {
 
     /// For an extended instruction that the grammar knows, its name in its set.
     pub fn extended_name(self) -> Option<&'static str> {
-        let set = self.module.extended_set(self.id(3)).filter(|_| self.op().is_extended())?;
+        let set = self.op().is_extended().then(|| self.module.extended_set(self.id(3)))??;
         Some(set.instruction(self.word(4))?.name)
     }
 

@@ -46,6 +46,18 @@ pub fn load(bytes: &[u8], options: AssembleOptions) -> Result<Module, ReadError>
     })
 }
 
+/// Whether the start of a file looks like a module, sound or not. Prose about SPIR-V does not.
+pub fn resembles_spirv(start: &[u8]) -> bool {
+    if binary::has_magic_number(start) {
+        return true;
+    }
+    let text = encoding::decode(start).text;
+    let mut lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+    let first_code = lines.find(|line| !line.is_empty() && !line.starts_with(b";"));
+    first_code.is_some_and(|line| line.starts_with(b"OpCapability"))
+        || (encoding::is_text(&text) && number_list::is_present(&text))
+}
+
 fn load_binary(bytes: &[u8]) -> Result<Module, ReadError> {
     let outcome = binary::read_bytes(bytes).and_then(|module| {
         let Some(detail) = binary::missing_ending(&module) else { return Ok(module) };

@@ -69,19 +69,8 @@ impl NumberList {
 /// Gives nothing if the text has no list that starts with the magic number.
 pub fn read(text: &[u8]) -> Result<Option<NumberList>, ReadError> {
     let mut rest = tokens(text);
-    let mut opening = None;
-    let layout = loop {
-        if let Some(layout) = layout_of(rest.clone()) {
-            break layout;
-        }
-        opening = rest.find(|token| matches!(token.text, b"{" | b"["));
-        if opening.is_none() {
-            return if ends_before_magic(text) {
-                Err(cut(text, "before its data"))
-            } else {
-                Ok(None)
-            };
-        }
+    let Some((layout, opening)) = seek_list(&mut rest) else {
+        return if ends_before_magic(text) { Err(cut(text, "before its data")) } else { Ok(None) };
     };
     let list = read_numbers(text, &mut rest, layout, opening)?;
     let before = tokens(&text[..opening.map_or(0, |token| token.offset)]);
@@ -89,6 +78,24 @@ pub fn read(text: &[u8]) -> Result<Option<NumberList>, ReadError> {
         (None, None) => Ok(Some(list)),
         (None, Some(offset)) => Err(several_modules(offset, "array")),
         (Some(_), _) => Err(several_modules(opening.map_or(0, |token| token.offset), "array")),
+    }
+}
+
+/// Whether the text has a list that starts with the magic number.
+pub fn is_present(text: &[u8]) -> bool {
+    seek_list(&mut tokens(text)).is_some()
+}
+
+/// Advances to the first list, and gives its layout and its opening bracket.
+fn seek_list<'t>(
+    rest: &mut (impl Iterator<Item = Token<'t>> + Clone),
+) -> Option<(Layout, Option<Token<'t>>)> {
+    let mut opening = None;
+    loop {
+        if let Some(layout) = layout_of(rest.clone()) {
+            return Some((layout, opening));
+        }
+        opening = Some(rest.find(|token| matches!(token.text, b"{" | b"["))?);
     }
 }
 

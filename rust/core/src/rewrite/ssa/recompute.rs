@@ -61,30 +61,35 @@ impl<'a> Recomputer<'a> {
         let mut waiting = vec![value];
         while let Some(source) = waiting.last().and_then(|&id| editor.module.definition(id)) {
             let id = source.id(2);
-            let mut missing = Vec::new();
-            source.each_use_word(|word| {
-                let operand = source.operand_definition(word);
-                missing.extend(
-                    operand
-                        .filter(|&found| !is_available(self.analyses, found, block))
-                        .map(|found| (word, found)),
-                );
-            });
-            let is_due = |&&(word, found): &&(usize, Instruction<'_>)| {
-                should_recompute(found) && !self.copies.contains_key(&(block, source.id(word)))
-            };
             if self.copies.contains_key(&(block, id)) {
                 waiting.pop();
-            } else if let Some(&(word, _)) = missing.iter().find(is_due) {
-                waiting.push(source.id(word));
-            } else {
-                let words: Vec<usize> = missing.iter().map(|&(word, _)| word).collect();
-                let (slot, copy) = editor.copy_before(anchor, source.slot())?;
-                self.copies.insert((block, id), copy);
-                words.into_iter().for_each(|word| self.supply(editor, slot, word, block));
+                continue;
             }
+            let missing = self.unavailable_operands(source, block);
+            let is_due = |&&word: &&usize| {
+                source.operand_definition(word).is_some_and(should_recompute)
+                    && !self.copies.contains_key(&(block, source.id(word)))
+            };
+            if let Some(&word) = missing.iter().find(is_due) {
+                waiting.push(source.id(word));
+                continue;
+            }
+            let (slot, copy) = editor.copy_before(anchor, source.slot())?;
+            self.copies.insert((block, id), copy);
+            missing.into_iter().for_each(|word| self.supply(editor, slot, word, block));
         }
         Ok(self.copies.get(&(block, value)).copied().unwrap_or(value))
+    }
+
+    fn unavailable_operands(&self, source: Instruction<'_>, block: Node) -> Vec<usize> {
+        let mut words = Vec::new();
+        source.each_use_word(|word| {
+            let operand = source.operand_definition(word);
+            if operand.is_some_and(|found| !is_available(self.analyses, found, block)) {
+                words.push(word);
+            }
+        });
+        words
     }
 
     /// Points an operand of a copy at another copy, or leaves it for a phi.

@@ -1,0 +1,49 @@
+"""Repairs SPIR-V that the next tool would reject or misread, without changing what it computes."""
+
+from spvkit import _native, passes
+from spvkit._checking import check
+from spvkit._reading import assemble, load
+from spvkit._running import PassReport, Report, run
+from spvkit.batch import Result, translate
+from spvkit.errors import (
+    CheckError,
+    Diagnostic,
+    Error,
+    FileError,
+    GpuError,
+    GpuUnavailableError,
+    InternalError,
+    ParseError,
+    RefusalError,
+    StaleViewError,
+    UsageError,
+)
+from spvkit.ir import Module
+from spvkit.targets import legalize
+
+__version__ = _native.VERSION
+
+__all__ = [
+    "CheckError",
+    "Diagnostic",
+    "Error",
+    "FileError",
+    "GpuError",
+    "GpuUnavailableError",
+    "InternalError",
+    "Module",
+    "ParseError",
+    "PassReport",
+    "RefusalError",
+    "Report",
+    "Result",
+    "StaleViewError",
+    "UsageError",
+    "assemble",
+    "check",
+    "legalize",
+    "load",
+    "passes",
+    "run",
+    "translate",
+]

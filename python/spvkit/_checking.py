@@ -1,0 +1,40 @@
+"""spvkit's own rules, and `spirv-val` for the rest."""
+
+from __future__ import annotations
+
+from spvkit import _native
+from spvkit.errors import CheckError, Diagnostic, _usage_error
+from spvkit.ir import Module
+
+
+def check(module: Module) -> list[Diagnostic]:
+    """Return the module's faults in ids, phis and control flow. It is not a full validator."""
+    return [Diagnostic(**fields) for fields in _native.check(module._handle)]
+
+
+def verify(module: Module, env: str | None = None, validator: str | None = None) -> None:
+    """Raise unless the module passes `check`, and `spirv-val` too if its path is given."""
+    if problems := check(module):
+        raise CheckError(*problems)
+    if validator:
+        _validate(module, env or "spv{}.{}".format(*module.version), validator)
+
+
+def find_validator() -> str:
+    import shutil
+
+    if path := shutil.which("spirv-val"):
+        return path
+    raise _usage_error("validation needs spirv-val, which is not on PATH", "install SPIRV-Tools")
+
+
+def _validate(module: Module, env: str, validator: str) -> None:
+    import subprocess
+
+    command = [validator, "--target-env", env, "-"]
+    outcome = subprocess.run(command, input=module.to_bytes(), capture_output=True, check=False)
+    if outcome.returncode != 0:
+        said = " ".join((outcome.stderr + outcome.stdout).decode(errors="replace").split())
+        reason = said.removeprefix("error: ") or f"it ended with status {outcome.returncode}"
+        message = f"spirv-val rejects it for {env}: {reason}"
+        raise CheckError(Diagnostic(code="spirv-val", message=message))

@@ -1,0 +1,46 @@
+"""Makes modules from files, bytes and text."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from spvkit import _files, _native
+from spvkit.errors import _unknown_name, _usage_error
+from spvkit.ir import Module
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+def load(source: _files.StrPath | ReadableBuffer, *, env: str | None = None) -> Module:
+    """Read a module from a path or from bytes: binary, assembly or hex, told apart by content.
+
+    `env` sets the SPIR-V version of assembly, as `spirv-as --target-env` does.
+    """
+    version = None if env is None else environment_version(env)
+    if type(source) is bytes:
+        return Module(_native.load(source, version, None))
+    if not isinstance(source, str | os.PathLike):
+        return Module(_native.load(memoryview(source).tobytes(), version, None))
+    if isinstance(source, str) and "\n" in source and not os.path.exists(source):
+        raise _usage_error("load takes a path or bytes", "for assembly in a string, use assemble")
+    with _files.blaming(source):
+        return Module(_native.load(_files.read(source), version, None))
+
+
+def assemble(text: str, env: str | None = None) -> Module:
+    """Assemble text in the syntax of `spirv-as`, keeping numeric ids.
+
+    The SPIR-V version is that of `env`; else that of a leading `; Version:` comment; else 1.3, or
+    a later one if the text needs it.
+    """
+    return Module(_native.assemble(text, None if env is None else environment_version(env)))
+
+
+def environment_version(env: str) -> int:
+    """Return the minor version of SPIR-V that an environment takes."""
+    version = _native.environment_version(env)
+    if version is None:
+        raise _unknown_name("environment", env, _native.environments())
+    return version

@@ -1,0 +1,77 @@
+"""Runs passes, all or nothing, and reports what they did."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module
+from spvkit.passes import Pass
+from spvkit.passes._registry import resolve
+
+
+@dataclass(frozen=True, slots=True)
+class PassReport:
+    """What one pass did."""
+
+    name: str
+    changed: bool
+    notes: tuple[Diagnostic, ...] = ()
+
+    def to_json(self) -> dict[str, object]:
+        notes = [note.to_json() for note in self.notes]
+        return {"name": self.name, "changed": self.changed, "notes": notes}
+
+    def __str__(self) -> str:
+        lines = [f"{self.name}: {'changed' if self.changed else 'unchanged'}"]
+        for note in self.notes:
+            lines.append(f"  {note.function}: {note.message}" if note.function else f"  {note.message}")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What each pass of a run did, in order."""
+
+    passes: tuple[PassReport, ...] = ()
+
+    @property
+    def changed(self) -> bool:
+        return any(report.changed for report in self.passes)
+
+    def __iter__(self) -> Iterator[PassReport]:
+        return iter(self.passes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.passes))
+
+
+def run(module: Module, *passes: str | Pass) -> Report:
+    """Apply passes in place. If anything goes wrong, the module is as it was before.
+
+    A string is a pass's name, with options as on the command line: `name:option=value,...`.
+    """
+    return run_atomically(module, [resolve(given) for given in passes])
+
+
+def run_atomically(
+    module: Module, passes: Iterable[Pass], verify: Callable[[], None] | None = None
+) -> Report:
+    """Apply the passes and then `verify`, which may raise to undo them."""
+    with module._lock:
+        checkpoint = module._handle.checkpoint()
+        try:
+            report = Report(tuple([_apply(module, one) for one in passes]))
+            if verify:
+                verify()
+        except BaseException:
+            module._handle.roll_back(checkpoint)
+            raise
+    return report
+
+
+def _apply(module: Module, one: Pass) -> PassReport:
+    before = module._handle.revision()
+    notes = tuple(one.apply(module) or ())
+    return PassReport(one.name, module._handle.revision() != before, notes)

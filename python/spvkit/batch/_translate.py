@@ -1,0 +1,80 @@
+"""The batch call."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
+
+from spvkit._checking import find_validator
+from spvkit._files import StrPath
+from spvkit._reading import environment_version
+from spvkit.batch._discovery import STANDARD_INPUT, find_jobs
+from spvkit.batch._results import Result
+from spvkit.batch._worker import Settings, translate_one
+from spvkit.errors import _unknown_name, _usage_error
+from spvkit.targets._legalize import require_target
+
+FORMS = ("spv", "spvasm")
+
+
+def translate(
+    inputs: StrPath | Iterable[StrPath],
+    output_dir: StrPath,
+    target: str = "vulkan",
+    jobs: int | None = None,
+    *,
+    emit: str = "spv",
+    validate: bool = False,
+    env: str | None = None,
+) -> list[Result]:
+    """Legalize files and folders for a target, and return one result for each file.
+
+    A folder's tree is mirrored under `output_dir`. An input that fails gets a `failed` result and
+    no output, and the others go on. `jobs` is the number of processes, by default one a core.
+    `emit` is `spv` or `spvasm`, and `env` sets the SPIR-V version of assembly inputs.
+    """
+    return list(start(inputs, output_dir, target, jobs, emit=emit, validate=validate, env=env))
+
+
+def start(
+    inputs: StrPath | Iterable[StrPath],
+    output_dir: StrPath,
+    target: str,
+    jobs: int | None,
+    *,
+    emit: str,
+    validate: bool,
+    env: str | None,
+) -> Iterator[Result]:
+    """Refuse a wrong call at once, and translate as the results are taken."""
+    require_target(target)
+    if emit not in FORMS:
+        raise _unknown_name("output form", emit, FORMS)
+    if jobs is not None and jobs < 1:
+        raise _usage_error(f"jobs must be at least 1, not {jobs}")
+    if os.path.exists(output_dir) and not os.path.isdir(output_dir):
+        raise _usage_error(f"the output {os.fspath(output_dir)} is not a folder")
+    if validate:
+        find_validator()
+    settings = Settings(target, emit, validate, None if env is None else environment_version(env))
+
+    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+    work = [
+        job._replace(data=sys.stdin.buffer.read()) if job.input == STANDARD_INPUT else job
+        for job in find_jobs(map(os.fspath, paths), os.fspath(output_dir), f".{emit}")
+    ]
+    workers = min(jobs or _core_count(), len(work))
+    if workers <= 1:
+        return (translate_one(job, settings) for job in work)
+    # Importing multiprocessing takes as long as importing the rest of spvkit.
+    from spvkit.batch._pool import run_in_processes
+
+    return run_in_processes(work, settings, workers)
+
+
+def _core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    # Windows cannot wait on more processes than this.
+    return min(os.cpu_count() or 1, 61)

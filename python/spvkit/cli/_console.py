@@ -1,0 +1,63 @@
+"""What the commands share: streams, messages, exit statuses and options."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+import click
+
+import spvkit
+from spvkit import _files, _native
+from spvkit.errors import Diagnostic, _first_few, _usage_error
+
+INPUT_FAILED = 1
+WRONG_CALL = 2
+STREAM = "-"
+
+target_env_option = click.option(
+    "--target-env",
+    "env",
+    type=click.Choice(_native.environments()),
+    metavar="ENV",
+    help="The environment, such as vulkan1.1 or spv1.4. It sets the SPIR-V version of assembly.",
+)
+validate_option = click.option("--validate", is_flag=True, help="Also run spirv-val, from PATH.")
+
+
+class Commands(click.Group):
+    """Turns spvkit's errors into messages and exit statuses."""
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except spvkit.Error as error:
+            show_errors(error.diagnostics)
+            ctx.exit(WRONG_CALL if isinstance(error, spvkit.UsageError) else INPUT_FAILED)
+
+
+def show_errors(diagnostics: Sequence[Diagnostic]) -> None:
+    for text in _first_few(diagnostics):
+        click.echo(f"{click.style('error:', fg='red', bold=True)} {text}", err=True)
+
+
+def blaming(path: str) -> AbstractContextManager[None]:
+    return _files.blaming("<stdin>" if path == STREAM else path)
+
+
+def read_module(path: str, env: str | None) -> spvkit.Module:
+    with blaming(path):
+        return spvkit.load(sys.stdin.buffer.read() if path == STREAM else path, env=env)
+
+
+def write_output(path: str, data: bytes) -> None:
+    if path == STREAM:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    else:
+        _files.write(path, data)
+
+
+def no_inputs(inputs: Sequence[str]) -> spvkit.UsageError:
+    return _usage_error(f"found no SPIR-V in {', '.join(inputs)}")

@@ -1,0 +1,137 @@
+"""Diagnostics, and the exceptions that carry them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+
+__all__ = [
+    "CheckError",
+    "Diagnostic",
+    "Error",
+    "FileError",
+    "GpuError",
+    "GpuUnavailableError",
+    "InternalError",
+    "ParseError",
+    "RefusalError",
+    "StaleViewError",
+    "UsageError",
+]
+
+_SHOWN_DIAGNOSTICS = 10
+_SHOWN_CHARACTERS = 300
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Diagnostic:
+    """A fault, a refusal, or a note on what a pass did."""
+
+    code: str
+    """A stable name for its kind, such as `missing-merge`."""
+    message: str
+    file: str | None = None
+    place: str | None = None
+    """The byte, or the line and column, in the input file."""
+    function: str | None = None
+    instruction: str | None = None
+    """As assembly."""
+    source: str | None = None
+    """The shader's own file and line, where the module records them."""
+    hint: str | None = None
+
+    def to_json(self) -> dict[str, str | None]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return "\n".join(map(_printable, self._lines()))
+
+    def _lines(self) -> Iterator[str]:
+        yield ": ".join(filter(None, (self.file, self.place, f"{self.message} [{self.code}]")))
+        if self.function:
+            yield f"  in function {self.function}"
+        if self.source:
+            yield f"  from {self.source}"
+        if self.instruction:
+            is_long = len(self.instruction) > _SHOWN_CHARACTERS
+            yield f"  at {self.instruction[:_SHOWN_CHARACTERS]}{' ...' if is_long else ''}"
+        if self.hint:
+            yield f"  hint: {self.hint}"
+
+
+class Error(Exception):
+    """The base of every error that input can cause."""
+
+    diagnostics: tuple[Diagnostic, ...]
+
+    def __init__(self, *diagnostics: Diagnostic | str) -> None:
+        self.diagnostics = tuple(
+            Diagnostic(code="error", message=given) if isinstance(given, str) else given
+            for given in diagnostics
+        )
+        self.args = self.diagnostics
+
+    def __str__(self) -> str:
+        return "\n".join(_first_few(self.diagnostics))
+
+
+class ParseError(Error):
+    """The input is not a whole, well-formed module in any form that spvkit reads."""
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
+
+
+class _MissingFileError(FileError, FileNotFoundError):
+    pass
+
+
+class RefusalError(Error):
+    """A pass or a target cannot do its job on this module, and has left it as it was."""
+
+
+class CheckError(Error):
+    """The module has faults that were not repaired."""
+
+
+class UsageError(Error, ValueError):
+    """The call is wrong: it names no real pass, option or target, for example."""
+
+
+class StaleViewError(Error):
+    """A view was used after its instruction was erased or rolled back."""
+
+
+class GpuError(Error):
+    """A module did not run on the Vulkan device."""
+
+
+class GpuUnavailableError(GpuError):
+    """There is no Vulkan loader, driver or device."""
+
+
+class InternalError(Error):
+    """A bug in spvkit. The module is as it was before the call."""
+
+
+def _usage_error(message: str, hint: str | None = None) -> UsageError:
+    return UsageError(Diagnostic(code="usage", message=message, hint=hint))
+
+
+def _unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
+    choices = ", ".join(known)
+    return _usage_error(f"there is no {kind} {name!r}", choices and f"choose from {choices}")
+
+
+def _first_few(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
+    yield from map(str, diagnostics[:_SHOWN_DIAGNOSTICS])
+    if len(diagnostics) > _SHOWN_DIAGNOSTICS:
+        yield f"... and {len(diagnostics) - _SHOWN_DIAGNOSTICS} more"
+
+
+def _printable(line: str) -> str:
+    """Escape control characters, so that a name in a module cannot drive a terminal."""
+    if line.isprintable():
+        return line
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)

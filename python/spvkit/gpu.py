@@ -1,0 +1,95 @@
+"""Runs compute modules on a Vulkan device. Vulkan is loaded only when this is used."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
+
+from spvkit import _native
+from spvkit._checking import verify
+from spvkit.errors import _usage_error
+from spvkit.ir import Module
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+__all__ = ["Device", "device_names", "dispatch"]
+
+_Binding = TypeVar("_Binding", bound=int | tuple[int, int])
+
+
+class Device:
+    """A Vulkan device: the one whose name contains `name`, or else the fastest kind there is."""
+
+    def __init__(self, name: str | None = None) -> None:
+        self._handle = _native.Device(name)
+
+    @property
+    def name(self) -> str:
+        return self._handle.name()
+
+    @property
+    def subgroup_size(self) -> int:
+        return self._handle.subgroup_size()
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name!r}>"
+
+
+def device_names() -> list[str]:
+    return _native.device_names()
+
+
+def dispatch(
+    module: Module,
+    buffers: Mapping[_Binding, ReadableBuffer],
+    *,
+    groups: int | Sequence[int] = 1,
+    push_constants: ReadableBuffer = b"",
+    specialization: Mapping[int, bool | int | float] | None = None,
+    entry_point: str | None = None,
+    timeout: float = 60.0,
+    device: Device | None = None,
+) -> dict[_Binding, bytes]:
+    """Run a compute entry point, and return what each buffer holds afterwards.
+
+    A key of `buffers` is a binding in set 0, or `(set, binding)`. The module says whether each is
+    a storage or a uniform buffer. The keys of `specialization` are `SpecId` numbers. A module
+    that fails `check` is refused, since it could crash the driver.
+    """
+    verify(module)
+    constants = (specialization or {}).items()
+    call: _native.Call = {
+        "entry_point": entry_point,
+        "groups": _group_counts(groups),
+        "buffers": [(*_place(key), memoryview(data).tobytes()) for key, data in buffers.items()],
+        "push_constants": memoryview(push_constants).tobytes(),
+        "specialization": [(_word("a SpecId", key), value) for key, value in constants],
+        "timeout": timeout,
+    }
+    contents = (device or _default_device())._handle.dispatch(module._handle, call)
+    return dict(zip(buffers, contents, strict=True))
+
+
+@cache
+def _default_device() -> Device:
+    return Device()
+
+
+def _place(key: int | tuple[int, int]) -> tuple[int, int]:
+    descriptor_set, binding = key if isinstance(key, tuple) else (0, key)
+    return _word("a set", descriptor_set), _word("a binding", binding)
+
+
+def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
+    counts = list(groups) if isinstance(groups, Sequence) else [groups]
+    if not 1 <= len(counts) <= 3:
+        raise _usage_error(f"groups takes one to three counts, not {len(counts)}")
+    return tuple(_word("a group count", count) for count in [*counts, 1, 1][:3])
+
+
+def _word(what: str, value: int) -> int:
+    if not 0 <= value < 2**32:
+        raise _usage_error(f"{value} is out of range for {what}")
+    return value

@@ -1,0 +1,24 @@
+"""A module, and read-only views of its parts.
+
+A view stays right while passes change the module. Once its instruction is gone, using it raises
+`StaleViewError`.
+"""
+
+from spvkit.ir._declarations import EntryPoint, Type
+from spvkit.ir._functions import Block, Function
+from spvkit.ir._graphs import Construct, DominatorTree, Loop
+from spvkit.ir._instructions import Id, Instruction
+from spvkit.ir._module import Module
+
+__all__ = [
+    "Block",
+    "Construct",
+    "DominatorTree",
+    "EntryPoint",
+    "Function",
+    "Id",
+    "Instruction",
+    "Loop",
+    "Module",
+    "Type",
+]

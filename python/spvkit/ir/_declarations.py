@@ -1,0 +1,99 @@
+"""Types and entry points."""
+
+from __future__ import annotations
+
+from spvkit.ir._functions import Function
+from spvkit.ir._instructions import Instruction, Operand, operands_of
+from spvkit.ir._view import Definition, View
+
+# For each kind of type that has an element, the position of that operand.
+_ELEMENT_OPERANDS = {
+    "Vector": 0,
+    "Matrix": 0,
+    "Array": 0,
+    "RuntimeArray": 0,
+    "Image": 0,
+    "SampledImage": 0,
+    "Pointer": 1,
+}
+
+
+class Type(Definition):
+    """A type. A property that its kind does not have is `None` or empty."""
+
+    __slots__ = ()
+
+    @property
+    def instruction(self) -> Instruction:
+        return Instruction(self._module, self._slot)
+
+    @property
+    def kind(self) -> str:
+        """Its opcode without `OpType`: `Int`, `Float`, `Vector`, `Struct`, `Pointer`..."""
+        return self._facts["opcode"].removeprefix("OpType")
+
+    @property
+    def width(self) -> int | None:
+        """The bits in an integer or float."""
+        return self._facts["words"][2] if self.kind in ("Int", "Float") else None
+
+    @property
+    def signed(self) -> bool | None:
+        return self._facts["words"][3] != 0 if self.kind == "Int" else None
+
+    @property
+    def element(self) -> Type | None:
+        """The component, column, element, sampled type or pointee."""
+        position = _ELEMENT_OPERANDS.get(self.kind)
+        if position is None:
+            return None
+        return Type._defining(self._module, operands_of(self)[position])
+
+    @property
+    def length(self) -> int | None:
+        """The components, columns or elements, unless specialization can change their number."""
+        if self.kind in ("Vector", "Matrix"):
+            return self._facts["words"][3]
+        constant = self._module.definition(self._facts["words"][3]) if self.kind == "Array" else None
+        return int(constant.operands[0]) if constant and constant.opcode == "OpConstant" else None
+
+    @property
+    def members(self) -> tuple[Type, ...]:
+        ids = operands_of(self) if self.kind == "Struct" else ()
+        return tuple(Type._defining(self._module, member) for member in ids)
+
+    @property
+    def storage_class(self) -> str | None:
+        return str(operands_of(self)[0]) if self.kind in ("Pointer", "UntypedPointerKHR") else None
+
+
+class EntryPoint(View):
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return str(operands_of(self)[2])
+
+    @property
+    def execution_model(self) -> str:
+        """Such as `Vertex`, `Fragment` or `GLCompute`."""
+        return str(operands_of(self)[0])
+
+    @property
+    def function(self) -> Function:
+        return Function._defining(self._module, operands_of(self)[1], "OpFunction")
+
+    @property
+    def interface(self) -> tuple[Instruction, ...]:
+        """The global variables that it lists."""
+        return tuple(Instruction._defining(self._module, id) for id in operands_of(self)[3:])
+
+    @property
+    def execution_modes(self) -> dict[str, tuple[Operand, ...]]:
+        """Each with its parameters."""
+        function = operands_of(self)[1]
+        modes = (mode.operands for mode in self._module.find("OpExecutionMode", "OpExecutionModeId"))
+        return {str(mode[1]): mode[2:] for mode in modes if mode[0] == function}
+
+    def _summary(self) -> str:
+        return f"{self.execution_model} {self.name!r}"

@@ -1,0 +1,120 @@
+"""Functions and their blocks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spvkit import _native, ir
+from spvkit.ir._instructions import Instruction
+from spvkit.ir._view import Definition
+
+if TYPE_CHECKING:
+    from spvkit.ir import Construct, DominatorTree, Loop, Type
+
+
+class Block(Definition):
+    """A basic block. Its id is its label's."""
+
+    __slots__ = ()
+
+    @property
+    def function(self) -> Function:
+        return Function(self._module, self._facts["function"] or 0)
+
+    @property
+    def instructions(self) -> tuple[Instruction, ...]:
+        """Those after the label."""
+        return Instruction._all(self._module, _native.instructions(self._handle, self._slot, ()))
+
+    @property
+    def terminator(self) -> Instruction:
+        return Instruction(self._module, self._edges["last"])
+
+    @property
+    def successors(self) -> tuple[Block, ...]:
+        """Each once, in operand order."""
+        return Block._all(self._module, self._edges["successors"])
+
+    @property
+    def predecessors(self) -> tuple[Block, ...]:
+        """Each once, in file order."""
+        return Block._all(self._module, self._edges["predecessors"])
+
+    @property
+    def merge_block(self) -> Block | None:
+        """The one that it declares, if it is a header."""
+        return Block._maybe(self._module, self._edges["merge"])
+
+    @property
+    def continue_target(self) -> Block | None:
+        """The one that it declares, if it is a loop header."""
+        return Block._maybe(self._module, self._edges["continue_target"])
+
+    @property
+    def is_reachable(self) -> bool:
+        return self._edges["is_reachable"]
+
+    @property
+    def _edges(self) -> _native.BlockFacts:
+        return _native.block(self._handle, self._slot)
+
+    def _summary(self) -> str:
+        targets = ", ".join(block._label for block in self.successors[:8])
+        return f"{self._label} -> {targets or self.terminator.opcode}"
+
+
+class Function(Definition):
+    __slots__ = ()
+
+    @property
+    def return_type(self) -> Type:
+        return ir.Type._defining(self._module, self._facts["result_type"])
+
+    @property
+    def parameters(self) -> tuple[Instruction, ...]:
+        return self.find("OpFunctionParameter")
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        """In file order, so the entry block is first. An imported function has none."""
+        return Block._all(self._module, _native.blocks(self._handle, self._slot))
+
+    @property
+    def instructions(self) -> tuple[Instruction, ...]:
+        """From `OpFunction` to `OpFunctionEnd`."""
+        return self.find()
+
+    def find(self, *opcodes: str) -> tuple[Instruction, ...]:
+        """Return the instructions with any of these opcodes, in order."""
+        slots = _native.instructions(self._handle, self._slot, opcodes)
+        return Instruction._all(self._module, slots)
+
+    @property
+    def callees(self) -> tuple[Function, ...]:
+        return Function._all(self._module, _native.calls(self._handle, self._slot)[0])
+
+    @property
+    def callers(self) -> tuple[Function, ...]:
+        return Function._all(self._module, _native.calls(self._handle, self._slot)[1])
+
+    @property
+    def dominator_tree(self) -> DominatorTree:
+        return ir.DominatorTree(self, post=False)
+
+    @property
+    def post_dominator_tree(self) -> DominatorTree:
+        return ir.DominatorTree(self, post=True)
+
+    @property
+    def loops(self) -> tuple[Loop, ...]:
+        """The cycles that its branches make, whatever its merges say. Outer ones come first."""
+        return ir.Loop._of(self)
+
+    @property
+    def constructs(self) -> tuple[Construct, ...]:
+        """Those that its merge instructions declare. Outer ones come first."""
+        return ir.Construct._of(self)
+
+    def _summary(self) -> str:
+        count = len(_native.blocks(self._handle, self._slot))
+        return f"{self._label}, {count} block{'s' * (count != 1)}"

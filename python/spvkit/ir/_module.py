@@ -1,0 +1,117 @@
+"""The module."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from threading import RLock
+
+from spvkit import _files, _native
+from spvkit.ir._declarations import EntryPoint, Type
+from spvkit.ir._functions import Function
+from spvkit.ir._instructions import Instruction
+
+
+class Module:
+    """A SPIR-V module. Make one with `spvkit.load` or `spvkit.assemble`."""
+
+    __slots__ = ("__weakref__", "_handle", "_lock")
+
+    def __init__(self, handle: _native.Module) -> None:
+        self._handle = handle
+        # Held for a whole run of passes, so that two runs never interleave.
+        self._lock = RLock()
+
+    def to_bytes(self) -> bytes:
+        """Return the binary, little-endian and without padding."""
+        with self._lock:
+            return self._handle.to_bytes()
+
+    def disassemble(self, raw_ids: bool = False, *, header: bool = True, indent: bool = True) -> str:
+        """Return assembly as `spirv-dis` prints it. With raw ids it assembles to the same words."""
+        with self._lock:
+            return self._handle.disassemble(raw_ids, header, indent)
+
+    def save(self, path: _files.StrPath) -> None:
+        """Write the binary in one step; or assembly, if the path ends in `.spvasm`."""
+        _files.write(path, self._encode(form_for(path)))
+
+    def _encode(self, form: str) -> bytes:
+        return self.disassemble().encode() if form == "spvasm" else self.to_bytes()
+
+    def copy(self) -> Module:
+        with self._lock:
+            return Module(self._handle.copy())
+
+    @property
+    def version(self) -> tuple[int, int]:
+        return self._handle.header()[:2]
+
+    @property
+    def generator(self) -> int:
+        """The header's generator word."""
+        return self._handle.header()[2]
+
+    @property
+    def bound(self) -> int:
+        """The header's id bound."""
+        return self._handle.header()[3]
+
+    @property
+    def capabilities(self) -> tuple[str, ...]:
+        """Those declared, without those that they imply."""
+        return tuple(str(found.operands[0]) for found in self.find("OpCapability"))
+
+    @property
+    def extensions(self) -> tuple[str, ...]:
+        return tuple(str(found.operands[0]) for found in self.find("OpExtension"))
+
+    @property
+    def entry_points(self) -> tuple[EntryPoint, ...]:
+        return EntryPoint._all(self, _native.instructions(self._handle, None, ["OpEntryPoint"]))
+
+    @property
+    def types(self) -> tuple[Type, ...]:
+        return Type._all(self, _native.types(self._handle))
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        return Function._all(self, self._handle.functions())
+
+    @property
+    def instructions(self) -> tuple[Instruction, ...]:
+        return self.find()
+
+    def find(self, *opcodes: str) -> tuple[Instruction, ...]:
+        """Return the instructions with any of these opcodes, such as `"OpLoad"`, in order."""
+        return Instruction._all(self, _native.instructions(self._handle, None, opcodes))
+
+    def definition(self, id: int) -> Instruction | None:
+        """Return the instruction whose result is this id."""
+        slot = _native.definition(self._handle, id) if 0 <= id < 2**32 else None
+        return Instruction._maybe(self, slot)
+
+    def __bytes__(self) -> bytes:
+        return self.to_bytes()
+
+    def __copy__(self) -> Module:
+        return self.copy()
+
+    def __reduce__(self) -> tuple[Callable[[bytes], Module], tuple[bytes]]:
+        return _from_binary, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        major, minor = self.version
+        entries = [f"{entry.execution_model} {entry.name!r}" for entry in self.entry_points]
+        count = len(self._handle.functions())
+        parts = [f"SPIR-V {major}.{minor}", *entries[:4], *["..."] * (len(entries) > 4)]
+        return f"<Module {', '.join(parts)}, {count} function{'s' * (count != 1)}>"
+
+
+def form_for(path: _files.StrPath) -> str:
+    """Return the form, `spv` or `spvasm`, that a file name asks for."""
+    return "spvasm" if os.fspath(path).lower().endswith(".spvasm") else "spv"
+
+
+def _from_binary(data: bytes) -> Module:
+    return Module(_native.read_binary(data))

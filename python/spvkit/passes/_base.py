@@ -1,0 +1,41 @@
+"""What all passes have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import ClassVar, TypeVar
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Pass(ABC):
+    """A rewrite and its options. The first line of its docstring is its help."""
+
+    name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            words = "".join(f"-{char}" if char.isupper() else char for char in cls.__name__)
+            cls.name = words.lower().strip("-_")
+
+    @abstractmethod
+    def apply(self, module: Module) -> Iterable[Diagnostic] | None:
+        """Rewrite the module in place, and return notes on what was done.
+
+        Call it through `spvkit.run`, which undoes everything if it raises.
+        """
+
+
+def option(default: _T, summary: str) -> _T:
+    """Declare a field of a pass, with its line of help."""
+    return field(default=default, metadata={"summary": summary})
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

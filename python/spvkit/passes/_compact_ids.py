@@ -1,0 +1,20 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit import _native
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module
+from spvkit.passes._base import Pass
+
+
+@dataclass(frozen=True)
+class CompactIds(Pass):
+    """Renumber ids from 1, in order of first appearance."""
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        before = module.bound
+        _native.compact_ids(module._handle)
+        if (after := module.bound) == before:
+            return []
+        return [Diagnostic(code="compacted", message=f"the id bound went from {before} to {after}")]

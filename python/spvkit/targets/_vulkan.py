@@ -1,0 +1,27 @@
+"""Vulkan: repair what is broken, and leave a correct module alone."""
+
+from __future__ import annotations
+
+from spvkit.errors import Diagnostic, RefusalError
+from spvkit.ir import Module
+from spvkit.passes import Pass, Structurize
+
+PASSES: tuple[Pass, ...] = (Structurize(),)
+
+# The highest minor version of SPIR-V that each takes.
+VERSIONS = {"vulkan1.0": 0, "vulkan1.1": 3, "vulkan1.2": 5, "vulkan1.3": 6, "vulkan1.4": 6}
+# Vulkan 1.1 with VK_KHR_spirv_1_4 comes last, so that it is only ever chosen by name.
+VERSIONS["vulkan1.1spv1.4"] = 4
+
+
+def environment(module: Module, target: str) -> str:
+    """Return the exact environment that a target means for this module."""
+    _, minor = module.version
+    highest = VERSIONS.get(target)
+    if highest is not None and minor <= highest:
+        return target
+    lowest = next(name for name, taken in VERSIONS.items() if minor <= taken)
+    if highest is None:
+        return lowest
+    message = f"the module is SPIR-V 1.{minor}, and {target} takes at most 1.{highest}"
+    raise RefusalError(Diagnostic(code="version", message=message, hint=f"use the target {lowest}"))

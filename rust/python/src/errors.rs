@@ -1,0 +1,81 @@
+//! Turns native failures into the exceptions of `spvkit.errors`.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::prelude::*;
+use spvkit_core::ReadError;
+use spvkit_gpu::GpuError;
+
+/// The fields of a `spvkit.Diagnostic`.
+#[derive(Default, IntoPyObject)]
+pub struct Described {
+    pub code: &'static str,
+    pub message: String,
+    pub place: Option<String>,
+    pub function: Option<String>,
+    pub instruction: Option<String>,
+    pub source: Option<String>,
+    pub hint: Option<String>,
+}
+
+/// An exception that has not been made yet, since that needs the interpreter.
+pub struct Failure {
+    class: &'static str,
+    diagnostic: Box<Described>,
+}
+
+impl Failure {
+    pub fn new(class: &'static str, diagnostic: Described) -> Failure {
+        Failure { class, diagnostic: Box::new(diagnostic) }
+    }
+
+    pub fn plain(class: &'static str, code: &'static str, message: impl Into<String>) -> Failure {
+        Failure::new(class, Described { code, message: message.into(), ..Described::default() })
+    }
+
+    fn raise(self, py: Python<'_>) -> PyResult<PyErr> {
+        let errors = py.import("spvkit.errors")?;
+        let fields = self.diagnostic.into_pyobject(py)?;
+        let diagnostic = errors.getattr("Diagnostic")?.call((), Some(&fields))?;
+        Ok(PyErr::from_value(errors.getattr(self.class)?.call1((diagnostic,))?))
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> PyErr {
+        Python::attach(|py| failure.raise(py).unwrap_or_else(|error| error))
+    }
+}
+
+impl From<ReadError> for Failure {
+    fn from(ReadError { code, place, message, hint }: ReadError) -> Failure {
+        let place = Some(place.to_string());
+        Failure::new("ParseError", Described { code, message, place, hint, ..Described::default() })
+    }
+}
+
+impl From<GpuError> for Failure {
+    fn from(error: GpuError) -> Failure {
+        match error {
+            GpuError::Unavailable(why) => Failure::plain("GpuUnavailableError", "no-vulkan", why),
+            GpuError::InvalidCall(why) => Failure::plain("GpuError", "invalid-dispatch", why),
+            GpuError::Failed(why) => Failure::plain("GpuError", "dispatch-failed", why),
+        }
+    }
+}
+
+/// Runs native work so that a bug in it fails one input, and not a whole batch. The GIL is
+/// released only for large work: winning it back from a busy thread takes milliseconds.
+pub fn guarded<T: Send>(
+    py: Python<'_>,
+    is_large: bool,
+    work: impl FnOnce() -> Result<T, Failure> + Send,
+) -> Result<T, Failure> {
+    let caught = || catch_unwind(AssertUnwindSafe(work));
+    let outcome = if is_large { py.detach(caught) } else { caught() };
+    outcome.unwrap_or_else(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
+        Err(Failure::plain("InternalError", "internal", format!("a bug in spvkit: {text}")))
+    })
+}

@@ -1,0 +1,215 @@
+//! Queries on single instructions and ids.
+
+use pyo3::prelude::*;
+use spvkit_core::Diagnostic;
+use spvkit_core::grammar::{self, EnumKind, Kind, Op};
+use spvkit_core::ir::{Id, Instruction, NumberType, Operand};
+
+use crate::errors::{Described, Failure};
+use crate::module::Module;
+use crate::state::number;
+
+#[derive(IntoPyObject)]
+pub struct InstructionFacts {
+    opcode: &'static str,
+    words: Vec<u32>,
+    result: Option<u32>,
+    result_type: Option<u32>,
+    block: Option<u32>,
+    function: Option<u32>,
+}
+
+#[pyfunction]
+pub fn instruction(py: Python<'_>, module: &Module, slot: u32) -> PyResult<InstructionFacts> {
+    module.query(py, |state| {
+        let found = state.get(slot)?;
+        Ok(InstructionFacts {
+            opcode: opcode_name(found.op()),
+            words: found.words().to_vec(),
+            result: found.result().map(|id| id.0),
+            result_type: found.result_type().map(|id| id.0),
+            block: found.block().map(number),
+            function: found.function().map(number),
+        })
+    })
+}
+
+/// The instructions of a function or block, or of the module, that have one of the opcodes. No
+/// opcodes means any.
+#[pyfunction]
+pub fn instructions(
+    py: Python<'_>,
+    module: &Module,
+    within: Option<u32>,
+    opcodes: Vec<String>,
+) -> PyResult<Vec<u32>> {
+    let wanted = opcodes.iter().map(|name| opcode_named(name)).collect::<Result<Vec<_>, _>>()?;
+    module.query(py, |state| {
+        let module = &state.module;
+        let candidates: Box<dyn Iterator<Item = Instruction<'_>>> =
+            match within.map(|slot| state.get(slot)).transpose()? {
+                _ if !wanted.is_empty()
+                    && !wanted.iter().any(|&op| module.summary().has_opcode(op)) =>
+                {
+                    return Ok(Vec::new());
+                }
+                None => Box::new(module.instructions()),
+                Some(label) if label.op() == Op::Label => {
+                    Box::new(module.block_instructions(label.slot()))
+                }
+                Some(function) => Box::new(module.function_instructions(function.slot())),
+            };
+        let matching = candidates.filter(|found| wanted.is_empty() || wanted.contains(&found.op()));
+        Ok(matching.map(|found| number(found.slot())).collect())
+    })
+}
+
+#[pyfunction]
+pub fn types(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        Ok(state
+            .module
+            .globals()
+            .filter(|found| found.op().is_type())
+            .map(|found| number(found.slot()))
+            .collect())
+    })
+}
+
+#[pyfunction]
+pub fn definition(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<u32>> {
+    module.query(py, |state| Ok(state.module.definition(Id(id)).map(|found| number(found.slot()))))
+}
+
+/// The instructions that use an id, each once.
+#[pyfunction]
+pub fn uses(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let mut users: Vec<u32> = state
+            .analyses
+            .uses(&state.module)
+            .of(Id(id))
+            .iter()
+            .map(|at| number(at.user))
+            .collect();
+        users.dedup();
+        Ok(users)
+    })
+}
+
+#[pyfunction]
+pub fn name(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<String>> {
+    module.query(py, |state| Ok(state.annotations().name(&state.module, Id(id))))
+}
+
+#[pyfunction]
+pub fn decorations(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let annotations = state.annotations();
+        Ok(annotations
+            .decorations(&state.module, Id(id))
+            .map(|found| number(found.slot()))
+            .collect())
+    })
+}
+
+#[pyfunction]
+pub fn text(py: Python<'_>, module: &Module, slot: u32) -> PyResult<String> {
+    module.query(py, |state| Ok(state.names().instruction(state.get(slot)?)))
+}
+
+/// A diagnostic about an instruction. Ids in the message, such as `%7`, get their names.
+#[pyfunction]
+pub fn describe(
+    py: Python<'_>,
+    module: &Module,
+    slot: u32,
+    message: String,
+) -> PyResult<Described> {
+    module.query(py, |state| {
+        let subject = state.get(slot)?.slot();
+        Ok(state.describe(&Diagnostic::new("", subject, message)))
+    })
+}
+
+#[derive(IntoPyObject)]
+pub enum Value {
+    Integer(i128),
+    Text(String),
+}
+
+/// The operands after the type and result, each with a tag that says how to read it: `id`,
+/// `plain`, or for the bits of a float `float16`, `float32` or `float64`.
+#[pyfunction]
+pub fn operands(
+    py: Python<'_>,
+    module: &Module,
+    slot: u32,
+) -> PyResult<Vec<(&'static str, Value)>> {
+    module.query(py, |state| {
+        let (found, mut values) = (state.get(slot)?, Vec::new());
+        found.each_operand(|operand| match operand.kind {
+            Kind::Result | Kind::ResultType => {}
+            Kind::Unknown => values.extend(operand.words.iter().map(|&word| plain(word))),
+            _ => values.push(decode(found, operand)),
+        });
+        Ok(values)
+    })
+}
+
+fn decode(instruction: Instruction<'_>, operand: Operand<'_>) -> (&'static str, Value) {
+    let word = operand.words[0];
+    let named = |name: Option<&str>| {
+        name.map_or(plain(word), |name| ("plain", Value::Text(name.to_owned())))
+    };
+    match operand.kind {
+        Kind::Id => ("id", Value::Integer(word.into())),
+        Kind::Float => ("float32", Value::Integer(word.into())),
+        Kind::String => named(Some(&instruction.string(operand.index))),
+        Kind::TypedNumber => typed_number(instruction.literal_type(), operand.words),
+        Kind::ExtendedOpcode => named(instruction.extended_name()),
+        Kind::SpecOpcode => named(Op::of(word).info().map(|info| info.name)),
+        Kind::Enum(kind) => named(enumerant_name(kind, word).as_deref()),
+        _ => plain(word),
+    }
+}
+
+fn plain(value: impl Into<i128>) -> (&'static str, Value) {
+    ("plain", Value::Integer(value.into()))
+}
+
+fn typed_number(number: Option<NumberType>, words: &[u32]) -> (&'static str, Value) {
+    let bits = words.iter().take(4).rev().fold(0, |bits, &word| bits << 32 | i128::from(word));
+    match number {
+        Some(NumberType::Integer { width: width @ 1..=128, signed: true }) => {
+            plain(bits << (128 - width) >> (128 - width))
+        }
+        Some(NumberType::Float { width: 16, encoding: None }) => {
+            ("float16", Value::Integer(bits & 0xFFFF))
+        }
+        Some(NumberType::Float { width: 32, encoding: None }) => ("float32", Value::Integer(bits)),
+        Some(NumberType::Float { width: 64, encoding: None }) => ("float64", Value::Integer(bits)),
+        _ => plain(bits),
+    }
+}
+
+fn enumerant_name(kind: EnumKind, value: u32) -> Option<String> {
+    if !kind.info().is_mask || value == 0 {
+        return kind.enumerant(value).map(|found| found.name.to_owned());
+    }
+    let bits = (0..u32::BITS).map(|bit| 1 << bit).filter(|bit| value & bit != 0);
+    let names: Option<Vec<_>> = bits.map(|bit| Some(kind.enumerant(bit)?.name)).collect();
+    Some(names?.join("|"))
+}
+
+fn opcode_name(op: Op) -> &'static str {
+    op.info().map_or("OpUnknown", |info| info.name)
+}
+
+fn opcode_named(name: &str) -> Result<Op, Failure> {
+    let found =
+        grammar::opcodes().iter().find(|info| info.name == name || info.aliases.contains(&name));
+    found.map(|info| info.op).ok_or_else(|| {
+        Failure::plain("UsageError", "usage", format!("there is no opcode {name:?}"))
+    })
+}

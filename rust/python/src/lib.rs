@@ -1,0 +1,41 @@
+//! The private module `spvkit._native`. Instructions cross the boundary as slot numbers, and the
+//! Python package wraps them in views.
+
+mod errors;
+mod functions;
+mod gpu;
+mod instructions;
+mod module;
+mod rewrites;
+mod state;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::functions::{
+        block, blocks, calls, constructs, dominates, dominator_children, immediate_dominator, loops,
+    };
+    #[pymodule_export]
+    use crate::gpu::{Device, device_names};
+    #[pymodule_export]
+    use crate::instructions::{
+        decorations, definition, describe, instruction, instructions, name, operands, text, types,
+        uses,
+    };
+    #[pymodule_export]
+    use crate::module::{
+        Checkpoint, Module, assemble, environment_version, environments, is_spirv, load,
+        read_binary,
+    };
+    #[pymodule_export]
+    use crate::rewrites::{check, compact_ids, structurize};
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("VERSION", env!("CARGO_PKG_VERSION"))
+    }
+}

@@ -1,0 +1,168 @@
+//! The module handle, and the ways in and out of it.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+use pyo3::types::PyBytes;
+use spvkit_core::ir::{self, Version};
+use spvkit_core::text::{self, AssembleOptions, DisassembleOptions};
+use spvkit_core::{binary, source};
+
+use crate::errors::{Failure, guarded};
+use crate::state::{State, number};
+
+/// From about here, work on a whole module takes a millisecond.
+const LARGE_BYTES: usize = 400_000;
+const LARGE_INSTRUCTIONS: usize = 10_000;
+
+#[pyclass(frozen, module = "spvkit._native")]
+pub struct Module {
+    state: Mutex<State>,
+}
+
+/// A module as it was, to roll back to.
+#[pyclass(frozen, module = "spvkit._native")]
+pub struct Checkpoint(Arc<ir::Module>);
+
+impl Module {
+    fn new(module: impl Into<Arc<ir::Module>>) -> Module {
+        Module { state: Mutex::new(State::new(module.into())) }
+    }
+
+    /// Runs work that is quick whatever the module's size.
+    pub fn query<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        self.locked(py, false, work)
+    }
+
+    /// Runs work that grows with the module.
+    pub fn bulk<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        self.locked(py, true, work)
+    }
+
+    fn locked<T: Send>(
+        &self,
+        py: Python<'_>,
+        is_bulk: bool,
+        work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        let outcome = {
+            let mut guard = self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
+            let state = &mut *guard;
+            guarded(py, is_bulk && state.module.slot_count() > LARGE_INSTRUCTIONS, || work(state))
+        };
+        Ok(outcome?)
+    }
+
+    pub fn snapshot(&self, py: Python<'_>) -> PyResult<Arc<ir::Module>> {
+        self.query(py, |state| Ok(Arc::clone(&state.module)))
+    }
+}
+
+#[pymethods]
+impl Module {
+    /// The version's two parts, the generator word and the id bound.
+    fn header(&self, py: Python<'_>) -> PyResult<(u8, u8, u32, u32)> {
+        let header = self.snapshot(py)?.header();
+        Ok((header.version.major(), header.version.minor(), header.generator, header.bound))
+    }
+
+    fn revision(&self, py: Python<'_>) -> PyResult<u64> {
+        self.query(py, |state| Ok(state.module.revision()))
+    }
+
+    fn functions(&self, py: Python<'_>) -> PyResult<Vec<u32>> {
+        self.query(py, |state| Ok(state.module.functions().iter().copied().map(number).collect()))
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let module = self.snapshot(py)?;
+        PyBytes::new_with(py, binary::byte_length(&module), |bytes| {
+            binary::write_into(&module, bytes);
+            Ok(())
+        })
+    }
+
+    fn disassemble(
+        &self,
+        py: Python<'_>,
+        raw_ids: bool,
+        header: bool,
+        indent: bool,
+    ) -> PyResult<String> {
+        let options = DisassembleOptions { raw_ids, header, indent };
+        self.bulk(py, |state| Ok(text::disassemble(&state.module, options)))
+    }
+
+    fn copy(&self, py: Python<'_>) -> PyResult<Module> {
+        self.snapshot(py).map(Module::new)
+    }
+
+    fn checkpoint(&self, py: Python<'_>) -> PyResult<Checkpoint> {
+        self.snapshot(py).map(Checkpoint)
+    }
+
+    fn roll_back(&self, py: Python<'_>, checkpoint: &Checkpoint) -> PyResult<()> {
+        self.bulk(py, |state| {
+            if !Arc::ptr_eq(&state.module, &checkpoint.0) {
+                state.edit().roll_back(ir::Module::clone(&checkpoint.0));
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Both versions are minor ones. The second is for assembly that states none.
+fn options(version: Option<u8>, default_version: Option<u8>) -> AssembleOptions {
+    let full = |minor| Version::new(1, minor);
+    let default_version = default_version.map_or(AssembleOptions::default().default_version, full);
+    AssembleOptions { version: version.map(full), default_version }
+}
+
+#[pyfunction]
+pub fn load(
+    py: Python<'_>,
+    data: &[u8],
+    version: Option<u8>,
+    default_version: Option<u8>,
+) -> PyResult<Module> {
+    let read = || Ok(source::load(data, options(version, default_version))?);
+    Ok(Module::new(guarded(py, data.len() > LARGE_BYTES, read)?))
+}
+
+/// Reads a binary that may be a fragment, as `assemble` can make one.
+#[pyfunction]
+pub fn read_binary(py: Python<'_>, data: &[u8]) -> PyResult<Module> {
+    Ok(Module::new(guarded(py, data.len() > LARGE_BYTES, || Ok(binary::read_bytes(data)?))?))
+}
+
+#[pyfunction]
+pub fn assemble(py: Python<'_>, text: &str, version: Option<u8>) -> PyResult<Module> {
+    let read = || Ok(text::assemble(text, options(version, None))?);
+    Ok(Module::new(guarded(py, text.len() > LARGE_BYTES, read)?))
+}
+
+/// Whether the start of a file looks like SPIR-V in some form, sound or not.
+#[pyfunction]
+pub fn is_spirv(py: Python<'_>, start: &[u8]) -> PyResult<bool> {
+    Ok(guarded(py, false, || Ok(source::resembles_spirv(start)))?)
+}
+
+#[pyfunction]
+pub fn environments() -> Vec<&'static str> {
+    text::ENVIRONMENTS.to_vec()
+}
+
+/// The minor version of SPIR-V that an environment takes.
+#[pyfunction]
+pub fn environment_version(name: &str) -> Option<u8> {
+    text::environment_version(name).map(Version::minor)
+}

@@ -1,0 +1,53 @@
+//! `check`, and the rewrites that passes apply. Each is a whole job, in one call.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use spvkit_core::check::check_with;
+use spvkit_core::rewrite;
+
+use crate::errors::Described;
+use crate::module::Module;
+use crate::state::number;
+
+#[pyfunction]
+pub fn check(py: Python<'_>, module: &Module) -> PyResult<Vec<Described>> {
+    module.bulk(py, |state| {
+        Ok(state.problems().iter().map(|problem| state.describe(problem)).collect())
+    })
+}
+
+#[pyfunction]
+pub fn compact_ids(py: Python<'_>, module: &Module) -> PyResult<()> {
+    module.bulk(py, |state| rewrite::compact_ids(state.edit()).map_err(|why| state.refusal(&why)))
+}
+
+#[derive(IntoPyObject)]
+pub struct Restructured {
+    function: u32,
+    faults: Vec<&'static str>,
+    added_blocks: usize,
+    removed_blocks: usize,
+    dispatch_loops: usize,
+}
+
+#[pyfunction]
+pub fn structurize(py: Python<'_>, module: &Module, kernels: bool) -> PyResult<Vec<Restructured>> {
+    module.bulk(py, |state| {
+        let problems =
+            if kernels { Arc::new(check_with(&state.module, true)) } else { state.problems() };
+        if problems.is_empty() {
+            return Ok(Vec::new());
+        }
+        let results =
+            rewrite::structurize(state.edit(), &problems).map_err(|why| state.refusal(&why))?;
+        let convert = |result: rewrite::Restructured| Restructured {
+            function: number(result.function),
+            faults: result.faults,
+            added_blocks: result.added_blocks,
+            removed_blocks: result.removed_blocks,
+            dispatch_loops: result.dispatch_loops,
+        };
+        Ok(results.into_iter().map(convert).collect())
+    })
+}

@@ -1,0 +1,104 @@
+//! A module together with what has been worked out about it.
+
+use std::sync::Arc;
+
+use spvkit_core::Diagnostic;
+use spvkit_core::analysis::{AnalysisCache, FunctionAnalyses, Node};
+use spvkit_core::check::check;
+use spvkit_core::grammar::Op;
+use spvkit_core::ir::{Annotations, Instruction, Module, Slot};
+use spvkit_core::text::Names;
+
+use crate::errors::{Described, Failure};
+
+pub struct State {
+    /// Shared with checkpoints, and copied by the first edit after one is taken.
+    pub module: Arc<Module>,
+    pub analyses: AnalysisCache,
+    names: Option<(u64, Arc<Names>)>,
+    annotations: Option<(u64, Arc<Annotations>)>,
+    problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
+}
+
+impl State {
+    pub fn new(module: Arc<Module>) -> State {
+        State {
+            module,
+            analyses: AnalysisCache::default(),
+            names: None,
+            annotations: None,
+            problems: None,
+        }
+    }
+
+    pub fn edit(&mut self) -> &mut Module {
+        Arc::make_mut(&mut self.module)
+    }
+
+    pub fn names(&mut self) -> Arc<Names> {
+        AnalysisCache::refresh(&mut self.names, self.module.revision(), || Names::new(&self.module))
+    }
+
+    pub fn annotations(&mut self) -> Arc<Annotations> {
+        AnalysisCache::refresh(&mut self.annotations, self.module.revision(), || {
+            Annotations::new(&self.module)
+        })
+    }
+
+    /// Kept, so that the passes of a target and its final check share one look at a sound module.
+    pub fn problems(&mut self) -> Arc<Vec<Diagnostic>> {
+        AnalysisCache::refresh(&mut self.problems, self.module.revision(), || check(&self.module))
+    }
+
+    /// The instruction that a view stands for.
+    pub fn get(&self, slot: u32) -> Result<Instruction<'_>, Failure> {
+        Slot::from_index(slot).and_then(|slot| self.module.try_get(slot)).ok_or_else(stale)
+    }
+
+    /// The analyses of the function that holds an instruction.
+    pub fn function(&mut self, slot: u32) -> Result<Arc<FunctionAnalyses>, Failure> {
+        let function = self.get(slot)?.function().ok_or_else(stale)?;
+        Ok(self.analyses.function(&self.module, function))
+    }
+
+    /// The analyses of a block's function, and its node there.
+    pub fn block(&mut self, label: u32) -> Result<(Arc<FunctionAnalyses>, Node), Failure> {
+        let analyses = self.function(label)?;
+        let node = analyses.cfg.node_of(self.get(label)?).ok_or_else(stale)?;
+        Ok((analyses, node))
+    }
+
+    pub fn describe(&mut self, diagnostic: &Diagnostic) -> Described {
+        let names = self.names();
+        let subject = diagnostic.instruction.and_then(|slot| self.module.try_get(slot));
+        let function = subject.and_then(Instruction::function).map(|slot| self.module.get(slot));
+        Described {
+            code: diagnostic.code,
+            message: diagnostic.named_message(|id| names.id(id)),
+            place: None,
+            function: function
+                .filter(|found| found.op() == Op::Function)
+                .map(|found| names.id(found.id(2))),
+            instruction: subject.map(|found| names.instruction(found)),
+            source: subject.and_then(Instruction::source_location).map(|found| found.to_string()),
+            hint: diagnostic.hint.map(str::to_owned),
+        }
+    }
+
+    pub fn refusal(&mut self, diagnostic: &Diagnostic) -> Failure {
+        Failure::new("RefusalError", self.describe(diagnostic))
+    }
+}
+
+fn stale() -> Failure {
+    Failure::plain(
+        "StaleViewError",
+        "stale-view",
+        "this view is of something that is no longer in the module",
+    )
+}
+
+/// A slot as Python knows it.
+pub fn number(slot: Slot) -> u32 {
+    slot.index() as u32
+}

@@ -1,0 +1,74 @@
+"""SPIRV-Tools, the GLSL compilers and lavapipe."""
+
+import os
+import shutil
+import struct
+import subprocess
+from functools import cache
+
+import pytest
+
+import spvkit
+from spvkit import gpu
+
+
+def missing(what):
+    if os.environ.get("CI"):
+        pytest.fail(f"{what} is missing, and CI needs it")
+    pytest.skip(f"{what} is missing: scripts/test installs it")
+
+
+@cache
+def program(name):
+    return shutil.which(name) or missing(name)
+
+
+def run(name, *arguments, data=b""):
+    command = [program(name), *map(str, arguments)]
+    return subprocess.run(command, input=data, capture_output=True, check=False, timeout=300)
+
+
+def output(name, *arguments, data=b""):
+    outcome = run(name, *arguments, data=data)
+    assert outcome.returncode == 0, outcome.stderr.decode()
+    return outcome.stdout
+
+
+def spirv_as(text, env="vulkan1.1"):
+    return output("spirv-as", "--preserve-numeric-ids", "--target-env", env, "-", "-o", "-", data=text)
+
+
+def complaint(module, env="vulkan1.1"):
+    """What spirv-val says against a module, or the empty string."""
+    outcome = run("spirv-val", "--target-env", env, "-", data=bytes(module))
+    return "" if outcome.returncode == 0 else outcome.stderr.decode() or "spirv-val crashed"
+
+
+def assert_valid(module, env="vulkan1.1"):
+    said = complaint(module, env)
+    assert not said, said
+
+
+@cache
+def lavapipe():
+    try:
+        return gpu.Device("llvmpipe")
+    except spvkit.GpuUnavailableError:
+        return missing("lavapipe")
+
+
+def pack(words):
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def unpack(data):
+    return list(struct.unpack(f"<{len(data) // 4}I", data))
+
+
+def execute(module, words, **options):
+    """Run a module on the words at binding 0, and return them."""
+    return unpack(gpu.dispatch(module, {0: pack(words)}, device=lavapipe(), **options)[0])
+
+
+def without_generator(binary):
+    return binary[:8] + binary[12:]
