@@ -56,13 +56,21 @@ impl Checker<'_> {
 
     fn check_headers(&mut self, constructs: &Constructs, latches: &[Option<Node>]) {
         let (cfg, dominators) = (&self.analyses.cfg, &constructs.dominators);
-        for &header in dominators.preorder() {
+        for header in self.nodes() {
             let (Some(declared), Some(slot)) =
                 (cfg.declared_merge(header), cfg.block(header).merge)
             else {
                 continue;
             };
             let id = self.id(header);
+            if !dominators.is_reachable(header) {
+                if declared.continue_target.is_some_and(|target| dominators.is_reachable(target)) {
+                    let message =
+                        format!("loop {id} is unreachable, and its continue target is not");
+                    self.report_flow("continue-construct", slot, message);
+                }
+                continue;
+            }
             if !dominators.strictly_dominates(header, declared.merge) {
                 let merge = self.id(declared.merge);
                 let message =
@@ -84,6 +92,11 @@ impl Checker<'_> {
                     let message = format!(
                         "the continue target {target} does not dominate the back-edge block {latch}"
                     );
+                    self.report_flow("continue-construct", slot, message);
+                }
+                Some(latch) if target == header && latch != header => {
+                    let message =
+                        format!("loop {id} is its own continue target, so it must be one block");
                     self.report_flow("continue-construct", slot, message);
                 }
                 Some(_) => {}

@@ -18,10 +18,11 @@ impl Planner<'_> {
     pub(super) fn way(&self, source: Node, target: Node) -> Way {
         let (_, depth, is_end) = self.destination(source, target);
         let is_break = depth < self.loops.len();
-        let loop_has_room =
-            self.loops.last().is_some_and(|open| open.direct_exits < DIRECT_EXIT_CAP);
-        if loop_has_room && (is_break || is_end) {
-            return if is_break { Way::Break } else { Way::Continue };
+        if is_break && self.can_break() {
+            return Way::Break;
+        }
+        if is_end && !is_break && self.can_continue() {
+            return Way::Continue;
         }
         let numbers = &self.plan.stop_numbers;
         let can_leave = |&index: &usize| {
@@ -40,7 +41,10 @@ impl Planner<'_> {
         if let Some(outermost_left) = self.loops.get_mut(depth) {
             *(if is_end { &mut outermost_left.continuing } else { &mut outermost_left.landing }) +=
                 1;
-            self.loops.last_mut().into_iter().for_each(|innermost| innermost.leaving += 1);
+            if let Some(innermost) = self.loops.last_mut() {
+                innermost.leaving += 1;
+                innermost.has_late_break |= way != Way::Break;
+            }
         }
         let exit = match (way, self.loops.last_mut()) {
             (Way::Break | Way::Continue, Some(open)) => {

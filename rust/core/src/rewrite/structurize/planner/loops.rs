@@ -23,6 +23,7 @@ impl Planner<'_> {
             leaving: 0,
             landing: 0,
             continuing: 0,
+            has_late_break: false,
         });
         self.followers.extend(self.placement.after_loop.of(index).iter().rev());
         self.tasks.push(Task::EndLoop);
@@ -30,15 +31,16 @@ impl Planner<'_> {
     }
 
     pub(super) fn end_loop(&mut self) {
-        let Some(&OpenLoop { index, header, merge, continue_target, .. }) = self.loops.last()
+        let Some(&OpenLoop { index, header, merge, continue_target, has_late_break, .. }) =
+            self.loops.last()
         else {
             return;
         };
         let end = self.end_of_body(index);
-        if self.pending > 0 {
+        if has_late_break {
             self.write_test(Content::IsGoingPast(end), 0, merge);
-            self.branch_to(continue_target);
         }
+        self.branch_to(continue_target);
         self.number(end);
         if continue_target != header {
             self.plan.layout.push(continue_target);
@@ -69,12 +71,13 @@ impl Planner<'_> {
 
     /// Just after an inner loop, sends on the jumps that break or continue the outer one.
     fn relay(&mut self, breaking: usize, continuing: usize) {
+        let (can_break, can_continue) = (self.can_break(), self.can_continue());
         let Some(outer) = self.loops.last_mut() else { return };
         outer.leaving += breaking;
-        if outer.direct_exits >= DIRECT_EXIT_CAP {
-            return;
-        }
+        outer.has_late_break |= breaking > 0 && !can_break;
         outer.direct_exits += usize::from(breaking + continuing > 0);
+        let (breaking, continuing) =
+            (breaking * usize::from(can_break), continuing * usize::from(can_continue));
         let OpenLoop { index, merge, continue_target, .. } = *outer;
         let end = self.end_of_body(index);
         let relays = [
@@ -89,6 +92,16 @@ impl Planner<'_> {
                 self.write_test(test, 0, target);
             }
         }
+    }
+
+    pub(super) fn can_break(&self) -> bool {
+        self.loops.last().is_some_and(|open| open.direct_exits < DIRECT_EXIT_CAP)
+    }
+
+    /// Mesa's drivers miscompile a continue from inside two switches, though it is valid.
+    pub(super) fn can_continue(&self) -> bool {
+        let outer_switch = self.nearest_switch().and_then(|inner| self.switch_around(inner));
+        self.can_break() && outer_switch.is_none()
     }
 
     pub(super) fn end_of_body(&self, index: usize) -> Stop {

@@ -91,6 +91,8 @@ struct OpenLoop {
     leaving: usize,
     landing: usize,
     continuing: usize,
+    /// Whether a jump that leaves it may fall out to the end of its body.
+    has_late_break: bool,
 }
 
 struct OpenSelection {

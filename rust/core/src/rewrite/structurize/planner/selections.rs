@@ -71,7 +71,12 @@ impl Planner<'_> {
 
     /// The switch that a branch from here could break out of.
     pub(super) fn nearest_switch(&self) -> Option<usize> {
+        self.switch_around(self.selections.len())
+    }
+
+    /// The nearest switch in the current loop, among the first `count` open selections.
+    pub(super) fn switch_around(&self, count: usize) -> Option<usize> {
         let outside_loop = self.loops.last().map_or(0, |open| open.outer_selections);
-        self.selections.last()?.nearest_switch.filter(|&index| index >= outside_loop)
+        self.selections[..count].last()?.nearest_switch.filter(|&index| index >= outside_loop)
     }
 }
