@@ -7,7 +7,6 @@ from ctypes import POINTER, byref, c_bool, c_char_p, c_int, c_size_t, c_uint32, 
 from pathlib import Path
 
 _UNIVERSAL_1_6 = b"spv1.6"
-_PRESERVE_NUMERIC_IDS = 1 << 1
 _INDENT = 1 << 3
 _FRIENDLY_NAMES = 1 << 6
 
@@ -42,7 +41,7 @@ class Peer:
             (tools.spvBinaryDestroy, None, [_Result]),
             (tools.spvTextDestroy, None, [_Result]),
             (tools.spvBinaryToText, c_int, [c_void_p, c_char_p, c_size_t, c_uint32, c_void_p, c_void_p]),
-            (tools.spvTextToBinaryWithOptions, c_int, [c_void_p, c_char_p, c_size_t, c_uint32, c_void_p, c_void_p]),
+            (tools.spvTextToBinary, c_int, [c_void_p, c_char_p, c_size_t, c_void_p, c_void_p]),
             (opt.spvOptimizerCreate, c_void_p, [c_int]),
             (opt.spvOptimizerDestroy, None, [c_void_p]),
             (opt.spvOptimizerRegisterPassFromFlag, c_bool, [c_void_p, c_char_p]),
@@ -68,7 +67,7 @@ class Peer:
 
     def assemble(self, text: bytes) -> bytes:
         result = _Result()
-        status = self._tools.spvTextToBinaryWithOptions(self._context, text, len(text), _PRESERVE_NUMERIC_IDS, byref(result), None)
+        status = self._tools.spvTextToBinary(self._context, text, len(text), byref(result), None)
         return self._take_binary(status, result)
 
     def disassemble(self, binary: bytes, raw_ids: bool) -> bytes:

@@ -1,6 +1,7 @@
 """Random control-flow graphs. Block 0 is the entry."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 
 @dataclass
@@ -42,16 +43,48 @@ class Graph:
         first = self.order or self.reverse_postorder(structural=True)
         return list(dict.fromkeys([*first, *range(len(self.successors))]))
 
-    def dominators(self):
-        """Each reachable block's dominators, by the textbook's iteration over sets."""
+    def ending(self, block, selector, condition):
+        """Yield the assembly of a block's merge instruction and terminator."""
+        labels = [f"%b{target}" for target in self.successors[block]]
+        if declared := [f"%b{named}" for named in self.merges.get(block, ())]:
+            yield f"Op{'Loop' if declared[1:] else 'Selection'}Merge {' '.join(declared)} None"
+        if not labels:
+            yield "OpReturn"
+        elif block in self.switches:
+            cases = " ".join(f"{number} {label}" for number, label in enumerate(labels) if number)
+            yield f"OpSwitch {selector} {labels[0]} {cases}"
+        elif len(labels) == 2:
+            yield f"OpBranchConditional {condition} {' '.join(labels)}"
+        else:
+            yield f"OpBranch {labels[0]}"
+
+    def immediate_dominators(self):
+        """For each reachable block, by Cooper, Harvey and Kennedy's iteration."""
         order, sources = self.reverse_postorder(), self.predecessors()
-        sets, before = {0: {0}}, None
-        while sets != before:
-            before = dict(sets)
+        numbers = {block: number for number, block in enumerate(order)}
+
+        def meet(first, second):
+            while first != second:
+                if numbers[first] < numbers[second]:
+                    first, second = second, first
+                first = parents[first]
+            return first
+
+        parents, before = {0: 0}, None
+        while parents != before:
+            before = dict(parents)
             for block in order[1:]:
-                known = [sets[source] for source in sources[block] if source in sets]
-                sets[block] = set.intersection(*known) | {block}
-        return sets
+                known = sorted((found for found in sources[block] if found in parents), key=numbers.get)
+                parents[block] = reduce(meet, reversed(known))
+        return parents
+
+
+def ancestors(parents, block, most=30):
+    """A block and its nearest dominators."""
+    chain = [block]
+    while len(chain) < most and parents.get(chain[-1], chain[-1]) != chain[-1]:
+        chain.append(parents[chain[-1]])
+    return chain
 
 
 def arbitrary(random, size, shape):
@@ -62,10 +95,10 @@ def arbitrary(random, size, shape):
         reach = random.choice((2, 4, size))
         last = min(size - 1, block + reach)
         graph.successors[block] = [random.randint(block + 1, last) for _ in range(count)]
-    dominators = graph.dominators()
+    parents = graph.immediate_dominators()
     for _ in range(0 if shape == "acyclic" else random.randint(1, 1 + size // 2)):
-        block = random.choice(sorted(dominators))
-        targets = sorted(dominators[block] - {0}) if shape == "reducible" else range(1, size)
+        block = random.choice(sorted(parents))
+        targets = ancestors(parents, block)[:-1] if shape == "reducible" else range(1, size)
         if targets:
             edges = graph.successors[block]
             edges.insert(random.randint(0, len(edges)), random.choice(targets))

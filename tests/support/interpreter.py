@@ -7,12 +7,11 @@ stricter than a driver too, since computing with an undefined value raises.
 import operator
 from collections import defaultdict
 
-from support.oracles import unpack
+from support.binaries import LOOP_MERGE, SELECTION_MERGE, instructions
 
 MASK = 0xFFFFFFFF
 UNDEF, CONSTANT, VARIABLE, LOAD, STORE, ACCESS_CHAIN, COPY_OBJECT = 1, 43, 59, 61, 62, 65, 83
 PHI, LABEL, BRANCH, CONDITIONAL, SWITCH, RETURN = 245, 248, 249, 250, 251, 253
-MERGES = (246, 247)
 INPUT = 1
 BINARY = {
     128: operator.add,
@@ -22,15 +21,6 @@ BINARY = {
     172: operator.gt,
     194: operator.rshift,
 }
-
-
-def instructions(binary):
-    """Yield each opcode with its operands."""
-    words, position = unpack(binary), 5
-    while position < len(words):
-        count, opcode = divmod(words[position], 1 << 16)
-        yield opcode, words[position + 1 : position + count]
-        position += count
 
 
 class Interpreter:
@@ -45,7 +35,7 @@ class Interpreter:
                 self.blocks[label] = []
             elif opcode == PHI:
                 self.phis[label].append((operands[1], dict(zip(operands[3::2], operands[2::2], strict=True))))
-            elif label and opcode not in MERGES:
+            elif label and opcode not in (LOOP_MERGE, SELECTION_MERGE):
                 self.blocks[label].append((opcode, operands))
             elif opcode in (CONSTANT, UNDEF):
                 self.constants[operands[1]] = operands[2] if opcode == CONSTANT else None

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import struct
 import subprocess
 from functools import cache
 
@@ -10,6 +9,7 @@ import pytest
 
 import spvkit
 from spvkit import gpu
+from support.binaries import pack, unpack
 
 
 def missing(what):
@@ -57,18 +57,6 @@ def lavapipe():
         return missing("lavapipe")
 
 
-def pack(words):
-    return struct.pack(f"<{len(words)}I", *words)
-
-
-def unpack(data):
-    return list(struct.unpack(f"<{len(data) // 4}I", data))
-
-
 def execute(module, words, **options):
     """Run a module on the words at binding 0, and return them."""
     return unpack(gpu.dispatch(module, {0: pack(words)}, device=lavapipe(), **options)[0])
-
-
-def without_generator(binary):
-    return binary[:8] + binary[12:]

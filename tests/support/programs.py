@@ -6,6 +6,8 @@ whole path. Blocks also use values and access chains from their dominators, howe
 
 from dataclasses import dataclass
 
+from support.graphs import ancestors
+
 LANES = 8
 CELLS = 8
 """The words that each invocation owns: its seed, its result, and scratch."""
@@ -57,20 +59,20 @@ class Program:
     def __init__(self, graph, random, maximal=False):
         self.graph, self.maximal = graph, maximal
         self.sources = graph.predecessors()
-        self.dominators = graph.dominators()
+        self.parents = graph.immediate_dominators()
         self.steps = [self._step(block, random) for block in range(len(graph.successors))]
         self.seeds = [random.getrandbits(32) for _ in range(4 * LANES)]
 
     def _step(self, block, random):
-        above = sorted(self.dominators.get(block, {block}))
-        has_phis = bool(self.sources[block]) and random.random() < 0.8
+        above = ancestors(self.parents, block)
+        has_phis = 0 < len(self.sources[block]) < 30_000 and random.random() < 0.8
         return Step(has_phis, random.choice(above), random.choice(above))
 
-    def model(self, seed):
+    def model(self, seed, step_limit):
         """Return an invocation's cells at its end, or None if it runs too long."""
         cells = [seed] + [0] * (CELLS - 1)
         values, block, state, previous = {}, 0, 0, 0
-        for _ in range(STEP_LIMIT):
+        for _ in range(step_limit):
             step = self.steps[block]
             if not step.has_phis:
                 state, previous = cells[0], block
@@ -86,9 +88,9 @@ class Program:
             block = targets[(mixed >> 16) % len(targets)]
         return None
 
-    def trial(self):
+    def trial(self, step_limit=STEP_LIMIT):
         """Return a buffer and what it must become, or None if no seed ends in time."""
-        runs = [(seed, cells) for seed in self.seeds if (cells := self.model(seed))]
+        runs = [(seed, cells) for seed in self.seeds if (cells := self.model(seed, step_limit))]
         if not runs:
             return None
         runs = (runs * LANES)[:LANES]
@@ -143,23 +145,12 @@ OpStore %pointer{step.far_pointer} %mixed{b}
 OpStore %seed %mixed{b}"""
 
     def _ending(self, b):
-        labels = [f"%b{target}" for target in self.graph.successors[b]]
-        is_switch = b in self.graph.switches
-        if not labels:
+        targets = self.graph.successors[b]
+        if not targets:
             yield f"%result{b} = OpAccessChain %word_pointer %buffer %n0 %result_index"
             yield f"OpStore %result{b} %state{b}"
         else:
             yield f"%high{b} = OpShiftRightLogical %uint %mixed{b} %n16"
-            yield f"%choice{b} = OpUMod %uint %high{b} %n{len(labels)}"
+            yield f"%choice{b} = OpUMod %uint %high{b} %n{len(targets)}"
             yield f"%first{b} = OpIEqual %bool %choice{b} %n0"
-        if declared := [f"%b{block}" for block in self.graph.merges.get(b, ())]:
-            yield f"Op{'Loop' if declared[1:] else 'Selection'}Merge {' '.join(declared)} None"
-        if not labels:
-            yield "OpReturn"
-        elif is_switch:
-            cases = " ".join(f"{number} {label}" for number, label in enumerate(labels) if number)
-            yield f"OpSwitch %choice{b} {labels[0]} {cases}"
-        elif len(labels) == 2:
-            yield f"OpBranchConditional %first{b} {' '.join(labels)}"
-        else:
-            yield f"OpBranch {labels[0]}"
+        yield from self.graph.ending(b, f"%choice{b}", f"%first{b}")

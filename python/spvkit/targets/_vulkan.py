@@ -9,9 +9,14 @@ from spvkit.passes import Pass, Structurize
 PASSES: tuple[Pass, ...] = (Structurize(),)
 
 # The highest minor version of SPIR-V that each takes.
-VERSIONS = {"vulkan1.0": 0, "vulkan1.1": 3, "vulkan1.2": 5, "vulkan1.3": 6, "vulkan1.4": 6}
-# Vulkan 1.1 with VK_KHR_spirv_1_4 comes last, so that it is only ever chosen by name.
-VERSIONS["vulkan1.1spv1.4"] = 4
+VERSIONS = {
+    "vulkan1.0": 0,
+    "vulkan1.1": 3,
+    "vulkan1.1spv1.4": 4,
+    "vulkan1.2": 5,
+    "vulkan1.3": 6,
+    "vulkan1.4": 6,
+}
 
 
 def environment(module: Module, target: str) -> str:

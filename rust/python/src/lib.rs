@@ -11,6 +11,10 @@ mod state;
 
 use pyo3::prelude::*;
 
+/// It keeps large tables on huge pages and reuses them, so that time stays close to linear.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pymodule]
 mod _native {
     use pyo3::prelude::*;

@@ -1,10 +1,8 @@
 //! A function's blocks and the branches between them.
 
-use rustc_hash::FxHashMap;
-
 use super::{Graph, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Module, Slot};
+use crate::ir::{Id, IdMap, Instruction, Module, Slot};
 
 /// The entry block. Nodes are numbered in file order.
 pub const ENTRY: Node = 0;
@@ -31,16 +29,20 @@ pub struct Cfg {
     pub function: Slot,
     blocks: Vec<Block>,
     merges: Vec<Option<DeclaredMerge>>,
-    nodes: FxHashMap<Id, Node>,
+    nodes: IdMap<u32>,
     graph: Graph,
 }
 
 impl Cfg {
     pub fn new(module: &Module, function: Slot) -> Cfg {
         let blocks = find_blocks(module, function);
-        let numbered = blocks.iter().enumerate().rev();
-        let nodes: FxHashMap<_, _> = numbered.map(|(node, block)| (block.id, node)).collect();
-        let node_at = |found: Instruction<'_>, word| nodes.get(&found.id(word)).copied();
+        // An array over all the module's ids pays only for a function that has many of them.
+        let is_large = module.header().bound as usize / 64 < blocks.len();
+        let mut nodes = if is_large { module.id_map() } else { IdMap::default() };
+        for (node, block) in blocks.iter().enumerate().rev() {
+            nodes.insert(block.id, node as u32);
+        }
+        let node_at = |found: Instruction<'_>, word| Some(nodes.get(found.id(word))? as Node);
         let graph = Graph::new(blocks.len(), |node, targets| {
             let branch = module.get(blocks[node].last);
             targets.extend(branch.target_words().filter_map(|word| node_at(branch, word)));
@@ -72,7 +74,7 @@ impl Cfg {
     /// The block with this label.
     #[inline]
     pub fn node(&self, label: Id) -> Option<Node> {
-        self.nodes.get(&label).copied()
+        self.nodes.get(label).map(|node| node as Node)
     }
 
     /// The block that holds an instruction, if it is one of this function's.

@@ -73,7 +73,16 @@ impl Graph {
     }
 
     pub fn has_edge(&self, from: Node, to: Node) -> bool {
-        self.predecessors(to).binary_search(&from).is_ok()
+        self.edge_index(from, to).is_some()
+    }
+
+    pub fn edge_count(&self) -> usize {
+        self.predecessors.items.len()
+    }
+
+    /// A number below [`Self::edge_count`] that only this edge has.
+    pub fn edge_index(&self, from: Node, to: Node) -> Option<usize> {
+        Some(self.predecessors.starts[to] + self.predecessors(to).binary_search(&from).ok()?)
     }
 
     /// Marks every node that the roots lead to, themselves included.

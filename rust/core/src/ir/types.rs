@@ -64,6 +64,14 @@ impl Instruction<'_> {
             && !self.module.summary().has_physical_addressing()
     }
 
+    /// For a type, whether it is a scalar, a vector or a matrix.
+    pub fn is_arithmetic(self) -> bool {
+        matches!(
+            self.op(),
+            Op::TypeBool | Op::TypeInt | Op::TypeFloat | Op::TypeVector | Op::TypeMatrix
+        )
+    }
+
     /// For a type, whether its values are handles to resources.
     pub fn is_handle(self) -> bool {
         matches!(

@@ -5,6 +5,7 @@
 
 mod reaching;
 mod recompute;
+mod spill;
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::Editor;
 use crate::Diagnostic;
-use crate::analysis::{FunctionAnalyses, Node, Use};
+use crate::analysis::{Cfg, FunctionAnalyses, Node, Use};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
 use reaching::PhiPlacer;
@@ -24,6 +25,19 @@ struct Read {
     at: Use,
     block: Node,
     value: Id,
+}
+
+impl Read {
+    /// The instruction before which the value is needed.
+    fn anchor(self, module: &Module, cfg: &Cfg) -> Slot {
+        let (user, block) = (self.at.user, cfg.block(self.block));
+        let is_at_end = module.get(user).op() == Op::Phi || user == block.last;
+        if is_at_end { block.merge.unwrap_or(block.last) } else { user }
+    }
+
+    fn redirect(self, module: &mut Module, value: Id) {
+        module.set_id(self.at.user, usize::from(self.at.word), value);
+    }
 }
 
 /// Repairs a function in which every run still passes a definition before its uses, though the

@@ -4,11 +4,15 @@
 use rustc_hash::FxHashSet;
 
 use super::Read;
+use super::spill::spill;
 use crate::Diagnostic;
 use crate::analysis::{Dominators, FunctionAnalyses, Lists, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction};
 use crate::rewrite::Editor;
+
+/// A variable that needs no more phi entries than this always gets them.
+const FREE_ENTRIES: usize = 64;
 
 /// A block in which a variable may take a new value.
 struct Site {
@@ -28,12 +32,22 @@ pub(super) struct PhiPlacer<'a> {
     sites: Vec<Site>,
     /// The sites whose phi has an id and no operands yet.
     unfinished: Vec<usize>,
+    /// How many more phi entries costly variables may have between them.
+    budget: usize,
 }
 
 impl<'a> PhiPlacer<'a> {
     pub fn new(analyses: &'a FunctionAnalyses, fresh_headers: &'a FxHashSet<Id>) -> Self {
         let frontiers = analyses.dominators().frontiers(analyses.cfg.graph());
-        PhiPlacer { analyses, frontiers, fresh_headers, sites: Vec::new(), unfinished: Vec::new() }
+        let budget = 16 * analyses.cfg.blocks().len() + 100_000;
+        PhiPlacer {
+            analyses,
+            frontiers,
+            fresh_headers,
+            sites: Vec::new(),
+            unfinished: Vec::new(),
+            budget,
+        }
     }
 
     /// Treats `definitions`, each in a different block, as assignments to one variable, and gives
@@ -49,10 +63,13 @@ impl<'a> PhiPlacer<'a> {
         let Some(&model) = found.first() else { return Ok(()) };
         let (type_id, model_id) = (phi_type(model)?, model.id(2));
         self.find_sites(&found);
+        if model.type_definition().is_some_and(Instruction::is_arithmetic) && !self.afford_phis() {
+            return spill(editor, self.analyses, type_id, definitions, reads);
+        }
         for read in reads {
             let value = self.value_at_end(editor, read.block)?;
             let value = value.map_or_else(|| editor.globals.filler(editor.module, type_id), Ok)?;
-            editor.module.set_id(read.at.user, usize::from(read.at.word), value);
+            read.redirect(editor.module, value);
         }
         while let Some(site) = self.unfinished.pop() {
             let Site { node, value: Some(phi), .. } = self.sites[site] else { continue };
@@ -66,6 +83,19 @@ impl<'a> PhiPlacer<'a> {
             editor.annotations.forward(editor.module, model_id, phi)?;
         }
         Ok(())
+    }
+
+    /// Many values that each cross a wide join would make the function quadratic in size.
+    fn afford_phis(&mut self) -> bool {
+        let joins = self.sites.iter().filter(|site| site.value.is_none());
+        let entries: usize =
+            joins.map(|site| self.analyses.cfg.graph().predecessors(site.node).len()).sum();
+        let rest = if entries <= FREE_ENTRIES {
+            Some(self.budget)
+        } else {
+            self.budget.checked_sub(entries)
+        };
+        rest.inspect(|&rest| self.budget = rest).is_some()
     }
 
     fn dominators(&self) -> &'a Dominators {

@@ -34,21 +34,14 @@ impl<'a> Recomputer<'a> {
     ) -> Result<Vec<Read>, Diagnostic> {
         for read in reads {
             if editor.module.definition(read.value).is_some_and(should_recompute) {
-                let anchor = self.anchor(editor.module.get(read.at.user), read.block);
+                let anchor = read.anchor(editor.module, &self.analyses.cfg);
                 let copy = self.copy_with_operands(editor, read.value, read.block, anchor)?;
-                editor.module.set_id(read.at.user, usize::from(read.at.word), copy);
+                read.redirect(editor.module, copy);
             } else {
                 self.remaining.push(read);
             }
         }
         Ok(self.remaining)
-    }
-
-    /// The instruction before which a read's value is needed.
-    fn anchor(&self, user: Instruction<'_>, block: Node) -> Slot {
-        let block = self.analyses.cfg.block(block);
-        let is_at_end = user.op() == Op::Phi || user.slot() == block.last;
-        if is_at_end { block.merge.unwrap_or(block.last) } else { user.slot() }
     }
 
     fn copy_with_operands(

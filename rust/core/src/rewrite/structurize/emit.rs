@@ -1,15 +1,18 @@
 //! Rewrites a function's instructions to match a plan.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::flow::Flow;
 use super::plan::{BlockIndex, Content, Merge, Plan};
-use super::routing::{Channel, Router};
+use super::routing::{Routes, route};
 use crate::Diagnostic;
-use crate::analysis::{ENTRY, Node};
+use crate::analysis::{ENTRY, Lists, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
 use crate::rewrite::Editor;
+
+type Words = SmallVec<[u32; 4]>;
 
 /// Returns the loop headers across which no value from inside the loop is live.
 pub fn emit(
@@ -24,30 +27,18 @@ pub fn emit(
             None => editor.module.fresh_id()?,
         };
     }
-    let mut router = Router::new(flow, plan, &labels);
-    router.rewire_phis(editor)?;
-    let (start, mut bodies) = take_bodies(editor.module, flow);
-    let mut contents = vec![Vec::new(); plan.blocks.len()];
-    let mut emitter = Emitter { editor, flow, plan, labels: &labels, router, dropped: Vec::new() };
+    let Routes { selectors, phis } = route(editor, flow, plan, &labels)?;
+    let Sorted { start, bodies, discarded } = sort_instructions(editor.module, flow, plan, phis);
+    let mut emitter = Emitter { editor, flow, plan, labels: &labels, last: start };
     for &block in &plan.layout {
-        if let Some(node) = own_block(flow, plan, block) {
-            let body = std::mem::take(&mut bodies[node]);
-            emitter.keep_block(block, node, body, &mut contents)?;
-        } else {
-            contents[block] = emitter.make_block(block)?;
+        let body = bodies.of(block).iter().filter_map(|&index| Slot::from_index(index as u32));
+        match own_block(flow, plan, block) {
+            Some(node) => emitter.write_own_block(block, node, body)?,
+            None => emitter.write_new_block(block, selectors[block], body)?,
         }
     }
+    discarded.into_iter().try_for_each(|slot| editor.erase(slot))?;
 
-    let Emitter { editor, router, dropped, .. } = emitter;
-    bodies.into_iter().flatten().chain(dropped).try_for_each(|slot| editor.erase(slot))?;
-    let mut anchor = start;
-    for &block in &plan.layout {
-        // Only blocks that begin with their label get new phis.
-        let (label, rest) = contents[block].split_at(1);
-        for &slot in label.iter().chain(&router.new_phis[block]).chain(rest) {
-            editor.module.move_after(Some(std::mem::replace(&mut anchor, slot)), slot);
-        }
-    }
     let is_fresh = |&block: &BlockIndex| matches!(plan.blocks[block].merge, Merge::Loop { index, .. } if !flow.forest.loops()[index].is_absorbing);
     Ok((0..labels.len()).filter(is_fresh).map(|block| labels[block]).collect())
 }
@@ -60,23 +51,53 @@ fn own_block(flow: &Flow<'_>, plan: &Plan, block: BlockIndex) -> Option<Node> {
     }
 }
 
-/// The last instruction before the first block, and the instructions of each block. Lines between
-/// two blocks go with the second, which they apply to.
-fn take_bodies(module: &Module, flow: &Flow<'_>) -> (Slot, Vec<Vec<Slot>>) {
-    let blocks = flow.cfg.blocks();
-    let mut bodies = vec![Vec::new(); blocks.len()];
-    let mut start = flow.cfg.function;
-    let mut node = ENTRY;
-    for slot in module.function_instructions(flow.cfg.function).map(Instruction::slot) {
-        let Some(block) = blocks.get(node) else { break };
-        if node == ENTRY && bodies[node].is_empty() && slot != block.label {
-            start = slot;
-            continue;
-        }
-        bodies[node].push(slot);
-        node += usize::from(slot == block.last);
+struct Sorted {
+    /// The last instruction before the first block.
+    start: Slot,
+    /// For each planned block, the slot indices of what it holds before its merge and terminator.
+    bodies: Lists,
+    /// Unreachable blocks, and the old merge instructions.
+    discarded: Vec<Slot>,
+}
+
+/// Lines between two blocks go with the second, which they apply to.
+fn sort_instructions(
+    module: &Module,
+    flow: &Flow<'_>,
+    plan: &Plan,
+    new_phis: Vec<(BlockIndex, Slot)>,
+) -> Sorted {
+    let mut homes = vec![None; flow.cfg.blocks().len()];
+    for block in 0..plan.blocks.len() {
+        own_block(flow, plan, block).into_iter().for_each(|node| homes[node] = Some(block));
     }
-    (start, bodies)
+    let first = flow.cfg.block(ENTRY).label;
+    let start = module.get(first).previous().map_or(flow.cfg.function, Instruction::slot);
+    let (mut placed, mut discarded, mut node) = (new_phis, Vec::new(), ENTRY);
+    for instruction in
+        module.function_instructions(flow.cfg.function).skip_while(|found| found.slot() != first)
+    {
+        let (Some(&home), slot) = (homes.get(node), instruction.slot()) else { break };
+        let is_terminator = slot == flow.cfg.block(node).last;
+        match (home, plan.phi_homes[node]) {
+            (Some(_), _) if is_terminator => {}
+            (_, Some(phi_home)) if instruction.op() == Op::Phi => placed.push((phi_home, slot)),
+            (Some(1..), _) if node == ENTRY && belongs_in_entry(instruction) => {
+                placed.push((0, slot))
+            }
+            (Some(block), _) if !instruction.op().is_merge() => placed.push((block, slot)),
+            _ => discarded.push(slot),
+        }
+        node += usize::from(is_terminator);
+    }
+    let bodies =
+        Lists::group(plan.blocks.len(), placed.iter().map(|&(block, slot)| (block, slot.index())));
+    Sorted { start, bodies, discarded }
+}
+
+/// Whether an instruction must stay in the first block when the old one becomes a loop.
+fn belongs_in_entry(instruction: Instruction<'_>) -> bool {
+    instruction.op().is_variable() || instruction.extended_name() == Some("DebugFunctionDefinition")
 }
 
 struct Emitter<'a, 'm> {
@@ -84,60 +105,36 @@ struct Emitter<'a, 'm> {
     flow: &'a Flow<'a>,
     plan: &'a Plan,
     labels: &'a [Id],
-    router: Router<'a>,
-    /// The old merge instructions. Their hints are read until the end.
-    dropped: Vec<Slot>,
+    /// The instruction written last.
+    last: Slot,
 }
 
 impl Emitter<'_, '_> {
-    /// Gives one of the function's own blocks its new merge instruction and targets.
-    fn keep_block(
-        &mut self,
-        block: BlockIndex,
-        node: Node,
-        body: Vec<Slot>,
-        contents: &mut [Vec<Slot>],
-    ) -> Result<(), LimitError> {
-        let phi_home = self.plan.phi_homes[node].unwrap_or(block);
-        let terminator = self.flow.cfg.block(node).last;
-        let (mut kept, mut phis, mut hoisted) =
-            (Vec::with_capacity(body.len() + 1), Vec::new(), Vec::new());
-        for slot in body.into_iter().filter(|&slot| slot != terminator) {
-            let instruction = self.editor.module.get(slot);
-            match instruction.op() {
-                op if op.is_merge() => self.dropped.push(slot),
-                Op::Phi if phi_home != block => phis.push(slot),
-                _ if node == ENTRY && block != 0 && belongs_in_entry(instruction) => {
-                    hoisted.push(slot)
-                }
-                _ => kept.push(slot),
-            }
-        }
-        for (home, moved) in [(phi_home, phis), (0, hoisted)] {
-            if !moved.is_empty() {
-                contents[home].splice(1..1, moved);
-            }
-        }
-        kept.extend(self.merge_instruction(block)?);
-        self.retarget(block, node, terminator)?;
-        kept.push(terminator);
-        contents[block] = kept;
+    fn append(&mut self, slot: Slot) {
+        self.editor.module.move_after(Some(std::mem::replace(&mut self.last, slot)), slot);
+    }
+
+    fn append_new(&mut self, op: Op, operands: &[u32]) -> Result<(), LimitError> {
+        self.last = self.editor.module.insert_after(self.last, op, operands)?;
         Ok(())
     }
 
-    fn retarget(
+    fn write_own_block(
         &mut self,
         block: BlockIndex,
         node: Node,
-        terminator: Slot,
+        body: impl Iterator<Item = Slot>,
     ) -> Result<(), LimitError> {
-        let targets = self.targets(block);
+        body.for_each(|slot| self.append(slot));
+        self.write_merge(block)?;
+        let (cfg, targets) = (self.flow.cfg, self.targets(block));
+        let terminator = cfg.block(node).last;
+        self.append(terminator);
         let module = &mut *self.editor.module;
-        if let [only] = targets[..] {
-            return module.replace(terminator, Op::Branch, &[only]);
+        if targets.len() == 1 {
+            return module.replace(terminator, Op::Branch, &targets);
         }
-        let old_labels =
-            self.flow.cfg.graph().successors(node).iter().map(|&old| self.flow.cfg.block(old).id);
+        let old_labels = cfg.graph().successors(node).iter().map(|&old| cfg.block(old).id);
         let renamed: FxHashMap<Id, u32> = old_labels.zip(targets).collect();
         for word in module.get(terminator).target_words() {
             if let Some(&label) = renamed.get(&module.get(terminator).id(word)) {
@@ -147,88 +144,74 @@ impl Emitter<'_, '_> {
         Ok(())
     }
 
-    fn make_block(&mut self, block: BlockIndex) -> Result<Vec<Slot>, LimitError> {
-        let mut slots = vec![self.editor.module.create(Op::Label, &[self.labels[block].0])?];
-        let targets = self.targets(block);
-        let numbers = &self.plan.stop_numbers;
-        let (op, operands) = match self.plan.blocks[block].content {
-            Content::IsGoingTo(stop) => {
-                self.test(block, Channel::Stop, Op::IEqual, numbers[stop], &mut slots)?
-            }
-            Content::IsGoingPast(stop) => {
-                self.test(block, Channel::Stop, Op::UGreaterThan, numbers[stop], &mut slots)?
-            }
-            Content::Node(node) if targets.len() > 1 => self.dispatch(block, node, &mut slots)?,
-            _ if targets.is_empty() => (Op::Unreachable, targets),
-            _ => (Op::Branch, targets),
-        };
-        slots.extend(self.merge_instruction(block)?);
-        slots.push(self.editor.module.create(op, &operands)?);
-        Ok(slots)
-    }
-
-    /// Adds a comparison of a selector with a number, and returns the branch on it.
-    fn test(
+    fn write_new_block(
         &mut self,
         block: BlockIndex,
-        channel: Channel,
-        comparison: Op,
-        number: u32,
-        slots: &mut Vec<Slot>,
-    ) -> Result<(Op, Vec<u32>), LimitError> {
-        let selector = self.router.selector(self.editor, block, channel)?;
+        selector: Option<Id>,
+        body: impl Iterator<Item = Slot>,
+    ) -> Result<(), LimitError> {
+        self.append_new(Op::Label, &[self.labels[block].0])?;
+        body.for_each(|slot| self.append(slot));
+        let mut operands = self.targets(block);
+        let op = match selector {
+            Some(selector) => self.choose(block, selector, &mut operands)?,
+            None if operands.is_empty() => Op::Unreachable,
+            None => Op::Branch,
+        };
+        self.write_merge(block)?;
+        self.append_new(op, &operands)
+    }
+
+    /// Turns a block's targets into the operands of a branch on a selector, and gives its opcode.
+    fn choose(
+        &mut self,
+        block: BlockIndex,
+        selector: Id,
+        targets: &mut Words,
+    ) -> Result<Op, LimitError> {
+        let (comparison, number) = match self.plan.blocks[block].content {
+            Content::IsGoingTo(stop) => (Op::IEqual, self.plan.stop_numbers[stop]),
+            Content::IsGoingPast(stop) => (Op::UGreaterThan, self.plan.stop_numbers[stop]),
+            Content::Node(node) => {
+                (Op::IEqual, self.flow.dispatch(node).map_or(0, |found| found.entries.start as u32))
+            }
+            Content::Empty => (Op::IEqual, 0),
+        };
+        if let [ref cases @ .., default] = targets[..]
+            && cases.len() > 1
+        {
+            let pairs = (number..).zip(cases).flat_map(|(number, &case)| [number, case]);
+            *targets = [selector.0, default].into_iter().chain(pairs).collect();
+            return Ok(Op::Switch);
+        }
         let Editor { module, globals, .. } = &mut *self.editor;
         let (bool_type, constant) =
             (globals.bool_type(module)?, globals.u32_constant(module, number)?);
         let condition = module.fresh_id()?;
-        slots.push(module.create(comparison, &[bool_type.0, condition.0, selector.0, constant.0])?);
-        Ok((Op::BranchConditional, [vec![condition.0], self.targets(block)].concat()))
+        self.append_new(comparison, &[bool_type.0, condition.0, selector.0, constant.0])?;
+        targets.insert(0, condition.0);
+        Ok(Op::BranchConditional)
     }
 
-    /// The branch of a dispatch node. Its last target takes whatever the others do not.
-    fn dispatch(
-        &mut self,
-        block: BlockIndex,
-        node: Node,
-        slots: &mut Vec<Slot>,
-    ) -> Result<(Op, Vec<u32>), LimitError> {
-        let first = self.flow.dispatch(node).map_or(0, |dispatch| dispatch.entries.start as u32);
-        let mut targets = self.targets(block);
-        if targets.len() == 2 {
-            return self.test(block, Channel::Entry, Op::IEqual, first, slots);
-        }
-        let mut operands = vec![self.router.selector(self.editor, block, Channel::Entry)?.0];
-        operands.extend(targets.pop());
-        operands.extend((first..).zip(targets).flat_map(|(number, target)| [number, target]));
-        Ok((Op::Switch, operands))
-    }
-
-    /// The merge instruction of a block, with the hints of the one that it takes over from.
-    fn merge_instruction(&mut self, block: BlockIndex) -> Result<Option<Slot>, LimitError> {
-        let (op, targets, node) = match self.plan.blocks[block].merge {
-            Merge::None => return Ok(None),
+    /// Writes a block's merge instruction, with the hints of the one that it takes over from.
+    fn write_merge(&mut self, block: BlockIndex) -> Result<(), LimitError> {
+        let (op, targets, node): (_, &[BlockIndex], _) = match self.plan.blocks[block].merge {
+            Merge::None => return Ok(()),
             Merge::Selection(merge) => {
-                (Op::SelectionMerge, vec![merge], own_block(self.flow, self.plan, block))
+                (Op::SelectionMerge, &[merge], own_block(self.flow, self.plan, block))
             }
             Merge::Loop { merge, continue_target, index } => {
-                (Op::LoopMerge, vec![merge, continue_target], Some(self.flow.headers[index]))
+                (Op::LoopMerge, &[merge, continue_target], Some(self.flow.headers[index]))
             }
         };
         let old = node.and_then(|node| self.flow.cfg.blocks().get(node)?.merge);
         let old = old.map(|slot| self.editor.module.get(slot)).filter(|old| old.op() == op);
-        let mut operands: Vec<u32> = targets.iter().map(|&target| self.labels[target].0).collect();
-        operands.extend(old.map_or(&[0][..], |old| &old.words()[1 + targets.len()..]));
-        self.editor.module.create(op, &operands).map(Some)
+        let mut operands: Words = targets.iter().map(|&target| self.labels[target].0).collect();
+        operands.extend_from_slice(old.map_or(&[0], |old| &old.words()[1 + targets.len()..]));
+        self.append_new(op, &operands)
     }
 
-    fn targets(&self, block: BlockIndex) -> Vec<u32> {
+    fn targets(&self, block: BlockIndex) -> Words {
         self.plan.blocks[block].edges.iter().map(|edge| self.labels[edge.target].0).collect()
     }
-}
-
-/// Whether an instruction must stay in the first block when the old one becomes a loop.
-fn belongs_in_entry(instruction: Instruction<'_>) -> bool {
-    let is_function_definition = instruction.is_debug_info()
-        && instruction.extended_name() == Some("DebugFunctionDefinition");
-    instruction.op().is_variable() || is_function_definition
 }

@@ -4,18 +4,20 @@
 //! Only one jump is under way at a time, so all targets share a few *channels*, and the number of
 //! phis at a join does not grow with the number of targets behind it.
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use super::flow::Flow;
-use super::plan::{BlockIndex, Content, Plan};
+use super::plan::{BlockIndex, Content, Merge, Plan};
 use crate::Diagnostic;
 use crate::analysis::{Lists, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
 use crate::rewrite::Editor;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Channel {
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Channel {
     /// The number of the jump's stop.
     Stop,
     /// The number of its target among the entries of a dispatch.
@@ -24,7 +26,77 @@ pub enum Channel {
     Phi { type_id: Id, key: u32 },
 }
 
-pub struct Router<'a> {
+pub struct Routes {
+    /// For each planned block, the selector that it branches on, if it is new and has a choice.
+    pub selectors: Vec<Option<Id>>,
+    /// The phis made for new blocks, not yet in the function.
+    pub phis: Vec<(BlockIndex, Slot)>,
+}
+
+/// Gives the function's own phis an entry for each new predecessor, and finds the selectors.
+pub fn route(
+    editor: &mut Editor<'_>,
+    flow: &Flow<'_>,
+    plan: &Plan,
+    labels: &[Id],
+) -> Result<Routes, Diagnostic> {
+    let mut router = Router::new(editor, flow, plan, labels);
+    for (channel, phis) in group_phis(router.editor.module, flow, plan) {
+        router.select(channel);
+        phis.iter().try_for_each(|&(node, phi)| router.record_arguments(node, phi))?;
+        phis.iter().try_for_each(|&(node, phi)| router.rewire(node, phi))?;
+    }
+    let mut selectors = vec![None; plan.blocks.len()];
+    for channel in [Channel::Stop, Channel::Entry] {
+        router.select(channel);
+        for &block in
+            plan.layout.iter().filter(|&&block| selector_of(flow, plan, block) == Some(channel))
+        {
+            router.resolve(block)?;
+            selectors[block] = router.known(block).flatten();
+        }
+    }
+    Ok(Routes { selectors, phis: router.phis })
+}
+
+fn selector_of(flow: &Flow<'_>, plan: &Plan, block: BlockIndex) -> Option<Channel> {
+    match plan.blocks[block].content {
+        Content::IsGoingTo(_) | Content::IsGoingPast(_) => Some(Channel::Stop),
+        Content::Node(node) if plan.blocks[block].edges.len() > 1 => {
+            flow.dispatch(node).map(|_| Channel::Entry)
+        }
+        _ => None,
+    }
+}
+
+/// A block's nth phi of a type takes that type's nth channel. A variable pointer must stay within
+/// one buffer, so each has a channel to itself.
+fn group_phis(
+    module: &Module,
+    flow: &Flow<'_>,
+    plan: &Plan,
+) -> BTreeMap<Channel, Vec<(Node, Slot)>> {
+    let mut groups: BTreeMap<Channel, Vec<_>> = BTreeMap::new();
+    let blocks = flow.cfg.blocks().iter().enumerate();
+    for (node, block) in blocks.filter(|&(node, _)| plan.phi_homes[node].is_some()) {
+        let mut counts: FxHashMap<Id, u32> = FxHashMap::default();
+        for phi in module.block_instructions(block.label).filter(|found| found.op() == Op::Phi) {
+            let count = counts.entry(phi.id(1)).or_default();
+            *count += 1;
+            let is_pointer = phi.type_definition().is_some_and(Instruction::is_logical_pointer);
+            let key = if is_pointer { phi.word(2) } else { *count };
+            groups
+                .entry(Channel::Phi { type_id: phi.id(1), key })
+                .or_default()
+                .push((node, phi.slot()));
+        }
+    }
+    groups
+}
+
+/// Works on one channel at a time. Table entries count only if they are of the current round.
+struct Router<'a, 'm> {
+    editor: &'a mut Editor<'m>,
     flow: &'a Flow<'a>,
     plan: &'a Plan,
     labels: &'a [Id],
@@ -32,16 +104,22 @@ pub struct Router<'a> {
     incoming: Lists,
     /// Each edge's block and its position there.
     edges: Vec<(BlockIndex, usize)>,
-    /// What each of the function's own edges gives to each channel.
-    arguments: FxHashMap<(Node, Node, Channel), Id>,
-    /// The channels' values in new blocks. None means that no jump there uses the channel.
-    values: FxHashMap<(BlockIndex, Channel), Option<Id>>,
-    /// The phis made for each planned block.
-    pub new_phis: Vec<Vec<Slot>>,
+    channel: Channel,
+    round: u32,
+    /// What each of the function's own edges gives to the channel.
+    arguments: Vec<(u32, Id)>,
+    /// The channel's value in each new block. None means that no jump there uses it.
+    values: Vec<(u32, Option<Id>)>,
+    phis: Vec<(BlockIndex, Slot)>,
 }
 
-impl<'a> Router<'a> {
-    pub fn new(flow: &'a Flow<'a>, plan: &'a Plan, labels: &'a [Id]) -> Self {
+impl<'a, 'm> Router<'a, 'm> {
+    fn new(
+        editor: &'a mut Editor<'m>,
+        flow: &'a Flow<'a>,
+        plan: &'a Plan,
+        labels: &'a [Id],
+    ) -> Self {
         let edges_of = |&block: &BlockIndex| {
             (0..plan.blocks[block].edges.len()).map(move |edge| (block, edge))
         };
@@ -51,195 +129,196 @@ impl<'a> Router<'a> {
             .enumerate()
             .map(|(index, &(block, edge))| (plan.blocks[block].edges[edge].target, index));
         Router {
+            editor,
             flow,
             plan,
             labels,
             incoming: Lists::group(plan.blocks.len(), by_target),
             edges,
-            arguments: FxHashMap::default(),
-            values: FxHashMap::default(),
-            new_phis: vec![Vec::new(); plan.blocks.len()],
+            channel: Channel::Stop,
+            round: 0,
+            arguments: vec![(0, Id(0)); flow.cfg.graph().edge_count()],
+            values: vec![(0, None); plan.blocks.len()],
+            phis: Vec::new(),
         }
     }
 
-    /// Gives the function's own phis an entry for each of their new predecessors.
-    pub fn rewire_phis(&mut self, editor: &mut Editor<'_>) -> Result<(), Diagnostic> {
-        let mut phis = Vec::new();
-        for node in 0..self.flow.cfg.blocks().len() {
-            if let Some(home) = self.plan.phi_homes[node] {
-                for (phi, channel) in
-                    assign_channels(editor.module, self.flow.cfg.block(node).label)
-                {
-                    self.record_arguments(node, phi, channel)?;
-                    phis.push((phi.slot(), home, channel));
-                }
-            }
-        }
-        for (slot, home, channel) in phis {
-            self.resolve_predecessors(editor, home, channel)?;
-            let incoming = self.incoming_values(editor, home, channel)?;
-            let phi = editor.module.get(slot);
-            let operands = editor.phi_operands(phi.id(1), phi.id(2), incoming)?;
-            editor.module.replace(slot, Op::Phi, &operands)?;
-        }
-        Ok(())
+    fn select(&mut self, channel: Channel) {
+        self.channel = channel;
+        self.round += 1;
     }
 
-    /// The value of a selector in a new block.
-    pub fn selector(
-        &mut self,
-        editor: &mut Editor<'_>,
-        block: BlockIndex,
-        channel: Channel,
-    ) -> Result<Id, LimitError> {
-        self.resolve_predecessors(editor, block, channel)?;
-        let value = self.join(editor, block, channel)?;
-        value.map_or_else(|| editor.globals.u32_constant(editor.module, 0), Ok)
+    fn known(&self, block: BlockIndex) -> Option<Option<Id>> {
+        let (round, value) = self.values[block];
+        (round == self.round).then_some(value)
     }
 
-    fn record_arguments(
-        &mut self,
-        node: Node,
-        phi: Instruction<'_>,
-        channel: Channel,
-    ) -> Result<(), Diagnostic> {
-        let cfg = self.flow.cfg;
-        let is_live = |&source: &Node| {
-            self.flow.dominators.is_reachable(source) && cfg.graph().has_edge(source, node)
-        };
+    fn argument(&self, source: Node, target: Node) -> Option<Id> {
+        let (round, value) = self.arguments[self.flow.cfg.graph().edge_index(source, target)?];
+        (round == self.round).then_some(value)
+    }
+
+    fn record_arguments(&mut self, node: Node, phi: Slot) -> Result<(), Diagnostic> {
+        let (cfg, dominators) = (self.flow.cfg, &self.flow.dominators);
         let refuse = |fault, source| {
             let message =
                 format!("the OpPhi has {fault} for the predecessor {}", cfg.block(source).id);
-            Err(Diagnostic::new("phi-entries", phi.slot(), message))
+            Err(Diagnostic::new("phi-entries", phi, message))
         };
-        for (value, label) in phi.incoming() {
-            if let Some(source) = cfg.node(label).filter(is_live)
-                && self
-                    .arguments
-                    .insert((source, node, channel), value)
-                    .is_some_and(|other| other != value)
-            {
+        for (value, label) in self.editor.module.get(phi).incoming() {
+            let Some(source) = cfg.node(label).filter(|&source| dominators.is_reachable(source))
+            else {
+                continue;
+            };
+            if self.argument(source, node).is_some_and(|other| other != value) {
                 return refuse("two different values", source);
             }
+            if let Some(edge) = cfg.graph().edge_index(source, node) {
+                self.arguments[edge] = (self.round, value);
+            }
         }
-        let mut sources = cfg.graph().predecessors(node).iter().copied().filter(is_live);
-        match sources.find(|&source| !self.arguments.contains_key(&(source, node, channel))) {
-            Some(source) => refuse("no entry", source),
-            None => Ok(()),
-        }
+        let is_missing = |&&source: &&Node| {
+            dominators.is_reachable(source) && self.argument(source, node).is_none()
+        };
+        cfg.graph()
+            .predecessors(node)
+            .iter()
+            .find(is_missing)
+            .map_or(Ok(()), |&source| refuse("no entry", source))
     }
 
-    /// Finds a channel's value in all the new blocks through which it reaches `start`.
-    fn resolve_predecessors(
+    fn rewire(&mut self, node: Node, phi: Slot) -> Result<(), LimitError> {
+        let Some(home) = self.plan.phi_homes[node] else { return Ok(()) };
+        for position in 0..self.incoming.of(home).len() {
+            if let Some(source) = self.passing_source(home, position) {
+                self.resolve(source)?;
+            }
+        }
+        let incoming = self.incoming_values(home)?;
+        let result = self.editor.module.get(phi).id(2);
+        let operands = self.phi_operands(result, incoming)?;
+        self.editor.module.replace(phi, Op::Phi, &operands)
+    }
+
+    /// Finds the channel's value in a new block, and in those through which it gets there.
+    fn resolve(&mut self, start: BlockIndex) -> Result<(), LimitError> {
+        // New blocks can form a cycle, through a dispatch. Its header gets a phi at once, which
+        // ends the walk there, and that phi's operands are found afterwards.
+        let mut headers = Vec::new();
+        self.walk(start, false, &mut headers)?;
+        while let Some((header, result)) = headers.pop() {
+            self.walk(header, true, &mut headers)?;
+            let incoming = self.incoming_values(header)?;
+            self.add_phi(header, result, incoming)?;
+        }
+        Ok(())
+    }
+
+    /// Resolves the blocks that lead to `start`, and then `start` unless it is an open header.
+    fn walk(
         &mut self,
-        editor: &mut Editor<'_>,
         start: BlockIndex,
-        channel: Channel,
+        is_open: bool,
+        headers: &mut Vec<(BlockIndex, Id)>,
     ) -> Result<(), LimitError> {
-        // Every cycle holds one of the function's own blocks, where the walk ends.
         let mut stack = vec![(start, 0)];
         while let Some((block, position)) = stack.pop() {
-            if let Some(&edge) = self.incoming.of(block).get(position) {
+            let is_root = is_open && stack.is_empty();
+            if !is_root && self.known(block).is_some() {
+                continue;
+            }
+            if !is_root && matches!(self.plan.blocks[block].merge, Merge::Loop { .. }) {
+                let result = self.editor.module.fresh_id()?;
+                self.values[block] = (self.round, Some(result));
+                headers.push((block, result));
+            } else if position < self.incoming.of(block).len() {
                 stack.push((block, position + 1));
-                let source = self.edges[edge].0;
-                if self.origin(source, channel).is_none()
-                    && !self.values.contains_key(&(source, channel))
-                {
-                    stack.push((source, 0));
-                }
-            } else if !stack.is_empty() {
-                self.join(editor, block, channel)?;
+                stack.extend(self.passing_source(block, position).map(|source| (source, 0)));
+            } else if !is_root {
+                self.values[block] = (self.round, self.join(block)?);
             }
         }
         Ok(())
     }
 
+    /// The source of one of a block's incoming edges, if it only passes the channel on.
+    fn passing_source(&self, block: BlockIndex, position: usize) -> Option<BlockIndex> {
+        let (source, _) = self.edges[self.incoming.of(block)[position]];
+        self.origin(source).is_none().then_some(source)
+    }
+
     /// The node in a block, if its edges give the channel a new value.
-    fn origin(&self, block: BlockIndex, channel: Channel) -> Option<Node> {
+    fn origin(&self, block: BlockIndex) -> Option<Node> {
         let Content::Node(node) = self.plan.blocks[block].content else { return None };
-        (channel == Channel::Stop || self.flow.dispatch(node).is_none()).then_some(node)
+        (self.channel == Channel::Stop || self.flow.dispatch(node).is_none()).then_some(node)
     }
 
-    /// A channel's value in a new block whose predecessors are resolved.
-    fn join(
+    /// The channel's value in a new block whose predecessors are resolved.
+    fn join(&mut self, block: BlockIndex) -> Result<Option<Id>, LimitError> {
+        let incoming = self.incoming_values(block)?;
+        let value = incoming.iter().find_map(|&(value, _)| value);
+        // A phi that is not in the function yet has no parent either.
+        let is_global = |id| {
+            self.editor
+                .module
+                .definition(id)
+                .is_some_and(|found| found.parent().is_none() && found.op() != Op::Phi)
+        };
+        if incoming
+            .iter()
+            .all(|&(other, _)| other == value || (other.is_none() && value.is_some_and(is_global)))
+        {
+            return Ok(value);
+        }
+        let result = self.editor.module.fresh_id()?;
+        self.add_phi(block, result, incoming)?;
+        Ok(Some(result))
+    }
+
+    fn add_phi(
         &mut self,
-        editor: &mut Editor<'_>,
         block: BlockIndex,
-        channel: Channel,
-    ) -> Result<Option<Id>, LimitError> {
-        if let Some(&known) = self.values.get(&(block, channel)) {
-            return Ok(known);
-        }
-        let incoming = self.incoming_values(editor, block, channel)?;
-        let mut value = incoming.iter().find_map(|&(value, _)| value);
-        let is_global = value
-            .and_then(|id| editor.module.definition(id))
-            .is_some_and(|found| found.parent().is_none() && found.op() != Op::Phi);
-        if !incoming.iter().all(|&(other, _)| other == value || (other.is_none() && is_global)) {
-            let type_id = match channel {
-                Channel::Phi { type_id, .. } => type_id,
-                Channel::Stop | Channel::Entry => editor.globals.u32_type(editor.module)?,
-            };
-            let result = editor.module.fresh_id()?;
-            let operands = editor.phi_operands(type_id, result, incoming)?;
-            self.new_phis[block].push(editor.module.create(Op::Phi, &operands)?);
-            value = Some(result);
-        }
-        self.values.insert((block, channel), value);
-        Ok(value)
+        result: Id,
+        incoming: Vec<(Option<Id>, Id)>,
+    ) -> Result<(), LimitError> {
+        let operands = self.phi_operands(result, incoming)?;
+        self.phis.push((block, self.editor.module.create(Op::Phi, &operands)?));
+        Ok(())
     }
 
-    fn incoming_values(
-        &self,
-        editor: &mut Editor<'_>,
-        block: BlockIndex,
-        channel: Channel,
-    ) -> Result<Vec<(Option<Id>, Id)>, LimitError> {
-        let entry = |&edge: &usize| {
-            let (source, position) = self.edges[edge];
-            Ok((self.value_on_edge(editor, source, position, channel)?, self.labels[source]))
+    fn phi_operands(
+        &mut self,
+        result: Id,
+        incoming: Vec<(Option<Id>, Id)>,
+    ) -> Result<Vec<u32>, LimitError> {
+        let type_id = match self.channel {
+            Channel::Phi { type_id, .. } => type_id,
+            Channel::Stop | Channel::Entry => self.editor.globals.u32_type(self.editor.module)?,
         };
-        self.incoming.of(block).iter().map(entry).collect()
+        self.editor.phi_operands(type_id, result, incoming)
     }
 
-    fn value_on_edge(
-        &self,
-        editor: &mut Editor<'_>,
-        source: BlockIndex,
-        position: usize,
-        channel: Channel,
-    ) -> Result<Option<Id>, LimitError> {
-        let Some(node) = self.origin(source, channel) else {
-            return Ok(self.values.get(&(source, channel)).copied().flatten());
+    fn incoming_values(&mut self, block: BlockIndex) -> Result<Vec<(Option<Id>, Id)>, LimitError> {
+        let count = self.incoming.of(block).len();
+        let entry = |position| {
+            let (source, edge) = self.edges[self.incoming.of(block)[position]];
+            Ok((self.value_on_edge(source, edge)?, self.labels[source]))
         };
-        let target = || self.flow.cfg.graph().successors(node)[position];
-        let number = match channel {
-            Channel::Stop => self.plan.blocks[source].edges[position]
-                .stop
-                .map(|stop| self.plan.stop_numbers[stop]),
-            Channel::Entry => self.flow.entry_number(target()).map(|number| number as u32),
-            Channel::Phi { .. } => {
-                return Ok(self.arguments.get(&(node, target(), channel)).copied());
+        (0..count).map(entry).collect()
+    }
+
+    fn value_on_edge(&mut self, source: BlockIndex, edge: usize) -> Result<Option<Id>, LimitError> {
+        let Some(node) = self.origin(source) else { return Ok(self.known(source).flatten()) };
+        let target = || self.flow.cfg.graph().successors(node)[edge];
+        let number = match self.channel {
+            Channel::Stop => {
+                self.plan.blocks[source].edges[edge].stop.map(|stop| self.plan.stop_numbers[stop])
             }
+            Channel::Entry => self.flow.entry_number(target()).map(|number| number as u32),
+            Channel::Phi { .. } => return Ok(self.argument(node, target())),
         };
-        number.map(|number| editor.globals.u32_constant(editor.module, number)).transpose()
+        number
+            .map(|number| self.editor.globals.u32_constant(self.editor.module, number))
+            .transpose()
     }
-}
-
-/// A block's nth phi of a type takes that type's nth channel. A variable pointer must stay within
-/// one buffer, so each has a channel to itself.
-fn assign_channels(
-    module: &Module,
-    label: Slot,
-) -> impl Iterator<Item = (Instruction<'_>, Channel)> {
-    let mut counts: FxHashMap<Id, u32> = FxHashMap::default();
-    module.block_instructions(label).filter(|found| found.op() == Op::Phi).map(move |phi| {
-        let count = counts.entry(phi.id(1)).or_default();
-        *count += 1;
-        let is_pointer = phi.type_definition().is_some_and(Instruction::is_logical_pointer);
-        (
-            phi,
-            Channel::Phi { type_id: phi.id(1), key: if is_pointer { phi.word(2) } else { *count } },
-        )
-    })
 }

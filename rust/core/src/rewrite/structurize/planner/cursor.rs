@@ -36,11 +36,10 @@ impl Planner<'_> {
 
     /// A phi cannot tell two edges from one block apart, and a switch must dominate its cases.
     fn claim_direct_edge(&mut self, block: BlockIndex, target: BlockIndex) -> bool {
-        let PlannedBlock { content, merge, edges } = &self.plan.blocks[block];
+        let PlannedBlock { content, merge, .. } = &self.plan.blocks[block];
         let is_switch = matches!(*content, Content::Node(node) if self.flow.is_switch(node));
-        edges.len() == 1
-            || ((!is_switch || *merge == Merge::Selection(target))
-                && self.direct_edges.insert((block, target)))
+        (!is_switch || *merge == Merge::Selection(target))
+            && self.direct_targets[block].replace(target) != Some(target)
     }
 
     /// The empty block that the cursor is in, made if it is on an edge.
@@ -67,6 +66,7 @@ impl Planner<'_> {
 
     pub(super) fn new_block(&mut self) -> BlockIndex {
         self.plan.blocks.push(PlannedBlock::default());
+        self.direct_targets.push(None);
         self.plan.blocks.len() - 1
     }
 }

@@ -9,8 +9,6 @@ mod jumps;
 mod loops;
 mod selections;
 
-use rustc_hash::FxHashSet;
-
 use super::flow::Flow;
 use super::placement::Placement;
 use super::plan::{BlockIndex, Content, Edge, Merge, Plan, PlannedBlock, Stop};
@@ -43,7 +41,7 @@ pub fn plan(module: &Module, flow: &Flow<'_>, placement: &Placement) -> Plan {
         followers: vec![ENTRY],
         loops: Vec::new(),
         selections: Vec::new(),
-        direct_edges: FxHashSet::default(),
+        direct_targets: vec![None],
     };
     while let Some(task) = planner.tasks.pop() {
         match task {
@@ -131,7 +129,8 @@ struct Planner<'a> {
     followers: Vec<Node>,
     loops: Vec<OpenLoop>,
     selections: Vec<OpenSelection>,
-    direct_edges: FxHashSet<(BlockIndex, BlockIndex)>,
+    /// For each block, the last existing block that one of its edges was pointed at.
+    direct_targets: Vec<Option<BlockIndex>>,
 }
 
 impl Planner<'_> {

@@ -1,0 +1,21 @@
+"""Prints the tables of docs/benchmarks.md. Name some to run only those."""
+
+import importlib
+import sys
+from pathlib import Path
+
+TABLES = ("throughput", "scaling", "sizes")
+
+
+def main() -> None:
+    chosen = sys.argv[1:] or TABLES
+    if not set(chosen) <= set(TABLES):
+        sys.exit(f"usage: scripts/bench [{'|'.join(TABLES)}]...")
+    # The graph generators and the corpus reader are the tests'.
+    sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
+    for name in chosen:
+        importlib.import_module(name).report()
+
+
+if __name__ == "__main__":
+    main()
