@@ -40,7 +40,11 @@ class Peer:
             (tools.spvOptimizerOptionsSetRunValidator, None, [c_void_p, c_bool]),
             (tools.spvBinaryDestroy, None, [_Result]),
             (tools.spvTextDestroy, None, [_Result]),
-            (tools.spvBinaryToText, c_int, [c_void_p, c_char_p, c_size_t, c_uint32, c_void_p, c_void_p]),
+            (
+                tools.spvBinaryToText,
+                c_int,
+                [c_void_p, c_char_p, c_size_t, c_uint32, c_void_p, c_void_p],
+            ),
             (tools.spvTextToBinary, c_int, [c_void_p, c_char_p, c_size_t, c_void_p, c_void_p]),
             (opt.spvOptimizerCreate, c_void_p, [c_int]),
             (opt.spvOptimizerDestroy, None, [c_void_p]),
@@ -62,7 +66,9 @@ class Peer:
             if not self._opt.spvOptimizerRegisterPassFromFlag(self._optimizer, flag):
                 raise ValueError(f"SPIRV-Tools has no pass {flag!r}")
         result = _Result()
-        status = self._opt.spvOptimizerRun(self._optimizer, binary, len(binary) // 4, byref(result), self._options)
+        status = self._opt.spvOptimizerRun(
+            self._optimizer, binary, len(binary) // 4, byref(result), self._options
+        )
         return self._take_binary(status, result)
 
     def assemble(self, text: bytes) -> bytes:
@@ -72,7 +78,11 @@ class Peer:
 
     def disassemble(self, binary: bytes, raw_ids: bool) -> bytes:
         result, options = _Result(), _INDENT | (0 if raw_ids else _FRIENDLY_NAMES)
-        _require(self._tools.spvBinaryToText(self._context, binary, len(binary) // 4, options, byref(result), None))
+        _require(
+            self._tools.spvBinaryToText(
+                self._context, binary, len(binary) // 4, options, byref(result), None
+            )
+        )
         text = ctypes.string_at(result.contents.data, result.contents.count)
         self._tools.spvTextDestroy(result)
         return text

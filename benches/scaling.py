@@ -12,7 +12,13 @@ _ROUNDS = 5
 
 
 def report() -> None:
-    heading = ("Graph", "`structurize`, 100,000 blocks", "Growth", "`check` of the result", "Growth")
+    heading = (
+        "Graph",
+        "`structurize`, 100,000 blocks",
+        "Growth",
+        "`check` of the result",
+        "Growth",
+    )
     print_table(heading, _rows())
 
 

@@ -19,13 +19,18 @@ def report() -> None:
     peer = Peer()
     print(f"\nAgainst {peer.version}. Speeds are in MB/s of binary.")
     heading = ("Work", "Input", "spvkit", "SPIRV-Tools", "Ratio")
-    print_table(heading, (row for name, binaries in _inputs() for row in _rows(peer, name, binaries)))
+    print_table(
+        heading, (row for name, binaries in _inputs() for row in _rows(peer, name, binaries))
+    )
 
 
 def _inputs() -> Iterator[tuple[str, list[bytes]]]:
     valid = [entry for entry in corpus.entries() if entry.is_valid]
     if valid:
-        yield f"{len(valid):,} small", [bytes(spvkit.load(entry.path, env=entry.env)) for entry in valid]
+        yield (
+            f"{len(valid):,} small",
+            [bytes(spvkit.load(entry.path, env=entry.env)) for entry in valid],
+        )
     else:
         print("There is no corpus: set SPVKIT_CORPUS to measure small modules.")
     if large := os.environ.get("SPVKIT_LIBCLC"):

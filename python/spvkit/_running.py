@@ -26,7 +26,9 @@ class PassReport:
     def __str__(self) -> str:
         lines = [f"{self.name}: {'changed' if self.changed else 'unchanged'}"]
         for note in self.notes:
-            lines.append(f"  {note.function}: {note.message}" if note.function else f"  {note.message}")
+            lines.append(
+                f"  {note.function}: {note.message}" if note.function else f"  {note.message}"
+            )
         return "\n".join(lines)
 
 

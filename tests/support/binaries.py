@@ -28,7 +28,9 @@ def encode(opcode, operands):
 
 
 def without_merges(binary):
-    kept = (found for found in instructions(binary) if found[0] not in (LOOP_MERGE, SELECTION_MERGE))
+    kept = (
+        found for found in instructions(binary) if found[0] not in (LOOP_MERGE, SELECTION_MERGE)
+    )
     return binary[:HEADER_BYTES] + b"".join(encode(*found) for found in kept)
 
 

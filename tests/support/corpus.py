@@ -31,6 +31,8 @@ def entries():
     with manifest.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     return [
-        Entry(FOLDER / row["path"], row["env"], row["valid"] == "yes", tuple(row["tags"].split(",")))
+        Entry(
+            FOLDER / row["path"], row["env"], row["valid"] == "yes", tuple(row["tags"].split(","))
+        )
         for row in rows
     ]

@@ -74,7 +74,9 @@ class Graph:
         while parents != before:
             before = dict(parents)
             for block in order[1:]:
-                known = sorted((found for found in sources[block] if found in parents), key=numbers.get)
+                known = sorted(
+                    (found for found in sources[block] if found in parents), key=numbers.get
+                )
                 parents[block] = reduce(meet, reversed(known))
         return parents
 

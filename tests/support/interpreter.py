@@ -18,6 +18,7 @@ BINARY = {
     132: operator.mul,
     137: operator.mod,
     170: lambda left, right: left - right == 0,
+    171: lambda left, right: left - right != 0,
     172: operator.gt,
     194: operator.rshift,
 }
@@ -34,7 +35,9 @@ class Interpreter:
                 label = operands[0]
                 self.blocks[label] = []
             elif opcode == PHI:
-                self.phis[label].append((operands[1], dict(zip(operands[3::2], operands[2::2], strict=True))))
+                self.phis[label].append(
+                    (operands[1], dict(zip(operands[3::2], operands[2::2], strict=True)))
+                )
             elif label and opcode not in (LOOP_MERGE, SELECTION_MERGE):
                 self.blocks[label].append((opcode, operands))
             elif opcode in (CONSTANT, UNDEF):
@@ -58,11 +61,16 @@ class Interpreter:
     def _block(self, label, values, memory):
         for opcode, operands in self.blocks[label]:
             if opcode in BINARY:
-                values[operands[1]] = BINARY[opcode](values[operands[2]], values[operands[3]]) & MASK
+                values[operands[1]] = (
+                    BINARY[opcode](values[operands[2]], values[operands[3]]) & MASK
+                )
             elif opcode == LOAD:
                 values[operands[1]] = memory[values[operands[2]]]
             elif opcode == STORE:
                 memory[values[operands[0]]] = int(values[operands[1]])
+            elif opcode == VARIABLE:
+                values[operands[1]] = f"local {operands[1]}"
+                memory[values[operands[1]]] = None
             elif opcode == COPY_OBJECT:
                 values[operands[1]] = values[operands[2]]
             elif opcode == ACCESS_CHAIN:

@@ -35,7 +35,9 @@ def output(name, *arguments, data=b""):
 
 
 def spirv_as(text, env="vulkan1.1"):
-    return output("spirv-as", "--preserve-numeric-ids", "--target-env", env, "-", "-o", "-", data=text)
+    return output(
+        "spirv-as", "--preserve-numeric-ids", "--target-env", env, "-", "-o", "-", data=text
+    )
 
 
 def complaint(module, env="vulkan1.1"):

@@ -56,8 +56,10 @@ class Step:
 
 
 class Program:
-    def __init__(self, graph, random, maximal=False):
-        self.graph, self.maximal = graph, maximal
+    """With `detour_odds`, a two-way branch takes its second edge only once in that many times."""
+
+    def __init__(self, graph, random, maximal=False, detour_odds=2):
+        self.graph, self.maximal, self.detour_odds = graph, maximal, detour_odds
         self.sources = graph.predecessors()
         self.parents = graph.immediate_dominators()
         self.steps = [self._step(block, random) for block in range(len(graph.successors))]
@@ -67,6 +69,10 @@ class Program:
         above = ancestors(self.parents, block)
         has_phis = 0 < len(self.sources[block]) < 30_000 and random.random() < 0.8
         return Step(has_phis, random.choice(above), random.choice(above))
+
+    def _odds(self, block):
+        count = len(self.graph.successors[block])
+        return self.detour_odds if count == 2 and block not in self.graph.switches else count
 
     def model(self, seed, step_limit):
         """Return an invocation's cells at its end, or None if it runs too long."""
@@ -85,7 +91,8 @@ class Program:
             if not targets:
                 cells[1] = previous
                 return cells
-            block = targets[(mixed >> 16) % len(targets)]
+            choice = (mixed >> 16) % self._odds(block)
+            block = targets[choice if block in self.graph.switches else choice == 1]
         return None
 
     def trial(self, step_limit=STEP_LIMIT):
@@ -99,7 +106,7 @@ class Program:
 
     def assembly(self):
         widest = max(map(len, self.graph.successors))
-        numbers = {*range(max(len(self.steps), widest, 16) + 1), MULTIPLIER}
+        numbers = {*range(max(len(self.steps), widest, self.detour_odds, 16) + 1), MULTIPLIER}
         lines = [
             PREAMBLE.format(
                 lanes=LANES,
@@ -151,6 +158,6 @@ OpStore %seed %mixed{b}"""
             yield f"OpStore %result{b} %state{b}"
         else:
             yield f"%high{b} = OpShiftRightLogical %uint %mixed{b} %n16"
-            yield f"%choice{b} = OpUMod %uint %high{b} %n{len(targets)}"
-            yield f"%first{b} = OpIEqual %bool %choice{b} %n0"
+            yield f"%choice{b} = OpUMod %uint %high{b} %n{self._odds(b)}"
+            yield f"%first{b} = OpINotEqual %bool %choice{b} %n1"
         yield from self.graph.ending(b, f"%choice{b}", f"%first{b}")

@@ -19,15 +19,15 @@ def diamonds(size):
 
 
 def early_returns(size):
-    return _repeated(size, [[1, 2], []])
+    return _repeated(size, [[2, 1], []])
 
 
 def two_entry_loops(size):
-    return _repeated(size, [[1, 2], [2, 3], [1]])
+    return _repeated(size, [[1, 2], [3, 2], [1]])
 
 
 def double_breaks(size):
-    return _repeated(size, [[1], [2], [3, 5], [2, 4], [1, 5]])
+    return _repeated(size, [[1], [2], [3, 5], [4, 2], [5, 1]])
 
 
 def ladder(size):
@@ -37,7 +37,7 @@ def ladder(size):
 
 def else_if_chain(size):
     half = size // 2
-    tests = [[half + block, block + 1] for block in range(half - 1)] + [[2 * half]]
+    tests = [[block + 1, half + block] for block in range(half - 1)] + [[2 * half]]
     return Graph([*tests, *([2 * half] for _ in range(half)), []])
 
 
@@ -56,7 +56,7 @@ def nested_loops(size):
 def many_exits(size):
     """One loop, in which every block may continue or leave for one of a few joins."""
     body = [[block + 1, 1 if block % 3 == 0 else size + block % 2] for block in range(1, size - 1)]
-    return Graph([[1], *body, [1], [size + 1], []])
+    return Graph([[1], *body, [size, 1], [size + 1], []])
 
 
 def fall_through(size):

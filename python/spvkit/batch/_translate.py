@@ -62,7 +62,7 @@ def start(
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     work = [
         job._replace(data=sys.stdin.buffer.read()) if job.input == STANDARD_INPUT else job
-        for job in find_jobs(map(os.fspath, paths), os.fspath(output_dir), f".{emit}")
+        for job in find_jobs(map(os.fsdecode, paths), os.fspath(output_dir), f".{emit}")
     ]
     workers = min(jobs or _core_count(), len(work))
     if workers <= 1:

@@ -45,4 +45,6 @@ def _translate(job: Job, settings: Settings) -> Result:
     module = Module(_native.load(data, settings.version, default_version(settings.target)))
     report = legalize(module, settings.target, validate=settings.validate)
     _files.write(job.output, module._encode(settings.emit))
-    return Result(job.input, job.output, "changed" if report.changed else "unchanged", report.passes)
+    return Result(
+        job.input, job.output, "changed" if report.changed else "unchanged", report.passes
+    )

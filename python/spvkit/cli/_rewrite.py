@@ -27,7 +27,9 @@ from spvkit.targets import TARGETS
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", required=True, metavar="DIR", help="Input trees are mirrored here.")
 @click.option("--target", type=click.Choice(TARGETS), default="vulkan", show_default=True)
-@click.option("-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="By default, all cores.")
+@click.option(
+    "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="By default, all cores."
+)
 @click.option("--report", metavar="FILE", help="Write one line of JSON for each input.")
 @click.option("--emit", type=click.Choice(FORMS), default="spv", show_default=True)
 @_console.target_env_option
@@ -44,7 +46,9 @@ def translate(
 ) -> None:
     """Repair files and folders for a target."""
     if output == _console.STREAM:
-        raise click.BadParameter("translate writes to a folder; opt can write to a stream", param_hint="-o")
+        raise click.BadParameter(
+            "translate writes to a folder; opt can write to a stream", param_hint="-o"
+        )
     started = time.perf_counter()
     results = start(inputs, output, target, jobs, emit=emit, validate=validate, env=env)
     counts: Counter[str] = Counter()

@@ -54,7 +54,9 @@ class Type(Definition):
         """The components, columns or elements, unless specialization can change their number."""
         if self.kind in ("Vector", "Matrix"):
             return self._facts["words"][3]
-        constant = self._module.definition(self._facts["words"][3]) if self.kind == "Array" else None
+        constant = (
+            self._module.definition(self._facts["words"][3]) if self.kind == "Array" else None
+        )
         return int(constant.operands[0]) if constant and constant.opcode == "OpConstant" else None
 
     @property
@@ -92,7 +94,9 @@ class EntryPoint(View):
     def execution_modes(self) -> dict[str, tuple[Operand, ...]]:
         """Each with its parameters."""
         function = operands_of(self)[1]
-        modes = (mode.operands for mode in self._module.find("OpExecutionMode", "OpExecutionModeId"))
+        modes = (
+            mode.operands for mode in self._module.find("OpExecutionMode", "OpExecutionModeId")
+        )
         return {str(mode[1]): mode[2:] for mode in modes if mode[0] == function}
 
     def _summary(self) -> str:

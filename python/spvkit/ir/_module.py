@@ -27,7 +27,9 @@ class Module:
         with self._lock:
             return self._handle.to_bytes()
 
-    def disassemble(self, raw_ids: bool = False, *, header: bool = True, indent: bool = True) -> str:
+    def disassemble(
+        self, raw_ids: bool = False, *, header: bool = True, indent: bool = True
+    ) -> str:
         """Return assembly as `spirv-dis` prints it. With raw ids it assembles to the same words."""
         with self._lock:
             return self._handle.disassemble(raw_ids, header, indent)

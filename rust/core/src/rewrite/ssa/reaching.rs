@@ -20,7 +20,7 @@ struct Site {
     /// The nearest site that dominates it.
     above: Option<usize>,
     /// The definition in the block. Where there is none, the block is a join, and this is its
-    /// phi once something has asked for it.
+    /// phi if it needs one.
     value: Option<Id>,
 }
 
@@ -30,8 +30,6 @@ pub(super) struct PhiPlacer<'a> {
     fresh_headers: &'a FxHashSet<Id>,
     /// The current variable's sites, in the dominator tree's preorder.
     sites: Vec<Site>,
-    /// The sites whose phi has an id and no operands yet.
-    unfinished: Vec<usize>,
     /// How many more phi entries costly variables may have between them.
     budget: usize,
 }
@@ -40,14 +38,7 @@ impl<'a> PhiPlacer<'a> {
     pub fn new(analyses: &'a FunctionAnalyses, fresh_headers: &'a FxHashSet<Id>) -> Self {
         let frontiers = analyses.dominators().frontiers(analyses.cfg.graph());
         let budget = 16 * analyses.cfg.blocks().len() + 100_000;
-        PhiPlacer {
-            analyses,
-            frontiers,
-            fresh_headers,
-            sites: Vec::new(),
-            unfinished: Vec::new(),
-            budget,
-        }
+        PhiPlacer { analyses, frontiers, fresh_headers, sites: Vec::new(), budget }
     }
 
     /// Treats `definitions`, each in a different block, as assignments to one variable, and gives
@@ -63,39 +54,53 @@ impl<'a> PhiPlacer<'a> {
         let Some(&model) = found.first() else { return Ok(()) };
         let (type_id, model_id) = (phi_type(model)?, model.id(2));
         self.find_sites(&found);
-        if model.type_definition().is_some_and(Instruction::is_arithmetic) && !self.afford_phis() {
+        let can_spill = model.type_definition().is_some_and(Instruction::is_arithmetic);
+        let Some(joins) = self.needed_joins(reads, can_spill) else {
             return spill(editor, self.analyses, type_id, definitions, reads);
+        };
+        let mut phis = Vec::with_capacity(joins.len());
+        for site in joins {
+            let phi = editor.module.fresh_id()?;
+            self.sites[site].value = Some(phi);
+            phis.push((self.sites[site].node, phi));
         }
-        for read in reads {
-            let value = self.value_at_end(editor, read.block)?;
-            let value = value.map_or_else(|| editor.globals.filler(editor.module, type_id), Ok)?;
-            read.redirect(editor.module, value);
-        }
-        while let Some(site) = self.unfinished.pop() {
-            let Site { node, value: Some(phi), .. } = self.sites[site] else { continue };
-            let cfg = &self.analyses.cfg;
-            let mut incoming = Vec::new();
-            for &source in cfg.graph().predecessors(node) {
-                incoming.push((self.value_at_end(editor, source)?, cfg.block(source).id));
-            }
+        let cfg = &self.analyses.cfg;
+        let value_at_end = |node| self.sites[self.site_for(node)?].value;
+        for (node, phi) in phis {
+            let sources = cfg.graph().predecessors(node).iter();
+            let incoming = sources.map(|&source| (value_at_end(source), cfg.block(source).id));
             let operands = editor.phi_operands(type_id, phi, incoming)?;
             editor.module.insert_after(cfg.block(node).label, Op::Phi, &operands)?;
             editor.annotations.forward(editor.module, model_id, phi)?;
         }
+        for read in reads {
+            let value = value_at_end(read.block)
+                .map_or_else(|| editor.globals.filler(editor.module, type_id), Ok)?;
+            read.redirect(editor.module, value);
+        }
         Ok(())
     }
 
-    /// Many values that each cross a wide join would make the function quadratic in size.
-    fn afford_phis(&mut self) -> bool {
-        let joins = self.sites.iter().filter(|site| site.value.is_none());
-        let entries: usize =
-            joins.map(|site| self.analyses.cfg.graph().predecessors(site.node).len()).sum();
-        let rest = if entries <= FREE_ENTRIES {
-            Some(self.budget)
-        } else {
-            self.budget.checked_sub(entries)
-        };
-        rest.inspect(|&rest| self.budget = rest).is_some()
+    /// The joins whose phis the reads depend on; or nothing, if they are over a budget that
+    /// applies. Many values that each cross a wide join would make the function quadratic.
+    fn needed_joins(&mut self, reads: &[Read], has_budget: bool) -> Option<Vec<usize>> {
+        let mut is_needed = vec![false; self.sites.len()];
+        let mut waiting: Vec<Node> = reads.iter().map(|read| read.block).collect();
+        let mut entries = 0;
+        while let Some(node) = waiting.pop() {
+            if let Some(site) = self.site_for(node).filter(|&site| self.sites[site].value.is_none())
+                && !std::mem::replace(&mut is_needed[site], true)
+            {
+                let sources = self.analyses.cfg.graph().predecessors(self.sites[site].node);
+                entries += sources.len();
+                if has_budget && entries > FREE_ENTRIES + self.budget {
+                    return None;
+                }
+                waiting.extend(sources);
+            }
+        }
+        self.budget = self.budget.saturating_sub(entries.saturating_sub(FREE_ENTRIES));
+        Some((0..is_needed.len()).filter(|&site| is_needed[site]).collect())
     }
 
     fn dominators(&self) -> &'a Dominators {
@@ -135,20 +140,11 @@ impl<'a> PhiPlacer<'a> {
             .find(|&site| self.dominators().dominates(self.sites[site].node, node))
     }
 
-    fn value_at_end(
-        &mut self,
-        editor: &mut Editor<'_>,
-        node: Node,
-    ) -> Result<Option<Id>, Diagnostic> {
+    /// The site whose value the variable has at the end of a block.
+    fn site_for(&self, node: Node) -> Option<usize> {
         let position = |node| self.dominators().preorder_index(node);
         let after = self.sites.partition_point(|site| position(site.node) <= position(node));
-        let Some(index) = self.nearest_site(after.checked_sub(1), node) else { return Ok(None) };
-        let site = &mut self.sites[index];
-        if site.value.is_none() {
-            site.value = Some(editor.module.fresh_id()?);
-            self.unfinished.push(index);
-        }
-        Ok(site.value)
+        self.nearest_site(after.checked_sub(1), node)
     }
 }
 

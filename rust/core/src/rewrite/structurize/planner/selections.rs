@@ -1,6 +1,7 @@
 //! Selections and switches: which targets become arms, and in what order.
 
 use super::{BlockIndex, Cursor, Merge, NESTING_CAP, Node, OpenSelection, Planner, Task};
+use crate::rewrite::structurize::flow::Dispatch;
 
 impl Planner<'_> {
     pub(super) fn begin_selection(
@@ -61,7 +62,10 @@ impl Planner<'_> {
         };
         self.tasks.push(Task::NextArm);
         self.cursor = Cursor::Edge(block, edge);
-        if self.is_arm(node, target) && depth < NESTING_CAP && !(is_last && pending == 0) {
+        // An absorbing loop would otherwise test all its entries in every iteration.
+        let absorbs = |found: &Dispatch| self.flow.forest.loops()[found.loop_index].is_absorbing;
+        let may_nest = depth < NESTING_CAP || self.flow.dispatch(node).is_some_and(absorbs);
+        if self.is_arm(node, target) && may_nest && !(is_last && pending == 0) {
             self.collect_followers(depth + 1);
             self.write_node(target, depth + 1);
         } else {
