@@ -9,7 +9,8 @@ import subprocess
 import pytest
 
 import spvkit
-from spvkit.passes._registry import BUILT_IN, options
+from spvkit.passes._options import options
+from spvkit.passes._registry import BUILT_IN
 from support import oracles
 from support.command import SCRIPTS
 from support.corpus import ROOT
@@ -76,7 +77,7 @@ def test_the_readmes_first_command():
 
 
 def test_the_docs_have_each_pass_as_it_describes_itself():
-    page = " ".join((ROOT / "docs" / "passes.md").read_text().split())
+    page = " ".join("".join(page.read_text() for page in PAGES).split())
     for name, kind in BUILT_IN.items():
         assert f"## `{name}` {kind.__doc__.splitlines()[0]}" in page
         for key, option in options(kind).items():

@@ -61,15 +61,10 @@ def run_atomically(
     module: Module, passes: Iterable[Pass], verify: Callable[[], None] | None = None
 ) -> Report:
     """Apply the passes and then `verify`, which may raise to undo them."""
-    with module._lock:
-        checkpoint = module._handle.checkpoint()
-        try:
-            report = Report(tuple([_apply(module, one) for one in passes]))
-            if verify:
-                verify()
-        except BaseException:
-            module._handle.roll_back(checkpoint)
-            raise
+    with module.transaction():
+        report = Report(tuple([_apply(module, one) for one in passes]))
+        if verify:
+            verify()
     return report
 
 

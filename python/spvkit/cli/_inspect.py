@@ -10,7 +10,8 @@ import spvkit
 from spvkit import _checking
 from spvkit.batch._discovery import expand
 from spvkit.cli import _console
-from spvkit.passes._registry import BUILT_IN, options, spell
+from spvkit.passes._options import options, spell
+from spvkit.passes._registry import BUILT_IN
 
 
 @click.command()

@@ -4,6 +4,7 @@ A view stays right while passes change the module. Once its instruction is gone,
 `StaleViewError`.
 """
 
+from spvkit.ir._copies import Copies
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._graphs import Construct, DominatorTree, Loop
@@ -13,6 +14,7 @@ from spvkit.ir._module import Module
 __all__ = [
     "Block",
     "Construct",
+    "Copies",
     "DominatorTree",
     "EntryPoint",
     "Function",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
+from spvkit.ir._copies import Copies
 from spvkit.ir._instructions import Instruction
 from spvkit.ir._view import Definition
 
@@ -114,6 +115,10 @@ class Function(Definition):
     def constructs(self) -> tuple[Construct, ...]:
         """Those that its merge instructions declare. Outer ones come first."""
         return ir.Construct._of(self)
+
+    def clone(self) -> Copies:
+        """Copy it with fresh ids and the same names and decorations, but not as an export."""
+        return Copies(self._module, _native.clone_function(self._handle, self._slot))
 
     def _summary(self) -> str:
         count = len(_native.blocks(self._handle, self._slot))

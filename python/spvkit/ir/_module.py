@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import RLock
 
 from spvkit import _files, _native
@@ -44,6 +45,17 @@ class Module:
     def copy(self) -> Module:
         with self._lock:
             return Module(self._handle.copy())
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Undo the edits made in a `with` block if it raises. The first edit copies the module."""
+        with self._lock:
+            checkpoint = self._handle.checkpoint()
+            try:
+                yield
+            except BaseException:
+                self._handle.roll_back(checkpoint)
+                raise
 
     @property
     def version(self) -> tuple[int, int]:

@@ -32,9 +32,9 @@ class Pass(ABC):
         """
 
 
-def option(default: _T, summary: str) -> _T:
-    """Declare a field of a pass, with its line of help."""
-    return field(default=default, metadata={"summary": summary})
+def option(default: _T, summary: str, *, spelled: bool = True) -> _T:
+    """Declare a field of a pass, with its line of help. Only Python can give one not `spelled`."""
+    return field(default=default, metadata={"summary": summary, "spelled": spelled})
 
 
 def counted(count: int, noun: str) -> str:

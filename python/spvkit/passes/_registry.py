@@ -1,17 +1,34 @@
-"""Finds passes by name, and reads their options from text."""
+"""Finds passes by name: the built-in ones, `module:Class`, and those of installed packages."""
 
 from __future__ import annotations
 
-from dataclasses import Field, fields
-from functools import lru_cache
-from typing import Any
+from functools import cache, lru_cache
+from importlib import import_module
 
+from spvkit import passes
 from spvkit.errors import _unknown_name, _usage_error
-from spvkit.passes import CompactIds, Pass, Structurize
+from spvkit.passes import Pass
+from spvkit.passes._options import configure
 
-BUILT_IN: dict[str, type[Pass]] = {kind.name: kind for kind in (CompactIds, Structurize)}
+ENTRY_POINT_GROUP = "spvkit.passes"
 
-_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+def _is_pass(found: object) -> bool:
+    return isinstance(found, type) and issubclass(found, Pass) and found is not Pass
+
+
+BUILT_IN: dict[str, type[Pass]] = {
+    kind.name: kind for kind in filter(_is_pass, map(vars(passes).__getitem__, passes.__all__))
+}
+
+
+@cache
+def installed() -> dict[str, str]:
+    """Return `module:Class` for each pass that a package advertises. Nothing is imported."""
+    from importlib.metadata import entry_points
+
+    found = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name)
+    return {one.name: f"{one.module}:{one.attr}" for one in found if one.name not in BUILT_IN}
 
 
 def resolve(given: str | Pass) -> Pass:
@@ -24,33 +41,28 @@ def resolve(given: str | Pass) -> Pass:
 
 @lru_cache(maxsize=64)
 def parse(spelling: str) -> Pass:
-    """Make a pass from `name` or `name:option=value,...`."""
+    """Make a pass from `name` or `module:Class`, which `:option=value,...` may follow."""
     name, _, settings = spelling.partition(":")
-    if name not in BUILT_IN:
-        raise _unknown_name("pass", name, BUILT_IN)
-    known = options(BUILT_IN[name])
-    values = {}
-    for setting in filter(None, settings.split(",")):
-        key, has_value, text = setting.partition("=")
-        option = known.get(key.replace("_", "-"))
-        if option is None:
-            raise _unknown_name(f"{name} option", key, known)
-        values[option.name] = _read_boolean(key, text) if has_value else True
-    return BUILT_IN[name](**values)
+    if name in BUILT_IN:
+        return configure(BUILT_IN[name], settings)
+    if name in installed():
+        return configure(load(installed()[name]), settings)
+    class_name, _, settings = settings.partition(":")
+    if not all(part.isidentifier() for part in f"{name}.{class_name}".split(".")):
+        raise _unknown_name("pass", name, [*BUILT_IN, *installed()])
+    return configure(load(f"{name}:{class_name}"), settings)
 
 
-def options(kind: type[Pass]) -> dict[str, Field[Any]]:
-    """Return a pass's options by their command-line spelling."""
-    return {option.name.replace("_", "-"): option for option in fields(kind)}
-
-
-def spell(value: object) -> str:
-    """Return an option's value as the command line takes it."""
-    return str(value).lower()
-
-
-def _read_boolean(key: str, text: str) -> bool:
+def load(path: str) -> type[Pass]:
+    """Import the pass at `module:Class`."""
+    module_name, _, class_name = path.partition(":")
     try:
-        return _BOOLEANS[text.lower()]
-    except KeyError:
-        raise _usage_error(f"{key} takes true or false, not {text!r}") from None
+        found = import_module(module_name)
+        for part in class_name.split("."):
+            found = getattr(found, part)
+    except Exception as error:
+        message = f"cannot load the pass {path}: {type(error).__name__}: {error}"
+        raise _usage_error(message, "its module must be installed, or on PYTHONPATH") from error
+    if not (isinstance(found, type) and issubclass(found, Pass)):
+        raise _usage_error(f"{path} is not a subclass of spvkit.passes.Pass")
+    return found

@@ -85,13 +85,8 @@ pub fn definition(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<u
 #[pyfunction]
 pub fn uses(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
     module.query(py, |state| {
-        let mut users: Vec<u32> = state
-            .analyses
-            .uses(&state.module)
-            .of(Id(id))
-            .iter()
-            .map(|at| number(at.user))
-            .collect();
+        let uses = state.indexes.uses.of(&state.module, Id(id));
+        let mut users: Vec<u32> = uses.iter().map(|at| number(at.user)).collect();
         users.dedup();
         Ok(users)
     })
@@ -99,17 +94,17 @@ pub fn uses(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
 
 #[pyfunction]
 pub fn name(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<String>> {
-    module.query(py, |state| Ok(state.annotations().name(&state.module, Id(id))))
+    module.query(py, |state| {
+        let (module, annotations) = state.annotations();
+        Ok(annotations.name(module, Id(id)))
+    })
 }
 
 #[pyfunction]
 pub fn decorations(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
     module.query(py, |state| {
-        let annotations = state.annotations();
-        Ok(annotations
-            .decorations(&state.module, Id(id))
-            .map(|found| number(found.slot()))
-            .collect())
+        let (module, annotations) = state.annotations();
+        Ok(annotations.decorations(module, Id(id)).map(|found| number(found.slot())).collect())
     })
 }
 

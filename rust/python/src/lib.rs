@@ -36,7 +36,7 @@ mod _native {
         read_binary,
     };
     #[pymodule_export]
-    use crate::rewrites::{check, compact_ids, structurize};
+    use crate::rewrites::{check, clone_function, compact_ids, structurize};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -51,3 +51,16 @@ pub fn structurize(py: Python<'_>, module: &Module, kernels: bool) -> PyResult<V
         Ok(results.into_iter().map(convert).collect())
     })
 }
+
+/// Each original instruction with its copy.
+pub fn pairs(copies: rewrite::Copies) -> Vec<(u32, u32)> {
+    copies.slots.into_iter().map(|(original, copy)| (number(original), number(copy))).collect()
+}
+
+#[pyfunction]
+pub fn clone_function(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<(u32, u32)>> {
+    module.query(py, |state| {
+        let function = state.get(function)?.slot();
+        state.rewrite(|editor| rewrite::clone_function(editor, function)).map(pairs)
+    })
+}

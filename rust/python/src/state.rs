@@ -7,6 +7,7 @@ use spvkit_core::analysis::{AnalysisCache, FunctionAnalyses, Node};
 use spvkit_core::check::check;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Annotations, Instruction, Module, Slot};
+use spvkit_core::rewrite::{Editor, Indexes};
 use spvkit_core::text::Names;
 
 use crate::errors::{Described, Failure};
@@ -15,8 +16,8 @@ pub struct State {
     /// Shared with checkpoints, and copied by the first edit after one is taken.
     pub module: Arc<Module>,
     pub analyses: AnalysisCache,
+    pub indexes: Indexes,
     names: Option<(u64, Arc<Names>)>,
-    annotations: Option<(u64, Arc<Annotations>)>,
     problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
 }
 
@@ -26,7 +27,7 @@ impl State {
             module,
             analyses: AnalysisCache::default(),
             names: None,
-            annotations: None,
+            indexes: Indexes::default(),
             problems: None,
         }
     }
@@ -35,14 +36,21 @@ impl State {
         Arc::make_mut(&mut self.module)
     }
 
+    /// Applies a rewrite, and describes its refusal.
+    pub fn rewrite<T>(
+        &mut self,
+        work: impl FnOnce(&mut Editor<'_>) -> Result<T, Diagnostic>,
+    ) -> Result<T, Failure> {
+        self.indexes.edit(Arc::make_mut(&mut self.module), work).map_err(|why| self.refusal(&why))
+    }
+
     pub fn names(&mut self) -> Arc<Names> {
         AnalysisCache::refresh(&mut self.names, self.module.revision(), || Names::new(&self.module))
     }
 
-    pub fn annotations(&mut self) -> Arc<Annotations> {
-        AnalysisCache::refresh(&mut self.annotations, self.module.revision(), || {
-            Annotations::new(&self.module)
-        })
+    pub fn annotations(&mut self) -> (&Module, &Annotations) {
+        self.indexes.annotations.update(&self.module);
+        (&self.module, &self.indexes.annotations)
     }
 
     /// Kept, so that the passes of a target and its final check share one look at a sound module.

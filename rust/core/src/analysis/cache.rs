@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{CallGraph, Cfg, Constructs, Dominators, ENTRY, LoopForest, Uses};
+use super::{CallGraph, Cfg, Constructs, Dominators, ENTRY, LoopForest};
 use crate::ir::{MAX_NESTING, Module, Slot};
 
 /// The analyses of one function as it was when this was made.
@@ -50,7 +50,6 @@ impl FunctionAnalyses {
 #[derive(Default)]
 pub struct AnalysisCache {
     functions: FxHashMap<Slot, Option<(u64, Arc<FunctionAnalyses>)>>,
-    uses: Option<(u64, Arc<Uses>)>,
     calls: Option<(u64, Arc<CallGraph>)>,
 }
 
@@ -59,10 +58,6 @@ impl AnalysisCache {
         let entry = self.functions.entry(function).or_default();
         let revision = module.function_revision(function);
         Self::refresh(entry, revision, || FunctionAnalyses::new(module, function))
-    }
-
-    pub fn uses(&mut self, module: &Module) -> Arc<Uses> {
-        Self::refresh(&mut self.uses, module.revision(), || Uses::new(module))
     }
 
     pub fn calls(&mut self, module: &Module) -> Arc<CallGraph> {

@@ -1,38 +1,95 @@
 //! Where each id is used.
 
-use crate::ir::{Id, IdMap, Module, Slot};
+use crate::ir::{Bookmark, Id, IdMap, Instruction, Module, Slot};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Use {
     pub user: Slot,
     /// The index of the word that holds the id.
     pub word: u16,
 }
 
-/// Words that follow an unknown opcode or enumerant are not counted as uses.
+/// An index that follows its module's edits. Words after an unknown opcode or enumerant are not
+/// counted as uses.
+#[derive(Default)]
 pub struct Uses {
+    bookmark: Bookmark,
     latest: IdMap<u32>,
-    /// Each use, with the position of the use of the same id before it.
-    links: Vec<(Use, Option<u32>)>,
+    links: Vec<Link>,
+    /// By slot, how many links there were when the instruction was last written as a whole.
+    written_at: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    at: Use,
+    /// The position of the use of the same id before it.
+    earlier: Option<u32>,
 }
 
 impl Uses {
-    pub fn new(module: &Module) -> Uses {
-        let mut uses = Uses { latest: module.id_map(), links: Vec::new() };
-        for instruction in module.instructions() {
-            instruction.each_use_word(|word| {
-                let earlier = uses.latest.insert(instruction.id(word), uses.links.len() as u32);
-                uses.links.push((Use { user: instruction.slot(), word: word as u16 }, earlier));
-            });
-        }
+    /// Those that were loaded in file order, then the others in the order of their making.
+    pub fn of(&mut self, module: &Module, id: Id) -> Vec<Use> {
+        let mut uses = Vec::new();
+        self.find(module, id, |at| {
+            uses.push(at);
+            false
+        });
+        uses.sort_unstable();
+        uses.dedup();
         uses
     }
 
-    /// In file order.
-    pub fn of(&self, id: Id) -> Vec<Use> {
-        let positions = std::iter::successors(self.latest.get(id), |&at| self.links[at as usize].1);
-        let mut uses: Vec<Use> = positions.map(|at| self.links[at as usize].0).collect();
-        uses.reverse();
-        uses
+    /// A use that `accept` accepts. Links that edits have outdated are dropped on the way.
+    pub fn find(
+        &mut self,
+        module: &Module,
+        id: Id,
+        mut accept: impl FnMut(Use) -> bool,
+    ) -> Option<Use> {
+        self.update(module);
+        let (mut later, mut current) = (None, self.latest.get(id));
+        while let Some(position) = current {
+            let Link { at, earlier } = self.links[position as usize];
+            let is_current = position >= self.written_at[at.user.index()]
+                && module.try_get(at.user).is_some_and(|user| user.id(at.word.into()) == id);
+            match (is_current, later, earlier) {
+                (true, ..) if accept(at) => return Some(at),
+                (true, ..) => later = Some(position as usize),
+                (false, Some(later), _) => self.links[later].earlier = earlier,
+                (false, None, Some(earlier)) => drop(self.latest.insert(id, earlier)),
+                (false, None, None) => drop(self.latest.remove(id)),
+            }
+            current = earlier;
+        }
+        None
+    }
+
+    fn update(&mut self, module: &Module) {
+        let changes = self.bookmark.advance(module);
+        if changes.is_none() {
+            *self = Uses { bookmark: self.bookmark, latest: module.id_map(), ..Uses::default() };
+        }
+        self.written_at.resize(module.slot_count(), 0);
+        let Some(changes) = changes else {
+            return module.instructions().for_each(|user| self.record_all(user));
+        };
+        for change in changes {
+            match (module.try_get(change.slot), change.word) {
+                (Some(user), Some(word)) => self.record(user, word.into()),
+                (Some(user), None) => self.record_all(user),
+                (None, _) => {}
+            }
+        }
+    }
+
+    fn record_all(&mut self, user: Instruction<'_>) {
+        self.written_at[user.slot().index()] = self.links.len() as u32;
+        user.each_use_word(|word| self.record(user, word));
+    }
+
+    fn record(&mut self, user: Instruction<'_>, word: usize) {
+        let earlier = self.latest.insert(user.id(word), self.links.len() as u32);
+        self.links.push(Link { at: Use { user: user.slot(), word: word as u16 }, earlier });
     }
 }

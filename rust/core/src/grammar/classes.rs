@@ -24,7 +24,56 @@ const CONVERGENT_FAMILIES: &[&str] = &[
     "OpReorderThread",
 ];
 
+/// The parts of a module before its functions, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Section {
+    Capabilities,
+    Extensions,
+    Imports,
+    MemoryModel,
+    EntryPoints,
+    ExecutionModes,
+    Sources,
+    Names,
+    Processes,
+    Decorations,
+    Declarations,
+}
+
+impl Section {
+    pub const COUNT: usize = Section::Declarations as usize + 1;
+}
+
 impl Op {
+    /// Where it belongs if it stands before the functions.
+    pub fn section(self) -> Section {
+        match self {
+            Op::Capability | Op::ConditionalCapabilityINTEL => Section::Capabilities,
+            Op::Extension | Op::ConditionalExtensionINTEL => Section::Extensions,
+            Op::ExtInstImport => Section::Imports,
+            Op::MemoryModel | Op::SamplerImageAddressingModeNV => Section::MemoryModel,
+            Op::EntryPoint | Op::ConditionalEntryPointINTEL => Section::EntryPoints,
+            Op::ExecutionMode | Op::ExecutionModeId => Section::ExecutionModes,
+            Op::String | Op::Source | Op::SourceContinued | Op::SourceExtension => Section::Sources,
+            Op::Name | Op::MemberName => Section::Names,
+            Op::ModuleProcessed => Section::Processes,
+            _ if self.is_annotation() || self == Op::DecorationGroup => Section::Decorations,
+            _ => Section::Declarations,
+        }
+    }
+
+    /// Whether it defines a constant that specialization cannot change.
+    pub fn is_constant(self) -> bool {
+        matches!(
+            self,
+            Op::Constant
+                | Op::ConstantTrue
+                | Op::ConstantFalse
+                | Op::ConstantNull
+                | Op::ConstantComposite
+        )
+    }
+
     pub fn is_branch(self) -> bool {
         matches!(self, Op::Branch | Op::BranchConditional | Op::Switch)
     }

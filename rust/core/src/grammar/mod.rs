@@ -4,6 +4,8 @@ mod classes;
 
 use std::fmt;
 
+pub use classes::Section;
+
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
 /// An opcode, known to the grammar or not.

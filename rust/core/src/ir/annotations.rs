@@ -4,37 +4,60 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Decoration;
 
-use super::{Id, Instruction, LimitError, Module, Slot};
+use super::{Bookmark, Id, Instruction, LimitError, Module, Slot};
 use crate::grammar::Op;
 
-/// An index of a module's annotations. While one is in use, changes to them must go through it.
+/// An index of a module's annotations. It sees those made elsewhere after [`Self::update`].
+#[derive(Default)]
 pub struct Annotations {
+    bookmark: Bookmark,
     by_target: FxHashMap<Id, SmallVec<[Slot; 2]>>,
+}
+
+impl<'m> Instruction<'m> {
+    /// The ids that it names or decorates.
+    pub fn annotation_targets(self) -> impl Iterator<Item = Id> + use<'m> {
+        let (targets, step) = match self.op() {
+            Op::GroupDecorate => (&self.words()[2..], 1),
+            Op::GroupMemberDecorate => (&self.words()[2..], 2),
+            op if op.is_annotation() => (&self.words()[1..2], 1),
+            _ => (&[][..], 1),
+        };
+        targets.iter().step_by(step).map(|&target| Id(target))
+    }
 }
 
 impl Annotations {
     pub fn new(module: &Module) -> Annotations {
-        let mut by_target: FxHashMap<Id, SmallVec<_>> = FxHashMap::default();
-        for annotation in module.globals().filter(|global| global.op().is_annotation()) {
-            let words = annotation.words();
-            let (targets, step) = match annotation.op() {
-                Op::GroupDecorate => (&words[2..], 1),
-                Op::GroupMemberDecorate => (&words[2..], 2),
-                _ => (&words[1..2], 1),
-            };
-            for &target in targets.iter().step_by(step) {
-                let slots = by_target.entry(Id(target)).or_default();
-                if slots.last() != Some(&annotation.slot()) {
-                    slots.push(annotation.slot());
-                }
+        let mut annotations = Annotations::default();
+        annotations.update(module);
+        annotations
+    }
+
+    pub fn update(&mut self, module: &Module) {
+        if let Some(changes) = self.bookmark.advance(module) {
+            let changed = changes.iter().filter_map(|change| module.try_get(change.slot));
+            changed.for_each(|found| self.record(found));
+        } else {
+            self.by_target.clear();
+            module.globals().for_each(|found| self.record(found));
+        }
+    }
+
+    fn record(&mut self, annotation: Instruction<'_>) {
+        for target in annotation.annotation_targets() {
+            let slots = self.by_target.entry(target).or_default();
+            if let Err(position) = slots.binary_search(&annotation.slot()) {
+                slots.insert(position, annotation.slot());
             }
         }
-        Annotations { by_target }
     }
 
     /// The instructions that name or decorate an id or its members.
     pub fn of<'a>(&'a self, module: &'a Module, id: Id) -> impl Iterator<Item = Instruction<'a>> {
-        self.by_target.get(&id).into_iter().flatten().map(|&slot| module.get(slot))
+        let slots = self.by_target.get(&id).into_iter().flatten();
+        let live = slots.filter_map(|&slot| module.try_get(slot));
+        live.filter(move |found| found.annotation_targets().any(|target| target == id))
     }
 
     pub fn name(&self, module: &Module, id: Id) -> Option<String> {
@@ -61,10 +84,34 @@ impl Annotations {
         self.decorations(module, id).find(|found| found.word(2) == decoration as u32)
     }
 
-    /// Gives a copy of an instruction the names and decorations of the original.
+    /// Each decoration of a struct's members, those from groups included, with its member.
+    pub fn member_decorations<'a>(
+        &'a self,
+        module: &'a Module,
+        id: Id,
+    ) -> Vec<(u32, Instruction<'a>)> {
+        let mut decorations = Vec::new();
+        for found in self.of(module, id) {
+            if found.op().is_member_decoration() {
+                decorations.push((found.word(2), found));
+            } else if found.op() == Op::GroupMemberDecorate {
+                for pair in found.words()[2..].chunks_exact(2).filter(|pair| pair[0] == id.0) {
+                    let inherited = self.decorations(module, found.id(1));
+                    decorations.extend(inherited.map(|decoration| (pair[1], decoration)));
+                }
+            }
+        }
+        decorations
+    }
+
+    /// Gives a copy of an instruction the names and decorations of the original as a whole. A
+    /// name for the linker is left out, since only one can have it.
     pub fn copy(&mut self, module: &mut Module, from: Id, to: Id) -> Result<(), LimitError> {
         let names = self.of(module, from).filter(|found| found.op() == Op::Name);
-        let sources = names.chain(self.decorations(module, from)).map(Instruction::slot).collect();
+        let decorations = self
+            .decorations(module, from)
+            .filter(|found| found.word(2) != Decoration::LinkageAttributes as u32);
+        let sources = names.chain(decorations).map(Instruction::slot).collect();
         self.repeat_for(module, sources, to)
     }
 
@@ -85,18 +132,18 @@ impl Annotations {
         for source in sources {
             let mut operands = module.get(source).words()[1..].to_vec();
             operands[0] = target.0;
-            let copy = module.insert_after(source, module.get(source).op(), &operands)?;
-            self.by_target.entry(target).or_default().push(copy);
+            module.insert_after(source, module.get(source).op(), &operands)?;
         }
+        self.update(module);
         Ok(())
     }
 
     /// Erases an instruction together with the names and decorations of its result.
     pub fn erase(&mut self, module: &mut Module, slot: Slot) -> Result<(), LimitError> {
         if let Some(id) = module.get(slot).result() {
-            for annotation in self.by_target.remove(&id).unwrap_or_default() {
-                remove_target(module, annotation, id)?;
-            }
+            self.update(module);
+            let annotations: Vec<Slot> = self.of(module, id).map(Instruction::slot).collect();
+            annotations.into_iter().try_for_each(|found| remove_target(module, found, id))?;
         }
         module.erase(slot);
         Ok(())

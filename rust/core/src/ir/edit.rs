@@ -1,8 +1,11 @@
 //! The primitive edits. They keep the side tables right; keeping the module valid is the
 //! caller's job.
 
+use smallvec::SmallVec;
+
+use super::journal::Journal;
 use super::module::Entry;
-use super::{Id, Module, Slot};
+use super::{Change, Id, Module, Slot};
 use crate::grammar::Op;
 
 /// The highest id bound that every consumer must accept.
@@ -47,7 +50,20 @@ impl Module {
         let slot = index.and_then(Slot::from_index).ok_or(LimitError::Size)?;
         self.entries.push(Entry { offset, ..Entry::default() });
         self.register(slot, offset as usize, operands.len() + 1);
+        self.journal.changes.push(Change { slot, word: None });
         Ok(slot)
+    }
+
+    /// Like [`Self::create`], but `operands` lacks the result, which is a fresh id.
+    pub fn create_with_result(&mut self, op: Op, operands: &[u32]) -> Result<Slot, LimitError> {
+        if operands.len() + 1 + usize::from(op.shape().result_word != 0) > MAX_WORDS {
+            return Err(LimitError::Words(op));
+        }
+        let mut words = SmallVec::<[u32; 8]>::from_slice(operands);
+        if let Some(position) = usize::from(op.shape().result_word).checked_sub(1) {
+            words.insert(position, self.fresh_id()?.0);
+        }
+        self.create(op, &words)
     }
 
     /// Makes an instruction, in the same block or scope as `anchor` and just after it.
@@ -87,7 +103,18 @@ impl Module {
         self.entry(next).previous = Some(slot);
         let offset = self.entries[slot.index()].offset;
         self.entries[slot.index()] = Entry { offset, previous: anchor, next, parent };
+        if self.get(slot).op() == Op::Function {
+            self.list_function(slot);
+        }
         self.touch(Some(slot));
+    }
+
+    fn list_function(&mut self, function: Slot) {
+        let earlier =
+            std::iter::successors(self.get(function).previous(), |found| found.previous());
+        let before = earlier.filter_map(|found| found.function()).next();
+        let position = self.functions.iter().rposition(|&other| Some(other) == before);
+        self.functions.insert(position.map_or(0, |position| position + 1), function);
     }
 
     /// Gives an instruction another opcode or other operands, keeping its slot and its result.
@@ -95,6 +122,7 @@ impl Module {
         let offset = self.append_words(op, operands)?;
         self.entries[slot.index()].offset = offset;
         self.summary.record(&self.words[offset as usize..]);
+        self.journal.changes.push(Change { slot, word: None });
         self.touch(Some(slot));
         Ok(())
     }
@@ -103,6 +131,7 @@ impl Module {
     pub fn set_id(&mut self, slot: Slot, word_index: usize, id: Id) {
         debug_assert!((1..self.get(slot).words().len()).contains(&word_index));
         self.words[self.entries[slot.index()].offset as usize + word_index] = id.0;
+        self.journal.changes.push(Change { slot, word: Some(word_index as u16) });
         self.touch(Some(slot));
     }
 
@@ -110,10 +139,12 @@ impl Module {
         let result = self.get(slot).result();
         if let Some(id) = result.filter(|&id| self.definitions.get(id) == Some(slot)) {
             self.definitions.remove(id);
+            self.imports.remove(&id);
         }
         self.touch(Some(slot));
         self.unlink(slot);
-        self.entries[slot.index()] = Entry::default();
+        let entry = &mut self.entries[slot.index()];
+        *entry = Entry { previous: entry.previous, ..Entry::default() };
     }
 
     /// Rewrites every id in the module. `rename` sees them in file order and must be one-to-one.
@@ -146,6 +177,7 @@ impl Module {
         (self.words, self.definitions, self.header.bound) = (words, definitions, bound);
         self.touch(None);
         self.function_revisions = self.functions.iter().map(|&slot| (slot, self.clock)).collect();
+        self.restart_journal();
         Ok(())
     }
 
@@ -154,6 +186,12 @@ impl Module {
         earlier.entries.resize(self.entries.len().max(earlier.entries.len()), Entry::default());
         earlier.clock = self.clock.max(earlier.clock);
         *self = earlier;
+        self.restart_journal();
+    }
+
+    fn restart_journal(&mut self) {
+        self.clock += 1;
+        self.journal = Journal { epoch: self.clock, changes: Vec::new() };
     }
 
     fn append_words(&mut self, op: Op, operands: &[u32]) -> Result<u32, LimitError> {
@@ -179,6 +217,9 @@ impl Module {
             self.touch(Some(slot));
             self.entry(previous).next = next;
             self.entry(next).previous = previous;
+            if self.get(slot).op() == Op::Function {
+                self.functions.retain(|&function| function != slot);
+            }
         }
     }
 

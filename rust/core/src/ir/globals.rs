@@ -1,35 +1,76 @@
-//! Finds or makes types, constants and undefined values.
+//! Finds or makes what stands before the functions, each in its proper section.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Id, LimitError, Module, Slot};
-use crate::grammar::Op;
+use super::{Bookmark, Id, Instruction, LimitError, Module, Slot};
+use crate::grammar::{Op, Section};
 
 /// An opcode with its operands, less the result id.
 type Key = (Op, SmallVec<[u32; 3]>);
 
-/// An index of a module's declarations. While one is in use, all new ones must go through it.
+/// An index of a module's declarations. It follows the module's edits.
+#[derive(Default)]
 pub struct Globals {
-    known: FxHashMap<Key, Id>,
-    /// The last declaration, after which new ones go.
-    last: Option<Slot>,
+    bookmark: Bookmark,
+    known: FxHashMap<Key, SmallVec<[Slot; 1]>>,
+    /// A decoration is part of what a declaration means, so these stand in for no other.
+    decorated: FxHashSet<Id>,
+    /// Where the search for each section's end starts.
+    ends: [Option<Slot>; Section::COUNT],
 }
 
 impl Globals {
-    pub fn new(module: &Module) -> Globals {
-        let mut globals = Globals { known: FxHashMap::default(), last: None };
-        // Lines at the very end belong to the first function, and must stay next to it.
-        for instruction in module.globals().filter(|instruction| !instruction.op().is_line()) {
-            globals.last = Some(instruction.slot());
-            let op = instruction.op();
-            if let Some(id) = instruction.result().filter(|_| is_shareable(op)) {
-                let mut operands = SmallVec::from_slice(&instruction.words()[1..]);
-                operands.remove(usize::from(op.shape().result_word) - 1);
-                globals.known.entry((op, operands)).or_insert(id);
-            }
+    fn update(&mut self, module: &Module) {
+        if let Some(changes) = self.bookmark.advance(module) {
+            let changed = changes.iter().filter_map(|change| module.try_get(change.slot));
+            changed.filter(|found| found.parent().is_none()).for_each(|found| self.record(found));
+        } else {
+            *self = Globals { bookmark: self.bookmark, ..Globals::default() };
+            module.globals().for_each(|found| self.record(found));
         }
-        globals
+    }
+
+    fn record(&mut self, instruction: Instruction<'_>) {
+        let op = instruction.op();
+        if is_shareable(op) {
+            self.known.entry(key_of(instruction)).or_default().push(instruction.slot());
+        } else if op.is_annotation() && !matches!(op, Op::Name | Op::MemberName) {
+            self.decorated.extend(instruction.annotation_targets());
+        }
+    }
+
+    /// An instruction with these operands, which have the type but not the result.
+    pub fn find(&mut self, module: &Module, op: Op, operands: &[u32]) -> Option<Slot> {
+        self.update(module);
+        let key = (op, SmallVec::from_slice(operands));
+        let mut candidates = self.known.get(&key)?.iter().filter_map(|&slot| module.try_get(slot));
+        let is_plain = |found: &Instruction<'_>| {
+            is_unique(op) || found.result().is_none_or(|id| !self.decorated.contains(&id))
+        };
+        candidates.find(|found| key_of(*found) == key && is_plain(found)).map(Instruction::slot)
+    }
+
+    /// Makes an instruction at the end of its section, with a fresh result if it has one.
+    pub fn add(
+        &mut self,
+        module: &mut Module,
+        op: Op,
+        operands: &[u32],
+    ) -> Result<Slot, LimitError> {
+        let end = self.end_of(module, op.section());
+        let slot = module.create_with_result(op, operands)?;
+        module.move_after(end, slot);
+        Ok(slot)
+    }
+
+    pub fn find_or_add(
+        &mut self,
+        module: &mut Module,
+        op: Op,
+        operands: &[u32],
+    ) -> Result<Slot, LimitError> {
+        self.find(module, op, operands).map_or_else(|| self.add(module, op, operands), Ok)
     }
 
     /// The id of a declaration, made if need be. `operands` has the type but not the result.
@@ -39,18 +80,21 @@ impl Globals {
         op: Op,
         operands: &[u32],
     ) -> Result<Id, LimitError> {
-        debug_assert!(is_shareable(op));
-        let key = (op, SmallVec::from_slice(operands));
-        if let Some(&id) = self.known.get(&key) {
-            return Ok(id);
-        }
-        let id = module.fresh_id()?;
-        let mut words = key.1.clone();
-        words.insert(usize::from(op.shape().result_word) - 1, id.0);
-        let slot = module.create(op, &words)?;
-        module.move_after(self.last.replace(slot), slot);
-        self.known.insert(key, id);
-        Ok(id)
+        let slot = self.find_or_add(module, op, operands)?;
+        Ok(module.get(slot).id(usize::from(op.shape().result_word)))
+    }
+
+    fn end_of(&mut self, module: &Module, section: Section) -> Option<Slot> {
+        self.update(module);
+        let mut end = self.ends[section as usize].and_then(|slot| module.live_at_or_before(slot));
+        let first = end.map_or_else(|| module.instructions().next(), |end| module.get(end).next());
+        let is_inside =
+            |found: &Instruction<'_>| found.op() != Op::Function && found.op().section() <= section;
+        let rest = std::iter::successors(first, |found| found.next()).take_while(is_inside);
+        // Lines at the very end belong to the first function, and must stay next to it.
+        end = rest.filter(|found| !found.op().is_line()).last().map(Instruction::slot).or(end);
+        self.ends[section as usize] = end;
+        end
     }
 
     pub fn bool_type(&mut self, module: &mut Module) -> Result<Id, LimitError> {
@@ -76,20 +120,30 @@ impl Globals {
     }
 }
 
+fn key_of(instruction: Instruction<'_>) -> Key {
+    let mut operands = SmallVec::from_slice(&instruction.words()[1..]);
+    if let Some(position) = usize::from(instruction.op().shape().result_word).checked_sub(1) {
+        operands.remove(position);
+    }
+    (instruction.op(), operands)
+}
+
 /// Whether two declarations with the same operands can stand in for each other.
 fn is_shareable(op: Op) -> bool {
-    matches!(
-        op,
-        Op::TypeVoid
-            | Op::TypeBool
-            | Op::TypeInt
-            | Op::TypeFloat
-            | Op::TypeVector
-            | Op::TypePointer
-            | Op::Constant
-            | Op::ConstantTrue
-            | Op::ConstantFalse
-            | Op::ConstantNull
-            | Op::Undef
-    )
+    op.is_type()
+        || op.is_constant()
+        || matches!(op, Op::Undef | Op::Capability | Op::Extension | Op::ExtInstImport | Op::String)
+}
+
+/// Whether a second declaration with the same operands is invalid.
+fn is_unique(op: Op) -> bool {
+    op.is_type()
+        && !matches!(
+            op,
+            Op::TypeArray
+                | Op::TypeRuntimeArray
+                | Op::TypeStruct
+                | Op::TypePointer
+                | Op::TypeUntypedPointerKHR
+        )
 }

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
 
+use super::journal::Journal;
 use super::{Id, IdMap, Instruction, Summary};
 use crate::grammar::{ExtendedSet, Op, is_non_semantic};
 
@@ -61,7 +62,8 @@ impl Slot {
 /// Entry 0 is not an instruction: it closes the list into a ring.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Entry {
-    /// Where the words start in the arena. 0 marks an erased instruction.
+    /// Where the words start in the arena. 0 marks an erased instruction, which keeps only its
+    /// `previous`.
     pub offset: u32,
     pub previous: Option<Slot>,
     pub next: Option<Slot>,
@@ -92,6 +94,7 @@ pub struct Module {
     pub(super) clock: u64,
     pub(super) revision: u64,
     pub(super) function_revisions: FxHashMap<Slot, u64>,
+    pub(super) journal: Journal,
 }
 
 impl Module {
@@ -125,6 +128,16 @@ impl Module {
     /// Every instruction, in order.
     pub fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
         self.iterate_from(self.entries[0].next)
+    }
+
+    pub fn last(&self) -> Option<Slot> {
+        self.entries[0].previous
+    }
+
+    /// The slot itself or, if it was erased, the live one that it last stood after.
+    pub fn live_at_or_before(&self, slot: Slot) -> Option<Slot> {
+        std::iter::successors(Some(slot), |slot| self.entries[slot.index()].previous)
+            .find(|&slot| self.try_get(slot).is_some())
     }
 
     /// The instructions before the first function.
@@ -255,6 +268,7 @@ impl Loader {
             clock: 0,
             revision: 0,
             function_revisions: FxHashMap::default(),
+            journal: Journal::default(),
         };
         Loader { module, function: None, parent: None }
     }

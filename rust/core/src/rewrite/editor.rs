@@ -1,17 +1,42 @@
 //! A module under edit, with the indexes that every rewrite needs.
 
 use crate::Diagnostic;
+use crate::analysis::Uses;
 use crate::ir::{Annotations, Globals, Id, Instruction, LimitError, Module, Slot};
 
 pub struct Editor<'m> {
     pub module: &'m mut Module,
     pub globals: Globals,
     pub annotations: Annotations,
+    pub uses: Uses,
+}
+
+/// An editor's indexes between edits, kept so that a small edit never walks the whole module.
+#[derive(Default)]
+pub struct Indexes {
+    pub globals: Globals,
+    pub annotations: Annotations,
+    pub uses: Uses,
+}
+
+impl Indexes {
+    pub fn edit<T>(&mut self, module: &mut Module, work: impl FnOnce(&mut Editor<'_>) -> T) -> T {
+        let mut editor = Editor::with(module, std::mem::take(self));
+        let outcome = work(&mut editor);
+        let Editor { globals, annotations, uses, .. } = editor;
+        *self = Indexes { globals, annotations, uses };
+        outcome
+    }
 }
 
 impl<'m> Editor<'m> {
     pub fn new(module: &'m mut Module) -> Self {
-        Editor { globals: Globals::new(module), annotations: Annotations::new(module), module }
+        Editor::with(module, Indexes::default())
+    }
+
+    fn with(module: &'m mut Module, Indexes { globals, mut annotations, uses }: Indexes) -> Self {
+        annotations.update(module);
+        Editor { module, globals, annotations, uses }
     }
 
     /// Erases an instruction with its names and decorations.

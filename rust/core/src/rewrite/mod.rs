@@ -1,11 +1,13 @@
 //! Changes to a module. A rewrite that refuses may have made some of its edits: the caller keeps
 //! a copy and rolls back.
 
+mod clone;
 mod compact;
 mod editor;
 pub mod ssa;
 mod structurize;
 
+pub use clone::{Copies, clone_function, clone_instructions};
 pub use compact::compact_ids;
-pub use editor::{Editor, require_understood};
+pub use editor::{Editor, Indexes, require_understood};
 pub use structurize::{Restructured, structurize};

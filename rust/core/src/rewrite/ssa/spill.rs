@@ -16,7 +16,7 @@ pub(super) fn spill(
     definitions: &[Id],
     reads: &[Read],
 ) -> Result<(), Diagnostic> {
-    let Editor { module, globals, annotations } = editor;
+    let Editor { module, globals, annotations, .. } = editor;
     let (cfg, class) = (&analyses.cfg, StorageClass::Function as u32);
     let pointer_type = globals.declare(module, Op::TypePointer, &[class, type_id.0])?;
     let variable = module.fresh_id()?;

@@ -1,0 +1,79 @@
+"""Reads and writes a pass's options as the command line spells them."""
+
+from __future__ import annotations
+
+from dataclasses import MISSING, Field, fields
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from spvkit.errors import _unknown_name, _usage_error
+from spvkit.passes._base import Pass
+
+_BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+_LIST_SEPARATOR = "+"
+
+
+def options(kind: type[Pass]) -> dict[str, Field[Any]]:
+    """Return a pass's options by their spelling, without those that only Python can give."""
+    usable = (found for found in fields(kind) if found.init and found.metadata.get("spelled", True))
+    return {found.name.replace("_", "-"): found for found in usable}
+
+
+def configure(kind: type[Pass], settings: str) -> Pass:
+    """Make a pass from `option=value,...`."""
+    known, values = options(kind), {}
+    for setting in filter(None, settings.split(",")):
+        key, has_value, text = setting.partition("=")
+        option = known.get(key.replace("_", "-"))
+        if option is None:
+            raise _unknown_name(f"{kind.name} option", key, known)
+        annotation = get_type_hints(kind)[option.name]
+        if not has_value and annotation is not bool:
+            raise _usage_error(f"{key} needs a value, as in {kind.name}:{key}=...")
+        values[option.name] = _read(key, annotation, text) if has_value else True
+    for key, option in known.items():
+        if option.name not in values and option.default is option.default_factory is MISSING:
+            raise _usage_error(f"{kind.name} needs its option {key}, as in {kind.name}:{key}=...")
+    return kind(**values)
+
+
+def spell(value: object) -> str:
+    """Return an option's value as the command line takes it."""
+    if isinstance(value, tuple | frozenset):
+        return _LIST_SEPARATOR.join(map(spell, value))
+    if value is MISSING:
+        return "..."
+    return str(value).lower() if isinstance(value, bool | None) else str(value)
+
+
+def _read(key: str, annotation: object, text: str) -> object:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        if NoneType in arguments and text.lower() == "none":
+            return None
+        return _read(key, next(one for one in arguments if one is not NoneType), text)
+    if origin in (tuple, frozenset):
+        items = filter(None, text.split(_LIST_SEPARATOR))
+        return origin(_read(key, arguments[0], item) for item in items)
+    if origin is Literal:
+        choices = {spell(choice): choice for choice in arguments}
+        if text not in choices:
+            raise _unknown_name(f"{key} value", text, choices)
+        return choices[text]
+    return _read_scalar(key, annotation, text)
+
+
+def _read_scalar(key: str, annotation: object, text: str) -> object:
+    readers: dict[object, tuple[str, Any]] = {
+        bool: ("true or false", lambda: _BOOLEANS[text.lower()]),
+        int: ("a whole number", lambda: int(text, 0)),
+        float: ("a number", lambda: float(text)),
+        str: ("text", lambda: text),
+    }
+    if annotation not in readers:
+        raise _usage_error(f"{key} can be set only from Python")
+    wanted, read = readers[annotation]
+    try:
+        return read()
+    except (KeyError, ValueError):
+        raise _usage_error(f"{key} takes {wanted}, not {text!r}") from None

@@ -1,0 +1,60 @@
+//! Copies instructions with fresh ids.
+
+use rustc_hash::FxHashMap;
+
+use super::{Editor, require_understood};
+use crate::Diagnostic;
+use crate::grammar::Op;
+use crate::ir::{Id, Instruction, Slot};
+
+#[derive(Default)]
+pub struct Copies {
+    /// The copy of each result.
+    pub ids: FxHashMap<Id, Id>,
+    /// Each original with its copy, in order.
+    pub slots: Vec<(Slot, Slot)>,
+}
+
+impl Copies {
+    /// The copy of an id, or the id itself if it was defined elsewhere.
+    pub fn id(&self, original: Id) -> Id {
+        self.ids.get(&original).copied().unwrap_or(original)
+    }
+}
+
+/// Puts copies of `sources`, with their names and decorations, after `anchor`. Where the
+/// originals use one another, so do the copies.
+pub fn clone_instructions(
+    editor: &mut Editor<'_>,
+    sources: &[Slot],
+    mut anchor: Slot,
+) -> Result<Copies, Diagnostic> {
+    sources.iter().try_for_each(|&source| require_understood(editor.module.get(source)))?;
+    let mut copies = Copies::default();
+    for &source in sources {
+        if let Some(original) = editor.module.get(source).result() {
+            let copy = editor.module.fresh_id()?;
+            copies.ids.insert(original, copy);
+            editor.annotations.copy(editor.module, original, copy)?;
+        }
+    }
+    let mut words = Vec::new();
+    for &source in sources {
+        let original = editor.module.get(source);
+        original.words().clone_into(&mut words);
+        original.each_id_word(|word| words[word] = copies.id(original.id(word)).0);
+        anchor = editor.module.insert_after(anchor, original.op(), &words[1..])?;
+        copies.slots.push((source, anchor));
+    }
+    Ok(copies)
+}
+
+/// Copies a function to the end of the module. The copy is no entry point, and is not exported.
+pub fn clone_function(editor: &mut Editor<'_>, function: Slot) -> Result<Copies, Diagnostic> {
+    let module = &*editor.module;
+    let line = module.get(function).previous().filter(|found| found.op() == Op::Line);
+    let sources = line.into_iter().chain(module.function_instructions(function));
+    let sources: Vec<Slot> = sources.map(Instruction::slot).collect();
+    let end = module.last().unwrap_or(function);
+    clone_instructions(editor, &sources, end)
+}
