@@ -52,8 +52,10 @@ def test_an_example_needs_repair_and_then_computes_what_it_says(name):
 def test_python_examples(page):
     if "gpu.dispatch" in page.read_text():
         oracles.lavapipe()
+    names = {"__name__": __name__}
+    exec("\n".join(fenced(page, "python")), names)
     test = doctest.DocTestParser().get_doctest(
-        "\n".join(fenced(page, "pycon")), {}, page.name, None, 0
+        "\n".join(fenced(page, "pycon")), names, page.name, None, 0
     )
     assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test).failed == 0
 

@@ -1,4 +1,4 @@
-"""A module, and read-only views of its parts.
+"""A module, and views of its parts.
 
 A view stays right while passes change the module. Once its instruction is gone, using it raises
 `StaleViewError`.
@@ -8,8 +8,9 @@ from spvkit.ir._copies import Copies
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._graphs import Construct, DominatorTree, Loop
-from spvkit.ir._instructions import Id, Instruction
+from spvkit.ir._instructions import Instruction
 from spvkit.ir._module import Module
+from spvkit.ir._operands import Id
 
 __all__ = [
     "Block",

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from spvkit import _native
+from spvkit.errors import _usage_error
 from spvkit.ir._functions import Function
-from spvkit.ir._instructions import Instruction, Operand, operands_of
-from spvkit.ir._view import Definition, View
+from spvkit.ir._instructions import Instruction
+from spvkit.ir._operands import Operand, operands_of
+from spvkit.ir._results import Decorations, Definition, setting_of
+from spvkit.ir._view import View
 
 # For each kind of type that has an element, the position of that operand.
 _ELEMENT_OPERANDS = {
@@ -24,13 +28,9 @@ class Type(Definition):
     __slots__ = ()
 
     @property
-    def instruction(self) -> Instruction:
-        return Instruction(self._module, self._slot)
-
-    @property
     def kind(self) -> str:
         """Its opcode without `OpType`: `Int`, `Float`, `Vector`, `Struct`, `Pointer`..."""
-        return self._facts["opcode"].removeprefix("OpType")
+        return _native.opcode(self._handle, self._slot).removeprefix("OpType")
 
     @property
     def width(self) -> int | None:
@@ -64,6 +64,36 @@ class Type(Definition):
         ids = operands_of(self) if self.kind == "Struct" else ()
         return tuple(Type._defining(self._module, member) for member in ids)
 
+    def part(self, index: int) -> Type:
+        """Return the type that an index selects: a member, or for any index the element."""
+        kind = self.kind
+        if kind == "Struct":
+            return Type._defining(self._module, self._facts["words"][2 + self._member(index)])
+        if kind not in ("Vector", "Matrix", "Array", "RuntimeArray"):
+            raise _usage_error(f"{self!r} has no parts")
+        return Type._defining(self._module, self._facts["words"][2])
+
+    @property
+    def member_names(self) -> tuple[str | None, ...]:
+        names = {
+            found.operands[1]: str(found.operands[2]) for found in self._annotations("OpMemberName")
+        }
+        return tuple(map(names.get, range(len(self.members))))
+
+    def set_member_name(self, member: int, name: str | None) -> None:
+        old = [found for found in self._annotations("OpMemberName") if found.words[2] == member]
+        if [found.operands[2] for found in old] != [name]:
+            self._rename(old, "OpMemberName", name, self._member(member))
+
+    @property
+    def member_decorations(self) -> tuple[Decorations, ...]:
+        """The decorations of each member, each with its parameters."""
+        members: list[Decorations] = [{} for _ in self.members]
+        for index, slot in _native.member_decorations(self._handle, self._slot):
+            if index < len(members):
+                members[index].update([setting_of(Instruction(self._module, slot))])
+        return tuple(members)
+
     @property
     def storage_class(self) -> str | None:
         return str(operands_of(self)[0]) if self.kind in ("Pointer", "UntypedPointerKHR") else None
@@ -71,6 +101,10 @@ class Type(Definition):
 
 class EntryPoint(View):
     __slots__ = ()
+
+    @property
+    def instruction(self) -> Instruction:
+        return Instruction(self._module, self._slot)
 
     @property
     def name(self) -> str:

@@ -5,9 +5,12 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
+from spvkit.errors import _usage_error
 from spvkit.ir._copies import Copies
 from spvkit.ir._instructions import Instruction
-from spvkit.ir._view import Definition
+from spvkit.ir._operands import Argument
+from spvkit.ir._results import Definition
+from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Construct, DominatorTree, Loop, Type
@@ -29,7 +32,22 @@ class Block(Definition):
 
     @property
     def terminator(self) -> Instruction:
-        return Instruction(self._module, self._edges["last"])
+        """Until it has one, its last instruction or its label."""
+        return Instruction(self._module, _native.block_end(self._handle, self._slot)[0])
+
+    def prepend(self, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
+        """Make an instruction at its start, though after its phis and variables."""
+        return self.instruction.insert_after(opcode, *operands, type=type)
+
+    def append(self, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
+        """Make an instruction at its end, though before its merge and terminator.
+
+        This walks the block: to write a long one, use `insert_after` on the latest instruction.
+        """
+        slot, is_terminated = _native.block_end(self._handle, self._slot)
+        last = Instruction(self._module, slot)
+        insert = last.insert_before if is_terminated else last.insert_after
+        return insert(opcode, *operands, type=type)
 
     @property
     def successors(self) -> tuple[Block, ...]:
@@ -71,9 +89,18 @@ class Function(Definition):
     def return_type(self) -> Type:
         return ir.Type._defining(self._module, self._facts["result_type"])
 
+    @return_type.setter
+    def return_type(self, type: Type) -> None:
+        self.instruction.type = type
+
     @property
     def parameters(self) -> tuple[Instruction, ...]:
-        return self.find("OpFunctionParameter")
+        return Instruction._all(self._module, _native.parameters(self._handle, self._slot))
+
+    @property
+    def entry_block(self) -> Block | None:
+        """An imported function has none."""
+        return Block._maybe(self._module, _native.entry_block(self._handle, self._slot))
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -115,6 +142,29 @@ class Function(Definition):
     def constructs(self) -> tuple[Construct, ...]:
         """Those that its merge instructions declare. Outer ones come first."""
         return ir.Construct._of(self)
+
+    def add_parameter(self, type: Type, *, before: Instruction | None = None) -> Instruction:
+        """Add a parameter, by default the last. Its own type follows; its calls do not."""
+        module = self._module
+        place = None if before is None else slot_in(module, before)
+        slot = _native.add_parameter(
+            self._handle, self._slot, slot_in(module, type, ir.Type), place
+        )
+        return Instruction(module, slot)
+
+    def add_block(self, *, after: Block | None = None) -> Block:
+        """Add an empty block, by default the last."""
+        if after is not None and after.function != self:
+            raise _usage_error(f"{after!r} is not a block of {self!r}")
+        return Block(self._module, _native.add_block(self._handle, (after or self)._slot))
+
+    def add_variable(self, type: Type, initializer: Instruction | None = None) -> Instruction:
+        """Add a local variable that holds a `type`."""
+        if (entry := self.entry_block) is None:
+            raise _usage_error(f"{self!r} has no body")
+        pointer = self._module.pointer_type("Function", type)
+        rest = () if initializer is None else (initializer,)
+        return entry.prepend("OpVariable", "Function", *rest, type=pointer)
 
     def clone(self) -> Copies:
         """Copy it with fresh ids and the same names and decorations, but not as an export."""

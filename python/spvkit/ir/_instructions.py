@@ -1,35 +1,21 @@
-"""Instructions and their operands."""
+"""Instructions."""
 
 from __future__ import annotations
 
-import struct
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
-from spvkit.ir._view import View
+from spvkit.errors import _usage_error
+from spvkit.ir._operands import Argument, Draft, Id, Operand, draft, operands_of
+from spvkit.ir._results import Result
 
 if TYPE_CHECKING:
     from spvkit.ir import Block, Function, Type
 
-
-class Id(int):
-    """An operand that is an id, as against a literal number."""
-
-    __slots__ = ()
-
-    def __repr__(self) -> str:
-        return f"%{int(self)}"
-
-    def __str__(self) -> str:
-        return str(int(self))
+_ZEROS = {"Bool": False, "Int": 0, "Float": 0.0}
 
 
-Operand: TypeAlias = Id | int | float | str
-
-_FLOAT_FORMATS = {"float16": "<e", "float32": "<f", "float64": "<d"}
-
-
-class Instruction(View):
+class Instruction(Result):
     """One instruction. `str` gives its assembly."""
 
     __slots__ = ()
@@ -37,16 +23,17 @@ class Instruction(View):
     @property
     def opcode(self) -> str:
         """Such as `OpLoad`. It is `OpUnknown` if the grammar has no name for it."""
-        return self._facts["opcode"]
+        return _native.opcode(self._handle, self._slot)
 
     @property
     def words(self) -> tuple[int, ...]:
         return tuple(self._facts["words"])
 
     @property
-    def id(self) -> int | None:
+    def id(self) -> Id | None:
         """The result id."""
-        return self._facts["result"]
+        result = self._facts["result"]
+        return None if result is None else Id(result)
 
     @property
     def type(self) -> Type | None:
@@ -54,28 +41,40 @@ class Instruction(View):
         type_id = self._facts["result_type"]
         return None if type_id is None else ir.Type._defining(self._module, type_id)
 
+    @type.setter
+    def type(self, type: Type) -> None:
+        self.replace(self.opcode, *self.operands, type=type)
+
     @property
     def operands(self) -> tuple[Operand, ...]:
         """Those after the type and the result: ids, numbers, strings and enumerant names."""
         return operands_of(self)
 
-    @property
-    def name(self) -> str | None:
-        """The name that `OpName` gives its result."""
-        return None if self.id is None else _native.name(self._handle, self.id)
+    def operand_definition(self, index: int) -> Instruction:
+        """Return the instruction that defines the id at `operands[index]`."""
+        return self._definition_of(self.operands[index])
 
     @property
-    def decorations(self) -> dict[str, tuple[Operand, ...]]:
-        """The decorations of its result, each with its parameters."""
-        slots = [] if self.id is None else _native.decorations(self._handle, self.id)
-        settings = (found.operands for found in Instruction._all(self._module, slots))
-        return {str(operands[1]): operands[2:] for operands in settings}
+    def operand_definitions(self) -> tuple[Instruction, ...]:
+        """The definition of each operand that is an id, in order."""
+        ids = (operand for operand in self.operands if isinstance(operand, Id))
+        return tuple([self._definition_of(id) for id in ids])
+
+    def _definition_of(self, operand: Operand) -> Instruction:
+        if not isinstance(operand, Id):
+            raise _usage_error(f"the operand {operand!r} of {self!r} is not an id")
+        return Instruction._defining(self._module, operand)
 
     @property
-    def uses(self) -> tuple[Instruction, ...]:
-        """The instructions that use its result, names and decorations included."""
-        slots = [] if self.id is None else _native.uses(self._handle, self.id)
-        return Instruction._all(self._module, slots)
+    def constant_value(self) -> bool | int | float | None:
+        """Its value, if it is a scalar constant that specialization cannot change."""
+        opcode = self.opcode
+        if opcode == "OpConstant":
+            value = self.operands[0]
+            return None if isinstance(value, str) else value
+        if opcode == "OpConstantNull" and (type := self.type):
+            return _ZEROS.get(type.kind)
+        return {"OpConstantTrue": True, "OpConstantFalse": False}.get(opcode)
 
     @property
     def block(self) -> Block | None:
@@ -85,19 +84,37 @@ class Instruction(View):
     def function(self) -> Function | None:
         return ir.Function._maybe(self._module, self._facts["function"])
 
+    def as_type(self) -> Type:
+        """Return it as a `Type`, if it declares one."""
+        return ir.Type._defining(self._module, self.id, "OpType")
+
+    def insert_before(
+        self, opcode: str, *operands: Argument, type: Type | None = None
+    ) -> Instruction:
+        """Make an instruction before this one in its block, with a fresh id if it has a result.
+
+        It goes as near as it may: phis and variables stay first, and a merge stays by its branch.
+        """
+        return self._insert(False, draft(self._module, opcode, operands, type))
+
+    def insert_after(
+        self, opcode: str, *operands: Argument, type: Type | None = None
+    ) -> Instruction:
+        """Like `insert_before`, but after this one."""
+        return self._insert(True, draft(self._module, opcode, operands, type))
+
+    def _insert(self, is_after: bool, new: Draft) -> Instruction:
+        return Instruction(self._module, _native.insert(self._handle, self._slot, is_after, new))
+
+    def replace(self, opcode: str, *operands: Argument, type: Type | None = None) -> None:
+        """Rewrite it in place. It keeps its id, annotations and uses, and by default its type."""
+        new = draft(self._module, opcode, operands, type or self.type)
+        _native.replace(self._handle, self._slot, new)
+
+    def set_operand(self, index: int, operand: Argument) -> None:
+        operands: list[Argument] = list(self.operands)
+        operands[index] = operand
+        self.replace(self.opcode, *operands)
+
     def __str__(self) -> str:
         return self._summary()
-
-
-def operands_of(view: View) -> tuple[Operand, ...]:
-    return tuple([_operand(*tagged) for tagged in _native.operands(view._handle, view._slot)])
-
-
-def _operand(tag: str, value: int | str) -> Operand:
-    if tag == "plain" or isinstance(value, str):
-        return value
-    if tag == "id":
-        return Id(value)
-    layout = _FLOAT_FORMATS[tag]
-    number: float = struct.unpack(layout, value.to_bytes(struct.calcsize(layout), "little"))[0]
-    return number

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 
 from spvkit import _files, _native
+from spvkit.ir import _declaring
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._view import View, slot_in
 
 
 class Module:
@@ -104,6 +106,51 @@ class Module:
         """Return the instruction whose result is this id."""
         slot = _native.definition(self._handle, id) if 0 <= id < 2**32 else None
         return Instruction._maybe(self, slot)
+
+    def has_capability(self, capability: str) -> bool:
+        """Say whether it is declared, itself or through one that implies it."""
+        return _native.has_capability(self._handle, capability)
+
+    def decorated(self, decoration: str) -> tuple[Instruction, ...]:
+        """Return whatever has this decoration, on itself or on a member."""
+        return Instruction._all(self, _native.decorated(self._handle, decoration))
+
+    add = _declaring.add
+    declare = _declaring.declare
+    require_capability = _declaring.require_capability
+    require_extension = _declaring.require_extension
+    get_type = _declaring.get_type
+    int_type = _declaring.int_type
+    float_type = _declaring.float_type
+    vector_type = _declaring.vector_type
+    matrix_type = _declaring.matrix_type
+    pointer_type = _declaring.pointer_type
+    array_type = _declaring.array_type
+    add_struct_type = _declaring.add_struct_type
+    constant = _declaring.constant
+    add_variable = _declaring.add_variable
+
+    def add_function(self, return_type: Type, parameter_types: Iterable[Type] = ()) -> Function:
+        """Make a function with one empty block."""
+        result, *rest = [slot_in(self, type, Type) for type in (return_type, *parameter_types)]
+        return Function(self, _native.add_function(self._handle, result, rest))
+
+    def erase(self, *views: View) -> None:
+        """Erase instructions, blocks and functions, with whatever only describes them.
+
+        If anything that stays uses one, this raises `UsageError` and erases nothing.
+        """
+        if views:
+            _native.erase(self._handle, [slot_in(self, view) for view in views])
+
+    def prune(self, *views: View) -> None:
+        """Erase those that have no effect and no users, then whatever only they used.
+
+        That reaches types, constants and callees, but no export or specialization constant, and
+        no global variable that is not given. Views of what is gone already are passed over.
+        """
+        if views:
+            _native.prune(self._handle, [slot_in(self, view) for view in views])
 
     def __bytes__(self) -> bytes:
         return self.to_bytes()

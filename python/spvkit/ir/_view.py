@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from spvkit import _native
-from spvkit.errors import CheckError, Diagnostic, StaleViewError
+from spvkit.errors import CheckError, Diagnostic, StaleViewError, _usage_error
 
 if TYPE_CHECKING:
     from spvkit.ir._module import Module
@@ -49,8 +49,24 @@ class View:
     def _facts(self) -> _native.InstructionFacts:
         return _native.instruction(self._handle, self._slot)
 
-    def _note(self, code: str, message: str, hint: str | None = None) -> Diagnostic:
-        """Make a diagnostic about this. Ids in the message, such as `%7`, get their names."""
+    @property
+    def is_live(self) -> bool:
+        """Whether it is still in the module."""
+        try:
+            _native.opcode(self._handle, self._slot)
+        except StaleViewError:
+            return False
+        return True
+
+    def erase(self) -> None:
+        """Erase it, as `Module.erase` does."""
+        self._module.erase(self)
+
+    def diagnostic(self, code: str, message: str, hint: str | None = None) -> Diagnostic:
+        """Make a note or a refusal's reason about it. Ids such as `%7` get their names.
+
+        The first after an edit names all ids anew, so make many between edits, not among them.
+        """
         fields = _native.describe(self._handle, self._slot, message)
         fields.update({"code": code, "hint": hint})
         return Diagnostic(**fields)
@@ -67,28 +83,13 @@ class View:
         return hash((id(self._module), self._slot))
 
     def __repr__(self) -> str:
-        try:
-            summary = self._summary()
-        except StaleViewError:
-            summary = "(gone)"
-        return f"<{type(self).__name__} {summary}>"
+        return f"<{type(self).__name__} {self._summary() if self.is_live else '(gone)'}>"
 
 
-class Definition(View):
-    """A view of something that always has a result id."""
-
-    __slots__ = ()
-
-    @property
-    def id(self) -> int:
-        return self._facts["result"] or 0
-
-    @property
-    def name(self) -> str | None:
-        """The name that `OpName` gives it."""
-        return _native.name(self._handle, self.id)
-
-    @property
-    def _label(self) -> str:
-        """Its id as the disassembler spells it."""
-        return _native.text(self._handle, self._slot).partition(" ")[0]
+def slot_in(module: Module, view: View, kind: type[View] = View) -> int:
+    """Return a view's slot, if it is of this kind and of this module."""
+    if not isinstance(view, kind):
+        raise TypeError(f"expected a {kind.__name__}, not {view!r}")
+    if view._module is not module:
+        raise _usage_error(f"{view!r} belongs to another module")
+    return view._slot

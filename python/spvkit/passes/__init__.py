@@ -1,7 +1,7 @@
 """The passes. Each is a frozen dataclass whose fields are its options."""
 
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, option
 from spvkit.passes._compact_ids import CompactIds
 from spvkit.passes._structurize import Structurize
 
-__all__ = ["CompactIds", "Pass", "Structurize"]
+__all__ = ["CompactIds", "Pass", "Structurize", "option"]

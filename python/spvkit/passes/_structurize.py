@@ -17,7 +17,7 @@ class Structurize(Pass):
     def apply(self, module: Module) -> list[Diagnostic]:
         results = _native.structurize(module._handle, self.kernels)
         return [
-            Instruction(module, result["function"])._note("restructured", _summary(result))
+            Instruction(module, result["function"]).diagnostic("restructured", _summary(result))
             for result in results
         ]
 

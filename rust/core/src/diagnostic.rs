@@ -14,6 +14,14 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// The code of an edit that the caller should not have asked for.
+    pub const MISUSE: &'static str = "usage";
+
+    #[cold]
+    pub fn misuse(message: impl Into<String>) -> Self {
+        Diagnostic { code: Self::MISUSE, instruction: None, message: message.into(), hint: None }
+    }
+
     #[cold]
     pub fn new(code: &'static str, instruction: Slot, message: impl Into<String>) -> Self {
         Diagnostic { code, instruction: Some(instruction), message: message.into(), hint: None }

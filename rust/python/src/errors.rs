@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::prelude::*;
-use spvkit_core::ReadError;
+use spvkit_core::{Diagnostic, ReadError};
 use spvkit_gpu::GpuError;
 
 /// The fields of a `spvkit.Diagnostic`.
@@ -31,6 +31,10 @@ impl Failure {
 
     pub fn plain(class: &'static str, code: &'static str, message: impl Into<String>) -> Failure {
         Failure::new(class, Described { code, message: message.into(), ..Described::default() })
+    }
+
+    pub fn usage(message: String) -> Failure {
+        Failure::plain("UsageError", Diagnostic::MISUSE, message)
     }
 
     fn raise(self, py: Python<'_>) -> PyResult<PyErr> {

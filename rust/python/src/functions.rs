@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 use spvkit_core::analysis::{Dominators, FunctionAnalyses, Node};
+use spvkit_core::grammar::Op;
 
 use crate::module::Module;
 use crate::state::number;
@@ -25,9 +26,33 @@ pub fn blocks(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<u3
     })
 }
 
+#[pyfunction]
+pub fn parameters(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let function = state.get(function)?.slot();
+        Ok(state.module.parameters(function).map(|found| number(found.slot())).collect())
+    })
+}
+
+#[pyfunction]
+pub fn entry_block(py: Python<'_>, module: &Module, function: u32) -> PyResult<Option<u32>> {
+    module.query(py, |state| {
+        let mut body = state.module.function_instructions(state.get(function)?.slot());
+        Ok(body.find(|found| found.op() == Op::Label).map(|label| number(label.slot())))
+    })
+}
+
+/// A block's last instruction, and whether that is a terminator.
+#[pyfunction]
+pub fn block_end(py: Python<'_>, module: &Module, block: u32) -> PyResult<(u32, bool)> {
+    module.query(py, |state| {
+        let last = state.module.block_end(state.get(block)?.slot());
+        Ok((number(last), state.module.get(last).op().is_terminator()))
+    })
+}
+
 #[derive(IntoPyObject)]
 pub struct BlockFacts {
-    last: u32,
     successors: Vec<u32>,
     predecessors: Vec<u32>,
     merge: Option<u32>,
@@ -41,7 +66,6 @@ pub fn block(py: Python<'_>, module: &Module, block: u32) -> PyResult<BlockFacts
         let (analyses, node) = state.block(block)?;
         let (graph, declared) = (analyses.cfg.graph(), analyses.cfg.declared_merge(node));
         Ok(BlockFacts {
-            last: number(analyses.cfg.block(node).last),
             successors: labels(&analyses, graph.successors(node).iter().copied()),
             predecessors: labels(&analyses, graph.predecessors(node).iter().copied()),
             merge: declared.map(|declared| label(&analyses, declared.merge)),
@@ -108,7 +132,7 @@ pub struct LoopFacts {
 /// Parents come before their children.
 #[pyfunction]
 pub fn loops(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<LoopFacts>> {
-    module.bulk(py, |state| {
+    module.query(py, |state| {
         let analyses = state.function(function)?;
         let forest = analyses.loops();
         let facts = forest.loops().iter().map(|found| LoopFacts {
@@ -139,7 +163,7 @@ pub struct ConstructFacts {
 /// Parents come before their children.
 #[pyfunction]
 pub fn constructs(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<ConstructFacts>> {
-    module.bulk(py, |state| {
+    module.query(py, |state| {
         let analyses = state.function(function)?;
         let tree = analyses.constructs(&state.module);
         let facts = tree.all().iter().map(|found| ConstructFacts {

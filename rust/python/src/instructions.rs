@@ -2,8 +2,10 @@
 
 use pyo3::prelude::*;
 use spvkit_core::Diagnostic;
-use spvkit_core::grammar::{self, EnumKind, Kind, Op};
+use spvkit_core::grammar::{EnumKind, Kind, Op};
 use spvkit_core::ir::{Id, Instruction, NumberType, Operand};
+use spvkit_core::rewrite::is_mention;
+use spvkit_core::text::{enumerant_named, opcode_named};
 
 use crate::errors::{Described, Failure};
 use crate::module::Module;
@@ -43,7 +45,10 @@ pub fn instructions(
     within: Option<u32>,
     opcodes: Vec<String>,
 ) -> PyResult<Vec<u32>> {
-    let wanted = opcodes.iter().map(|name| opcode_named(name)).collect::<Result<Vec<_>, _>>()?;
+    let wanted = opcodes
+        .iter()
+        .map(|name| opcode_named(name).map_err(Failure::usage))
+        .collect::<Result<Vec<_>, _>>()?;
     module.query(py, |state| {
         let module = &state.module;
         let candidates: Box<dyn Iterator<Item = Instruction<'_>>> =
@@ -81,30 +86,88 @@ pub fn definition(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<u
     module.query(py, |state| Ok(state.module.definition(Id(id)).map(|found| number(found.slot()))))
 }
 
-/// The instructions that use an id, each once.
 #[pyfunction]
-pub fn uses(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
+pub fn opcode(py: Python<'_>, module: &Module, slot: u32) -> PyResult<&'static str> {
+    module.query(py, |state| Ok(opcode_name(state.get(slot)?.op())))
+}
+
+/// The instructions that use a result, each once.
+#[pyfunction]
+pub fn uses(py: Python<'_>, module: &Module, slot: u32, mentions: bool) -> PyResult<Vec<u32>> {
     module.query(py, |state| {
-        let uses = state.indexes.uses.of(&state.module, Id(id));
-        let mut users: Vec<u32> = uses.iter().map(|at| number(at.user)).collect();
+        let Some(id) = state.get(slot)?.result() else { return Ok(Vec::new()) };
+        let uses = state.indexes.uses.of(&state.module, id).into_iter();
+        let wanted = uses.filter(|&at| mentions || !is_mention(&state.module, at));
+        let mut users: Vec<u32> = wanted.map(|at| number(at.user)).collect();
         users.dedup();
         Ok(users)
     })
 }
 
+/// The annotations of a result that have this opcode.
 #[pyfunction]
-pub fn name(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<String>> {
+pub fn annotations(py: Python<'_>, module: &Module, slot: u32, opcode: &str) -> PyResult<Vec<u32>> {
     module.query(py, |state| {
+        let op = opcode_named(opcode).map_err(Failure::usage)?;
+        let id = state.get(slot)?.result().unwrap_or(Id(0));
         let (module, annotations) = state.annotations();
-        Ok(annotations.name(module, Id(id)))
+        let wanted = annotations.of(module, id).filter(|found| found.op() == op);
+        Ok(wanted.map(|found| number(found.slot())).collect())
+    })
+}
+
+/// What decorates a result, or one member of it.
+#[pyfunction]
+pub fn decorations(
+    py: Python<'_>,
+    module: &Module,
+    slot: u32,
+    member: Option<u32>,
+) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let id = state.get(slot)?.result().unwrap_or(Id(0));
+        let (module, annotations) = state.annotations();
+        if member.is_none() {
+            return Ok(annotations
+                .decorations(module, id)
+                .map(|found| number(found.slot()))
+                .collect());
+        }
+        let all = annotations.member_decorations(module, id).into_iter();
+        let wanted = all.filter(|&(index, _)| Some(index) == member);
+        Ok(wanted.map(|(_, found)| number(found.slot())).collect())
+    })
+}
+
+/// What decorates a struct's members, each with its member.
+#[pyfunction]
+pub fn member_decorations(py: Python<'_>, module: &Module, slot: u32) -> PyResult<Vec<(u32, u32)>> {
+    module.query(py, |state| {
+        let id = state.get(slot)?.id(1);
+        let (module, annotations) = state.annotations();
+        let all = annotations.member_decorations(module, id).into_iter();
+        Ok(all.map(|(member, found)| (member, number(found.slot()))).collect())
+    })
+}
+
+/// What has a decoration, on itself or on a member.
+#[pyfunction]
+pub fn decorated(py: Python<'_>, module: &Module, decoration: &str) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let value = enumerant_named(EnumKind::Decoration, decoration).map_err(Failure::usage)?;
+        if !state.module.summary().has_decoration_value(value) {
+            return Ok(Vec::new());
+        }
+        let (module, annotations) = state.annotations();
+        Ok(annotations.holders(module, value).into_iter().map(number).collect())
     })
 }
 
 #[pyfunction]
-pub fn decorations(py: Python<'_>, module: &Module, id: u32) -> PyResult<Vec<u32>> {
+pub fn has_capability(py: Python<'_>, module: &Module, capability: &str) -> PyResult<bool> {
     module.query(py, |state| {
-        let (module, annotations) = state.annotations();
-        Ok(annotations.decorations(module, Id(id)).map(|found| number(found.slot())).collect())
+        let value = enumerant_named(EnumKind::Capability, capability).map_err(Failure::usage)?;
+        Ok(state.module.summary().has_capability_value(value))
     })
 }
 
@@ -199,12 +262,4 @@ fn enumerant_name(kind: EnumKind, value: u32) -> Option<String> {
 
 fn opcode_name(op: Op) -> &'static str {
     op.info().map_or("OpUnknown", |info| info.name)
-}
-
-fn opcode_named(name: &str) -> Result<Op, Failure> {
-    let found =
-        grammar::opcodes().iter().find(|info| info.name == name || info.aliases.contains(&name));
-    found.map(|info| info.op).ok_or_else(|| {
-        Failure::plain("UsageError", "usage", format!("there is no opcode {name:?}"))
-    })
 }

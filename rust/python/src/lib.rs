@@ -1,6 +1,7 @@
 //! The private module `spvkit._native`. Instructions cross the boundary as slot numbers, and the
 //! Python package wraps them in views.
 
+mod editing;
 mod errors;
 mod functions;
 mod gpu;
@@ -20,15 +21,21 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::editing::{
+        add_block, add_function, add_global, add_parameter, copy_annotations, declarations, erase,
+        insert, prune, replace, replace_uses,
+    };
+    #[pymodule_export]
     use crate::functions::{
-        block, blocks, calls, constructs, dominates, dominator_children, immediate_dominator, loops,
+        block, block_end, blocks, calls, constructs, dominates, dominator_children, entry_block,
+        immediate_dominator, loops, parameters,
     };
     #[pymodule_export]
     use crate::gpu::{Device, device_names};
     #[pymodule_export]
     use crate::instructions::{
-        decorations, definition, describe, instruction, instructions, name, operands, text, types,
-        uses,
+        annotations, decorated, decorations, definition, describe, has_capability, instruction,
+        instructions, member_decorations, opcode, operands, text, types, uses,
     };
     #[pymodule_export]
     use crate::module::{

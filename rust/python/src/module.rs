@@ -39,13 +39,13 @@ impl Module {
         self.locked(py, false, work)
     }
 
-    /// Runs work that grows with the module.
+    /// Runs work that grows with the module, which is settled first.
     pub fn bulk<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        self.locked(py, true, work)
+        self.locked(py, true, |state| state.settle().and_then(|()| work(state)))
     }
 
     fn locked<T: Send>(
@@ -63,7 +63,7 @@ impl Module {
     }
 
     pub fn snapshot(&self, py: Python<'_>) -> PyResult<Arc<ir::Module>> {
-        self.query(py, |state| Ok(Arc::clone(&state.module)))
+        self.query(py, |state| state.settle().map(|()| Arc::clone(&state.module)))
     }
 }
 
@@ -71,12 +71,12 @@ impl Module {
 impl Module {
     /// The version's two parts, the generator word and the id bound.
     fn header(&self, py: Python<'_>) -> PyResult<(u8, u8, u32, u32)> {
-        let header = self.snapshot(py)?.header();
+        let header = self.query(py, |state| Ok(state.module.header()))?;
         Ok((header.version.major(), header.version.minor(), header.generator, header.bound))
     }
 
     fn revision(&self, py: Python<'_>) -> PyResult<u64> {
-        self.query(py, |state| Ok(state.module.revision()))
+        Ok(self.snapshot(py)?.revision())
     }
 
     fn functions(&self, py: Python<'_>) -> PyResult<Vec<u32>> {
@@ -111,10 +111,8 @@ impl Module {
     }
 
     fn roll_back(&self, py: Python<'_>, checkpoint: &Checkpoint) -> PyResult<()> {
-        self.bulk(py, |state| {
-            if !Arc::ptr_eq(&state.module, &checkpoint.0) {
-                state.edit().roll_back(ir::Module::clone(&checkpoint.0));
-            }
+        self.locked(py, true, |state| {
+            state.roll_back(&checkpoint.0);
             Ok(())
         })
     }

@@ -17,6 +17,8 @@ pub struct State {
     pub module: Arc<Module>,
     pub analyses: AnalysisCache,
     pub indexes: Indexes,
+    /// Whether single edits have left upkeep for [`Self::settle`].
+    is_unsettled: bool,
     names: Option<(u64, Arc<Names>)>,
     problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
 }
@@ -28,6 +30,7 @@ impl State {
             analyses: AnalysisCache::default(),
             names: None,
             indexes: Indexes::default(),
+            is_unsettled: false,
             problems: None,
         }
     }
@@ -42,6 +45,33 @@ impl State {
         work: impl FnOnce(&mut Editor<'_>) -> Result<T, Diagnostic>,
     ) -> Result<T, Failure> {
         self.indexes.edit(Arc::make_mut(&mut self.module), work).map_err(|why| self.refusal(&why))
+    }
+
+    /// Like [`Self::rewrite`], for an edit that may leave declarations or interfaces to settle.
+    pub fn single_edit<T>(
+        &mut self,
+        work: impl FnOnce(&mut Editor<'_>) -> Result<T, Diagnostic>,
+    ) -> Result<T, Failure> {
+        let before = self.module.revision();
+        let outcome = self.rewrite(work);
+        self.is_unsettled |= self.module.revision() != before;
+        outcome
+    }
+
+    /// Must come before the module is written, copied or checked.
+    pub fn settle(&mut self) -> Result<(), Failure> {
+        if self.is_unsettled {
+            self.rewrite(|editor| editor.settle())?;
+        }
+        self.is_unsettled = false;
+        Ok(())
+    }
+
+    pub fn roll_back(&mut self, checkpoint: &Arc<Module>) {
+        if !Arc::ptr_eq(&self.module, checkpoint) {
+            self.edit().roll_back(Module::clone(checkpoint));
+        }
+        self.is_unsettled = false;
     }
 
     pub fn names(&mut self) -> Arc<Names> {
@@ -94,7 +124,11 @@ impl State {
     }
 
     pub fn refusal(&mut self, diagnostic: &Diagnostic) -> Failure {
-        Failure::new("RefusalError", self.describe(diagnostic))
+        let is_misuse = diagnostic.code == Diagnostic::MISUSE;
+        Failure::new(
+            if is_misuse { "UsageError" } else { "RefusalError" },
+            self.describe(diagnostic),
+        )
     }
 }
 

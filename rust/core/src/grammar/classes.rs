@@ -124,6 +124,37 @@ impl Op {
         self.shape().result_word == 1 && self.info().is_some_and(|i| i.name.starts_with("OpType"))
     }
 
+    /// Whether it defines a type that a module may declare only once.
+    pub fn is_unique_type(self) -> bool {
+        let may_repeat = [
+            Op::TypeArray,
+            Op::TypeRuntimeArray,
+            Op::TypeStruct,
+            Op::TypePointer,
+            Op::TypeUntypedPointerKHR,
+        ];
+        self.is_type() && !may_repeat.contains(&self)
+    }
+
+    /// Whether it only computes a value from its operands. Rarer opcodes are taken not to.
+    pub fn is_pure(self) -> bool {
+        let ranges = [
+            Op::AccessChain..=Op::InBoundsPtrAccessChain,
+            Op::VectorExtractDynamic..=Op::Transpose,
+            Op::ConvertFToU..=Op::BitCount,
+        ];
+        ranges.iter().any(|range| range.contains(&self))
+            || matches!(
+                self,
+                Op::Undef
+                    | Op::Phi
+                    | Op::CopyLogical
+                    | Op::SampledImage
+                    | Op::Image
+                    | Op::ImageTexelPointer
+            )
+    }
+
     /// Whether it decorates the id in its first operand as a whole.
     pub fn is_decoration(self) -> bool {
         matches!(self, Op::Decorate | Op::DecorateId | Op::DecorateString)

@@ -84,6 +84,24 @@ impl Annotations {
         self.decorations(module, id).find(|found| found.word(2) == decoration as u32)
     }
 
+    /// The definitions that have a decoration on themselves or on a member.
+    pub fn holders(&self, module: &Module, decoration: u32) -> Vec<Slot> {
+        let is_it = |found: Instruction<'_>| {
+            found.word(if found.op().is_member_decoration() { 3 } else { 2 }) == decoration
+        };
+        let holds = |&&id: &&Id| {
+            self.decorations(module, id).any(is_it)
+                || self.member_decorations(module, id).into_iter().any(|(_, found)| is_it(found))
+        };
+        let holders = self.by_target.keys().filter(holds).filter_map(|&id| module.definition(id));
+        let mut slots: Vec<Slot> = holders
+            .filter(|found| found.op() != Op::DecorationGroup)
+            .map(Instruction::slot)
+            .collect();
+        slots.sort_unstable();
+        slots
+    }
+
     /// Each decoration of a struct's members, those from groups included, with its member.
     pub fn member_decorations<'a>(
         &'a self,
@@ -132,7 +150,9 @@ impl Annotations {
         for source in sources {
             let mut operands = module.get(source).words()[1..].to_vec();
             operands[0] = target.0;
-            module.insert_after(source, module.get(source).op(), &operands)?;
+            if !self.of(module, target).any(|found| found.words()[1..] == operands) {
+                module.insert_after(source, module.get(source).op(), &operands)?;
+            }
         }
         self.update(module);
         Ok(())

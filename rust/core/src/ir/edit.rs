@@ -122,6 +122,7 @@ impl Module {
         let offset = self.append_words(op, operands)?;
         self.entries[slot.index()].offset = offset;
         self.summary.record(&self.words[offset as usize..]);
+        self.review_capabilities(op);
         self.journal.changes.push(Change { slot, word: None });
         self.touch(Some(slot));
         Ok(())
@@ -136,7 +137,7 @@ impl Module {
     }
 
     pub fn erase(&mut self, slot: Slot) {
-        let result = self.get(slot).result();
+        let (op, result) = (self.get(slot).op(), self.get(slot).result());
         if let Some(id) = result.filter(|&id| self.definitions.get(id) == Some(slot)) {
             self.definitions.remove(id);
             self.imports.remove(&id);
@@ -145,6 +146,15 @@ impl Module {
         self.unlink(slot);
         let entry = &mut self.entries[slot.index()];
         *entry = Entry { previous: entry.previous, ..Entry::default() };
+        self.review_capabilities(op);
+    }
+
+    fn review_capabilities(&mut self, edited: Op) {
+        if edited == Op::Capability {
+            let declared = self.globals().filter(|found| found.op() == Op::Capability);
+            let values: Vec<u32> = declared.map(|found| found.word(1)).collect();
+            self.summary.set_capabilities(&values);
+        }
     }
 
     /// Rewrites every id in the module. `rename` sees them in file order and must be one-to-one.

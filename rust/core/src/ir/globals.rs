@@ -13,7 +13,7 @@ type Key = (Op, SmallVec<[u32; 3]>);
 #[derive(Default)]
 pub struct Globals {
     bookmark: Bookmark,
-    known: FxHashMap<Key, SmallVec<[Slot; 1]>>,
+    known: FxHashMap<Key, SmallVec<[Slot; 2]>>,
     /// A decoration is part of what a declaration means, so these stand in for no other.
     decorated: FxHashSet<Id>,
     /// Where the search for each section's end starts.
@@ -33,22 +33,30 @@ impl Globals {
 
     fn record(&mut self, instruction: Instruction<'_>) {
         let op = instruction.op();
-        if is_shareable(op) {
+        if is_shareable(op) || instruction.extended_name() == Some("DebugInfoNone") {
             self.known.entry(key_of(instruction)).or_default().push(instruction.slot());
         } else if op.is_annotation() && !matches!(op, Op::Name | Op::MemberName) {
             self.decorated.extend(instruction.annotation_targets());
         }
     }
 
-    /// An instruction with these operands, which have the type but not the result.
-    pub fn find(&mut self, module: &Module, op: Op, operands: &[u32]) -> Option<Slot> {
+    /// The declarations with these operands, which have the type but not the result.
+    pub fn all(&mut self, module: &Module, op: Op, operands: &[u32]) -> SmallVec<[Slot; 2]> {
         self.update(module);
         let key = (op, SmallVec::from_slice(operands));
-        let mut candidates = self.known.get(&key)?.iter().filter_map(|&slot| module.try_get(slot));
-        let is_plain = |found: &Instruction<'_>| {
-            is_unique(op) || found.result().is_none_or(|id| !self.decorated.contains(&id))
-        };
-        candidates.find(|found| key_of(*found) == key && is_plain(found)).map(Instruction::slot)
+        let is_current =
+            |slot: &Slot| module.try_get(*slot).is_some_and(|found| key_of(found) == key);
+        let Some(slots) = self.known.get_mut(&key) else { return SmallVec::new() };
+        slots.retain(|slot| is_current(slot));
+        slots.clone()
+    }
+
+    /// One of [`Self::all`] that can stand in for a new one.
+    pub fn find(&mut self, module: &Module, op: Op, operands: &[u32]) -> Option<Slot> {
+        self.all(module, op, operands).into_iter().find(|&slot| {
+            let result = module.get(slot).result();
+            op.is_unique_type() || result.is_none_or(|id| !self.decorated.contains(&id))
+        })
     }
 
     /// Makes an instruction at the end of its section, with a fresh result if it has one.
@@ -133,17 +141,4 @@ fn is_shareable(op: Op) -> bool {
     op.is_type()
         || op.is_constant()
         || matches!(op, Op::Undef | Op::Capability | Op::Extension | Op::ExtInstImport | Op::String)
-}
-
-/// Whether a second declaration with the same operands is invalid.
-fn is_unique(op: Op) -> bool {
-    op.is_type()
-        && !matches!(
-            op,
-            Op::TypeArray
-                | Op::TypeRuntimeArray
-                | Op::TypeStruct
-                | Op::TypePointer
-                | Op::TypeUntypedPointerKHR
-        )
 }

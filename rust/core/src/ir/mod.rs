@@ -12,6 +12,7 @@ mod instruction;
 mod journal;
 mod location;
 mod module;
+mod numbers;
 mod operands;
 mod summary;
 mod types;

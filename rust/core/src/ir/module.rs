@@ -163,6 +163,33 @@ impl Module {
         })
     }
 
+    pub fn parameters(&self, function: Slot) -> impl Iterator<Item = Instruction<'_>> {
+        let preamble =
+            self.function_instructions(function).take_while(|found| found.op() != Op::Label);
+        preamble.filter(|found| found.op() == Op::FunctionParameter)
+    }
+
+    /// A function's `OpFunctionEnd`, found without walking its body.
+    pub fn function_end(&self, function: Slot) -> Instruction<'_> {
+        let position = self.functions.iter().rposition(|&other| other == function);
+        let next = position.and_then(|position| self.functions.get(position + 1).copied());
+        let start = next.or(self.last()).map(|slot| self.get(slot));
+        let mut earlier = std::iter::successors(start, |found| found.previous());
+        earlier.find(|found| found.op() == Op::FunctionEnd).unwrap_or(self.get(function))
+    }
+
+    /// A block's terminator; or, if it has none yet, its last instruction or its label.
+    pub fn block_end(&self, label: Slot) -> Slot {
+        let mut last = label;
+        for found in self.block_instructions(label) {
+            last = found.slot();
+            if found.op().is_terminator() {
+                break;
+            }
+        }
+        last
+    }
+
     /// A block's instructions, without its label.
     pub fn block_instructions(&self, label: Slot) -> impl Iterator<Item = Instruction<'_>> {
         self.iterate_from(self.entries[label.index()].next)

@@ -8,7 +8,8 @@ use crate::grammar::{EnumKind, OPCODE_COUNT, Op};
 /// One bit for each known opcode, and one for all unknown ones.
 const OPCODE_SET_WORDS: usize = (OPCODE_COUNT + 1).div_ceil(64);
 
-/// Grows with the module and never shrinks: after an erasure it may name what is gone.
+/// Grows with the module and never shrinks: after an erasure it may name an opcode or
+/// a decoration that is gone.
 #[derive(Clone, Default)]
 pub struct Summary {
     opcodes: [u64; OPCODE_SET_WORDS],
@@ -28,11 +29,25 @@ impl Summary {
 
     /// Whether the capability is declared, itself or through one that implies it.
     pub fn has_capability(&self, capability: Capability) -> bool {
-        self.capabilities.contains(capability as u32)
+        self.has_capability_value(capability as u32)
+    }
+
+    pub fn has_capability_value(&self, capability: u32) -> bool {
+        self.capabilities.contains(capability)
     }
 
     pub fn has_decoration(&self, decoration: Decoration) -> bool {
-        self.decorations.contains(decoration as u32)
+        self.has_decoration_value(decoration as u32)
+    }
+
+    pub fn has_decoration_value(&self, decoration: u32) -> bool {
+        self.decorations.contains(decoration)
+    }
+
+    /// Forgets the capabilities, which unlike the rest must be exact, and takes these instead.
+    pub(super) fn set_capabilities(&mut self, capabilities: &[u32]) {
+        self.capabilities = ValueSet::default();
+        capabilities.iter().for_each(|&capability| self.declare(capability));
     }
 
     /// Whether every pointer is an address, whatever its storage class.

@@ -3,11 +3,13 @@
 
 mod clone;
 mod compact;
+mod editing;
 mod editor;
 pub mod ssa;
 mod structurize;
 
 pub use clone::{Copies, clone_function, clone_instructions};
 pub use compact::compact_ids;
+pub use editing::{Side, is_mention};
 pub use editor::{Editor, Indexes, require_understood};
 pub use structurize::{Restructured, structurize};

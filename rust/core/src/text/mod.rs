@@ -13,6 +13,7 @@ mod names;
 mod symbols;
 #[cfg(test)]
 mod tests;
+mod values;
 mod version;
 mod vocabulary;
 
@@ -21,4 +22,5 @@ pub use assemble::{AssembleOptions, assemble};
 pub use disassemble::{DisassembleOptions, disassemble};
 pub(crate) use fault::{locate, quote};
 pub use names::Names;
+pub use values::{Value, encode_values, enumerant_named, opcode_named};
 pub use version::{ENVIRONMENTS, environment_version};

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use spirv::{Decoration, FPEncoding};
+use spirv::Decoration;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Annotations, Id, Instruction, Module, NumberType};
 
@@ -91,43 +91,10 @@ fn declared_constants<'m>(
 fn encode(value: SpecValue, number: Option<NumberType>) -> Option<u64> {
     match (value, number) {
         (SpecValue::Bool(value), None) => Some(value.into()),
-        (SpecValue::Int(value), Some(NumberType::Integer { width: width @ 1..=64, signed })) => {
-            let lowest = if signed { -(1 << (width - 1)) } else { 0 };
-            (lowest..lowest + (1 << width)).contains(&value).then_some(value as u64)
-        }
-        (SpecValue::Int(value), Some(NumberType::Float { width, encoding })) => {
-            encode_float(value as f64, width, encoding)
-        }
-        (SpecValue::Float(value), Some(NumberType::Float { width, encoding })) => {
-            encode_float(value, width, encoding)
-        }
+        (SpecValue::Int(value), Some(number)) => number.bits_of_integer(value),
+        (SpecValue::Float(value), Some(number)) => number.bits_of_float(value),
         _ => None,
     }
-}
-
-fn encode_float(value: f64, width: u32, encoding: Option<u32>) -> Option<u64> {
-    match (width, encoding.map(FPEncoding::from_u32)) {
-        (64, None) => Some(value.to_bits()),
-        (32, None) => narrow(value, 8, 23),
-        (16, None) => narrow(value, 5, 10),
-        (16, Some(Some(FPEncoding::BFloat16KHR))) => narrow(value, 8, 7),
-        _ => None,
-    }
-}
-
-/// Rounds to the nearest value of a smaller IEEE format, ties to even. None if it overflows.
-fn narrow(value: f64, exponent_bits: i32, fraction_bits: i32) -> Option<u64> {
-    let sign = u64::from(value.is_sign_negative()) << (exponent_bits + fraction_bits);
-    let infinity = ((1 << exponent_bits) - 1) << fraction_bits;
-    if !value.is_finite() {
-        return Some(sign | infinity | u64::from(value.is_nan()) << (fraction_bits - 1));
-    }
-    let lowest_exponent = 2 - (1 << (exponent_bits - 1));
-    let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).max(lowest_exponent);
-    let significand = (value.abs() * 2f64.powi(fraction_bits - exponent)).round_ties_even() as u64;
-    // The leading bit adds one to the exponent field, as does a carry out of the rounding.
-    let magnitude = (((exponent - lowest_exponent) as u64) << fraction_bits) + significand;
-    (magnitude < infinity).then_some(sign | magnitude)
 }
 
 /// Vulkan passes a boolean as 32 bits.
@@ -149,37 +116,5 @@ fn describe(number: Option<NumberType>) -> String {
         }
         Some(NumberType::Integer { width, .. }) => format!("an unsigned {width}-bit integer"),
         Some(NumberType::Float { width, .. }) => format!("a float of {width} bits"),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn narrowing_agrees_with_the_hardware_on_single_precision() {
-        // An odd step visits every exponent with unrelated fractions.
-        for bits in (0..=u64::MAX).step_by(0x1234_5678_9abd) {
-            let value = f64::from_bits(bits);
-            let rounded = value as f32;
-            if value.is_finite() {
-                let expected = rounded.is_finite().then_some(u64::from(rounded.to_bits()));
-                assert_eq!(narrow(value, 8, 23), expected, "{value:e}");
-            }
-        }
-    }
-
-    #[test]
-    fn half_precision_rounds_ties_to_even_and_refuses_overflow() {
-        let half = |value| encode_float(value, 16, None);
-        assert_eq!(half(-0.0), Some(0x8000));
-        assert_eq!(half(2f64.powi(-24)), Some(1));
-        assert_eq!(half(2049.0), Some(0x6800));
-        assert_eq!(half(2051.0), Some(0x6802));
-        assert_eq!(half(65519.0), Some(0x7bff));
-        assert_eq!(half(65520.0), None);
-        assert_eq!(half(f64::NEG_INFINITY), Some(0xfc00));
-        assert_eq!(half(f64::NAN.abs()), Some(0x7e00));
-        assert_eq!(encode_float(1.0, 16, Some(FPEncoding::BFloat16KHR as u32)), Some(0x3f80));
     }
 }

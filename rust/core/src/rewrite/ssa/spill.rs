@@ -29,7 +29,7 @@ pub(super) fn spill(
         let Some(definition) = module.definition(value) else { continue };
         // Nothing may come between a block's phis.
         let rest = std::iter::successors(definition.next(), |found| found.next());
-        let prefix = rest.take_while(|found| found.op() == Op::Phi || found.op().is_line());
+        let prefix = rest.take_while(|found| found.op() == Op::Phi || found.is_line_marker());
         let anchor = prefix.last().unwrap_or(definition).slot();
         module.insert_after(anchor, Op::Store, &[variable.0, value.0])?;
     }

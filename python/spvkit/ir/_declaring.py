@@ -1,0 +1,131 @@
+"""The methods of `Module` that find or make what stands outside the functions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from spvkit import _native
+from spvkit.errors import _usage_error
+from spvkit.ir._declarations import Type
+from spvkit.ir._instructions import Instruction
+from spvkit.ir._operands import Argument, draft
+
+if TYPE_CHECKING:
+    from spvkit.ir import Module
+
+ConstantValue: TypeAlias = bool | int | float | Instruction | Sequence["ConstantValue"]
+
+_WIDTH_CAPABILITIES = {"Int": (8, 16, 64), "Float": (16, 64)}
+
+
+def add(module: Module, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
+    """Make an instruction at the end of its section: an execution mode or a type, for example."""
+    new = draft(module, opcode, operands, type)
+    return Instruction(module, _native.add_global(module._handle, new, True))
+
+
+def declare(
+    module: Module, opcode: str, *operands: Argument, type: Type | None = None
+) -> Instruction:
+    """Like `add`, but return a like type, constant, string or import if one has no decorations."""
+    new = draft(module, opcode, operands, type)
+    return Instruction(module, _native.add_global(module._handle, new, False))
+
+
+def require_capability(module: Module, capability: str) -> None:
+    if not module.has_capability(capability):
+        add(module, "OpCapability", capability)
+
+
+def require_extension(module: Module, extension: str) -> None:
+    declare(module, "OpExtension", extension)
+
+
+def get_type(module: Module, kind: str, *operands: Argument) -> Type:
+    """Find or make an undecorated type of any kind, such as `get_type("Sampler")`."""
+    return Type(module, declare(module, f"OpType{kind}", *operands)._slot)
+
+
+def int_type(module: Module, width: int = 32, signed: bool = False) -> Type:
+    return _number_type(module, "Int", width, int(signed))
+
+
+def float_type(module: Module, width: int = 32) -> Type:
+    return _number_type(module, "Float", width)
+
+
+def _number_type(module: Module, kind: str, width: int, *rest: int) -> Type:
+    """A type that is there already may rest on a storage capability, so only a new one asks."""
+    if width != 32 and not _like(module, kind, width, *rest):
+        if width not in _WIDTH_CAPABILITIES[kind]:
+            raise _usage_error(f"there is no {kind.lower()} type of {width} bits")
+        require_capability(module, f"{kind}{width}")
+    return get_type(module, kind, width, *rest)
+
+
+def vector_type(module: Module, component: Type, count: int) -> Type:
+    return get_type(module, "Vector", component, count)
+
+
+def matrix_type(module: Module, column: Type, count: int) -> Type:
+    return get_type(module, "Matrix", column, count)
+
+
+def pointer_type(module: Module, storage_class: str, pointee: Type) -> Type:
+    return get_type(module, "Pointer", storage_class, pointee)
+
+
+def array_type(
+    module: Module, element: Type, length: int | Instruction | None, *, stride: int | None = None
+) -> Type:
+    """Find or make an array with this ArrayStride, or with none. No length means a runtime one."""
+    count = constant(module, int_type(module), length) if isinstance(length, int) else length
+    kind, operands = ("RuntimeArray", [element]) if count is None else ("Array", [element, count])
+    wanted = {} if stride is None else {"ArrayStride": (stride,)}
+    for found in _like(module, kind, *operands):
+        if found.decorations == wanted:
+            return found
+    array = Type(module, add(module, f"OpType{kind}", *operands)._slot)
+    return array if stride is None else array.decorate("ArrayStride", stride)
+
+
+def add_struct_type(module: Module, *members: Type) -> Type:
+    """Make a new struct, which can be decorated without changing any other."""
+    return Type(module, add(module, "OpTypeStruct", *members)._slot)
+
+
+def _like(module: Module, kind: str, *operands: Argument) -> tuple[Type, ...]:
+    wanted = draft(module, f"OpType{kind}", operands)
+    return Type._all(module, _native.declarations(module._handle, wanted))
+
+
+def constant(module: Module, type: Type, value: ConstantValue) -> Instruction:
+    """Find or make a constant. A composite takes a sequence, and a vector also one scalar."""
+    kind = type.kind
+    if isinstance(value, Instruction):
+        if value.type != type:
+            raise _usage_error(f"{value!r} is not of the type {type!r}")
+        return value
+    if kind == "Bool" and isinstance(value, bool):
+        return declare(module, f"OpConstant{value}", type=type)
+    if not isinstance(value, Sequence) and kind in ("Int", "Float"):
+        return declare(module, "OpConstant", value, type=type)
+    if not isinstance(value, Sequence) and kind == "Vector":
+        value = [value] * (type.length or 0)
+    count = len(type.members) if kind == "Struct" else type.length
+    if not isinstance(value, Sequence) or len(value) != count:
+        raise _usage_error(f"{value!r} is not a value of the type {type!r}")
+    parts = [constant(module, type.part(index), part) for index, part in enumerate(value)]
+    return declare(module, "OpConstantComposite", *parts, type=type)
+
+
+def add_variable(
+    module: Module, type: Type, storage_class: str, initializer: Instruction | None = None
+) -> Instruction:
+    """Make a global variable that holds a `type`. Entry points that must list it will."""
+    if storage_class == "Function":
+        raise _usage_error("a local variable is made by Function.add_variable")
+    rest = () if initializer is None else (initializer,)
+    pointer = pointer_type(module, storage_class, type)
+    return add(module, "OpVariable", storage_class, *rest, type=pointer)

@@ -1,0 +1,149 @@
+"""What anything with a result id has: a name, decorations and uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Self
+
+from spvkit import _native, ir
+from spvkit.errors import _usage_error
+from spvkit.ir._operands import Argument, Id, Operand, operands_of
+from spvkit.ir._view import View, slot_in
+
+if TYPE_CHECKING:
+    from spvkit.ir import Instruction, Module
+
+Decorations = dict[str, tuple[Operand, ...]]
+
+_STRING_DECORATIONS = {"UserSemantic", "HlslSemanticGOOGLE", "UserTypeGOOGLE"}
+
+
+class Result(View):
+    """A view of an instruction that may have a result."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> str | None:
+        """The name that `OpName` gives it. Setting `None` removes it."""
+        found = self._annotations("OpName")
+        return str(found[0].operands[1]) if found else None
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        if name != self.name:
+            self._rename(self._annotations("OpName"), "OpName", name)
+
+    @property
+    def decorations(self) -> Decorations:
+        """Its decorations, each with its parameters. To change them, use `decorate`."""
+        settings = map(operands_of, self._decorating(None))
+        return {str(operands[1]): operands[2:] for operands in settings}
+
+    def decorate(self, decoration: str, *parameters: Argument, member: int | None = None) -> Self:
+        """Set a decoration on it or on one member, in place of any of that kind. Return it."""
+        place = () if member is None else (self._member(member),)
+        outdated = self._own_decorations(decoration, member)
+        if [found.operands[len(place) + 2 :] for found in outdated] != [parameters]:
+            opcode = "OpDecorate" if member is None else "OpMemberDecorate"
+            if decoration in _STRING_DECORATIONS:
+                opcode += "String"
+            elif member is None and any(isinstance(one, Id | View) for one in parameters):
+                opcode += "Id"
+            self._module.add(opcode, self, *place, decoration, *parameters)
+            self._module.erase(*outdated)
+        return self
+
+    def undecorate(self, decoration: str, *, member: int | None = None) -> None:
+        """Remove a decoration from it or from one member, if it is there."""
+        self._module.erase(*self._own_decorations(decoration, member))
+
+    def copy_annotations(self, source: Result, *, value_only: bool = False) -> Self:
+        """Take another's name and decorations, or only NonUniform and RelaxedPrecision."""
+        _native.copy_annotations(
+            self._handle, slot_in(self._module, source), self._slot, value_only
+        )
+        return self
+
+    @property
+    def uses(self) -> tuple[Instruction, ...]:
+        """The instructions that use its result, names and decorations included."""
+        return ir.Instruction._all(self._module, _native.uses(self._handle, self._slot, True))
+
+    @property
+    def users(self) -> tuple[Instruction, ...]:
+        """Its `uses` less those that only describe it: annotations, interfaces, debug records."""
+        return ir.Instruction._all(self._module, _native.uses(self._handle, self._slot, False))
+
+    def replace_uses(self, new: Result, *, users: Iterable[Instruction] | None = None) -> None:
+        """Make all that use it, or only `users`, use `new`. Annotations and `new` are left out."""
+        module = self._module
+        slots = None if users is None else [slot_in(module, user) for user in users]
+        _native.replace_uses(self._handle, self._slot, slot_in(module, new), slots)
+
+    def _annotations(self, opcode: str) -> tuple[Instruction, ...]:
+        return ir.Instruction._all(
+            self._module, _native.annotations(self._handle, self._slot, opcode)
+        )
+
+    def _rename(self, old: Iterable[View], opcode: str, name: str | None, *place: int) -> None:
+        if name is not None:
+            self._module.add(opcode, self, *place, name)
+        self._module.erase(*old)
+
+    def _member(self, index: int) -> int:
+        facts = self._facts
+        if facts["opcode"] != "OpTypeStruct" or not 0 <= index < len(facts["words"]) - 2:
+            raise _usage_error(f"{self!r} has no member {index}")
+        return index
+
+    def _decorating(self, member: int | None) -> tuple[Instruction, ...]:
+        """Return the instructions that decorate it or a member, those of its groups included."""
+        slots = _native.decorations(self._handle, self._slot, member)
+        return ir.Instruction._all(self._module, slots)
+
+    def _own_decorations(self, decoration: str, member: int | None) -> list[Instruction]:
+        found = [one for one in self._decorating(member) if setting_of(one)[0] == decoration]
+        if any(one.operands[0] != self._facts["result"] for one in found):
+            dissolve_groups(self._module)
+            return self._own_decorations(decoration, member)
+        return found
+
+
+class Definition(Result):
+    """A view of something that always has a result id."""
+
+    __slots__ = ()
+
+    @property
+    def id(self) -> Id:
+        return Id(self._facts["result"] or 0)
+
+    @property
+    def instruction(self) -> Instruction:
+        """Its `OpType...`, `OpFunction` or `OpLabel`."""
+        return ir.Instruction(self._module, self._slot)
+
+    @property
+    def _label(self) -> str:
+        """Its id as the disassembler spells it."""
+        return _native.text(self._handle, self._slot).partition(" ")[0]
+
+
+def setting_of(decorating: Instruction) -> tuple[str, tuple[Operand, ...]]:
+    """Return the decoration that an instruction sets, and its parameters."""
+    decoration, *parameters = decorating.operands[2 if "Member" in decorating.opcode else 1 :]
+    return str(decoration), tuple(parameters)
+
+
+def dissolve_groups(module: Module) -> None:
+    """Give each target of a decoration group decorations of its own, and erase the groups."""
+    applications = module.find("OpGroupDecorate", "OpGroupMemberDecorate")
+    for application in applications:
+        step = 1 if application.opcode == "OpGroupDecorate" else 2
+        targets = application.operands[1:]
+        for source in application.operand_definition(0)._decorating(None):
+            opcode = source.opcode if step == 1 else source.opcode.replace("Op", "OpMember")
+            for start in range(0, len(targets), step):
+                module.add(opcode, *targets[start : start + step], *source.operands[1:])
+    module.erase(*applications, *module.find("OpDecorationGroup"))

@@ -1,0 +1,78 @@
+//! The bits that a type has for a host's number.
+
+use spirv::FPEncoding;
+
+use super::NumberType;
+
+impl NumberType {
+    /// Nothing if the value is out of range. A negative one is sign-extended.
+    pub fn bits_of_integer(self, value: i128) -> Option<u64> {
+        match self {
+            NumberType::Integer { width: width @ 1..=64, signed } => {
+                let lowest = if signed { -(1 << (width - 1)) } else { 0 };
+                (lowest..lowest + (1 << width)).contains(&value).then_some(value as u64)
+            }
+            _ => self.bits_of_float(value as f64),
+        }
+    }
+
+    /// Nothing if the value overflows, or the type is no float that is known here.
+    pub fn bits_of_float(self, value: f64) -> Option<u64> {
+        let NumberType::Float { width, encoding } = self else { return None };
+        match (width, encoding.map(FPEncoding::from_u32)) {
+            (64, None) => Some(value.to_bits()),
+            (32, None) => narrow(value, 8, 23),
+            (16, None) => narrow(value, 5, 10),
+            (16, Some(Some(FPEncoding::BFloat16KHR))) => narrow(value, 8, 7),
+            _ => None,
+        }
+    }
+}
+
+/// Rounds to the nearest value of a smaller IEEE format, ties to even. None if it overflows.
+fn narrow(value: f64, exponent_bits: i32, fraction_bits: i32) -> Option<u64> {
+    let sign = u64::from(value.is_sign_negative()) << (exponent_bits + fraction_bits);
+    let infinity = ((1 << exponent_bits) - 1) << fraction_bits;
+    if !value.is_finite() {
+        return Some(sign | infinity | u64::from(value.is_nan()) << (fraction_bits - 1));
+    }
+    let lowest_exponent = 2 - (1 << (exponent_bits - 1));
+    let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).max(lowest_exponent);
+    let significand = (value.abs() * 2f64.powi(fraction_bits - exponent)).round_ties_even() as u64;
+    // The leading bit adds one to the exponent field, as does a carry out of the rounding.
+    let magnitude = (((exponent - lowest_exponent) as u64) << fraction_bits) + significand;
+    (magnitude < infinity).then_some(sign | magnitude)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrowing_agrees_with_the_hardware_on_single_precision() {
+        // An odd step visits every exponent with unrelated fractions.
+        for bits in (0..=u64::MAX).step_by(0x1234_5678_9abd) {
+            let value = f64::from_bits(bits);
+            let rounded = value as f32;
+            if value.is_finite() {
+                let expected = rounded.is_finite().then_some(u64::from(rounded.to_bits()));
+                assert_eq!(narrow(value, 8, 23), expected, "{value:e}");
+            }
+        }
+    }
+
+    #[test]
+    fn half_precision_rounds_ties_to_even_and_refuses_overflow() {
+        let half = |value| NumberType::Float { width: 16, encoding: None }.bits_of_float(value);
+        assert_eq!(half(-0.0), Some(0x8000));
+        assert_eq!(half(2f64.powi(-24)), Some(1));
+        assert_eq!(half(2049.0), Some(0x6800));
+        assert_eq!(half(2051.0), Some(0x6802));
+        assert_eq!(half(65519.0), Some(0x7bff));
+        assert_eq!(half(65520.0), None);
+        assert_eq!(half(f64::NEG_INFINITY), Some(0xfc00));
+        assert_eq!(half(f64::NAN.abs()), Some(0x7e00));
+        let encoding = Some(FPEncoding::BFloat16KHR as u32);
+        assert_eq!(NumberType::Float { width: 16, encoding }.bits_of_float(1.0), Some(0x3f80));
+    }
+}

@@ -1,0 +1,134 @@
+//! The upkeep that single edits put off, since it takes a walk of the module.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::StorageClass;
+
+use crate::Diagnostic;
+use crate::analysis::{CallGraph, Node};
+use crate::grammar::{Op, Section};
+use crate::ir::{Id, IdMap, Instruction, Module, Slot, Version};
+use crate::rewrite::Editor;
+
+impl Editor<'_> {
+    /// Puts declarations before their uses, merges types that may be declared only once, and
+    /// makes each entry point list the variables that it must.
+    pub fn settle(&mut self) -> Result<(), Diagnostic> {
+        order_declarations(self.module);
+        self.merge_repeated_types()?;
+        update_interfaces(self.module)
+    }
+
+    fn merge_repeated_types(&mut self) -> Result<(), Diagnostic> {
+        let unique = self.module.globals().filter(|found| found.op().is_unique_type());
+        let mut first = FxHashMap::default();
+        for slot in unique.map(Instruction::slot).collect::<Vec<_>>() {
+            let found = self.module.get(slot);
+            let (id, key) = (found.id(1), (found.op(), found.words()[2..].to_vec()));
+            let kept = *first.entry(key).or_insert(id);
+            if kept != id {
+                self.replace_uses(id, kept, None)?;
+                self.erase(slot)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn is_declaration(found: &Instruction<'_>) -> bool {
+    found.function().is_none() && found.op().section() == Section::Declarations
+}
+
+/// Lifts each declaration above the first that needs it. The others keep their order.
+fn order_declarations(module: &mut Module) {
+    let declarations: Vec<Slot> =
+        module.globals().filter(is_declaration).map(Instruction::slot).collect();
+    let mut announcements = IdMap::default();
+    for found in module.globals().filter(|found| found.op() == Op::TypeForwardPointer) {
+        announcements.insert(found.id(1), found.slot());
+    }
+    let mut is_seen = vec![false; module.slot_count()];
+    for root in declarations {
+        // A slot is pushed a second time, marked, to be placed after what it needs.
+        let mut waiting = vec![(root, false)];
+        while let Some((slot, is_ready)) = waiting.pop() {
+            if is_ready && slot != root {
+                module.move_after(module.get(root).previous().map(Instruction::slot), slot);
+            } else if !std::mem::replace(&mut is_seen[slot.index()], true) {
+                waiting.push((slot, true));
+                each_need(module.get(slot), &announcements, |need| waiting.push((need, false)));
+            }
+        }
+    }
+}
+
+/// Visits the declarations that must come before this one.
+fn each_need(user: Instruction<'_>, announcements: &IdMap<Slot>, mut visit: impl FnMut(Slot)) {
+    if user.op() == Op::TypeForwardPointer {
+        return;
+    }
+    user.each_use_word(|word| {
+        let Some(need) = user.operand_definition(word).filter(is_declaration) else { return };
+        let announcement = announcements.get(user.id(word)).filter(|_| user.op().is_type());
+        // Debug information may refer ahead to its own kind.
+        if !need.is_debug_info() || need.extended_name() == Some("DebugInfoNone") {
+            visit(announcement.unwrap_or(need.slot()));
+        }
+    });
+}
+
+fn update_interfaces(module: &mut Module) -> Result<(), Diagnostic> {
+    let calls = CallGraph::new(module);
+    let used: Vec<Vec<Id>> = module.functions().iter().map(|&f| variables_in(module, f)).collect();
+    for slot in module.entry_points().map(Instruction::slot).collect::<Vec<_>>() {
+        let entry = module.get(slot);
+        let mut start = entry.words().len();
+        entry.each_use_word(|word| start = if word > 2 { start.min(word) } else { start });
+        let listed = entry.words()[start..].iter().map(|&word| Id(word));
+        let kept = listed.filter(|&id| module.definition(id).is_none_or(belongs_in_interface));
+        let needed = reached(&calls, calls.node(entry.id(2))).into_iter().flat_map(|f| &used[f]);
+        let mut seen = FxHashSet::default();
+        let interface = kept.chain(needed.copied()).filter(|&id| seen.insert(id)).map(|id| id.0);
+        let operands: Vec<u32> = entry.words()[1..start].iter().copied().chain(interface).collect();
+        if operands != entry.words()[1..] {
+            module.replace(slot, Op::EntryPoint, &operands)?;
+        }
+    }
+    Ok(())
+}
+
+/// A function and all that it calls. The work follows their number, not the module's size.
+fn reached(calls: &CallGraph, root: Option<Node>) -> Vec<Node> {
+    let mut nodes = Vec::from_iter(root);
+    let mut seen = FxHashSet::from_iter(root);
+    let mut index = 0;
+    while let Some(&node) = nodes.get(index) {
+        nodes.extend(calls.graph.successors(node).iter().filter(|&&callee| seen.insert(callee)));
+        index += 1;
+    }
+    nodes
+}
+
+fn variables_in(module: &Module, function: Slot) -> Vec<Id> {
+    let mut variables = Vec::new();
+    for user in module.function_instructions(function) {
+        user.each_use_word(|word| {
+            if user.operand_definition(word).is_some_and(belongs_in_interface) {
+                variables.push(user.id(word));
+            }
+        });
+    }
+    variables.sort_unstable();
+    variables.dedup();
+    variables
+}
+
+fn belongs_in_interface(found: Instruction<'_>) -> bool {
+    let is_stage_variable = || {
+        [StorageClass::Input, StorageClass::Output]
+            .map(|class| class as u32)
+            .contains(&found.word(3))
+    };
+    found.op().is_variable()
+        && found.parent().is_none()
+        && (found.module().header().version >= Version::new(1, 4) || is_stage_variable())
+}
