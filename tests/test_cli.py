@@ -1,5 +1,7 @@
 """The commands for single files."""
 
+import os
+
 import pytest
 
 import spvkit
@@ -44,6 +46,32 @@ def test_a_failed_opt_leaves_the_old_output(tmp_path):
     assert output.read_bytes() == b"old"
 
 
+def test_a_replaced_output_keeps_its_permissions(tmp_path):
+    output = tmp_path / "out.spv"
+    output.touch(mode=0o600)
+    spvkit_command("as", VALID, "-o", output)
+    assert output.stat().st_mode & 0o777 == 0o600
+
+
+def test_an_output_with_no_file_name_makes_no_folder(tmp_path):
+    outcome = spvkit_command("as", VALID, "-o", "new/", cwd=tmp_path, status=1)
+    assert "no file name" in outcome.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "spoil", "words"),
+    [
+        ("-", lambda: os.close(0), "<stdin>: cannot read"),
+        (VALID, lambda: os.close(1), "<stdout>: cannot write"),
+        (VALID, lambda: os.dup2(os.open(os.devnull, os.O_RDONLY), 1), "<stdout>: cannot write"),
+    ],
+)
+def test_an_unusable_stream_is_a_plain_error(path, spoil, words):
+    [line] = spvkit_command("dis", path, preexec_fn=spoil, status=1).stderr.splitlines()
+    assert words in line
+
+
 def test_check_reports_every_input():
     assert spvkit_command("check", VALID).stderr == ""
     outcome = spvkit_command("check", "absent.spv", BROKEN.parent, status=1)
@@ -81,6 +109,8 @@ def test_passes_lists_options():
         ("translate", VALID, "-o", "out", "-j", "0"),
         ("translate", VALID, "-o", VALID),
         ("translate", ".", "-o", "out"),
+        ("translate", VALID, "-o", ""),
+        ("translate", VALID, "-o", "out", "--report", f"out/{VALID.stem}.spv"),
     ],
 )
 def test_a_wrong_call_has_status_two_and_writes_nothing(tmp_path, arguments):

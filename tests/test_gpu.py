@@ -63,11 +63,23 @@ def test_specialization_constants(module):
         ({"entry_point": "other"}, "other"),
         ({"groups": -1}, "out of range"),
         ({"groups": (1, 1, 1, 1)}, "three"),
+        ({"timeout": 0}, "more than 0"),
+        ({"timeout": float("nan")}, "more than 0"),
+        ({"buffers": {(0, 0, 0): pack([1])}}, "key"),
     ],
 )
 def test_a_wrong_call_is_refused(module, changes, words):
     with pytest.raises(spvkit.Error, match=words):
         dispatch(module, **changes)
+
+
+def test_a_wrong_type_is_named(module):
+    with pytest.raises(TypeError, match=r"spvkit\.load"):
+        gpu.dispatch(bytes(module), {})
+    with pytest.raises(TypeError, match=r"gpu\.Device"):
+        gpu.dispatch(module, {}, device="llvmpipe")
+    with pytest.raises(TypeError, match="integer"):
+        dispatch(module, groups=1.5)
 
 
 def test_a_module_that_fails_check_never_reaches_the_driver():

@@ -116,6 +116,13 @@ def test_clashing_outputs_are_refused_before_anything_is_written(tmp_path):
     assert len(read_tree(tmp_path)) == 3
 
 
+def test_the_report_never_overwrites_an_input(tmp_path):
+    make_tree(tmp_path, {"a.spv": VALID})
+    arguments = ("translate", "a.spv", "-o", "out", "--report", "./a.spv")
+    assert "overwrite the input" in spvkit_command(*arguments, cwd=tmp_path, status=2).stderr
+    assert read_tree(tmp_path) == {"a.spv": VALID}
+
+
 def test_an_output_folder_inside_the_input_and_a_link_cycle_are_not_entered(tmp_path):
     source = make_tree(tmp_path / "in", {"a.spv": VALID})
     (source / "again").symlink_to(source)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TypeAlias
+from typing import BinaryIO, TextIO, TypeAlias
 
 from spvkit.errors import Diagnostic, Error, FileError, _MissingFileError
 
@@ -21,8 +24,32 @@ def read(path: StrPath) -> bytes:
         raise file_error("read", path, error) from error
 
 
+def read_standard_input() -> bytes:
+    try:
+        return _binary(sys.stdin).read()
+    except OSError as error:
+        raise file_error("read", "<stdin>", error) from error
+
+
+def write_standard_output(data: bytes) -> None:
+    try:
+        stream = _binary(sys.stdout)
+        stream.write(data)
+        stream.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise file_error("write", "<stdout>", error) from error
+
+
+def _binary(stream: TextIO | None) -> BinaryIO:
+    if stream is None:
+        raise OSError(errno.EBADF, "it is closed")
+    return stream.buffer
+
+
 def write(path: StrPath, data: bytes) -> None:
-    """Replace a file in one step, making its folder if need be."""
+    """Replace a file in one step, keeping its permissions, and making its folder if need be."""
     try:
         if os.path.exists(path) and not os.path.isfile(path):
             # A device or a pipe must be written to, never replaced.
@@ -35,12 +62,17 @@ def write(path: StrPath, data: bytes) -> None:
 
 
 def _replace(path: str, data: bytes) -> None:
-    folder = os.path.dirname(path) or os.curdir
+    folder, name = os.path.split(path)
+    if not name:
+        raise OSError(errno.EISDIR, "the path has no file name")
+    folder = folder or os.curdir
     os.makedirs(folder, exist_ok=True)
     temporary = os.path.join(folder, f".spvkit-{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
             file.write(data)
+        with suppress(OSError):
+            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
@@ -58,6 +59,13 @@ def dispatch(
     a storage or a uniform buffer. The keys of `specialization` are `SpecId` numbers. A module
     that fails `check` is refused, since it could crash the driver.
     """
+    if not isinstance(module, Module):
+        raise TypeError(f"dispatch takes a Module, not {type(module).__name__}: use spvkit.load")
+    if not isinstance(device, Device | None):
+        raise TypeError(f"device takes a Device, not {type(device).__name__}: use gpu.Device(name)")
+    # A dispatch that timed out keeps the device busy, so one that is sure to must not start.
+    if not timeout > 0:
+        raise _usage_error(f"timeout must be more than 0 seconds, not {timeout}")
     verify(module)
     constants = (specialization or {}).items()
     call: _native.Call = {
@@ -78,6 +86,8 @@ def _default_device() -> Device:
 
 
 def _place(key: int | tuple[int, int]) -> tuple[int, int]:
+    if isinstance(key, tuple) and len(key) != 2:
+        raise _usage_error(f"a buffer's key is a binding or (set, binding), not {key}")
     descriptor_set, binding = key if isinstance(key, tuple) else (0, key)
     return _word("a set", descriptor_set), _word("a binding", binding)
 
@@ -90,6 +100,6 @@ def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
 
 
 def _word(what: str, value: int) -> int:
-    if not 0 <= value < 2**32:
+    if not 0 <= operator.index(value) < 2**32:
         raise _usage_error(f"{value} is out of range for {what}")
     return value

@@ -25,13 +25,15 @@ class Job(NamedTuple):
     """The content, for standard input."""
 
 
-def find_jobs(inputs: Iterable[str], output_dir: str, suffix: str) -> list[Job]:
+def find_jobs(inputs: Iterable[str], output_dir: str, suffix: str, report: str | None) -> list[Job]:
     """Return one job for each input file, in a fixed order. Refuse outputs that would clash."""
     jobs = [
         Job(path, os.path.join(output_dir, _stem(relative) + suffix))
         for given in inputs
         for path, relative in expand(given, output_dir)
     ]
+    if report is not None:
+        _refuse_clash_with_report(jobs, report)
     return _without_repeats(jobs)
 
 
@@ -108,6 +110,15 @@ def _without_repeats(jobs: list[Job]) -> list[Job]:
             message = f"{other.input} and {job.input} would both be written to {job.output}"
             raise _usage_error(message, "rename one, or translate them into different folders")
     return [job for _, job in by_output.values()]
+
+
+def _refuse_clash_with_report(jobs: list[Job], report: str) -> None:
+    identity = _identity(report)
+    for job in jobs:
+        for role, path in (("input", job.input), ("output", job.output)):
+            if _identity(path) == identity:
+                message = f"the report {report} would overwrite the {role} {path}"
+                raise _usage_error(message, "give --report a file of its own")
 
 
 def _identity(path: str) -> object:

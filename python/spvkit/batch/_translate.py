@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 from collections.abc import Iterable, Iterator
 
 from spvkit._checking import find_validator
-from spvkit._files import StrPath
+from spvkit._files import StrPath, read_standard_input
 from spvkit._reading import environment_version
 from spvkit.batch._discovery import STANDARD_INPUT, find_jobs
 from spvkit.batch._results import Result
@@ -46,13 +45,19 @@ def start(
     emit: str,
     validate: bool,
     env: str | None,
+    report: str | None = None,
 ) -> Iterator[Result]:
-    """Refuse a wrong call at once, and translate as the results are taken."""
+    """Refuse a wrong call at once, and translate as the results are taken.
+
+    `report` is a file that the caller is going to write, which must be no input or output.
+    """
     require_target(target)
     if emit not in FORMS:
         raise _unknown_name("output form", emit, FORMS)
     if jobs is not None and jobs < 1:
         raise _usage_error(f"jobs must be at least 1, not {jobs}")
+    if not os.fspath(output_dir):
+        raise _usage_error("the output folder's name is empty", "for the current folder, give .")
     if os.path.exists(output_dir) and not os.path.isdir(output_dir):
         raise _usage_error(f"the output {os.fspath(output_dir)} is not a folder")
     if validate:
@@ -61,8 +66,8 @@ def start(
 
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     work = [
-        job._replace(data=sys.stdin.buffer.read()) if job.input == STANDARD_INPUT else job
-        for job in find_jobs(map(os.fsdecode, paths), os.fspath(output_dir), f".{emit}")
+        job._replace(data=read_standard_input()) if job.input == STANDARD_INPUT else job
+        for job in find_jobs(map(os.fsdecode, paths), os.fspath(output_dir), f".{emit}", report)
     ]
     workers = min(jobs or _core_count(), len(work))
     if workers <= 1:

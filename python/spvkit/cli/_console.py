@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
@@ -48,13 +47,12 @@ def blaming(path: str) -> AbstractContextManager[None]:
 
 def read_module(path: str, env: str | None) -> spvkit.Module:
     with blaming(path):
-        return spvkit.load(sys.stdin.buffer.read() if path == STREAM else path, env=env)
+        return spvkit.load(_files.read_standard_input() if path == STREAM else path, env=env)
 
 
 def write_output(path: str, data: bytes) -> None:
     if path == STREAM:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
+        _files.write_standard_output(data)
     else:
         _files.write(path, data)
 

@@ -50,7 +50,10 @@ def translate(
             "translate writes to a folder; opt can write to a stream", param_hint="-o"
         )
     started = time.perf_counter()
-    results = start(inputs, output, target, jobs, emit=emit, validate=validate, env=env)
+    report_file = None if report == _console.STREAM else report
+    results = start(
+        inputs, output, target, jobs, emit=emit, validate=validate, env=env, report=report_file
+    )
     counts: Counter[str] = Counter()
     with _reporting(report) as record:
         for result in results:
