@@ -7,6 +7,7 @@
 //!
 //! The stages are [`flow`], [`placement`], [`planner`], and [`emit`] with [`routing`].
 
+mod break_paths;
 mod emit;
 mod flow;
 mod placement;

@@ -2,15 +2,12 @@
 //!
 //! A node on a loop's cycles must be inside it. One on the way out may be inside, on a break
 //! path, or after the merge, and a convergent operation can tell the difference. So a loop keeps
-//! what its merge instruction says it contains. A loop with no usable one keeps only short exit
-//! paths that have no convergent operation, which saves a selector.
+//! what its merge instruction says it contains. A loop with no usable one keeps only its
+//! [break paths](super::break_paths).
 
+use super::break_paths::find_keepers;
 use super::flow::{Flow, LOOP_DEPTH_CAP};
 use crate::analysis::{Lists, Node};
-
-/// An exit path of more instructions than this goes after the loop, where invocations that
-/// left in different iterations run it together.
-const SHORT_EXIT_WEIGHT: usize = 128;
 
 /// A loop, or none for the function's top level.
 pub type Scope = Option<usize>;
@@ -93,7 +90,7 @@ impl Placement {
     fn assign_scopes(&mut self, flow: &Flow<'_>) {
         let is_declared: Vec<bool> =
             (0..flow.headers.len()).map(|index| has_usable_merge(flow, index)).collect();
-        let is_short_exit = self.find_short_exits(flow);
+        let keepers = find_keepers(flow, self);
         let mut is_seen = vec![false; flow.node_count()];
         // A declared merge block or continue target is no deeper than its header says.
         let mut depth_limits = vec![usize::MAX; flow.node_count()];
@@ -104,7 +101,8 @@ impl Placement {
             let limit = depth_limits[node].min(own_loop.map_or(usize::MAX, |_| LOOP_DEPTH_CAP));
             let mut scope = self.scopes[node];
             while let Some(index) = scope.filter(|_| scope != floor)
-                && (self.depth(scope) > limit || !(is_declared[index] || is_short_exit[node]))
+                && (self.depth(scope) > limit
+                    || !(is_declared[index] || keepers[node].keeps(index)))
             {
                 scope = self.outer(flow, scope);
             }
@@ -137,39 +135,6 @@ impl Placement {
                 }
             }
         }
-    }
-
-    /// Marks the nodes that a loop with no declared contents keeps on its break paths.
-    fn find_short_exits(&self, flow: &Flow<'_>) -> Vec<bool> {
-        let regions = Region::of_each_node(flow);
-        let is_short = |exit: Node| {
-            self.forward_edges[exit] == 1
-                && regions[exit].is_plain
-                && self.weights[exit] <= SHORT_EXIT_WEIGHT
-        };
-        let mut exits = vec![Vec::new(); flow.headers.len()];
-        for &node in flow.dominators.reverse_postorder() {
-            if let Some(index) = flow.natural_loop(node) {
-                exits[index]
-                    .extend(flow.targets(node).filter(|&target| !flow.is_in_loop(index, target)));
-            }
-        }
-        let mut is_kept = vec![false; flow.node_count()];
-        for exits in exits {
-            // One exit goes after the merge where that needs no selector: the rest end the function.
-            let goes_on = |&&exit: &&Node| {
-                !is_short(exit) || regions[exit].least_target_depth <= flow.dominators.depth(exit)
-            };
-            let main = match exits.iter().filter(goes_on).take(2).collect::<Vec<_>>()[..] {
-                [] => exits.iter().max_by_key(|&&exit| self.weights[exit]),
-                [only] => Some(only),
-                _ => None,
-            };
-            for exit in exits.iter().filter(|&exit| is_short(*exit) && Some(exit) != main) {
-                flow.dominators.subtree(*exit).iter().for_each(|&node| is_kept[node] = true);
-            }
-        }
-        is_kept
     }
 
     /// A loop's only back-edge block is its continue target, if it does nothing else but leave.
@@ -226,40 +191,4 @@ fn has_usable_merge(flow: &Flow<'_>, index: usize) -> bool {
         !flow.forest.contains(index, declared.merge)
             && (follows || !flow.dominators.is_reachable(declared.merge))
     })
-}
-
-/// A node together with all that it dominates.
-#[derive(Clone, Copy)]
-struct Region {
-    /// Whether it has no loop and no convergent operation.
-    is_plain: bool,
-    /// In the dominator tree. An edge leaves the region if its target is no deeper than the node.
-    least_target_depth: usize,
-}
-
-impl Region {
-    fn of_each_node(flow: &Flow<'_>) -> Vec<Region> {
-        let mut regions =
-            vec![Region { is_plain: true, least_target_depth: usize::MAX }; flow.node_count()];
-        for &node in flow.dominators.reverse_postorder().iter().rev() {
-            let depths = flow.targets(node).map(|target| flow.dominators.depth(target));
-            let own = Region {
-                is_plain: flow.loop_headed_by(node).is_none()
-                    && flow.is_convergent.get(node) == Some(&false),
-                least_target_depth: depths.min().unwrap_or(usize::MAX),
-            };
-            regions[node] = regions[node].joined(own);
-            if let Some(parent) = flow.dominators.parent(node) {
-                regions[parent] = regions[parent].joined(regions[node]);
-            }
-        }
-        regions
-    }
-
-    fn joined(self, other: Region) -> Region {
-        Region {
-            is_plain: self.is_plain && other.is_plain,
-            least_target_depth: self.least_target_depth.min(other.least_target_depth),
-        }
-    }
 }
