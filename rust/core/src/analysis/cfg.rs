@@ -11,7 +11,7 @@ pub const ENTRY: Node = 0;
 pub struct Block {
     pub id: Id,
     pub label: Slot,
-    /// The last instruction that is not a line: the terminator, if the block is well-formed.
+    /// The terminator, if the block is well-formed. Lines and debug information may follow it.
     pub last: Slot,
     /// The last merge instruction, wherever it stands.
     pub merge: Option<Slot>,
@@ -109,6 +109,7 @@ fn find_blocks(module: &Module, function: Slot) -> Vec<Block> {
         } else if let Some(block) = blocks.last_mut()
             && !op.is_line()
             && op != Op::FunctionEnd
+            && !(instruction.is_debug_info() && module.get(block.last).op().is_terminator())
         {
             block.last = slot;
             if op.is_merge() {
