@@ -17,11 +17,9 @@ uint add(uint limit) {
 void main() { total = add(n); }"""
 
 
-def test_optimized_debug_info_is_accepted_and_repaired(tmp_path):
-    source, binary = tmp_path / "shader.comp", tmp_path / "shader.spv"
-    source.write_text(GLSL)
-    oracles.output("glslang", "--target-env", "vulkan1.1", "-gV", source, "-o", binary)
-    optimized = oracles.output("spirv-opt", "-O", binary, "-o", "-")
+def test_optimized_debug_info_is_accepted_and_repaired():
+    binary = bytes(oracles.glslang(GLSL, "-gV"))
+    optimized = oracles.output("spirv-opt", "-O", "-", "-o", "-", data=binary)
     original = spvkit.load(optimized)
     assert re.search(r"Op(Return|Branch).*\n.*DebugNoScope", original.disassemble())
     assert not spvkit.legalize(original).changed

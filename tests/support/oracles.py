@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from functools import cache
 
 import pytest
@@ -38,6 +39,13 @@ def spirv_as(text, env="vulkan1.1"):
     return output(
         "spirv-as", "--preserve-numeric-ids", "--target-env", env, "-", "-o", "-", data=text
     )
+
+
+def glslang(source, *flags, stage="comp", env="vulkan1.1"):
+    with tempfile.NamedTemporaryFile() as binary:
+        arguments = "--stdin", "-S", stage, "--target-env", env, *flags, "-o", binary.name
+        output("glslang", *arguments, data=source.encode())
+        return spvkit.load(binary.name)
 
 
 def complaint(module, env="vulkan1.1"):

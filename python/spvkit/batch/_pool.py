@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 import signal
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -10,10 +11,19 @@ from itertools import repeat
 from spvkit.batch._discovery import Job
 from spvkit.batch._results import Result
 from spvkit.batch._worker import Settings, failure, translate_all
+from spvkit.errors import _usage_error
 
 # A small file takes less time than a message to a worker, so they travel in groups.
 _LARGEST_GROUP = 64
 _GROUPS_PER_WORKER = 8
+
+
+def require_picklable(settings: Settings) -> None:
+    try:
+        pickle.dumps(settings)
+    except Exception as error:
+        hint = "define its class at the top of a module, or use one job"
+        raise _usage_error(f"a pass cannot be sent to a worker process: {error}", hint) from error
 
 
 def run_in_processes(jobs: list[Job], settings: Settings, workers: int) -> Iterator[Result]:

@@ -12,6 +12,8 @@ from spvkit.batch._discovery import STANDARD_INPUT, find_jobs
 from spvkit.batch._results import Result
 from spvkit.batch._worker import Settings, translate_one
 from spvkit.errors import _unknown_name, _usage_error
+from spvkit.passes import Pass
+from spvkit.passes._registry import resolve
 from spvkit.targets._legalize import require_target
 
 FORMS = ("spv", "spvasm")
@@ -26,14 +28,20 @@ def translate(
     emit: str = "spv",
     validate: bool = False,
     env: str | None = None,
+    passes: Iterable[str | Pass] = (),
 ) -> list[Result]:
     """Legalize files and folders for a target, and return one result for each file.
 
     A folder's tree is mirrored under `output_dir`. An input that fails gets a `failed` result and
     no output, and the others go on. `jobs` is the number of processes, by default one a core.
     `emit` is `spv` or `spvasm`, and `env` sets the SPIR-V version of assembly inputs.
+    `passes` run on each module before the target's own.
     """
-    return list(start(inputs, output_dir, target, jobs, emit=emit, validate=validate, env=env))
+    return list(
+        start(
+            inputs, output_dir, target, jobs, emit=emit, validate=validate, env=env, passes=passes
+        )
+    )
 
 
 def start(
@@ -45,6 +53,7 @@ def start(
     emit: str,
     validate: bool,
     env: str | None,
+    passes: Iterable[str | Pass],
     report: str | None = None,
 ) -> Iterator[Result]:
     """Refuse a wrong call at once, and translate as the results are taken.
@@ -62,7 +71,9 @@ def start(
         raise _usage_error(f"the output {os.fspath(output_dir)} is not a folder")
     if validate:
         find_validator()
-    settings = Settings(target, emit, validate, None if env is None else environment_version(env))
+    version = None if env is None else environment_version(env)
+    chosen = [passes] if isinstance(passes, str | Pass) else passes
+    settings = Settings(target, emit, validate, version, tuple(map(resolve, chosen)))
 
     paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
     work = [
@@ -73,8 +84,9 @@ def start(
     if workers <= 1:
         return (translate_one(job, settings) for job in work)
     # Importing multiprocessing takes as long as importing the rest of spvkit.
-    from spvkit.batch._pool import run_in_processes
+    from spvkit.batch._pool import require_picklable, run_in_processes
 
+    require_picklable(settings)
     return run_in_processes(work, settings, workers)
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit import _files, _native
+from spvkit._running import Report, run
 from spvkit.batch._discovery import Job
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic, Error
 from spvkit.ir import Module
+from spvkit.passes import Pass
 from spvkit.targets._legalize import default_version, legalize
 
 
@@ -19,6 +21,8 @@ class Settings:
     validate: bool
     version: int | None
     """The minor SPIR-V version for assembly."""
+    passes: tuple[Pass, ...]
+    """Those that run before the target's."""
 
 
 def translate_all(jobs: list[Job], settings: Settings) -> list[Result]:
@@ -43,7 +47,10 @@ def failure(job: Job, code: str, message: str) -> Result:
 def _translate(job: Job, settings: Settings) -> Result:
     data = _files.read(job.input) if job.data is None else job.data
     module = Module(_native.load(data, settings.version, default_version(settings.target)))
-    report = legalize(module, settings.target, validate=settings.validate)
+    first = run(module, *settings.passes)
+    report = Report(
+        first.passes + legalize(module, settings.target, validate=settings.validate).passes
+    )
     _files.write(job.output, module._encode(settings.emit))
     return Result(
         job.input, job.output, "changed" if report.changed else "unchanged", report.passes

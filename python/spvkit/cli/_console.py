@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from typing import Any, TypeVar
 
 import click
 
 import spvkit
 from spvkit import _files, _native
 from spvkit.errors import Diagnostic, _first_few, _usage_error
+from spvkit.passes import Pass
+from spvkit.passes._registry import parse
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 INPUT_FAILED = 1
 WRONG_CALL = 2
@@ -23,6 +29,22 @@ target_env_option = click.option(
     help="The environment, such as vulkan1.1 or spv1.4. It sets the SPIR-V version of assembly.",
 )
 validate_option = click.option("--validate", is_flag=True, help="Also run spirv-val, from PATH.")
+
+
+def pass_option(summary: str) -> Callable[[_Command], _Command]:
+    return click.option(
+        "-p",
+        "--pass",
+        "passes",
+        multiple=True,
+        callback=lambda _context, _option, spellings: _parse_passes(spellings),
+        metavar="NAME[:OPTION=VALUE,...]",
+        help=f"{summary} Repeat it for several, in order. NAME may be MODULE:CLASS.",
+    )
+
+
+def _parse_passes(spellings: Sequence[str]) -> list[Pass]:
+    return [parse(spelling, os.getcwd()) for spelling in spellings]
 
 
 class Commands(click.Group):

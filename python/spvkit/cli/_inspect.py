@@ -10,8 +10,9 @@ import spvkit
 from spvkit import _checking
 from spvkit.batch._discovery import expand
 from spvkit.cli import _console
+from spvkit.passes import Pass
 from spvkit.passes._options import options, spell
-from spvkit.passes._registry import BUILT_IN
+from spvkit.passes._registry import BUILT_IN, installed, load
 
 
 @click.command()
@@ -42,8 +43,18 @@ def _is_sound(path: str, env: str | None, validator: str | None) -> bool:
 
 @click.command()
 def passes() -> None:
-    """List the passes and their options."""
+    """List the passes and their options, those of installed packages too."""
     for name, kind in BUILT_IN.items():
-        click.echo(f"{name}\n    {(kind.__doc__ or '').partition(chr(10))[0]}")
-        for key, option in options(kind).items():
-            click.echo(f"    {key}={spell(option.default)}: {option.metadata['summary']}")
+        _describe(name, kind)
+    for name, path in installed().items():
+        try:
+            _describe(name, load(path))
+        except spvkit.UsageError as error:
+            _console.show_errors(error.diagnostics)
+
+
+def _describe(name: str, kind: type[Pass]) -> None:
+    click.echo(f"{name}\n    {(kind.__doc__ or '').strip().partition(chr(10))[0]}")
+    for key, option in options(kind).items():
+        summary = option.metadata.get("summary")
+        click.echo(f"    {key}={spell(option.default)}" + (f": {summary}" if summary else ""))

@@ -18,8 +18,7 @@ from spvkit.batch import Result
 from spvkit.batch._translate import FORMS, start
 from spvkit.cli import _console
 from spvkit.ir._module import form_for
-from spvkit.passes._base import counted
-from spvkit.passes._registry import parse
+from spvkit.passes._base import Pass, counted
 from spvkit.targets import TARGETS
 
 
@@ -32,6 +31,7 @@ from spvkit.targets import TARGETS
 )
 @click.option("--report", metavar="FILE", help="Write one line of JSON for each input.")
 @click.option("--emit", type=click.Choice(FORMS), default="spv", show_default=True)
+@_console.pass_option("A pass to run before the target's own.")
 @_console.target_env_option
 @_console.validate_option
 def translate(
@@ -41,6 +41,7 @@ def translate(
     jobs: int | None,
     report: str | None,
     emit: str,
+    passes: list[Pass],
     env: str | None,
     validate: bool,
 ) -> None:
@@ -52,7 +53,15 @@ def translate(
     started = time.perf_counter()
     report_file = None if report == _console.STREAM else report
     results = start(
-        inputs, output, target, jobs, emit=emit, validate=validate, env=env, report=report_file
+        inputs,
+        output,
+        target,
+        jobs,
+        emit=emit,
+        validate=validate,
+        env=env,
+        passes=passes,
+        report=report_file,
     )
     counts: Counter[str] = Counter()
     with _reporting(report) as record:
@@ -88,14 +97,7 @@ def _reporting(path: str | None) -> Iterator[Callable[[Result], object]]:
 @click.command()
 @click.argument("path", metavar="INPUT")
 @click.option("-o", "--output", required=True, metavar="FILE")
-@click.option(
-    "-p",
-    "--pass",
-    "spellings",
-    multiple=True,
-    metavar="NAME[:OPTION=VALUE,...]",
-    help="A pass to run. Repeat it for several, in order.",
-)
+@_console.pass_option("A pass to run.")
 @click.option("--emit", type=click.Choice(FORMS), help="By default, as the output's suffix says.")
 @_console.target_env_option
 @_console.validate_option
@@ -103,14 +105,13 @@ def _reporting(path: str | None) -> Iterator[Callable[[Result], object]]:
 def opt(
     path: str,
     output: str,
-    spellings: tuple[str, ...],
+    passes: list[Pass],
     emit: str | None,
     env: str | None,
     validate: bool,
     verbose: bool,
 ) -> None:
     """Run chosen passes on one module."""
-    passes = [parse(spelling) for spelling in spellings]
     validator = _checking.find_validator() if validate else None
     module = _console.read_module(path, env)
     with _console.blaming(path):

@@ -122,6 +122,7 @@ class EntryPoint(View):
     @property
     def interface(self) -> tuple[Instruction, ...]:
         """The global variables that it lists."""
+        self._handle.settle()
         return tuple(Instruction._defining(self._module, id) for id in operands_of(self)[3:])
 
     @property

@@ -96,6 +96,7 @@ class Module:
 
     @property
     def instructions(self) -> tuple[Instruction, ...]:
+        self._handle.settle()
         return self.find()
 
     def find(self, *opcodes: str) -> tuple[Instruction, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, TypeVar
 
 from spvkit.errors import Diagnostic
@@ -13,9 +13,8 @@ from spvkit.ir import Module
 _T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
 class Pass(ABC):
-    """A rewrite and its options. The first line of its docstring is its help."""
+    """A rewrite. A subclass is a dataclass of options, whose docstring opens with its help."""
 
     name: ClassVar[str]
 

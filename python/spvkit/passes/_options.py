@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING, Field, fields
+from dataclasses import MISSING, Field, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
@@ -15,7 +15,8 @@ _LIST_SEPARATOR = "+"
 
 def options(kind: type[Pass]) -> dict[str, Field[Any]]:
     """Return a pass's options by their spelling, without those that only Python can give."""
-    usable = (found for found in fields(kind) if found.init and found.metadata.get("spelled", True))
+    declared: tuple[Field[Any], ...] = fields(kind) if is_dataclass(kind) else ()
+    usable = (found for found in declared if found.init and found.metadata.get("spelled", True))
     return {found.name.replace("_", "-"): found for found in usable}
 
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from functools import cache, lru_cache
 from importlib import import_module
+from typing import TypeGuard
 
 from spvkit import passes
 from spvkit.errors import _unknown_name, _usage_error
@@ -13,7 +15,7 @@ from spvkit.passes._options import configure
 ENTRY_POINT_GROUP = "spvkit.passes"
 
 
-def _is_pass(found: object) -> bool:
+def _is_pass(found: object) -> TypeGuard[type[Pass]]:
     return isinstance(found, type) and issubclass(found, Pass) and found is not Pass
 
 
@@ -40,8 +42,11 @@ def resolve(given: str | Pass) -> Pass:
 
 
 @lru_cache(maxsize=64)
-def parse(spelling: str) -> Pass:
-    """Make a pass from `name` or `module:Class`, which `:option=value,...` may follow."""
+def parse(spelling: str, folder: str | None = None) -> Pass:
+    """Make a pass from `name` or `module:Class`, which `:option=value,...` may follow.
+
+    A module is looked for in `folder` too, after all else, so nothing there hides a package.
+    """
     name, _, settings = spelling.partition(":")
     if name in BUILT_IN:
         return configure(BUILT_IN[name], settings)
@@ -50,6 +55,8 @@ def parse(spelling: str) -> Pass:
     class_name, _, settings = settings.partition(":")
     if not all(part.isidentifier() for part in f"{name}.{class_name}".split(".")):
         raise _unknown_name("pass", name, [*BUILT_IN, *installed()])
+    if folder is not None and folder not in sys.path:
+        sys.path.append(folder)
     return configure(load(f"{name}:{class_name}"), settings)
 
 
@@ -57,12 +64,12 @@ def load(path: str) -> type[Pass]:
     """Import the pass at `module:Class`."""
     module_name, _, class_name = path.partition(":")
     try:
-        found = import_module(module_name)
+        found: object = import_module(module_name)
         for part in class_name.split("."):
             found = getattr(found, part)
     except Exception as error:
         message = f"cannot load the pass {path}: {type(error).__name__}: {error}"
         raise _usage_error(message, "its module must be installed, or on PYTHONPATH") from error
-    if not (isinstance(found, type) and issubclass(found, Pass)):
+    if not _is_pass(found):
         raise _usage_error(f"{path} is not a subclass of spvkit.passes.Pass")
     return found

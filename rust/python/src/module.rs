@@ -79,6 +79,11 @@ impl Module {
         Ok(self.snapshot(py)?.revision())
     }
 
+    /// Does the upkeep that edits have put off.
+    fn settle(&self, py: Python<'_>) -> PyResult<()> {
+        self.query(py, State::settle)
+    }
+
     fn functions(&self, py: Python<'_>) -> PyResult<Vec<u32>> {
         self.query(py, |state| Ok(state.module.functions().iter().copied().map(number).collect()))
     }

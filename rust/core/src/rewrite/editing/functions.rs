@@ -27,7 +27,9 @@ impl Editor<'_> {
     /// Adds an empty block after the one with this label, or at the end of this function.
     pub fn add_block(&mut self, after: Slot) -> Result<Slot, Diagnostic> {
         let last = match self.module.get(after).op() {
-            Op::Label => self.module.block_end(after),
+            Op::Label => {
+                self.module.block_instructions(after).last().map_or(after, Instruction::slot)
+            }
             _ => self.module.function_end(after).previous().map_or(after, Instruction::slot),
         };
         let label = self.module.create_with_result(Op::Label, &[])?;

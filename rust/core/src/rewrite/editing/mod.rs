@@ -188,7 +188,7 @@ fn legal_place(previous: Instruction<'_>, op: Op) -> Result<Slot, Diagnostic> {
     let is_marker = |found: &Instruction<'_>| found.op().is_line() || found.is_debug_info();
     let mut following = std::iter::successors(previous.next(), |found| found.next());
     if op.is_terminator() {
-        let next = following.find(|found| !found.op().is_line());
+        let next = following.find(|found| !is_marker(found));
         if !next.is_some_and(|next| matches!(next.op(), Op::Label | Op::FunctionEnd)) {
             return Err(Diagnostic::misuse(format!("{op} must be the last in its block")));
         }
