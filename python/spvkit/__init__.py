@@ -4,6 +4,7 @@ from spvkit import _native, passes
 from spvkit._checking import check
 from spvkit._reading import assemble, load
 from spvkit._running import PassReport, Report, run
+from spvkit._wgsl import to_wgsl
 from spvkit.batch import Result, translate
 from spvkit.errors import (
     CheckError,
@@ -45,5 +46,6 @@ __all__ = [
     "load",
     "passes",
     "run",
+    "to_wgsl",
     "translate",
 ]

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -35,4 +36,15 @@ def entries():
             FOLDER / row["path"], row["env"], row["valid"] == "yes", tuple(row["tags"].split(","))
         )
         for row in rows
+    ]
+
+
+@cache
+def webgpu_candidates():
+    """The valid Vulkan modules with a vertex, fragment or compute stage."""
+    stage = re.compile(rb"^\s*OpEntryPoint\s+(Vertex|Fragment|GLCompute)\b", re.MULTILINE)
+    return [
+        entry
+        for entry in entries()
+        if entry.is_valid_for_vulkan and stage.search(entry.path.read_bytes())
     ]

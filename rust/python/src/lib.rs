@@ -9,6 +9,7 @@ mod instructions;
 mod module;
 mod rewrites;
 mod state;
+mod wgsl;
 
 use pyo3::prelude::*;
 
@@ -44,6 +45,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
+    #[pymodule_export]
+    use crate::wgsl::{to_wgsl, validate_for_webgpu};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,0 +1,70 @@
+//! naga's IR into WGSL, which is then read back as wgpu would read it.
+
+use naga::back::wgsl::{WriterFlags, write_string};
+use naga::valid::ModuleInfo;
+use naga::{SourceLocation, front};
+use spvkit_core::Diagnostic;
+use spvkit_core::ir::Module;
+
+use crate::blame::{causes, refusal};
+use crate::{layout, read, statements};
+
+const SHOWN_CHARACTERS: usize = 200;
+
+pub struct Wgsl {
+    pub text: String,
+    /// Each entry point's name in SPIR-V, and in the text.
+    pub entry_points: Vec<(String, String)>,
+}
+
+pub fn write(
+    module: &Module,
+    mut shader: naga::Module,
+    info: &ModuleInfo,
+) -> Result<Wgsl, Diagnostic> {
+    for (_, function) in shader.functions.iter_mut() {
+        statements::shorten_expressions(function);
+    }
+    let mut text = write_string(&shader, info, WriterFlags::empty()).map_err(|error| {
+        refusal("wgsl-unsupported", None, format!("it has no WGSL form: {}", causes(&error)))
+    })?;
+    for name in entry_point_names(&shader) {
+        text = restore_name(text, &name);
+    }
+    let written = read_back(&text)?;
+    layout::compare(module, &shader, &written)?;
+    let entry_points = entry_point_names(&shader).zip(entry_point_names(&written)).collect();
+    Ok(Wgsl { text, entry_points })
+}
+
+fn entry_point_names(shader: &naga::Module) -> impl Iterator<Item = String> {
+    shader.entry_points.iter().map(|entry_point| entry_point.name.clone())
+}
+
+/// naga adds `_` to a name that ends in a digit. The host asks for the old name, which WGSL allows.
+fn restore_name(text: String, name: &str) -> String {
+    let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
+    if !name.ends_with(char::is_numeric) || words.any(|word| word == name) {
+        return text;
+    }
+    text.replacen(&format!("\nfn {name}_("), &format!("\nfn {name}("), 1)
+}
+
+fn read_back(text: &str) -> Result<naga::Module, Diagnostic> {
+    let shader = front::wgsl::parse_str(text)
+        .map_err(|error| rejection(text, &causes(&error), error.location(text)))?;
+    read::validate(&shader).map_err(|error| {
+        let innermost = error.spans().last().map(|(span, _)| span.location(text));
+        rejection(text, &causes(&error), innermost)
+    })?;
+    Ok(shader)
+}
+
+fn rejection(text: &str, causes: &str, place: Option<SourceLocation>) -> Diagnostic {
+    let mut message = format!("WebGPU rejects the WGSL that naga writes for it: {causes}");
+    if let Some(line) = place.and_then(|place| text.lines().nth(place.line_number as usize - 1)) {
+        let shown: String = line.trim().chars().take(SHOWN_CHARACTERS).collect();
+        message += &format!(", in `{shown}`");
+    }
+    refusal("wgsl-invalid", None, message)
+}

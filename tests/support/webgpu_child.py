@@ -1,0 +1,203 @@
+"""The process behind `support.webgpu`: it answers requests until its connection closes."""
+
+import sys
+from functools import cache
+from multiprocessing.connection import Connection
+
+import wgpu
+
+from support.interfaces import reflect
+
+DEFAULT_LIMITS = {
+    "max-bind-groups": 4,
+    "max-bindings-per-bind-group": 1000,
+    "max-buffer-size": 256 << 20,
+    "max-color-attachment-bytes-per-sample": 32,
+    "max-color-attachments": 8,
+    "max-compute-invocations-per-workgroup": 256,
+    "max-compute-workgroup-size-x": 256,
+    "max-compute-workgroup-size-y": 256,
+    "max-compute-workgroup-size-z": 64,
+    "max-compute-workgroup-storage-size": 16384,
+    "max-compute-workgroups-per-dimension": 65535,
+    "max-dynamic-storage-buffers-per-pipeline-layout": 4,
+    "max-dynamic-uniform-buffers-per-pipeline-layout": 8,
+    "max-immediate-size": 0,
+    "max-inter-stage-shader-variables": 16,
+    "max-sampled-textures-per-shader-stage": 16,
+    "max-samplers-per-shader-stage": 16,
+    "max-storage-buffer-binding-size": 128 << 20,
+    "max-storage-buffers-per-shader-stage": 8,
+    "max-storage-textures-per-shader-stage": 4,
+    "max-texture-array-layers": 256,
+    "max-texture-dimension-1d": 8192,
+    "max-texture-dimension-2d": 8192,
+    "max-texture-dimension-3d": 2048,
+    "max-uniform-buffer-binding-size": 65536,
+    "max-uniform-buffers-per-shader-stage": 12,
+    "max-vertex-attributes": 16,
+    "max-vertex-buffer-array-stride": 2048,
+    "max-vertex-buffers": 8,
+    "min-storage-buffer-offset-alignment": 256,
+    "min-uniform-buffer-offset-alignment": 256,
+}
+VERTEX_FORMATS = {"f32": "float32", "i32": "sint32", "u32": "uint32"}
+# The smallest, so that eight fit the limit. A shader may write more components than are kept.
+TARGET_FORMATS = {"f32": "r8unorm", "i32": "r8sint", "u32": "r8uint"}
+DEPTH = {"format": "depth32float", "depth_write_enabled": True, "depth_compare": "always"}
+
+
+@cache
+def device():
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
+
+    set_instance_extras(backends=["Vulkan"])
+    for adapter in wgpu.gpu.enumerate_adapters_sync():
+        if "llvmpipe" in adapter.info["device"]:
+            return adapter.request_device_sync(required_limits=DEFAULT_LIMITS)
+    return None
+
+
+def has_lavapipe():
+    return device() is not None
+
+
+def create_module(code):
+    device().create_shader_module(code=code)
+
+
+def create_pipelines(code, fragment, layout, constants, entry_point):
+    layout = "auto" if layout is None else pipeline_layout(layout)
+    stages = list(programmable_stages(code, constants, entry_point))
+    if fragment is not None:
+        vertex = next(found for found in stages if found[0].kind == "vertex")
+        others = programmable_stages(fragment, constants, None)
+        render_pipeline(layout, vertex, next(one for one in others if one[0].kind == "fragment"))
+        return
+    for stage, described in stages:
+        if stage.kind == "compute":
+            device().create_compute_pipeline(layout=layout, compute=described)
+        elif stage.kind == "vertex":
+            render_pipeline(layout, (stage, described), None)
+        else:
+            (vertex,) = programmable_stages(feeding_shader(stage), None, None)
+            render_pipeline(layout, vertex, (stage, described))
+
+
+def programmable_stages(code, constants, entry_point):
+    """Each stage's interface, with its description for wgpu."""
+    module = device().create_shader_module(code=code)
+    values = {str(key): float(value) for key, value in (constants or {}).items()}
+    stages = [stage for stage in reflect(code).stages if entry_point in (None, stage.name)]
+    if not stages:
+        raise LookupError("there is no such entry point")
+    return [
+        (stage, {"module": module, "entry_point": stage.name, "constants": values})
+        for stage in stages
+    ]
+
+
+def pipeline_layout(groups):
+    layouts = [device().create_bind_group_layout(entries=entries) for entries in groups]
+    return device().create_pipeline_layout(bind_group_layouts=layouts)
+
+
+def feeding_shader(fragment):
+    """A vertex shader with the outputs that a fragment stage takes in."""
+    members = "".join(
+        f"@location({given.location}) {given.interpolation} at{given.location}: {given.type},"
+        for given in fragment.inputs
+    )
+    return f"""struct Outputs {{ @builtin(position) position: vec4f, {members} }}
+        @vertex fn main() -> Outputs {{ return Outputs(); }}"""
+
+
+def render_pipeline(layout, vertex, fragment):
+    stage, described = vertex
+    attributes = [
+        {"format": VERTEX_FORMATS[given.scalar], "offset": 0, "shader_location": given.location}
+        for given in stage.inputs
+    ]
+    buffers = [{"array_stride": 4, "step_mode": "vertex", "attributes": attributes}]
+    device().create_render_pipeline(
+        layout=layout,
+        vertex={**described, "buffers": buffers if attributes else []},
+        depth_stencil=DEPTH,
+        fragment=fragment and {**fragment[1], "targets": targets(fragment[0])},
+    )
+
+
+def targets(fragment):
+    formats = {output.location: TARGET_FORMATS[output.scalar] for output in fragment.outputs}
+    # wgpu-py cannot leave a gap, so a target that nothing writes is masked off.
+    return [
+        {"format": formats.get(location, "r8unorm"), "write_mask": 15 * (location in formats)}
+        for location in range(max(formats, default=-1) + 1)
+    ]
+
+
+def execute(code, contents, groups, constants, entry_point):
+    stages = programmable_stages(code, constants, entry_point)
+    (described,) = (described for stage, described in stages if stage.kind == "compute")
+    places = {key: key if isinstance(key, tuple) else (0, key) for key in contents}
+    buffers = {places[key]: upload(data) for key, data in contents.items()}
+    kinds = {place: kind for place, kind in reflect(code).buffers.items() if place in buffers}
+    count = max((group for group, _ in kinds), default=-1) + 1
+    bound = [bind_group(group, kinds, buffers) for group in range(count)]
+    layout = device().create_pipeline_layout(bind_group_layouts=[layout for layout, _ in bound])
+    pipeline = device().create_compute_pipeline(layout=layout, compute=described)
+    encoder = device().create_command_encoder()
+    compute = encoder.begin_compute_pass()
+    compute.set_pipeline(pipeline)
+    for index, (_, group) in enumerate(bound):
+        compute.set_bind_group(index, group)
+    compute.dispatch_workgroups(*([groups] if isinstance(groups, int) else groups))
+    compute.end()
+    device().queue.submit([encoder.finish()])
+    read = device().queue.read_buffer
+    return {key: bytes(read(buffers[places[key]]))[: len(data)] for key, data in contents.items()}
+
+
+def upload(data):
+    usage = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.UNIFORM | wgpu.BufferUsage.COPY_SRC
+    return device().create_buffer_with_data(data=data, usage=usage)
+
+
+def bind_group(group, kinds, buffers):
+    """A group's layout, and the group."""
+    bindings = [binding for found, binding in kinds if found == group]
+    layout = device().create_bind_group_layout(
+        entries=[
+            {
+                "binding": binding,
+                "visibility": wgpu.ShaderStage.COMPUTE,
+                "buffer": {"type": kinds[group, binding]},
+            }
+            for binding in bindings
+        ]
+    )
+    entries = [
+        {"binding": binding, "resource": {"buffer": buffers[group, binding]}}
+        for binding in bindings
+    ]
+    return layout, device().create_bind_group(layout=layout, entries=entries)
+
+
+JOBS = {job.__name__: job for job in (has_lavapipe, create_module, create_pipelines, execute)}
+
+
+def serve(connection):
+    while True:
+        try:
+            job, arguments, options = connection.recv()
+        except EOFError:
+            return
+        try:
+            answer = "", JOBS[job](*arguments, **options)
+        except Exception as error:
+            answer = f"{type(error).__name__}: {error}", None
+        connection.send(answer)
+
+
+if __name__ == "__main__":
+    serve(Connection(int(sys.argv[1])))
