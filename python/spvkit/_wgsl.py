@@ -8,7 +8,7 @@ from spvkit.ir import Module
 
 
 def to_wgsl(module: Module) -> str:
-    """Return the module as WGSL that wgpu accepts with no optional features.
+    """Return the module as WGSL that wgpu accepts with standard WebGPU features.
 
     It repairs nothing, and naga misreads some valid SPIR-V, so legalize the module for the
     `webgpu` target first. A specialization constant becomes an `override` with its `SpecId` as
@@ -18,10 +18,13 @@ def to_wgsl(module: Module) -> str:
     return _native.to_wgsl(module._handle)[0]
 
 
-def validate(module: Module) -> None:
-    """Raise unless wgpu, with no optional features, takes the module as SPIR-V."""
+def validate(module: Module) -> list[str]:
+    """Raise unless wgpu compiles the module as SPIR-V, with standard WebGPU features.
+
+    Return those among them that the host must ask for, such as `shader-f16`.
+    """
     verify(module)
-    _native.validate_for_webgpu(module._handle)
+    return _native.validate_for_webgpu(module._handle)
 
 
 def entry_point_names(module: Module) -> list[tuple[str, str]]:

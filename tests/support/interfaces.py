@@ -23,8 +23,8 @@ class Varying:
 
     @property
     def scalar(self):
-        found = re.search(r"([fiu])(32>?)?$", self.type)
-        return f"{found[1]}32"
+        kind, width = re.search(r"([fiuh])(\d\d)?>?$", self.type).groups()
+        return "f16" if kind == "h" else kind + (width or "32")
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class _Spirv:
         opcode, operands = self.types[type_id]
         if opcode == VECTOR:
             return f"vec{operands[1]}<{self.spell(operands[0])}>"
-        return "f32" if opcode == FLOAT else "i32" if operands[1] else "u32"
+        return f"f{operands[0]}" if opcode == FLOAT else "i32" if operands[1] else "u32"
 
     def binding_type(self, variable):
         storage, block = self.variables[variable]
@@ -140,5 +140,5 @@ def _interpolation(marks):
     if FLAT in marks:
         return "@interpolate(flat)"
     kind = "linear" if NO_PERSPECTIVE in marks else "perspective"
-    sampling = ", sample" if SAMPLE in marks else ", centroid" if CENTROID in marks else ""
+    sampling = ", sample" if SAMPLE in marks else ", centroid" if CENTROID in marks else ", center"
     return f"@interpolate({kind}{sampling})"

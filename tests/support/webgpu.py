@@ -1,4 +1,4 @@
-"""wgpu on lavapipe, with no optional features and WebGPU's default limits.
+"""wgpu on lavapipe, with WebGPU's standard features and default limits.
 
 It runs in a child process, since wgpu can abort. `code` is WGSL text, SPIR-V bytes or a module.
 """

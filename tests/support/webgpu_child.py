@@ -8,6 +8,7 @@ import wgpu
 
 from support.interfaces import reflect
 
+FEATURES = ["clip-distances", "dual-source-blending", "primitive-index", "shader-f16"]
 DEFAULT_LIMITS = {
     "max-bind-groups": 4,
     "max-bindings-per-bind-group": 1000,
@@ -41,9 +42,9 @@ DEFAULT_LIMITS = {
     "min-storage-buffer-offset-alignment": 256,
     "min-uniform-buffer-offset-alignment": 256,
 }
-VERTEX_FORMATS = {"f32": "float32", "i32": "sint32", "u32": "uint32"}
+VERTEX_FORMATS = {"f32": "float32", "i32": "sint32", "u32": "uint32", "f16": "float16"}
 # The smallest, so that eight fit the limit. A shader may write more components than are kept.
-TARGET_FORMATS = {"f32": "r8unorm", "i32": "r8sint", "u32": "r8uint"}
+TARGET_FORMATS = {"f32": "r8unorm", "i32": "r8sint", "u32": "r8uint", "f16": "r8unorm"}
 DEPTH = {"format": "depth32float", "depth_write_enabled": True, "depth_compare": "always"}
 
 
@@ -54,7 +55,9 @@ def device():
     set_instance_extras(backends=["Vulkan"])
     for adapter in wgpu.gpu.enumerate_adapters_sync():
         if "llvmpipe" in adapter.info["device"]:
-            return adapter.request_device_sync(required_limits=DEFAULT_LIMITS)
+            return adapter.request_device_sync(
+                required_features=FEATURES, required_limits=DEFAULT_LIMITS
+            )
     return None
 
 
@@ -108,7 +111,7 @@ def feeding_shader(fragment):
         f"@location({given.location}) {given.interpolation} at{given.location}: {given.type},"
         for given in fragment.inputs
     )
-    return f"""struct Outputs {{ @builtin(position) position: vec4f, {members} }}
+    return f"""enable f16; struct Outputs {{ @builtin(position) position: vec4f, {members} }}
         @vertex fn main() -> Outputs {{ return Outputs(); }}"""
 
 

@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 
 use crate::module::Module;
 
+/// The optional features that it needs.
 #[pyfunction]
-pub fn validate_for_webgpu(py: Python<'_>, module: &Module) -> PyResult<()> {
+pub fn validate_for_webgpu(py: Python<'_>, module: &Module) -> PyResult<Vec<&'static str>> {
     module.bulk(py, |state| spvkit_wgsl::validate(&state.module).map_err(|why| state.refusal(&why)))
 }
 

@@ -46,9 +46,12 @@ pub fn isolated<T: Send>(
 }
 
 pub fn crash(payload: &(dyn Any + Send), instruction: Option<Slot>) -> Diagnostic {
+    refusal("naga-panic", instruction, format!("naga panics on it: {}", panic_text(payload)))
+}
+
+pub fn panic_text(payload: &(dyn Any + Send)) -> &str {
     let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    refusal("naga-panic", instruction, format!("naga panics on it, as wgpu would: {text}"))
+    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
 fn install_quiet_hook() {

@@ -2,21 +2,16 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use naga::WithSpan;
 use naga::front::spv::{Frontend, Options};
-use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
+use naga::valid::ModuleInfo;
 use spvkit_core::Diagnostic;
 use spvkit_core::binary::to_words;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::Module;
 
 use crate::blame::{at_span, at_word, causes, refusal};
+use crate::features::validate;
 use crate::guard::crash;
-
-/// What every WebGPU device has. The last is `pack2x16float` and its kin, not the `f16` type.
-const STANDARD: Capabilities = Capabilities::MULTISAMPLED_SHADING
-    .union(Capabilities::CUBE_ARRAY_TEXTURES)
-    .union(Capabilities::SHADER_FLOAT16_IN_FLOAT32);
 
 /// WebGPU's default `maxBindGroups`, the only limit that wgpu applies to a shader module.
 const BIND_GROUPS: u32 = 4;
@@ -29,10 +24,6 @@ pub fn read(module: &Module) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
     })?;
     check_groups(module, &shader)?;
     Ok((shader, info))
-}
-
-pub fn validate(shader: &naga::Module) -> Result<ModuleInfo, Box<WithSpan<ValidationError>>> {
-    Validator::new(ValidationFlags::all(), STANDARD).validate(shader).map_err(Box::new)
 }
 
 /// The front end's errors have no span, so the blame goes to the last word that it took.

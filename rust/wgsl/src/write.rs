@@ -7,7 +7,7 @@ use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
 use crate::blame::{causes, refusal};
-use crate::{layout, read, statements};
+use crate::{compile, features, layout, statements};
 
 const SHOWN_CHARACTERS: usize = 200;
 
@@ -31,8 +31,9 @@ pub fn write(
     for name in entry_point_names(&shader) {
         text = restore_name(text, &name);
     }
-    let written = read_back(&text)?;
+    let (written, written_info) = read_back(&text)?;
     layout::compare(module, &shader, &written)?;
+    compile::compile(module, &written, &written_info)?;
     let entry_points = entry_point_names(&shader).zip(entry_point_names(&written)).collect();
     Ok(Wgsl { text, entry_points })
 }
@@ -50,14 +51,14 @@ fn restore_name(text: String, name: &str) -> String {
     text.replacen(&format!("\nfn {name}_("), &format!("\nfn {name}("), 1)
 }
 
-fn read_back(text: &str) -> Result<naga::Module, Diagnostic> {
+fn read_back(text: &str) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
     let shader = front::wgsl::parse_str(text)
         .map_err(|error| rejection(text, &causes(&error), error.location(text)))?;
-    read::validate(&shader).map_err(|error| {
+    let info = features::validate(&shader).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
         rejection(text, &causes(&error), innermost)
     })?;
-    Ok(shader)
+    Ok((shader, info))
 }
 
 fn rejection(text: &str, causes: &str, place: Option<SourceLocation>) -> Diagnostic {
