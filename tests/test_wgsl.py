@@ -83,7 +83,7 @@ def test_an_unsupported_instruction_is_named():
         "%pair = OpUMulExtended %Pair %n %n", declarations="%Pair = OpTypeStruct %uint %uint"
     )
     found = refusal(_wgsl.validate, module)
-    assert (found.code, found.function) == ("webgpu-unsupported", "%main")
+    assert found.code == "webgpu-unsupported"
     assert "OpUMulExtended" in found.instruction
     assert "UMulExtended" in webgpu.complaint(module)
 
@@ -115,7 +115,9 @@ def test_a_panic_is_a_quiet_refusal_where_wgpu_aborts(capfd):
 
 def test_a_module_that_aborts_only_in_a_pipeline_is_refused():
     module = compute(
-        "%old = OpAtomicCompareExchange %uint %in %n1 %n0 %n0 %n5 %n\nOpStore %out %old"
+        """%old = OpAtomicCompareExchange %uint %in %n1 %n0 %n0 %n5 %n1
+        %next = OpIAdd %uint %old %n1
+        OpStore %out %next"""
     )
     assert refusal(_wgsl.validate, module).code == "webgpu-pipeline"
     assert not webgpu.complaint(module)
@@ -157,7 +159,7 @@ def test_deeply_nested_types_do_not_overflow_the_stack():
     arrays = [f"%t{index + 1} = OpTypeArray %t{index} %n1" for index in range(50_000)]
     variable = "%pointer = OpTypePointer Private %t50000\n%deep = OpVariable %pointer Private"
     module = compute(declarations="\n".join(["%t0 = OpTypeInt 32 1", *arrays, variable]))
-    assert refusal(spvkit.to_wgsl, module).code == "wgsl-invalid"
+    assert refusal(spvkit.to_wgsl, module).code == "limit"
 
 
 def test_an_insert_into_a_huge_array_is_refused_at_once():

@@ -139,6 +139,8 @@ class _Spirv:
 def _interpolation(marks):
     if FLAT in marks:
         return "@interpolate(flat)"
-    kind = "linear" if NO_PERSPECTIVE in marks else "perspective"
-    sampling = ", sample" if SAMPLE in marks else ", centroid" if CENTROID in marks else ", center"
-    return f"@interpolate({kind}{sampling})"
+    # naga forgets Centroid and Sample on a perspective varying.
+    if NO_PERSPECTIVE not in marks:
+        return ""
+    sampling = ", sample" if SAMPLE in marks else ", centroid" if CENTROID in marks else ""
+    return f"@interpolate(linear{sampling})"

@@ -17,6 +17,10 @@ const BASE_STACK: usize = 16 << 20;
 const STACK_PER_INSTRUCTION: usize = 2 << 10;
 const LARGEST_STACK: usize = 1 << 30;
 
+/// SPIR-V's own limit on nested structures. Each level of a type costs naga far more stack than
+/// an instruction is given.
+const DEEPEST_TYPE: u32 = 255;
+
 /// About 2 GB of naga's expressions and their analyses.
 const EXPRESSION_BUDGET: u64 = 1 << 24;
 
@@ -29,6 +33,7 @@ pub fn isolated<T: Send>(
     module: &Module,
     work: impl FnOnce() -> Result<T, Diagnostic> + Send,
 ) -> Result<T, Diagnostic> {
+    check_type_depth(module)?;
     check_expansion(module)?;
     install_quiet_hook();
     let stack = module.slot_count().saturating_mul(STACK_PER_INSTRUCTION).min(LARGEST_STACK);
@@ -64,6 +69,24 @@ fn install_quiet_hook() {
             }
         }));
     });
+}
+
+fn check_type_depth(module: &Module) -> Result<(), Diagnostic> {
+    let mut depths = module.id_map();
+    for global in module.globals() {
+        let parts = match global.op() {
+            Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => 2..global.words().len(),
+            Op::TypePointer => 3..4,
+            _ => continue,
+        };
+        let depth = 1 + parts.filter_map(|word| depths.get(global.id(word))).max().unwrap_or(0);
+        if depth > DEEPEST_TYPE {
+            let message = format!("types nest more than {DEEPEST_TYPE} deep");
+            return Err(Diagnostic::new("limit", global.slot(), message));
+        }
+        depths.insert(global.id(1), depth);
+    }
+    Ok(())
 }
 
 /// naga copies every global into every function, and spells out each array that is inserted into,
