@@ -32,7 +32,7 @@ class Editor:
         count = self.random.randrange(4)
         operands = [pick(pick([self.views, self.views, LITERALS])) for _ in range(count)]
         draft, typed = (pick(OPCODES), *operands), {"type": pick([type, None])}
-        function = pick(module.functions) if module.functions else module.add_function(type)
+        function = pick(module.functions or [module.add_function(module.int_type())])
         edits = [
             lambda: view.insert_before(*draft, **typed),
             lambda: view.insert_after("OpCopyObject", other, type=type),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import field
 from typing import ClassVar, TypeVar
 
@@ -33,7 +34,10 @@ class Pass(ABC):
 
 def option(default: _T, summary: str, *, spelled: bool = True) -> _T:
     """Declare a field of a pass, with its line of help. Only Python can give one not `spelled`."""
-    return field(default=default, metadata={"summary": summary, "spelled": spelled})
+    metadata = {"summary": summary, "spelled": spelled}
+    if isinstance(default, dict):
+        return field(default_factory=lambda: copy(default), metadata=metadata)
+    return field(default=default, metadata=metadata)
 
 
 def counted(count: int, noun: str) -> str:

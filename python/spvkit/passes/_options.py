@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import MISSING, Field, fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from spvkit.errors import _unknown_name, _usage_error
+from spvkit.errors import UsageError, _unknown_name, _usage_error
 from spvkit.passes._base import Pass
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -52,7 +54,20 @@ def _read(key: str, annotation: object, text: str) -> object:
     if origin in (Union, UnionType):
         if NoneType in arguments and text.lower() == "none":
             return None
-        return _read(key, next(one for one in arguments if one is not NoneType), text)
+        # Booleans come last, since 0 and 1 spell them too.
+        *earlier, last = sorted(
+            (one for one in arguments if one is not NoneType), key=lambda one: one is bool
+        )
+        for alternative in earlier:
+            with suppress(UsageError):
+                return _read(key, alternative, text)
+        return _read(key, last, text)
+    if origin in (Mapping, dict):
+        pairs = (item.rpartition(":") for item in text.split(_LIST_SEPARATOR) if item)
+        return {
+            _read(key, arguments[0], name): _read(key, arguments[1], value)
+            for name, _, value in pairs
+        }
     if origin in (tuple, frozenset):
         items = filter(None, text.split(_LIST_SEPARATOR))
         return origin(_read(key, arguments[0], item) for item in items)

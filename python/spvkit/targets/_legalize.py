@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from spvkit import _checking
 from spvkit._running import Report, run_atomically
 from spvkit.errors import _unknown_name
 from spvkit.ir import Module
 from spvkit.targets import _vulkan
 
-TARGETS = ("vulkan", *_vulkan.VERSIONS)
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
+
+TARGETS = ("vulkan", *_vulkan.VERSIONS, "webgpu")
 
 
-def legalize(module: Module, target: str = "vulkan", *, validate: bool = False) -> Report:
+def legalize(
+    module: Module,
+    target: str = "vulkan",
+    *,
+    validate: bool = False,
+    options: Options | None = None,
+) -> Report:
     """Repair a module in place for a target, or raise and leave it as it was.
 
     The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH.
     """
     require_target(target)
-    environment = _vulkan.environment(module, target)
     validator = _checking.find_validator() if validate else None
+    if target == "webgpu":
+        from spvkit.targets import _webgpu
+
+        return _webgpu.legalize(module, options, validator)
+    environment = _vulkan.environment(module, target)
     return run_atomically(
         module, _vulkan.PASSES, lambda: _checking.verify(module, environment, validator)
     )
