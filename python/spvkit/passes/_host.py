@@ -16,16 +16,16 @@ Part = Literal["sampler", "comparison", "push-constants", "host-values"]
 
 @dataclass(frozen=True, kw_only=True)
 class Derived(Diagnostic):
-    """A resource that a pass made. One with a source has that source's set and binding."""
+    """A resource that a pass made. One with an origin has its origin's set and binding."""
 
     code: str = "derived-resource"
     variable: int
-    source: int | None = None
+    origin: int | None = None
     """The id of the variable that it was made from, which may be gone."""
     part: Part | None = None
-    """What sets it apart from the source. The texture of a combined sampler needs nothing."""
+    """What sets it apart from the origin. The texture of a combined sampler needs nothing."""
     element: int | None = None
-    """Its position in the source, a descriptor array, counted through all dimensions."""
+    """Its position in the origin, a descriptor array, counted through all dimensions."""
 
 
 @dataclass(frozen=True, kw_only=True)
