@@ -20,7 +20,7 @@ def glsl(stage, source):
 
 
 def both_forms(module):
-    return module, spvkit.to_wgsl(module)
+    return module, _wgsl.write(module)
 
 
 def results(code, word, **options):
@@ -63,19 +63,19 @@ def test_a_specialization_constant_stays_overridable_by_its_id():
 )
 def test_an_entry_point_keeps_its_name_where_wgsl_allows(name, written):
     module = compute(name=name)
-    assert _wgsl.entry_point_names(module) == [(name, written)]
-    assert results(spvkit.to_wgsl(module), 7, entry_point=written) == [7, 7]
+    assert _wgsl.write(module)[1] == [(name, written)]
+    assert results(_wgsl.write(module), 7, entry_point=written) == [7, 7]
 
 
 def test_y_is_not_flipped():
-    text = spvkit.to_wgsl(glsl("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
+    text = _wgsl.write(glsl("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
     assert "-" not in text.replace("->", "")
 
 
 def test_optional_features_are_named():
     module = compute(preamble="OpCapability Float16", declarations="%half = OpTypeFloat 16")
-    assert _wgsl.validate(module) == ["shader-f16"]
-    assert _wgsl.validate(compute()) == []
+    assert _wgsl.validate(module)["features"] == ["shader-f16"]
+    assert _wgsl.validate(compute())["features"] == []
 
 
 def test_an_unsupported_instruction_is_named():
@@ -89,7 +89,7 @@ def test_an_unsupported_instruction_is_named():
 
 
 def test_a_validation_error_has_its_causes_and_its_instruction():
-    found = refusal(spvkit.to_wgsl, compute("%minus = OpSNegate %uint %n\nOpStore %out %minus"))
+    found = refusal(_wgsl.write, compute("%minus = OpSNegate %uint %n\nOpStore %out %minus"))
     assert found.code == "webgpu-invalid"
     assert all(cause in found.message for cause in ("Function", "Expression", "Negate"))
     assert "OpSNegate" in found.instruction
@@ -132,7 +132,7 @@ def test_a_module_that_aborts_only_in_a_pipeline_is_refused():
     ],
 )
 def test_wgsl_that_would_move_data_is_refused(block, change):
-    found = refusal(spvkit.to_wgsl, glsl("compute", block + "void main() { y += x[1]; }"))
+    found = refusal(_wgsl.write, glsl("compute", block + "void main() { y += x[1]; }"))
     assert found.code == "wgsl-layout"
     assert change in found.message
 
@@ -140,7 +140,7 @@ def test_wgsl_that_would_move_data_is_refused(block, change):
 def test_a_long_chain_of_operations_is_written():
     steps = [f"%v{index + 1} = OpIAdd %uint %v{index} %n1" for index in range(5000)]
     module = compute("\n".join(["%v0 = OpCopyObject %uint %n", *steps, "OpStore %out %v5000"]))
-    assert results(spvkit.to_wgsl(module), 2) == [2, 5002]
+    assert results(_wgsl.write(module), 2) == [2, 5002]
 
 
 def test_a_chain_through_elements_does_not_double_at_each_step():
@@ -152,14 +152,14 @@ def test_a_chain_through_elements_does_not_double_at_each_step():
     ]
     body = "\n".join(["%v0 = OpCopyObject %uint %n", *steps, "OpStore %out %v100"])
     module = compute(body, declarations="%uvec2 = OpTypeVector %uint 2")
-    assert results(spvkit.to_wgsl(module), 9) == [9, 9]
+    assert results(_wgsl.write(module), 9) == [9, 9]
 
 
 def test_deeply_nested_types_do_not_overflow_the_stack():
     arrays = [f"%t{index + 1} = OpTypeArray %t{index} %n1" for index in range(50_000)]
     variable = "%pointer = OpTypePointer Private %t50000\n%deep = OpVariable %pointer Private"
     module = compute(declarations="\n".join(["%t0 = OpTypeInt 32 1", *arrays, variable]))
-    assert refusal(spvkit.to_wgsl, module).code == "limit"
+    assert refusal(_wgsl.write, module).code == "limit"
 
 
 def test_an_insert_into_a_huge_array_is_refused_at_once():
@@ -175,7 +175,7 @@ def test_an_insert_into_a_huge_array_is_refused_at_once():
 def test_unstructured_control_flow_never_reaches_naga():
     module = compute("OpBranch %again\n%again = OpLabel\nOpBranch %again\n%end = OpLabel")
     with pytest.raises(spvkit.CheckError):
-        spvkit.to_wgsl(module)
+        _wgsl.write(module)
 
 
 def test_stages_get_pipelines_alone_and_in_pairs():
@@ -204,7 +204,7 @@ def test_the_verdicts_on_the_corpus_are_those_of_wgpu():
         module = spvkit.assemble(entry.path.read_text(errors="replace"), env=entry.env)
         is_module = outcome(_wgsl.validate, module)[0] in (None, "webgpu-pipeline")
         assert is_module == (not webgpu.complaint(module)), entry.path
-        if text := outcome(spvkit.to_wgsl, module)[1]:
+        if text := outcome(_wgsl.write, module)[1]:
             assert not webgpu.complaint(text), entry.path
 
 

@@ -1,5 +1,8 @@
 """Repairs SPIR-V that the next tool would reject or misread, without changing what it computes."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from spvkit import _native, passes
 from spvkit._checking import check
 from spvkit._reading import assemble, load
@@ -21,6 +24,18 @@ from spvkit.errors import (
 )
 from spvkit.ir import Module
 from spvkit.targets import legalize
+
+if TYPE_CHECKING:
+    from spvkit import gpu as gpu
+    from spvkit import webgpu as webgpu
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the larger parts only when they are used."""
+        if name in ("build", "gpu", "webgpu"):
+            return import_module(f"spvkit.{name}")
+        raise AttributeError(f"module 'spvkit' has no attribute {name!r}")
+
 
 __version__ = _native.VERSION
 

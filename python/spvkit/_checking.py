@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from spvkit import _native
 from spvkit.errors import CheckError, Diagnostic, _usage_error
 from spvkit.ir import Module
@@ -12,12 +14,14 @@ def check(module: Module) -> list[Diagnostic]:
     return [Diagnostic(**fields) for fields in _native.check(module._handle)]
 
 
-def verify(module: Module, env: str | None = None, validator: str | None = None) -> None:
+def verify(
+    module: Module, env: str | None = None, validator: str | None = None, flags: Sequence[str] = ()
+) -> None:
     """Raise unless the module passes `check`, and `spirv-val` too if its path is given."""
     if problems := check(module):
         raise CheckError(*problems)
     if validator:
-        _validate(module, env or "spv{}.{}".format(*module.version), validator)
+        _validate(module, env or "spv{}.{}".format(*module.version), [validator, *flags])
 
 
 def find_validator() -> str:
@@ -28,10 +32,10 @@ def find_validator() -> str:
     raise _usage_error("validation needs spirv-val, which is not on PATH", "install SPIRV-Tools")
 
 
-def _validate(module: Module, env: str, validator: str) -> None:
+def _validate(module: Module, env: str, validator: Sequence[str]) -> None:
     import subprocess
 
-    command = [validator, "--target-env", env, "-"]
+    command = [*validator, "--target-env", env, "-"]
     outcome = subprocess.run(command, input=module.to_bytes(), capture_output=True, check=False)
     if outcome.returncode != 0:
         said = " ".join((outcome.stderr + outcome.stdout).decode(errors="replace").split())

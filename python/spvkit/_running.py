@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import HostReport
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,8 @@ class Report:
     """What each pass of a run did, in order."""
 
     passes: tuple[PassReport, ...] = ()
+    host: HostReport | None = None
+    """After the `webgpu` target, how to bind and run the module."""
 
     @property
     def changed(self) -> bool:

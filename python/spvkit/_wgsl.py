@@ -1,33 +1,50 @@
-"""WebGPU's verdict on a module, and its WGSL, both from naga."""
+"""WGSL, from naga."""
 
 from __future__ import annotations
 
 from spvkit import _native
 from spvkit._checking import verify
+from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
+from spvkit.targets import legalize
+
+_HINT = 'call legalize(module, "webgpu") first, and read its report'
 
 
 def to_wgsl(module: Module) -> str:
-    """Return the module as WGSL that wgpu accepts with standard WebGPU features.
+    """Return WGSL that computes what the module does, and that wgpu accepts.
 
-    It repairs nothing, and naga misreads some valid SPIR-V, so legalize the module for the
-    `webgpu` target first. A specialization constant becomes an `override` with its `SpecId` as
-    `@id`. An entry point keeps its name unless WGSL forbids that.
+    The module should have been legalized for `webgpu`. Any other is refused, unless naga takes it
+    and the host need not be told of any change. A specialization constant becomes an `override`
+    with its `SpecId` as `@id`.
     """
-    verify(module)
-    return _native.to_wgsl(module._handle)[0]
+    with module._lock:
+        if module._webgpu_revision != module._handle.revision():
+            module = _read_rightly(module)
+        return write(module)[0]
 
 
-def validate(module: Module) -> list[str]:
-    """Raise unless wgpu compiles the module as SPIR-V, with standard WebGPU features.
-
-    Return those among them that the host must ask for, such as `shader-f16`.
-    """
+def validate(module: Module) -> _native.Verdict:
+    """Raise unless wgpu compiles the module as SPIR-V, with standard WebGPU features."""
     verify(module)
     return _native.validate_for_webgpu(module._handle)
 
 
-def entry_point_names(module: Module) -> list[tuple[str, str]]:
-    """Return each entry point's name in SPIR-V and in WGSL. Raises as `to_wgsl` does."""
+def write(module: Module) -> tuple[str, list[tuple[str, str]]]:
+    """Return naga's WGSL for the module as it is, and each entry point's old and new name."""
     verify(module)
-    return _native.to_wgsl(module._handle)[1]
+    return _native.to_wgsl(module._handle)
+
+
+def _read_rightly(module: Module) -> Module:
+    """Return a copy without what naga would take and then misread."""
+    verify(module)
+    _native.reflect_for_webgpu(module._handle)
+    copy = module.copy()
+    host = legalize(copy, "webgpu").host
+    assert host is not None
+    is_moved = any(resource.new != resource.old for resource in host.resources)
+    if is_moved or any(constant.frozen for constant in host.constants):
+        message = "WebGPU needs other bindings or constants than this module has"
+        raise RefusalError(Diagnostic(code="not-legalized", message=message, hint=_HINT))
+    return copy

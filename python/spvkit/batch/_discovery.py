@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _native
 from spvkit.errors import _usage_error
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
 
 STANDARD_INPUT = "-"
 
@@ -23,6 +26,7 @@ class Job(NamedTuple):
     output: str
     data: bytes | None = None
     """The content, for standard input."""
+    options: Options | None = None
 
 
 def find_jobs(inputs: Iterable[str], output_dir: str, suffix: str, report: str | None) -> list[Job]:
@@ -98,11 +102,11 @@ def _stem(name: str) -> str:
 
 
 def _without_repeats(jobs: list[Job]) -> list[Job]:
-    sources = [_identity(job.input) for job in jobs]
+    sources = [identity(job.input) for job in jobs]
     inputs = dict(zip(sources, jobs, strict=True))
     by_output: dict[str, tuple[object, Job]] = {}
     for source, job in zip(sources, jobs, strict=True):
-        if overwritten := inputs.get(_identity(job.output)):
+        if overwritten := inputs.get(identity(job.output)):
             message = f"the output {job.output} would overwrite the input {overwritten.input}"
             raise _usage_error(message, "choose another output folder")
         other_source, other = by_output.setdefault(os.path.normcase(job.output), (source, job))
@@ -113,15 +117,15 @@ def _without_repeats(jobs: list[Job]) -> list[Job]:
 
 
 def _refuse_clash_with_report(jobs: list[Job], report: str) -> None:
-    identity = _identity(report)
+    report_file = identity(report)
     for job in jobs:
         for role, path in (("input", job.input), ("output", job.output)):
-            if _identity(path) == identity:
+            if identity(path) == report_file:
                 message = f"the report {report} would overwrite the {role} {path}"
                 raise _usage_error(message, "give --report a file of its own")
 
 
-def _identity(path: str) -> object:
+def identity(path: str) -> object:
     """Return something that is equal for all names of one file."""
     try:
         status = os.stat(path)

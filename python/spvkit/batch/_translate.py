@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from spvkit._checking import find_validator
 from spvkit._files import StrPath, read_standard_input
@@ -12,11 +13,13 @@ from spvkit.batch._discovery import STANDARD_INPUT, find_jobs
 from spvkit.batch._results import Result
 from spvkit.batch._worker import Settings, translate_one
 from spvkit.errors import _unknown_name, _usage_error
+from spvkit.ir._module import FORMS
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
 from spvkit.targets._legalize import require_target
 
-FORMS = ("spv", "spvasm")
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
 
 
 def translate(
@@ -29,17 +32,26 @@ def translate(
     validate: bool = False,
     env: str | None = None,
     passes: Iterable[str | Pass] = (),
+    options: Options | None = None,
 ) -> list[Result]:
     """Legalize files and folders for a target, and return one result for each file.
 
     A folder's tree is mirrored under `output_dir`. An input that fails gets a `failed` result and
     no output, and the others go on. `jobs` is the number of processes, by default one a core.
-    `emit` is `spv` or `spvasm`, and `env` sets the SPIR-V version of assembly inputs.
-    `passes` run on each module before the target's own.
+    `emit` is `spv`, `spvasm` or `wgsl`, and `env` sets the SPIR-V version of assembly inputs.
+    `passes` run on each module before the target's own, and `options` are for `webgpu`.
     """
     return list(
         start(
-            inputs, output_dir, target, jobs, emit=emit, validate=validate, env=env, passes=passes
+            inputs,
+            output_dir,
+            target,
+            jobs,
+            emit=emit,
+            validate=validate,
+            env=env,
+            passes=passes,
+            options=options,
         )
     )
 
@@ -54,15 +66,18 @@ def start(
     validate: bool,
     env: str | None,
     passes: Iterable[str | Pass],
+    options: Options | None,
     report: str | None = None,
 ) -> Iterator[Result]:
     """Refuse a wrong call at once, and translate as the results are taken.
 
     `report` is a file that the caller is going to write, which must be no input or output.
     """
-    require_target(target)
+    require_target(target, options)
     if emit not in FORMS:
         raise _unknown_name("output form", emit, FORMS)
+    if emit == "wgsl" and target != "webgpu":
+        raise _usage_error("WGSL needs the target webgpu")
     if jobs is not None and jobs < 1:
         raise _usage_error(f"jobs must be at least 1, not {jobs}")
     if not os.fspath(output_dir):
@@ -80,6 +95,10 @@ def start(
         job._replace(data=read_standard_input()) if job.input == STANDARD_INPUT else job
         for job in find_jobs(map(os.fsdecode, paths), os.fspath(output_dir), f".{emit}", report)
     ]
+    if options is not None:
+        from spvkit.batch._pipelines import with_options
+
+        work = with_options(work, settings, options)
     workers = min(jobs or _core_count(), len(work))
     if workers <= 1:
         return (translate_one(job, settings) for job in work)

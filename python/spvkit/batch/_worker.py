@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Final
 
 from spvkit import _files, _native
-from spvkit._running import Report, run
+from spvkit._running import run
 from spvkit.batch._discovery import Job
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic, Error
@@ -44,14 +45,15 @@ def failure(job: Job, code: str, message: str) -> Result:
     return Result(job.input, None, "failed", diagnostics=(diagnostic,))
 
 
-def _translate(job: Job, settings: Settings) -> Result:
+def load_input(job: Job, settings: Settings) -> Module:
     data = _files.read(job.input) if job.data is None else job.data
-    module = Module(_native.load(data, settings.version, default_version(settings.target)))
+    return Module(_native.load(data, settings.version, default_version(settings.target)))
+
+
+def _translate(job: Job, settings: Settings) -> Result:
+    module = load_input(job, settings)
     first = run(module, *settings.passes)
-    report = Report(
-        first.passes + legalize(module, settings.target, validate=settings.validate).passes
-    )
+    report = legalize(module, settings.target, validate=settings.validate, options=job.options)
     _files.write(job.output, module._encode(settings.emit))
-    return Result(
-        job.input, job.output, "changed" if report.changed else "unchanged", report.passes
-    )
+    status: Final = "changed" if first.changed or report.changed else "unchanged"
+    return Result(job.input, job.output, status, first.passes + report.passes, host=report.host)

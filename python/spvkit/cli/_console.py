@@ -15,7 +15,7 @@ from spvkit.errors import Diagnostic, _first_few, _usage_error
 from spvkit.passes import Pass
 from spvkit.passes._registry import parse
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+Command = TypeVar("Command", bound=Callable[..., Any])
 
 INPUT_FAILED = 1
 WRONG_CALL = 2
@@ -31,7 +31,7 @@ target_env_option = click.option(
 validate_option = click.option("--validate", is_flag=True, help="Also run spirv-val, from PATH.")
 
 
-def pass_option(summary: str) -> Callable[[_Command], _Command]:
+def pass_option(summary: str) -> Callable[[Command], Command]:
     return click.option(
         "-p",
         "--pass",

@@ -15,9 +15,9 @@ import click
 from spvkit import _checking, _files
 from spvkit._running import run
 from spvkit.batch import Result
-from spvkit.batch._translate import FORMS, start
-from spvkit.cli import _console
-from spvkit.ir._module import form_for
+from spvkit.batch._translate import start
+from spvkit.cli import _console, _webgpu
+from spvkit.ir._module import FORMS, form_for
 from spvkit.passes._base import Pass, counted
 from spvkit.targets import TARGETS
 
@@ -34,6 +34,7 @@ from spvkit.targets import TARGETS
 @_console.pass_option("A pass to run before the target's own.")
 @_console.target_env_option
 @_console.validate_option
+@_webgpu.webgpu_options
 def translate(
     inputs: tuple[str, ...],
     output: str,
@@ -44,6 +45,7 @@ def translate(
     passes: list[Pass],
     env: str | None,
     validate: bool,
+    **webgpu_flags: object,
 ) -> None:
     """Repair files and folders for a target."""
     if output == _console.STREAM:
@@ -61,6 +63,7 @@ def translate(
         validate=validate,
         env=env,
         passes=passes,
+        options=_webgpu.read_options(target, webgpu_flags),
         report=report_file,
     )
     counts: Counter[str] = Counter()

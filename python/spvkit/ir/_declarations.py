@@ -126,6 +126,13 @@ class EntryPoint(View):
         return tuple(Instruction._defining(self._module, id) for id in operands_of(self)[3:])
 
     @property
+    def variables(self) -> tuple[Instruction, ...]:
+        """The global variables that its function and all callees name, listed or not."""
+        return Instruction._all(
+            self._module, _native.entry_point_variables(self._handle, self._slot)
+        )
+
+    @property
     def execution_modes(self) -> dict[str, tuple[Operand, ...]]:
         """Each with its parameters."""
         function = operands_of(self)[1]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from threading import RLock
 
+import spvkit
 from spvkit import _files, _native
 from spvkit.ir import _declaring
 from spvkit.ir._declarations import EntryPoint, Type
@@ -14,16 +15,20 @@ from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
 from spvkit.ir._view import View, slot_in
 
+FORMS = ("spv", "spvasm", "wgsl")
+
 
 class Module:
     """A SPIR-V module. Make one with `spvkit.load` or `spvkit.assemble`."""
 
-    __slots__ = ("__weakref__", "_handle", "_lock")
+    __slots__ = ("__weakref__", "_handle", "_lock", "_webgpu_revision")
 
     def __init__(self, handle: _native.Module) -> None:
         self._handle = handle
         # Held for a whole run of passes, so that two runs never interleave.
         self._lock = RLock()
+        # The revision that the webgpu target last left, and that naga so reads rightly.
+        self._webgpu_revision: int | None = None
 
     def to_bytes(self) -> bytes:
         """Return the binary, little-endian and without padding."""
@@ -38,10 +43,12 @@ class Module:
             return self._handle.disassemble(raw_ids, header, indent)
 
     def save(self, path: _files.StrPath) -> None:
-        """Write the binary in one step; or assembly, if the path ends in `.spvasm`."""
+        """Write the binary in one step; or text, if the path ends in `.spvasm` or `.wgsl`."""
         _files.write(path, self._encode(form_for(path)))
 
     def _encode(self, form: str) -> bytes:
+        if form == "wgsl":
+            return spvkit.to_wgsl(self).encode()
         return self.disassemble().encode() if form == "spvasm" else self.to_bytes()
 
     def copy(self) -> Module:
@@ -108,6 +115,10 @@ class Module:
         slot = _native.definition(self._handle, id) if 0 <= id < 2**32 else None
         return Instruction._maybe(self, slot)
 
+    def variables(self, *storage_classes: str) -> tuple[Instruction, ...]:
+        """Return the global variables, or those of some storage classes, in order."""
+        return Instruction._all(self, _native.variables(self._handle, storage_classes))
+
     def has_capability(self, capability: str) -> bool:
         """Say whether it is declared, itself or through one that implies it."""
         return _native.has_capability(self._handle, capability)
@@ -171,8 +182,8 @@ class Module:
 
 
 def form_for(path: _files.StrPath) -> str:
-    """Return the form, `spv` or `spvasm`, that a file name asks for."""
-    return "spvasm" if os.fspath(path).lower().endswith(".spvasm") else "spv"
+    """Return the form that a file name asks for."""
+    return next((form for form in FORMS if os.fspath(path).lower().endswith(f".{form}")), "spv")
 
 
 def _from_binary(data: bytes) -> Module:

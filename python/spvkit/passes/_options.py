@@ -33,7 +33,7 @@ def configure(kind: type[Pass], settings: str) -> Pass:
         annotation = get_type_hints(kind)[option.name]
         if not has_value and annotation is not bool:
             raise _usage_error(f"{key} needs a value, as in {kind.name}:{key}=...")
-        values[option.name] = _read(key, annotation, text) if has_value else True
+        values[option.name] = read_value(key, annotation, text) if has_value else True
     for key, option in known.items():
         if option.name not in values and option.default is option.default_factory is MISSING:
             raise _usage_error(f"{kind.name} needs its option {key}, as in {kind.name}:{key}=...")
@@ -49,7 +49,7 @@ def spell(value: object) -> str:
     return str(value).lower() if isinstance(value, bool | None) else str(value)
 
 
-def _read(key: str, annotation: object, text: str) -> object:
+def read_value(key: str, annotation: object, text: str) -> object:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin in (Union, UnionType):
         if NoneType in arguments and text.lower() == "none":
@@ -60,17 +60,17 @@ def _read(key: str, annotation: object, text: str) -> object:
         )
         for alternative in earlier:
             with suppress(UsageError):
-                return _read(key, alternative, text)
-        return _read(key, last, text)
+                return read_value(key, alternative, text)
+        return read_value(key, last, text)
     if origin in (Mapping, dict):
         pairs = (item.rpartition(":") for item in text.split(_LIST_SEPARATOR) if item)
         return {
-            _read(key, arguments[0], name): _read(key, arguments[1], value)
+            read_value(key, arguments[0], name): read_value(key, arguments[1], value)
             for name, _, value in pairs
         }
     if origin in (tuple, frozenset):
         items = filter(None, text.split(_LIST_SEPARATOR))
-        return origin(_read(key, arguments[0], item) for item in items)
+        return origin(read_value(key, arguments[0], item) for item in items)
     if origin is Literal:
         choices = {spell(choice): choice for choice in arguments}
         if text not in choices:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from spvkit import _checking
 from spvkit._running import Report, run_atomically
-from spvkit.errors import _unknown_name
+from spvkit.errors import _unknown_name, _usage_error
 from spvkit.ir import Module
 from spvkit.targets import _vulkan
 
@@ -26,22 +26,25 @@ def legalize(
     """Repair a module in place for a target, or raise and leave it as it was.
 
     The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH.
+    For `webgpu`, which takes `options`, the report's `host` says how to bind and run it.
     """
-    require_target(target)
-    validator = _checking.find_validator() if validate else None
+    require_target(target, options)
     if target == "webgpu":
-        from spvkit.targets import _webgpu
+        from spvkit.webgpu import legalize_pipeline
 
-        return _webgpu.legalize(module, options, validator)
+        return legalize_pipeline([module], options, validate=validate)[0]
+    validator = _checking.find_validator() if validate else None
     environment = _vulkan.environment(module, target)
     return run_atomically(
         module, _vulkan.PASSES, lambda: _checking.verify(module, environment, validator)
     )
 
 
-def require_target(target: str) -> None:
+def require_target(target: str, options: Options | None) -> None:
     if target not in TARGETS:
         raise _unknown_name("target", target, TARGETS)
+    if options is not None and target != "webgpu":
+        raise _usage_error(f"the target {target} takes no options")
 
 
 def default_version(target: str) -> int | None:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from spvkit import _checking, _wgsl
-from spvkit._running import Report, run_atomically
-from spvkit.ir import Module
+from typing import TYPE_CHECKING
+
 from spvkit.passes import Pass
+from spvkit.passes import _buffers as buffers
+from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
-from spvkit.webgpu import Options
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
 
 
 def passes(options: Options) -> list[Pass]:
     return [
         # Clean-up and specialization: first, so that nothing later works on what is dropped.
         # ---
+        RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
         *_vulkan.PASSES,
         # ---
@@ -21,16 +25,12 @@ def passes(options: Options) -> list[Pass]:
         # ---
         # Textures, samplers and descriptor arrays.
         # ---
-        # Buffers and layouts.
+        # Buffers and layouts. naga mixes up a BufferBlock with a Block that has the same members.
+        buffers.ConvertBufferBlocks(),
+        buffers.ConvertPushConstants(),
+        buffers.InferBufferAccess(),
+        buffers.DropCoherence(),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
         # ---
     ]
-
-
-def legalize(module: Module, options: Options | None, validator: str | None) -> Report:
-    def verify() -> None:
-        _checking.verify(module, _vulkan.environment(module, "vulkan"), validator)
-        _wgsl.validate(module)
-
-    return run_atomically(module, passes(options or Options()), verify)

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from fnmatch import fnmatch
+from typing import Any, TypeGuard
+
+from spvkit._files import StrPath
+from spvkit.errors import _usage_error
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +30,80 @@ class Options:
     """The length of each unsized descriptor array."""
     bindings: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The group and binding for each resource that is to have a chosen one, by its `key`."""
+    pipelines: Sequence[Sequence[StrPath]] = ()
+    """For `translate`, the files that form each pipeline."""
+    files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """For `translate`, further settings for the inputs that match each pattern."""
+
+    def __post_init__(self) -> None:
+        for name in ("flip_y", "zero_host_values", "approximate"):
+            _require(isinstance(getattr(self, name), bool), name, "true or false")
+        for name, (wanted, accepts) in _TABLES.items():
+            table = getattr(self, name)
+            _require(isinstance(table, Mapping), name, "a table")
+            for key, value in table.items():
+                _require(accepts(value), f"{name}: {key}", f"{wanted}, not {value!r}")
+            kept = {str(key): tuple(one) if _is_list(one) else one for key, one in table.items()}
+            object.__setattr__(self, name, kept)
+        is_nested = _is_list(self.pipelines) and all(map(_is_paths, self.pipelines))
+        _require(is_nested, "pipelines", "a list of lists of files")
+
+    @classmethod
+    def load(cls, path: StrPath) -> Options:
+        """Read a `spvkit.toml`."""
+        from spvkit.webgpu._config import read_options
+
+        return read_options(path)
+
+    def _updated(self, settings: Mapping[str, Any]) -> Options:
+        """Return these options with more on top. Tables are merged."""
+        more = Options(**settings)
+        merged = {name: getattr(more, name) for name in settings}
+        for name in merged.keys() & _TABLES:
+            merged[name] = {**getattr(self, name), **merged[name]}
+        return replace(self, **merged)
+
+    def _for_file(self, path: str) -> Options:
+        options = replace(self, pipelines=(), files={})
+        for pattern, settings in self.files.items():
+            if fnmatch(os.path.abspath(path), os.path.abspath(pattern)):
+                options = options._updated(settings)
+        return options
+
+
+def _is_list(value: object) -> TypeGuard[Sequence[object]]:
+    return isinstance(value, list | tuple)
+
+
+def _is_paths(value: object) -> bool:
+    return _is_list(value) and all(isinstance(path, str | os.PathLike) for path in value)
+
+
+def _is_below(limit: int, value: object) -> bool:
+    return type(value) is int and 0 <= value < limit
+
+
+def _is_place(value: object) -> bool:
+    return _is_list(value) and len(value) == 2 and all(map(_is_below, (GROUPS, BINDINGS), value))
+
+
+def _is_settings(value: object) -> bool:
+    names = {found.name for found in fields(Options)} - {"pipelines", "files"}
+    return isinstance(value, Mapping) and value.keys() <= names and bool(Options(**value))
+
+
+def _require(holds: bool, name: str, wanted: str) -> None:
+    if not holds:
+        raise _usage_error(f"the option {name} takes {wanted}")
+
+
+GROUPS = 4
+BINDINGS = 1000
+
+_TABLES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "constants": ("a number or a boolean", lambda value: isinstance(value, int | float)),
+    "image_formats": ("the name of a format", lambda value: isinstance(value, str)),
+    "array_lengths": ("a length", lambda value: _is_below(2**32, value) and value > 0),
+    "bindings": (f"a group below {GROUPS} and a binding below {BINDINGS}", _is_place),
+    "files": ("settings for one file", _is_settings),
+}

@@ -81,6 +81,30 @@ pub fn types(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
     })
 }
 
+/// The global variables of these storage classes. No classes means any.
+#[pyfunction]
+pub fn variables(py: Python<'_>, module: &Module, classes: Vec<String>) -> PyResult<Vec<u32>> {
+    let values = classes.iter().map(|name| enumerant_named(EnumKind::StorageClass, name));
+    let wanted = values.collect::<Result<Vec<_>, _>>().map_err(Failure::usage)?;
+    module.query(py, |state| {
+        let all = state.module.globals().filter(|found| found.op().is_variable());
+        let matching = all.filter(|found| wanted.is_empty() || wanted.contains(&found.word(3)));
+        Ok(matching.map(|found| number(found.slot())).collect())
+    })
+}
+
+#[pyfunction]
+pub fn entry_point_variables(py: Python<'_>, module: &Module, entry: u32) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let calls = state.analyses.calls(&state.module);
+        let functions = calls.reached_from(state.get(entry)?.id(2)).into_iter();
+        let module = &state.module;
+        let used = functions.flat_map(|node| module.global_variables_in(module.functions()[node]));
+        let unique: std::collections::BTreeSet<_> = used.collect();
+        Ok(unique.into_iter().map(number).collect())
+    })
+}
+
 #[pyfunction]
 pub fn definition(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<u32>> {
     module.query(py, |state| Ok(state.module.definition(Id(id)).map(|found| number(found.slot()))))

@@ -35,8 +35,9 @@ mod _native {
     use crate::gpu::{Device, device_names};
     #[pymodule_export]
     use crate::instructions::{
-        annotations, decorated, decorations, definition, describe, has_capability, instruction,
-        instructions, member_decorations, opcode, operands, text, types, uses,
+        annotations, decorated, decorations, definition, describe, entry_point_variables,
+        has_capability, instruction, instructions, member_decorations, opcode, operands, text,
+        types, uses, variables,
     };
     #[pymodule_export]
     use crate::module::{
@@ -46,7 +47,7 @@ mod _native {
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
     #[pymodule_export]
-    use crate::wgsl::{to_wgsl, validate_for_webgpu};
+    use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

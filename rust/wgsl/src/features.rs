@@ -16,19 +16,36 @@ const OPTIONAL: [(&str, Capabilities); 4] = [
     ("shader-f16", Capabilities::SHADER_FLOAT16),
 ];
 
-type Verdict = Result<ModuleInfo, Box<WithSpan<ValidationError>>>;
+pub type Validation = Result<ModuleInfo, Box<WithSpan<ValidationError>>>;
 
-pub fn validate(shader: &naga::Module) -> Verdict {
-    validate_without(shader, Capabilities::empty())
+pub fn validate(shader: &naga::Module) -> Validation {
+    validate_without(shader, Capabilities::empty(), ValidationFlags::empty())
+}
+
+pub fn validate_unbound(shader: &naga::Module) -> Validation {
+    validate_without(shader, Capabilities::empty(), ValidationFlags::BINDINGS)
 }
 
 /// The names of the optional features that a valid shader cannot do without.
 pub fn required(shader: &naga::Module) -> Vec<&'static str> {
-    let needed = OPTIONAL.iter().filter(|(_, flag)| validate_without(shader, *flag).is_err());
-    needed.map(|&(name, _)| name).collect()
+    let lacks = |flag| validate_without(shader, flag, ValidationFlags::empty()).is_err();
+    // Most need none, which one look settles.
+    if !lacks(optional()) {
+        return Vec::new();
+    }
+    OPTIONAL.iter().filter(|&&(_, flag)| lacks(flag)).map(|&(name, _)| name).collect()
 }
 
-fn validate_without(shader: &naga::Module, absent: Capabilities) -> Verdict {
-    let standard = OPTIONAL.iter().fold(CORE, |all, &(_, flag)| all | flag);
-    Validator::new(ValidationFlags::all(), standard - absent).validate(shader).map_err(Box::new)
+fn optional() -> Capabilities {
+    OPTIONAL.iter().fold(Capabilities::empty(), |all, &(_, flag)| all | flag)
+}
+
+fn validate_without(
+    shader: &naga::Module,
+    absent: Capabilities,
+    skipped: ValidationFlags,
+) -> Validation {
+    let mut validator =
+        Validator::new(ValidationFlags::all() - skipped, CORE | (optional() - absent));
+    validator.validate(shader).map_err(Box::new)
 }

@@ -9,21 +9,43 @@ mod features;
 mod guard;
 mod layout;
 mod read;
+mod reflect;
 mod statements;
 mod write;
 
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
+pub use reflect::{Entry, Resource};
 pub use write::Wgsl;
 
-/// Refuses what wgpu would not compile from SPIR-V, and else names the optional features that it
-/// needs. The module must pass `check`.
-pub fn validate(module: &Module) -> Result<Vec<&'static str>, Diagnostic> {
+/// What the host needs for a module that wgpu takes.
+pub struct Verdict {
+    /// The optional features.
+    pub features: Vec<&'static str>,
+    pub resources: Vec<Resource>,
+    /// How much it takes of some device limits.
+    pub demands: Vec<(&'static str, u64)>,
+}
+
+/// The resources of a module that is sound but for its bindings. It must pass `check`.
+pub fn reflect(module: &Module) -> Result<Vec<Resource>, Diagnostic> {
+    guard::isolated(module, || {
+        let (shader, info) = read::read_unbound(module)?;
+        Ok(reflect::resources(&shader, &info))
+    })
+}
+
+/// Refuses what wgpu would not compile from SPIR-V. The module must pass `check`.
+pub fn validate(module: &Module) -> Result<Verdict, Diagnostic> {
     guard::isolated(module, || {
         let (shader, info) = read::read(module)?;
         compile::compile(module, &shader, &info)?;
-        Ok(features::required(&shader))
+        Ok(Verdict {
+            features: features::required(&shader),
+            resources: reflect::resources(&shader, &info),
+            demands: reflect::demands(&shader, &info),
+        })
     })
 }
 

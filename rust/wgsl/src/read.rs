@@ -10,19 +10,32 @@ use spvkit_core::grammar::Op;
 use spvkit_core::ir::Module;
 
 use crate::blame::{at_span, at_word, causes, refusal};
-use crate::features::validate;
+use crate::features::{Validation, validate, validate_unbound};
 use crate::guard::crash;
 
 /// WebGPU's default `maxBindGroups`, the only limit that wgpu applies to a shader module.
 const BIND_GROUPS: u32 = 4;
 
 pub fn read(module: &Module) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
+    let (shader, info) = read_with(module, validate)?;
+    check_groups(module, &shader)?;
+    Ok((shader, info))
+}
+
+/// Like [`read`], but resources may be anywhere, and may share a binding.
+pub fn read_unbound(module: &Module) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
+    read_with(module, validate_unbound)
+}
+
+fn read_with(
+    module: &Module,
+    validate: fn(&naga::Module) -> Validation,
+) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
     let shader = parse(module)?;
     let info = validate(&shader).map_err(|error| {
         let innermost = error.spans().filter_map(|&(span, _)| at_span(module, span)).last();
         refusal("webgpu-invalid", innermost, format!("WebGPU rejects it: {}", causes(&error)))
     })?;
-    check_groups(module, &shader)?;
     Ok((shader, info))
 }
 

@@ -1,6 +1,6 @@
 //! Which functions call which.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Graph, Node};
 use crate::grammar::Op;
@@ -24,6 +24,18 @@ impl CallGraph {
             callees.extend(calls.filter_map(|call| nodes.get(&call.id(3))));
         });
         CallGraph { graph, nodes }
+    }
+
+    /// A function and all that it calls. The work follows their number, not the module's size.
+    pub fn reached_from(&self, function: Id) -> Vec<Node> {
+        let mut nodes = Vec::from_iter(self.node(function));
+        let mut seen = FxHashSet::from_iter(self.node(function));
+        let mut index = 0;
+        while let Some(&node) = nodes.get(index) {
+            nodes.extend(self.graph.successors(node).iter().filter(|&&callee| seen.insert(callee)));
+            index += 1;
+        }
+        nodes
     }
 
     pub fn node(&self, function: Id) -> Option<Node> {

@@ -169,6 +169,22 @@ impl Module {
         preamble.filter(|found| found.op() == Op::FunctionParameter)
     }
 
+    /// The global variables that a function names, each once.
+    pub fn global_variables_in(&self, function: Slot) -> Vec<Slot> {
+        let is_wanted =
+            |found: &Instruction<'_>| found.op().is_variable() && found.parent().is_none();
+        let mut variables = Vec::new();
+        for user in self.function_instructions(function) {
+            user.each_use_word(|word| {
+                variables
+                    .extend(user.operand_definition(word).filter(is_wanted).map(Instruction::slot));
+            });
+        }
+        variables.sort_unstable();
+        variables.dedup();
+        variables
+    }
+
     /// A function's `OpFunctionEnd`, found without walking its body.
     pub fn function_end(&self, function: Slot) -> Instruction<'_> {
         let position = self.functions.iter().rposition(|&other| other == function);

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::StorageClass;
 
 use crate::Diagnostic;
-use crate::analysis::{CallGraph, Node};
+use crate::analysis::CallGraph;
 use crate::grammar::{Op, Section};
 use crate::ir::{Id, IdMap, Instruction, Module, Slot, Version};
 use crate::rewrite::Editor;
@@ -78,14 +78,19 @@ fn each_need(user: Instruction<'_>, announcements: &IdMap<Slot>, mut visit: impl
 
 fn update_interfaces(module: &mut Module) -> Result<(), Diagnostic> {
     let calls = CallGraph::new(module);
-    let used: Vec<Vec<Id>> = module.functions().iter().map(|&f| variables_in(module, f)).collect();
+    let listable = |&function: &Slot| {
+        let variables =
+            module.global_variables_in(function).into_iter().map(|slot| module.get(slot));
+        variables.filter(|&found| belongs_in_interface(found)).map(|found| found.id(2)).collect()
+    };
+    let used: Vec<Vec<Id>> = module.functions().iter().map(listable).collect();
     for slot in module.entry_points().map(Instruction::slot).collect::<Vec<_>>() {
         let entry = module.get(slot);
         let mut start = entry.words().len();
         entry.each_use_word(|word| start = if word > 2 { start.min(word) } else { start });
         let listed = entry.words()[start..].iter().map(|&word| Id(word));
         let kept = listed.filter(|&id| module.definition(id).is_none_or(belongs_in_interface));
-        let needed = reached(&calls, calls.node(entry.id(2))).into_iter().flat_map(|f| &used[f]);
+        let needed = calls.reached_from(entry.id(2)).into_iter().flat_map(|f| &used[f]);
         let mut seen = FxHashSet::default();
         let interface = kept.chain(needed.copied()).filter(|&id| seen.insert(id)).map(|id| id.0);
         let operands: Vec<u32> = entry.words()[1..start].iter().copied().chain(interface).collect();
@@ -94,32 +99,6 @@ fn update_interfaces(module: &mut Module) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
-}
-
-/// A function and all that it calls. The work follows their number, not the module's size.
-fn reached(calls: &CallGraph, root: Option<Node>) -> Vec<Node> {
-    let mut nodes = Vec::from_iter(root);
-    let mut seen = FxHashSet::from_iter(root);
-    let mut index = 0;
-    while let Some(&node) = nodes.get(index) {
-        nodes.extend(calls.graph.successors(node).iter().filter(|&&callee| seen.insert(callee)));
-        index += 1;
-    }
-    nodes
-}
-
-fn variables_in(module: &Module, function: Slot) -> Vec<Id> {
-    let mut variables = Vec::new();
-    for user in module.function_instructions(function) {
-        user.each_use_word(|word| {
-            if user.operand_definition(word).is_some_and(belongs_in_interface) {
-                variables.push(user.id(word));
-            }
-        });
-    }
-    variables.sort_unstable();
-    variables.dedup();
-    variables
 }
 
 fn belongs_in_interface(found: Instruction<'_>) -> bool {

@@ -1,0 +1,89 @@
+"""The options of `translate` for the `webgpu` target."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from spvkit.cli._console import Command
+from spvkit.errors import _usage_error
+from spvkit.passes._options import read_value
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
+
+_DEFAULT_CONFIG = "spvkit.toml"
+
+
+def _table(
+    flag: str, metavar: str, summary: str, read: Callable[[str], object]
+) -> Callable[[Command], Command]:
+    def parse(_context: click.Context, _option: click.Parameter, given: list[str]) -> object:
+        pairs = [text.rpartition("=") for text in given]
+        if not all(key for key, _, _ in pairs):
+            raise click.BadParameter(f"it takes {metavar}")
+        return {key: read(value) for key, _, value in pairs}
+
+    name = f"{flag.removeprefix('--').replace('-', '_')}s"
+    return click.option(flag, name, multiple=True, callback=parse, metavar=metavar, help=summary)
+
+
+_OPTIONS = (
+    click.option(
+        "--config", metavar="FILE", help=f"WebGPU settings; by default ./{_DEFAULT_CONFIG}."
+    ),
+    click.option(
+        "--pipeline",
+        "pipelines",
+        multiple=True,
+        metavar="FILE,FILE",
+        help="Stages whose bindings must agree.",
+    ),
+    _table(
+        "--binding",
+        "KEY=GROUP.BINDING",
+        "Where a resource goes.",
+        lambda text: [read_value("--binding", int, part) for part in text.split(".")],
+    ),
+    _table(
+        "--constant",
+        "ID=VALUE",
+        "A specialization constant's value.",
+        lambda text: read_value("--constant", int | float | bool, text),
+    ),
+    _table("--image-format", "KEY=FORMAT", "The format of a storage image.", str),
+    _table(
+        "--array-length",
+        "KEY=N",
+        "The length of an unsized descriptor array.",
+        lambda text: read_value("--array-length", int, text),
+    ),
+    click.option("--flip-y", is_flag=True, help="Negate the Y of vertex positions."),
+    click.option("--zero-host-values", is_flag=True, help="Take BaseVertex and its kin to be 0."),
+    click.option("--approximate", is_flag=True, help="Allow rewrites that are not exact."),
+)
+
+
+def webgpu_options(command: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
+    """Return the configuration file's settings, with those of the flags on top."""
+    given = {name: value for name, value in flags.items() if value}
+    if target != "webgpu":
+        if given:
+            raise _usage_error("the WebGPU options need --target webgpu")
+        return None
+    from spvkit.webgpu import Options
+
+    config = given.pop("config", _DEFAULT_CONFIG if os.path.exists(_DEFAULT_CONFIG) else None)
+    options = Options.load(config) if config else Options()
+    pipelines = [*options.pipelines, *(text.split(",") for text in given.pop("pipelines", ()))]
+    # A pattern that matches everything and comes last puts the flags above the file's patterns.
+    return options._updated({"pipelines": pipelines, "files": {os.sep + "*": given}})

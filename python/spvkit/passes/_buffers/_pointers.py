@@ -1,0 +1,59 @@
+"""Follows a variable through the pointers that are made from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from spvkit.errors import RefusalError
+from spvkit.ir import Instruction, Type
+
+_STEPS = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
+_ACCESSES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst")
+
+
+def block_of(variable: Instruction) -> Type | None:
+    """Return the struct that a variable holds, or holds arrays of."""
+    found, seen = variable.type, set()
+    while found and found.kind != "Struct" and found not in seen:
+        seen.add(found)
+        found = found.element
+    return found if found and found.kind == "Struct" else None
+
+
+def pointers_into(variable: Instruction) -> Iterator[tuple[Instruction, list[Instruction]]]:
+    """Yield the variable and each pointer made from it, each with its other users."""
+    waiting, seen = [variable], {variable}
+    while waiting:
+        pointer, others = waiting.pop(), []
+        for user in pointer.users:
+            if user.opcode not in _STEPS:
+                others.append(user)
+            elif user not in seen:
+                seen.add(user)
+                waiting.append(user)
+        yield pointer, others
+
+
+def change_storage_class(variable: Instruction, storage_class: str) -> None:
+    module = variable.module
+    if storage_class == "StorageBuffer" and module.version < (1, 3):
+        module.require_extension("SPV_KHR_storage_buffer_storage_class")
+    new_types: dict[Type, Type] = {}
+    for pointer, users in list(pointers_into(variable)):
+        old = pointer.type
+        passed_on = [user for user in users if not _is_access(user)]
+        if passed_on or old is None or old.element is None:
+            message = f"a pointer into %{variable.id} is passed on, so its class cannot change"
+            hint = "run direct-variable-access first"
+            raise RefusalError(
+                [*passed_on, pointer][0].diagnostic("pointer-escapes", message, hint)
+            )
+        if old not in new_types:
+            new_types[old] = module.pointer_type(storage_class, old.element)
+        pointer.type = new_types[old]
+    variable.set_operand(0, storage_class)
+    module.prune(*new_types)
+
+
+def _is_access(user: Instruction) -> bool:
+    return user.opcode in _ACCESSES or user.opcode.startswith("OpAtomic")

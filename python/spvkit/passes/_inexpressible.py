@@ -1,0 +1,79 @@
+"""Names what WebGPU cannot express, where naga would name only a symptom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spvkit.ir import Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._host import inexpressible
+
+_STAGES = {
+    "Geometry": "geometry stages",
+    "TessellationControl": "tessellation stages",
+    "TessellationEvaluation": "tessellation stages",
+    "Kernel": "OpenCL kernels",
+}
+
+_FEATURES = {
+    "ray tracing": ("OpTypeAccelerationStructureKHR", "OpTypeRayQueryKHR"),
+    "fragment shader interlock": ("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"),
+    "cooperative matrices": ("OpTypeCooperativeMatrixKHR", "OpTypeCooperativeMatrixNV"),
+    "cooperative vectors": ("OpTypeCooperativeVectorNV",),
+    "tensors": ("OpTypeTensorARM",),
+    "untyped pointers": ("OpTypeUntypedPointerKHR",),
+    "clocks": ("OpReadClockKHR",),
+    "atomics on floats": ("OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicFMaxEXT"),
+}
+
+
+@dataclass(frozen=True)
+class RefuseInexpressible(Pass):
+    """Refuse the stages and features that no rewrite can bring to WebGPU."""
+
+    def apply(self, module: Module) -> None:
+        for instruction, feature in _obstacles(module):
+            raise inexpressible(instruction, feature)
+
+
+def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
+    for entry in module.entry_points:
+        if (model := entry.execution_model) not in ("Vertex", "Fragment", "GLCompute"):
+            family = "mesh stages" if model.startswith(("Mesh", "Task")) else "ray tracing stages"
+            yield entry.instruction, _STAGES.get(model, family)
+    for feature, opcodes in _FEATURES.items():
+        for found in module.find(*opcodes):
+            yield _a_use(found), feature
+    if module.has_capability("PhysicalStorageBufferAddresses"):
+        for pointer in module.find("OpTypePointer"):
+            if pointer.operands[0] == "PhysicalStorageBuffer":
+                yield _a_use(pointer), "buffer addresses"
+    if module.has_capability("Float64"):
+        yield from (pair for pair in unsupported_numbers(module) if pair[1] == "64-bit floats")
+    if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):
+        for found in module.instructions:
+            if found.opcode.startswith(("OpGroupNonUniform", "OpSubgroup")):
+                yield found, "subgroup operations with its standard features"
+
+
+def unsupported_numbers(module: Module) -> Iterator[tuple[Instruction, str]]:
+    """Yield a use of each number type that WGSL lacks. Some go when other passes have run."""
+    for found in module.find("OpTypeInt", "OpTypeFloat"):
+        width, *rest = found.operands
+        if found.opcode == "OpTypeInt" and width != 32:
+            yield _a_use(found), f"{width}-bit integers"
+        elif found.opcode == "OpTypeFloat" and (rest or width not in (16, 32)):
+            yield _a_use(found), f"{rest[0]} floats" if rest else f"{width}-bit floats"
+
+
+def _a_use(declaration: Instruction) -> Instruction:
+    """Return an instruction in a function that rests on it, since that has a source line."""
+    reached, seen = [declaration], {declaration}
+    for found in reached:
+        if found.block:
+            return found
+        new = [user for user in found.users if user not in seen]
+        seen.update(new)
+        reached.extend(new)
+    return declaration

@@ -1,0 +1,76 @@
+"""Reads `spvkit.toml`."""
+
+from __future__ import annotations
+
+import glob
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+from spvkit import _files
+from spvkit.errors import FileError, UsageError, _unknown_name, _usage_error
+from spvkit.webgpu._options import Options
+
+FORMAT_VERSION = 1
+
+
+def read_options(path: _files.StrPath) -> Options:
+    with _files.blaming(os.fspath(path)):
+        document = _parse(path)
+        _check_version(document.pop("version", None))
+        for name in document.keys() - {"webgpu"}:
+            raise _unknown_name("table", name, ["webgpu"])
+        settings = _settings(document.get("webgpu", {}))
+        if isinstance(files := settings.get("files"), dict):
+            settings["files"] = {pattern: _settings(table) for pattern, table in files.items()}
+        return _relative_to(os.path.dirname(os.path.abspath(path)), Options(**settings))
+
+
+def _parse(path: _files.StrPath) -> dict[str, Any]:
+    try:
+        data = _files.read(path)
+        # Windows editors and shells write a byte order mark, or UTF-16.
+        is_wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+        return tomllib.loads(data.decode("utf-16" if is_wide else "utf-8-sig"))
+    except FileError as error:
+        raise UsageError(*error.diagnostics) from error
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _usage_error(f"it is not TOML: {error}") from error
+
+
+def _check_version(version: object) -> None:
+    if version is None:
+        raise _usage_error(
+            "it states no version", f"add the line `version = {FORMAT_VERSION}` at its top"
+        )
+    if type(version) is not int or version != FORMAT_VERSION:
+        message = f"its version is {version!r}, and this spvkit reads {FORMAT_VERSION}"
+        raise _usage_error(message, "upgrade spvkit")
+
+
+def _settings(table: object) -> dict[str, Any]:
+    if not isinstance(table, dict):
+        raise _usage_error(f"expected a table of settings, not {table!r}")
+    known = {found.name.replace("_", "-"): found.name for found in fields(Options)}
+    settings = {}
+    for key, value in table.items():
+        if (name := known.get(key.replace("_", "-"))) is None:
+            raise _unknown_name("setting", key, known)
+        settings[name] = _undotted(value) if isinstance(value, dict) and name != "files" else value
+    return settings
+
+
+def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:
+    """TOML reads an unquoted `0.1 = ...` as a table in a table."""
+    flat = {key: value for key, value in table.items() if not isinstance(value, dict)}
+    for key in [key for key in table if key not in flat]:
+        flat.update((f"{key}.{inner}", value) for inner, value in table[key].items())
+    return flat
+
+
+def _relative_to(folder: str, options: Options) -> Options:
+    pipelines = [[os.path.join(folder, path) for path in paths] for paths in options.pipelines]
+    files = {os.path.join(glob.escape(folder), key): one for key, one in options.files.items()}
+    return replace(options, pipelines=pipelines, files=files)

@@ -1,0 +1,120 @@
+"""What the host must know to use a translated module."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, TypeAlias
+
+from spvkit.errors import Diagnostic, _usage_error
+
+Place: TypeAlias = tuple[int, int]
+"""A set, or group, and a binding."""
+
+_VISIBILITY = {"vertex": 1, "fragment": 2, "compute": 4}
+# Where stages ask for different values of a field, the first of these serves them all.
+_STRICTER = ("float", "non-filtering")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Resource:
+    """One entry of a bind group."""
+
+    key: str
+    """Its name in `Options.bindings`."""
+    name: str | None
+    old: Place | None
+    """Where what the host binds here was on Vulkan. Push constants and host values had no place."""
+    new: Place
+    element: int | None
+    """Which of the old descriptor array's elements it is."""
+    stages: tuple[str, ...]
+    kind: str
+    """`buffer`, `sampler`, `texture` or `storage_texture`."""
+    layout: Mapping[str, str | int | bool]
+    """That member of its bind group layout entry."""
+
+
+@dataclass(frozen=True, slots=True)
+class HostValue:
+    """A built-in that the host writes, as 32 bits, into the resource `host-values`."""
+
+    built_in: str
+    offset: int
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    """A specialization constant: a frozen one has `value` for good, and any other by default."""
+
+    spec_id: int
+    name: str | None
+    value: bool | int | float
+    frozen: bool
+
+
+@dataclass(frozen=True, slots=True)
+class EntryPoint:
+    name: str
+    stage: str
+    wgsl_name: str | None
+    """Its name in WGSL, unless the module has no WGSL form."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class HostReport:
+    """How to bind and run a module that was translated for WebGPU."""
+
+    entry_points: tuple[EntryPoint, ...]
+    resources: tuple[Resource, ...]
+    host_values: tuple[HostValue, ...]
+    constants: tuple[Constant, ...]
+    features: tuple[str, ...]
+    """The optional features to ask the device for."""
+    limits: Mapping[str, int]
+    """The limits to ask for, where WebGPU's defaults are too low."""
+    differences: tuple[Diagnostic, ...]
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: _plain(value) for name, value in asdict(self).items()}
+
+
+def _plain(value: object) -> object:
+    """JSON has no tuples, and no infinity or NaN."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        return [_plain(item) for item in value]
+    return str(value) if isinstance(value, float) and value - value != 0 else value
+
+
+def bind_group_layouts(*reports: HostReport) -> list[list[dict[str, Any]]]:
+    """Return the entries of each bind group's layout, as wgpu-py takes them, for a pipeline."""
+    sharers: dict[Place, list[Resource]] = {}
+    for resource in (resource for report in reports for resource in report.resources):
+        sharers.setdefault(resource.new, []).append(resource)
+    groups: list[list[dict[str, Any]]] = [[] for _ in range(max(sharers, default=(-1,))[0] + 1)]
+    for (group, binding), resources in sorted(sharers.items()):
+        first = resources[0]
+        if any(identity(other) != identity(first) for other in resources):
+            message = f"the stages bind different things at group {group}, binding {binding}"
+            raise _usage_error(message, "translate them together, as a pipeline")
+        stages = {stage for resource in resources for stage in resource.stages}
+        layout = {
+            key: max((one.layout[key] for one in resources), key=_demand) for key in first.layout
+        }
+        visibility = sum(_VISIBILITY[stage] for stage in stages)
+        groups[group].append({"binding": binding, "visibility": visibility, first.kind: layout})
+    return groups
+
+
+def _demand(value: str | int | bool) -> int:
+    return value in _STRICTER if isinstance(value, str) else value
+
+
+def identity(resource: Resource) -> tuple[str, ...]:
+    """Return what is equal for two stages' resources exactly if one entry can serve both."""
+    lenient = {"unfilterable-float": "float", "filtering": "non-filtering"}
+    fields = [str(value) for key, value in resource.layout.items() if key != "min_binding_size"]
+    source = resource.key if resource.old is None else (resource.old, resource.element)
+    return str(source), resource.kind, *(lenient.get(field, field) for field in fields)

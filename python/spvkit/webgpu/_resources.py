@@ -1,0 +1,99 @@
+"""Traces each resource of a rewritten module back to what the host had on Vulkan."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from spvkit import _native
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.passes._host import Derived, place_of
+from spvkit.webgpu._report import Resource, identity
+
+STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """A variable's need for a binding."""
+
+    variable: Instruction
+    resource: Resource
+    entry_points: frozenset[int]
+    is_comparison: bool
+    alias: int = 0
+    """How many variables that the same entry points use are the same resource, and came first."""
+
+
+def bound_variables(module: Module) -> list[Instruction]:
+    """Return the resources, in the order in which naga describes them."""
+    candidates = module.variables("Uniform", "UniformConstant", "StorageBuffer")
+    return [one for one in candidates if {"DescriptorSet", "Binding"} <= one.decorations.keys()]
+
+
+def find_claims(
+    module: Module, reflected: Sequence[_native.ReflectedResource], notes: Iterable[Diagnostic]
+) -> list[Claim]:
+    """Describe the resources of a module whose bindings have not yet been assigned."""
+    derivations = {note.variable: note for note in notes if isinstance(note, Derived)}
+    stages = [STAGES[entry.execution_model] for entry in module.entry_points]
+    pairs = zip(bound_variables(module), reflected, strict=True)
+    claims = [_claim(variable, facts, stages, derivations) for variable, facts in pairs]
+    return _tell_apart(claims)
+
+
+def _claim(
+    variable: Instruction,
+    facts: _native.ReflectedResource,
+    stages: Sequence[str],
+    derivations: dict[int, Derived],
+) -> Claim:
+    history, origin = [], variable.id or 0
+    while step := derivations.get(origin):
+        history.append(step)
+        if step.origin is None or any(step.origin == earlier.variable for earlier in history):
+            break
+        origin = step.origin
+    parts = {step.part for step in history}
+    element = next((step.element for step in history if step.element is not None), None)
+    place = place_of(variable) or (0, 0)
+    made = next((part for part in ("push-constants", "host-values") if part in parts), None)
+    key = made or "{}.{}".format(*place) + ("" if element is None else f"[{element}]")
+    resource = Resource(
+        key=key + "".join(f":{part}" for part in ("sampler", "comparison") if part in parts),
+        name=variable.name,
+        old=None if made else place,
+        new=place,
+        element=element,
+        stages=tuple(dict.fromkeys(stages[index] for index in facts["entry_points"])),
+        kind=facts["kind"],
+        layout=facts["layout"],
+    )
+    return Claim(variable, resource, frozenset(facts["entry_points"]), "comparison" in parts)
+
+
+def _tell_apart(claims: list[Claim]) -> list[Claim]:
+    """Give a key of its own to each variable that was declared at the place of another."""
+    textures = {claim.resource.key for claim in claims if claim.resource.kind == "texture"}
+    aliases: Counter[tuple[object, int]] = Counter()
+    namesakes: Counter[tuple[object, int]] = Counter()
+    result = []
+    for claim in claims:
+        key = claim.resource.key
+        if claim.resource.kind == "sampler" and key in textures:
+            key += ":sampler"
+        alias = _count(aliases, identity(claim.resource), claim.entry_points)
+        if earlier := _count(namesakes, key, claim.entry_points):
+            key += f"#{earlier + 1}"
+        result.append(replace(claim, resource=replace(claim.resource, key=key), alias=alias))
+    return result
+
+
+def _count(counts: Counter[tuple[object, int]], what: object, entry_points: frozenset[int]) -> int:
+    """Return a number that no earlier variable of these entry points has had for `what`."""
+    number = max((counts[what, entry] for entry in entry_points), default=0)
+    for entry in entry_points:
+        counts[what, entry] = number + 1
+    return number
