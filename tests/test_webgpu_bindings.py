@@ -201,7 +201,8 @@ def test_limits_above_the_defaults_are_reported():
             "buffer addresses",
             "Op",
             "comp",
-            "#extension GL_EXT_buffer_reference : require\nlayout(buffer_reference) buffer R { uint x; };"
+            "#extension GL_EXT_buffer_reference : require\n"
+"layout(buffer_reference) buffer R { uint x; };"
             "layout(binding = 0) buffer B { R r; };",
             "r.x = 1;",
         ),

@@ -28,12 +28,12 @@ class View:
         return None if slot is None else cls(module, slot)
 
     @classmethod
-    def _defining(cls, module: Module, id: object, opcode_prefix: str = "Op") -> Self:
+    def _defining(cls, module: Module, id: object, opcode: str | None = None) -> Self:
         """Return the view of an id that an operand names, which a faulty module may lack."""
         slot = _native.definition(module._handle, id) if isinstance(id, int) else None
         view = cls._maybe(module, slot)
-        if view is None or not view._facts["opcode"].startswith(opcode_prefix):
-            message = f"%{id} should be the result of an {opcode_prefix}..., and is not"
+        if view is None or (opcode and not _matches(_native.opcode(view._handle, view._slot), opcode)):
+            message = f"%{id} should be the result of an {opcode or 'instruction'}, and is not"
             raise CheckError(Diagnostic(code="undefined-id", message=message))
         return view
 
@@ -84,6 +84,10 @@ class View:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._summary() if self.is_live else '(gone)'}>"
+
+
+def _matches(opcode: str, wanted: str) -> bool:
+    return opcode.startswith(wanted) if wanted == "OpType" else opcode == wanted
 
 
 def slot_in(module: Module, view: View, kind: type[View] = View) -> int:
