@@ -130,6 +130,49 @@ def clone_function(module: Module, function: int) -> list[tuple[int, int]]: ...
 def compact_ids(module: Module) -> None: ...
 def structurize(module: Module, kernels: bool) -> list[Restructured]: ...
 
+# Splitting and liveness
+
+@type_check_only
+class SplitEdges(TypedDict):
+    function: int
+    count: int
+    left: list[tuple[int, list[int], str]]
+
+@type_check_only
+class Isolated(TypedDict):
+    function: int
+    added_blocks: int
+    left: list[tuple[int, int, str]]
+
+def split_block(module: Module, block: int, before: int) -> int: ...
+def split_edge(module: Module, source: int, target: int) -> int: ...
+def can_split_edge(module: Module, source: int, target: int) -> bool: ...
+def split_critical_edges(module: Module) -> list[SplitEdges]: ...
+def isolate(module: Module, opcodes: Sequence[str], slots: Sequence[int]) -> list[Isolated]: ...
+def live_values(module: Module, block: int, at_end: bool) -> list[int]: ...
+
+# Interlocks
+
+@type_check_only
+class InterlockSurvey(TypedDict):
+    is_sound: bool
+    modes: list[int]
+    holders: list[int]
+    discarders: list[int]
+    faults: list[tuple[int, Described]]
+
+@type_check_only
+class Placed(TypedDict):
+    begins: int
+    ends: int
+    split_edges: int
+    discarding_calls: list[int]
+
+def survey_interlocks(module: Module) -> InterlockSurvey | None: ...
+def place_interlocks(
+    module: Module, entries: Sequence[int], cleared: Sequence[int]
+) -> list[Placed]: ...
+
 # Vulkan
 
 @type_check_only

@@ -9,6 +9,7 @@ from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._graphs import Construct, DominatorTree, Loop
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._liveness import Liveness
 from spvkit.ir._module import Module
 from spvkit.ir._operands import Id
 
@@ -21,6 +22,7 @@ __all__ = [
     "Function",
     "Id",
     "Instruction",
+    "Liveness",
     "Loop",
     "Module",
     "Type",

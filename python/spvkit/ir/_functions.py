@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
 from spvkit.errors import _usage_error
+from spvkit.ir import _splitting
 from spvkit.ir._copies import Copies
 from spvkit.ir._instructions import Instruction
 from spvkit.ir._operands import Argument
@@ -13,7 +14,7 @@ from spvkit.ir._results import Definition
 from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
-    from spvkit.ir import Construct, DominatorTree, Loop, Type
+    from spvkit.ir import Construct, DominatorTree, Liveness, Loop, Type
 
 
 class Block(Definition):
@@ -72,6 +73,18 @@ class Block(Definition):
     @property
     def is_reachable(self) -> bool:
         return self._edges["is_reachable"]
+
+    def split(self, before: Instruction) -> Block:
+        """Move an instruction and all after it to a new block, and return that block."""
+        return _splitting.split_block(self, before)
+
+    def split_edge(self, target: Block) -> Block:
+        """Put a new block on the edge to a successor and return it, or refuse and say why."""
+        return _splitting.split_edge(self, target)
+
+    def can_split_edge(self, target: Block) -> bool:
+        """Say whether a block on the edge to a successor can be legal."""
+        return _splitting.can_split_edge(self, target)
 
     @property
     def _edges(self) -> _native.BlockFacts:
@@ -165,6 +178,10 @@ class Function(Definition):
         pointer = self._module.pointer_type("Function", type)
         rest = () if initializer is None else (initializer,)
         return entry.prepend("OpVariable", "Function", *rest, type=pointer)
+
+    @property
+    def liveness(self) -> Liveness:
+        return ir.Liveness(self)
 
     def clone(self) -> Copies:
         """Copy it with fresh ids and the same names and decorations, but not as an export."""

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import Pass, Structurize
+from spvkit.passes import Pass, PlaceInterlocks, Structurize
 
-PASSES: tuple[Pass, ...] = (Structurize(),)
+# Interlocks go last, since where they can stand depends on the final constructs.
+PASSES: tuple[Pass, ...] = (Structurize(), PlaceInterlocks())
 
 # The highest minor version of SPIR-V that each takes.
 VERSIONS = {

@@ -6,9 +6,11 @@ mod errors;
 mod functions;
 mod gpu;
 mod instructions;
+mod interlocks;
 mod module;
 mod rewrites;
 mod state;
+mod surgery;
 mod wgsl;
 
 use pyo3::prelude::*;
@@ -39,12 +41,18 @@ mod _native {
         instructions, member_decorations, opcode, operands, text, types, uses,
     };
     #[pymodule_export]
+    use crate::interlocks::{place_interlocks, survey_interlocks};
+    #[pymodule_export]
     use crate::module::{
         Checkpoint, Module, assemble, environment_version, environments, is_spirv, load,
         read_binary,
     };
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
+    #[pymodule_export]
+    use crate::surgery::{
+        can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,
+    };
     #[pymodule_export]
     use crate::wgsl::{to_wgsl, validate_for_webgpu};
 

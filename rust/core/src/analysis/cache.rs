@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{CallGraph, Cfg, Constructs, Dominators, ENTRY, LoopForest};
+use super::{CallGraph, Cfg, Constructs, Dominators, ENTRY, Liveness, LoopForest};
 use crate::ir::{MAX_NESTING, Module, Slot};
 
 /// The analyses of one function as it was when this was made.
@@ -14,6 +14,7 @@ pub struct FunctionAnalyses {
     post_dominators: OnceLock<Dominators>,
     loops: OnceLock<LoopForest>,
     constructs: OnceLock<Constructs>,
+    liveness: OnceLock<Liveness>,
 }
 
 impl FunctionAnalyses {
@@ -24,6 +25,7 @@ impl FunctionAnalyses {
             post_dominators: OnceLock::new(),
             loops: OnceLock::new(),
             constructs: OnceLock::new(),
+            liveness: OnceLock::new(),
         }
     }
 
@@ -43,6 +45,10 @@ impl FunctionAnalyses {
 
     pub fn constructs(&self, module: &Module) -> &Constructs {
         self.constructs.get_or_init(|| Constructs::new(module, &self.cfg))
+    }
+
+    pub fn liveness(&self, module: &Module) -> &Liveness {
+        self.liveness.get_or_init(|| Liveness::new(module, &self.cfg))
     }
 }
 

@@ -8,6 +8,8 @@ mod constructs;
 mod convergence;
 mod dominators;
 mod graph;
+mod interlocks;
+mod liveness;
 mod loops;
 mod uses;
 
@@ -18,5 +20,7 @@ pub use constructs::{Construct, ConstructKind, Constructs};
 pub use convergence::Convergence;
 pub use dominators::Dominators;
 pub use graph::{DepthFirst, Graph, Lists, Node};
+pub use interlocks::{Interlocks, Phase, interlock_modes};
+pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
 pub use uses::{Use, Uses};

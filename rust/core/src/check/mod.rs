@@ -2,7 +2,9 @@
 //! `spirv-val` judges them, in time nearly linear in the module's size.
 
 mod blocks;
+mod function;
 mod ids;
+mod interlocks;
 mod phis;
 mod reconvergence;
 mod structure;
@@ -13,6 +15,8 @@ use spirv::Capability;
 use crate::Diagnostic;
 use crate::analysis::{Block, FunctionAnalyses, Node};
 use crate::ir::{Id, Instruction, Module, Slot};
+pub use function::{is_structured, shape_problem};
+pub use interlocks::{is_interlock, path_problem};
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -38,6 +42,7 @@ pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
             ids.check_function(&mut checker);
         }
     }
+    interlocks::check(module, &mut problems);
     problems
 }
 

@@ -94,6 +94,19 @@ impl Op {
             )
     }
 
+    pub fn is_interlock(self) -> bool {
+        matches!(self, Op::BeginInvocationInterlockEXT | Op::EndInvocationInterlockEXT)
+    }
+
+    /// Whether it ends a fragment invocation. A demoted one runs on, and so reaches its end.
+    pub fn is_discard(self) -> bool {
+        matches!(self, Op::Kill | Op::TerminateInvocation)
+    }
+
+    pub fn is_return(self) -> bool {
+        matches!(self, Op::Return | Op::ReturnValue)
+    }
+
     pub fn is_merge(self) -> bool {
         matches!(self, Op::SelectionMerge | Op::LoopMerge)
     }

@@ -5,6 +5,8 @@ mod clone;
 mod compact;
 mod editing;
 mod editor;
+pub mod interlocks;
+pub mod split;
 pub mod ssa;
 mod structurize;
 

@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Editor, require_understood, ssa};
 use crate::Diagnostic;
 use crate::analysis::{CallGraph, Convergence, FunctionAnalyses};
-use crate::check::is_control_flow;
+use crate::check::{is_control_flow, is_interlock};
 use crate::ir::{Module, Slot};
 use flow::Flow;
 use placement::Placement;
@@ -45,7 +45,7 @@ pub fn structurize(
     problems: &[Diagnostic],
 ) -> Result<Vec<Restructured>, Diagnostic> {
     let mut by_function: FxHashMap<Slot, Vec<&Diagnostic>> = FxHashMap::default();
-    for problem in problems {
+    for problem in problems.iter().filter(|problem| !is_interlock(problem)) {
         if let Some(function) = problem.instruction.and_then(|slot| module.get(slot).function()) {
             by_function.entry(function).or_default().push(problem);
         }

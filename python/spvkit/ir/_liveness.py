@@ -1,0 +1,38 @@
+"""Which values are live at the ends of each block."""
+
+from __future__ import annotations
+
+from spvkit import _native
+from spvkit.errors import _usage_error
+from spvkit.ir._functions import Block, Function
+from spvkit.ir._instructions import Instruction
+
+
+class Liveness:
+    """The live parameters and results of a function as it is now, in order of definition.
+
+    A phi defines its result inside its block, and reads each operand at the end of the
+    predecessor that it comes from.
+    """
+
+    __slots__ = ("_function",)
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def live_in(self, block: Block) -> tuple[Instruction, ...]:
+        """Return the values from outside a block that it, or what follows it, may read."""
+        return self._values(block, at_end=False)
+
+    def live_out(self, block: Block) -> tuple[Instruction, ...]:
+        """Return the values that may be read after a block's terminator."""
+        return self._values(block, at_end=True)
+
+    def _values(self, block: Block, at_end: bool) -> tuple[Instruction, ...]:
+        if block.function != self._function:
+            raise _usage_error(f"{block!r} is not a block of {self._function!r}")
+        slots = _native.live_values(block._handle, block._slot, at_end)
+        return Instruction._all(block.module, slots)
+
+    def __repr__(self) -> str:
+        return f"<Liveness of {self._function!r}>"

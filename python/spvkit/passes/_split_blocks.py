@@ -1,0 +1,47 @@
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from spvkit import _native
+from spvkit.errors import Diagnostic, _usage_error
+from spvkit.ir import Function, Instruction, Module
+from spvkit.passes._base import Pass, counted, option
+
+
+@dataclass(frozen=True)
+class SplitBlocks(Pass):
+    """Put each chosen instruction in a block of its own."""
+
+    opcodes: tuple[str, ...] = option((), "choose every instruction with one of these opcodes")
+    instructions: Collection[Instruction] = option(
+        frozenset(), "choose these instructions", spelled=False
+    )
+
+    def __post_init__(self) -> None:
+        # Any iterable will do, and the pass stays a hashable value.
+        opcodes: object = self.opcodes
+        names = (opcodes,) if isinstance(opcodes, str) else tuple(self.opcodes)
+        object.__setattr__(self, "opcodes", names)
+        object.__setattr__(self, "instructions", frozenset(self.instructions))
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("opcodes are names such as 'OpLoad': give views as instructions=...")
+        if not all(isinstance(found, Instruction) for found in self.instructions):
+            raise TypeError("instructions must be Instruction views")
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        for found in self.instructions:
+            if found.module is not module or found.block is None or found.opcode == "OpLabel":
+                raise _usage_error(f"{found!r} is not inside a block of this module")
+        slots = [found._slot for found in self.instructions]
+        results = _native.isolate(module._handle, self.opcodes, slots)
+        return [note for result in results for note in _notes(module, result)]
+
+
+def _notes(module: Module, result: _native.Isolated) -> Iterator[Diagnostic]:
+    if count := result["added_blocks"]:
+        function = Function(module, result["function"])
+        yield function._note("blocks-split", f"added {counted(count, 'block')}")
+    for first, count, reason in result["left"]:
+        message = f"did not isolate {counted(count, 'instruction')}: {reason}"
+        yield Instruction(module, first)._note("not-isolated", message)

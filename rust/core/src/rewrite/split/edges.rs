@@ -1,0 +1,131 @@
+//! Puts blocks on edges, with the selections that make them legal.
+
+use rustc_hash::FxHashMap;
+
+use super::rules::{Fork, Way};
+use super::{EdgeRules, Splitter, ending};
+use crate::Diagnostic;
+use crate::analysis::{Cfg, Node};
+use crate::grammar::Op;
+use crate::ir::{Id, LimitError, Slot};
+use crate::rewrite::Editor;
+
+/// The edges from a block with several successors to one with several predecessors, by source.
+pub fn critical_edges(cfg: &Cfg) -> impl Iterator<Item = (Node, Node)> {
+    let graph = cfg.graph();
+    let forks = (0..graph.node_count()).filter(|&node| graph.successors(node).len() > 1);
+    let edges = forks.flat_map(|from| graph.successors(from).iter().map(move |&to| (from, to)));
+    edges.filter(|&(_, to)| graph.predecessors(to).len() > 1)
+}
+
+/// Returns the label of the new block on each edge. The edges must be distinct, and those of one
+/// source must be together.
+pub fn split_edges(
+    editor: &mut Editor<'_>,
+    rules: &EdgeRules<'_>,
+    edges: &[(Node, Node)],
+) -> Result<Vec<Slot>, Diagnostic> {
+    edges.iter().try_for_each(|&(source, target)| require_legal(rules, source, target))?;
+    let mut splitter = Splitter::new(editor, rules.cfg);
+    let mut labels = Vec::with_capacity(edges.len());
+    for group in edges.chunk_by(|first, second| first.0 == second.0) {
+        let plan = Plan::new(rules, group[0].0, group.iter().map(|edge| edge.1).collect());
+        let made = splitter.split_branch(group[0].0, &plan)?;
+        labels.extend(group.iter().filter_map(|(_, target)| made.get(target)));
+    }
+    splitter.update_phis();
+    Ok(labels)
+}
+
+fn require_legal(rules: &EdgeRules<'_>, source: Node, target: Node) -> Result<(), Diagnostic> {
+    let Some(obstacle) = rules.obstacle(source, target) else { return Ok(()) };
+    let (from, to) = (rules.cfg.block(source), rules.cfg.block(target).id);
+    let message =
+        format!("the edge from {} to {to} can take no block: {}", from.id, obstacle.reason());
+    Err(Diagnostic::new("cannot-split", from.last, message))
+}
+
+/// What to do to one branch.
+struct Plan {
+    /// Those whose edges get a block, in the order of the new blocks.
+    targets: Vec<Node>,
+    /// The target at which a new selection merges; or rather the block on the way there, if any.
+    merge: Option<Node>,
+}
+
+impl Plan {
+    fn new(rules: &EdgeRules<'_>, source: Node, mut targets: Vec<Node>) -> Plan {
+        let successors = rules.cfg.graph().successors(source);
+        let mut merge = None;
+        match rules.forks[source] {
+            Fork::SelfLoop => {
+                targets.retain(|&target| target != source);
+                targets.push(source);
+            }
+            Fork::Bare(ways) => {
+                let is_new =
+                    |side: usize| ways[side] == Way::Onward || targets.contains(&successors[side]);
+                if is_new(0) && is_new(1) {
+                    let side = usize::from(ways[0] != Way::Break);
+                    let (leaving, rest) = (successors[side], successors[1 - side]);
+                    let needs_block = targets.contains(&rest) || !rules.can_be_merge(rest);
+                    targets = [leaving].into_iter().chain(needs_block.then_some(rest)).collect();
+                    merge = Some(rest);
+                }
+            }
+            _ => {}
+        }
+        Plan { targets, merge }
+    }
+}
+
+impl Splitter<'_, '_> {
+    /// Returns the new label for each target.
+    fn split_branch(
+        &mut self,
+        source: Node,
+        plan: &Plan,
+    ) -> Result<FxHashMap<Node, Slot>, Diagnostic> {
+        let block = *self.cfg.block(source);
+        // A loop header has no room for a second merge instruction.
+        if plan.merge.is_some() && block.merge.is_some() {
+            self.cut(source, &[ending(self.editor.module, &block)])?;
+        }
+        let mut labels = FxHashMap::default();
+        let mut last = block.last;
+        for &target in &plan.targets {
+            let (label, branch) = self.add_block(last, source, target)?;
+            labels.insert(target, label);
+            last = branch;
+        }
+        self.adopt(last);
+        let (module, cfg) = (&mut *self.editor.module, self.cfg);
+        for word in module.get(block.last).target_words() {
+            let target = cfg.node(module.get(block.last).id(word));
+            if let Some(&label) = target.and_then(|target| labels.get(&target)) {
+                module.set_id(block.last, word, module.get(label).id(1));
+            }
+        }
+        if let Some(merge) = plan.merge {
+            let label = labels.get(&merge).copied().unwrap_or(cfg.block(merge).label);
+            let Id(id) = module.get(label).id(1);
+            module.insert_before(block.last, Op::SelectionMerge, &[id, 0])?;
+        }
+        Ok(labels)
+    }
+
+    /// Returns the block's label and its branch.
+    fn add_block(
+        &mut self,
+        after: Slot,
+        source: Node,
+        target: Node,
+    ) -> Result<(Slot, Slot), LimitError> {
+        let module = &mut *self.editor.module;
+        let id = module.fresh_id()?;
+        let label = module.insert_after(after, Op::Label, &[id.0])?;
+        let branch = module.insert_after(label, Op::Branch, &[self.cfg.block(target).id.0])?;
+        self.reroute(source, target, id);
+        Ok((label, branch))
+    }
+}

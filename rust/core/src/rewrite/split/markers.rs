@@ -1,0 +1,73 @@
+//! Source lines and debug scopes. They end with their block, so a new block must restate them.
+
+use crate::grammar::Op;
+use crate::ir::{Instruction, LimitError, Module, Slot};
+use crate::rewrite::Editor;
+
+/// In the order in which they are restated.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Scope,
+    DebugLine,
+    Line,
+}
+
+/// What an instruction marks, and whether it begins that or ends it.
+fn marked(instruction: Instruction<'_>) -> Option<(Kind, bool)> {
+    match (instruction.op(), instruction.extended_name()) {
+        (Op::Line, _) => Some((Kind::Line, true)),
+        (Op::NoLine, _) => Some((Kind::Line, false)),
+        (_, Some("DebugLine")) => Some((Kind::DebugLine, true)),
+        (_, Some("DebugNoLine")) => Some((Kind::DebugLine, false)),
+        (_, Some("DebugScope")) => Some((Kind::Scope, true)),
+        (_, Some("DebugNoScope")) => Some((Kind::Scope, false)),
+        _ => None,
+    }
+}
+
+pub(super) fn is_marker(instruction: Instruction<'_>) -> bool {
+    marked(instruction).is_some()
+}
+
+/// The markers in force at some point of a block.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Markers([Option<Slot>; 3]);
+
+impl Markers {
+    /// A line just before a label, or before its function, applies to the block.
+    pub fn at_label(module: &Module, label: Slot) -> Markers {
+        let mut earlier =
+            std::iter::successors(module.get(label).previous(), |found| found.previous());
+        let is_heading =
+            |found: &Instruction<'_>| matches!(found.op(), Op::Function | Op::FunctionParameter);
+        let mut markers = Markers::default();
+        if let Some(line) = earlier.find(|found| !is_heading(found))
+            && line.op().is_line()
+        {
+            markers.pass(line);
+        }
+        markers
+    }
+
+    pub fn pass(&mut self, instruction: Instruction<'_>) {
+        if let Some((kind, begins)) = marked(instruction) {
+            self.0[kind as usize] = begins.then_some(instruction.slot());
+        }
+    }
+
+    /// Copies them to just before `first`, except those that it replaces at once.
+    pub fn restate(mut self, editor: &mut Editor<'_>, first: Slot) -> Result<(), LimitError> {
+        let following = std::iter::successors(Some(editor.module.get(first)), |found| found.next());
+        following.map_while(marked).for_each(|(kind, _)| self.0[kind as usize] = None);
+        for marker in self.0.into_iter().flatten() {
+            let found = editor.module.get(marker);
+            if found.op() == Op::Line {
+                let operands = found.words()[1..].to_vec();
+                editor.module.insert_before(first, Op::Line, &operands)?;
+            } else {
+                editor.copy_before(first, marker)?;
+            }
+        }
+        Ok(())
+    }
+}

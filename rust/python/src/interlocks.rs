@@ -1,0 +1,79 @@
+//! The facts and the rewrite behind `place-interlocks`. A function is the slot of its `OpFunction`.
+
+use pyo3::prelude::*;
+use spvkit_core::analysis::{Interlocks, interlock_modes};
+use spvkit_core::check::{is_interlock, path_problem};
+use spvkit_core::rewrite::interlocks::place;
+
+use crate::errors::{Described, Failure};
+use crate::module::Module;
+use crate::state::number;
+
+#[derive(IntoPyObject)]
+pub struct InterlockSurvey {
+    /// Whether `check` has no fault to find with the interlocks.
+    is_sound: bool,
+    modes: Vec<u32>,
+    /// The functions that have a begin or an end, or call one that does.
+    holders: Vec<u32>,
+    /// Those that may discard, or call one that may.
+    discarders: Vec<u32>,
+    /// The functions of entry points that would be wrong under an interlock mode, and why.
+    faults: Vec<(u32, Described)>,
+}
+
+/// `None` for a module with no interlock instruction or mode.
+#[pyfunction]
+pub fn survey_interlocks(py: Python<'_>, module: &Module) -> PyResult<Option<InterlockSurvey>> {
+    module.bulk(py, |state| {
+        let module = &*state.module;
+        let Some(interlocks) = Interlocks::new(module) else { return Ok(None) };
+        let marked = |marks: &[bool]| {
+            let functions = module.functions().iter().zip(marks);
+            functions.filter(|(_, is_marked)| **is_marked).map(|(&f, _)| number(f)).collect()
+        };
+        let (holders, discarders) = (marked(&interlocks.holds), marked(&interlocks.discards));
+        let modes = interlock_modes(module).map(|mode| number(mode.slot())).collect();
+        let entries = module.entry_points().filter_map(|entry| interlocks.calls.node(entry.id(2)));
+        let fault = |node| {
+            Some((number(module.functions()[node]), path_problem(module, &interlocks, node)?))
+        };
+        let faults: Vec<_> = entries.filter_map(fault).collect();
+        let faults = faults.iter().map(|(entry, why)| (*entry, state.describe(why))).collect();
+        let is_sound = !state.problems().iter().any(is_interlock);
+        Ok(Some(InterlockSurvey { is_sound, modes, holders, discarders, faults }))
+    })
+}
+
+#[derive(IntoPyObject)]
+pub struct Placed {
+    begins: usize,
+    ends: usize,
+    split_edges: usize,
+    discarding_calls: Vec<u32>,
+}
+
+/// One result for each of `entries`.
+#[pyfunction]
+pub fn place_interlocks(
+    py: Python<'_>,
+    module: &Module,
+    entries: Vec<u32>,
+    cleared: Vec<u32>,
+) -> PyResult<Vec<Placed>> {
+    module.bulk(py, |state| {
+        let slots = |numbers: &[u32]| -> Result<Vec<_>, Failure> {
+            numbers.iter().map(|&function| Ok(state.get(function)?.slot())).collect()
+        };
+        let (entries, cleared) = (slots(&entries)?, slots(&cleared)?);
+        let Some(interlocks) = Interlocks::new(&state.module) else { return Ok(Vec::new()) };
+        let results = state.rewrite(|editor| place(editor, &interlocks, &entries, &cleared))?;
+        let converted = results.into_iter().map(|placed| Placed {
+            begins: placed.begins,
+            ends: placed.ends,
+            split_edges: placed.split_edges,
+            discarding_calls: placed.discarding_calls.into_iter().map(number).collect(),
+        });
+        Ok(converted.collect())
+    })
+}
