@@ -55,7 +55,8 @@ def test_disassembly_is_that_of_spirv_dis(shard):
 
 def test_valid_modules_pass_check_and_stay_identical(shard):
     for entry, module in shard:
-        if entry.is_valid:
+        # spirv-val does not count interlocks, so it passes shaders that need repair.
+        if entry.is_valid and "interlock" not in entry.tags:
             before = bytes(module)
             assert not spvkit.legalize(module, "vulkan").changed, entry.path
             assert bytes(module) == before

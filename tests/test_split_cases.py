@@ -107,7 +107,9 @@ def test_unreachable_blocks_are_split_too():
 def test_a_kernel_loses_every_critical_edge():
     text = shapes.skeleton(graphs.Graph(DO_WHILE[0]))
     header = "OpCapability Kernel\nOpCapability Addresses\nOpMemoryModel Physical32 OpenCL\n"
-    module = spvkit.assemble(header + 'OpEntryPoint Kernel %main "main"\n' + text[text.index("%void") :])
+    module = spvkit.assemble(
+        header + 'OpEntryPoint Kernel %main "main"\n' + text[text.index("%void") :]
+    )
     [report] = rewrite(module, "split-critical-edges", env="spv1.6")
     assert [note.message for note in report.notes] == ["split 3 critical edges"]
 

@@ -139,7 +139,9 @@ def live_by_iteration(function):
         before = dict(live_in)
         for block in reversed(function.blocks):
             live = set().union(*(live_in[target] for target in block.successors))
-            for phi in (i for to in block.successors for i in to.instructions if i.opcode == "OpPhi"):
+            for phi in (
+                i for to in block.successors for i in to.instructions if i.opcode == "OpPhi"
+            ):
                 live.add(phi.operands[phi.operands.index(block.id) - 1])
             live_out[block] = live & values
             for found in reversed(block.instructions):

@@ -14,7 +14,9 @@ MODE = "PixelInterlockOrderedEXT"
 def shader(functions, entries=("main",), *, constants=10, header=""):
     """Assembly around some functions. `%c` is a condition, `%s` a selector and `%n7` is 7."""
     points = (f'OpEntryPoint Fragment %{name} "{name}" %out' for name in entries)
-    modes = (f"OpExecutionMode %{name} {mode}" for name in entries for mode in ("OriginUpperLeft", MODE))
+    modes = (
+        f"OpExecutionMode %{name} {mode}" for name in entries for mode in ("OriginUpperLeft", MODE)
+    )
     numbers = (f"%n{number} = OpConstant %uint {number}" for number in range(constants))
     return "\n".join(
         [
@@ -54,7 +56,9 @@ def function(name, body):
     if name.startswith("main"):
         start = f"%{name} = OpFunction %void None %entry_type"
     else:
-        start = f"%{name} = OpFunction %void None %callee_type\n%{name}_tag = OpFunctionParameter %uint"
+        start = (
+            f"%{name} = OpFunction %void None %callee_type\n%{name}_tag = OpFunctionParameter %uint"
+        )
     return f"{start}\n{body}\nOpFunctionEnd\n"
 
 
@@ -106,5 +110,7 @@ class Generator:
             pair = [BEGIN, store, END]
             return self.random.choice((pair, pair, pair, pair, [BEGIN], [END]))
         if callees and self.random.random() < 0.15:
-            return [f"%call{number} = OpFunctionCall %void %{self.random.choice(callees)} %n{number}"]
+            return [
+                f"%call{number} = OpFunctionCall %void %{self.random.choice(callees)} %n{number}"
+            ]
         return [store if self.random.random() < 0.95 else "OpDemoteToHelperInvocation"]

@@ -125,6 +125,8 @@ class Paths:
 
         pairs = set()
         for point in [self.start, *filter(is_event, self.points)]:
-            ahead = flood(self.following(point), lambda at: [] if is_event(at) else self.following(at))
+            ahead = flood(
+                self.following(point), lambda at: [] if is_event(at) else self.following(at)
+            )
             pairs |= {(name(point), name(event)) for event in ahead if is_event(event)}
         return pairs

@@ -7,4 +7,12 @@ from spvkit.passes._split_blocks import SplitBlocks
 from spvkit.passes._split_critical_edges import SplitCriticalEdges
 from spvkit.passes._structurize import Structurize
 
-__all__ = ["CompactIds", "Pass", "PlaceInterlocks", "SplitBlocks", "SplitCriticalEdges", "Structurize", "option"]
+__all__ = [
+    "CompactIds",
+    "Pass",
+    "PlaceInterlocks",
+    "SplitBlocks",
+    "SplitCriticalEdges",
+    "Structurize",
+    "option",
+]

@@ -24,7 +24,9 @@ class Calls:
         return flood(filter(None, roots), self.callees.__getitem__)
 
 
-def flood(roots: Iterable[Function], following: Callable[[Function], Iterable[Function]]) -> set[Function]:
+def flood(
+    roots: Iterable[Function], following: Callable[[Function], Iterable[Function]]
+) -> set[Function]:
     stack, seen = list(roots), set()
     while stack:
         if (function := stack.pop()) not in seen:
@@ -58,7 +60,8 @@ def end_before_discards(inside: list[Instruction], calls: Calls) -> Iterator[Dia
         if (callee := _callee(call)) in variants and variants[callee] != callee:
             call.set_operand(0, variants[callee])
     ended = {
-        function: variant.find("OpKill", "OpTerminateInvocation") for function, variant in variants.items()
+        function: variant.find("OpKill", "OpTerminateInvocation")
+        for function, variant in variants.items()
     }
     for discards in ended.values():
         for discard in discards:
@@ -67,7 +70,7 @@ def end_before_discards(inside: list[Instruction], calls: Calls) -> Iterator[Dia
         if discards:
             message = f"ended the section before {counted(len(discards), 'discard')}"
             where = "" if variants[function] == function else ", in a copy of the function"
-            yield function._note("discards-ended", message + where)
+            yield function.diagnostic("discards-ended", message + where)
 
 
 def _callee(call: Instruction) -> Function | None:

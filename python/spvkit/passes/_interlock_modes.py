@@ -41,7 +41,7 @@ def repair(module: Module, calls: Calls) -> Iterator[Diagnostic]:
             yield from _give_mode(entry, _agreed_mode(entry, found), modes.get(entry, []))
     for mode in (mode for found in misplaced.values() for mode in found):
         message = f"removed {_name(mode)} from %{mode.words[1]}, which is no fragment entry point"
-        yield mode._note("mode-removed", message)
+        yield mode.diagnostic("mode-removed", message)
         mode.erase()
 
 
@@ -51,12 +51,12 @@ def declare_requirements(module: Module) -> Iterator[Diagnostic]:
     for mode in modes:
         if not module.has_capability(capability := _CAPABILITIES[_name(mode)]):
             module.require_capability(capability)
-            yield mode._note("declared", f"declared the capability {capability}")
+            yield mode.diagnostic("declared", f"declared the capability {capability}")
     if not any(map(module.has_capability, _CAPABILITIES.values())):
         if strays := module.find("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"):
             message = "this needs an interlock capability, and no execution mode says which"
             hint = "declare one, such as FragmentShaderPixelInterlockEXT"
-            raise RefusalError(strays[0]._note("interlock-mode", message, hint))
+            raise RefusalError(strays[0].diagnostic("interlock-mode", message, hint))
     elif _EXTENSION not in module.extensions:
         module.require_extension(_EXTENSION)
         yield Diagnostic(code="declared", message=f"declared the extension {_EXTENSION}")
@@ -74,7 +74,7 @@ def _fragment_functions(module: Module, involved: frozenset[Function]) -> list[F
         if len(stages[function]) > 1 and function in involved:
             message = f"%{function.id} has interlocks, and is the entry point of another stage too"
             hint = "give each stage a function of its own"
-            raise RefusalError(function._note("interlock-mode", message, hint))
+            raise RefusalError(function.diagnostic("interlock-mode", message, hint))
     return [function for function in stages if True in stages[function]]
 
 
@@ -83,7 +83,7 @@ def _agreed_mode(entry: Function, modes: list[Instruction]) -> str:
     if len(names) > 1:
         listed = " and ".join(f"{_name(mode)} on %{mode.words[1]}" for mode in modes)
         message = f"entry point %{entry.id} can have only one interlock mode, and has {listed}"
-        raise RefusalError(entry._note("interlock-mode", message, "remove all but one"))
+        raise RefusalError(entry.diagnostic("interlock-mode", message, "remove all but one"))
     return names.pop() if names else _implied_mode(entry)
 
 
@@ -98,13 +98,13 @@ def _implied_mode(entry: Function) -> str:
         f"{'several capabilities allow one' if possible else 'no interlock capability is declared'}"
     )
     hint = "give it a mode, such as PixelInterlockOrderedEXT"
-    raise RefusalError(entry._note("interlock-mode", message, hint))
+    raise RefusalError(entry.diagnostic("interlock-mode", message, hint))
 
 
 def _give_mode(entry: Function, name: str, own: list[Instruction]) -> Iterator[Diagnostic]:
     if not own:
         entry.module.add("OpExecutionMode", entry, name)
-        yield entry._note("mode-added", f"gave the entry point the mode {name}")
+        yield entry.diagnostic("mode-added", f"gave the entry point the mode {name}")
     for repeat in own[1:]:
-        yield repeat._note("mode-removed", f"removed a repeat of {name}")
+        yield repeat.diagnostic("mode-removed", f"removed a repeat of {name}")
         repeat.erase()

@@ -28,7 +28,9 @@ def _repair(module: Module, survey: _native.InterlockSurvey) -> Iterator[Diagnos
     yield from _interlock_modes.repair(module, calls)
     interlocked = _interlock_modes.by_function(module)
     faults = {Function(module, slot): Diagnostic(**fault) for slot, fault in survey["faults"]}
-    cleared = _functions_to_clear(calls, [f for f in calls.entries if f not in interlocked or f in faults])
+    cleared = _functions_to_clear(
+        calls, [f for f in calls.entries if f not in interlocked or f in faults]
+    )
     entries = [entry for entry in calls.entries if entry in interlocked and entry in cleared]
     for entry in entries:
         _require_placeable(entry, calls, faults.get(entry))
@@ -37,11 +39,13 @@ def _repair(module: Module, survey: _native.InterlockSurvey) -> Iterator[Diagnos
     holders = sorted(function._slot for function in cleared & calls.holders)
     results = _native.place_interlocks(module._handle, slots, holders)
     for entry, result in zip(entries, results, strict=True):
-        yield entry._note("interlocks-placed", _summary(result))
+        yield entry.diagnostic("interlocks-placed", _summary(result))
     for entry in calls.entries:
         if entry in calls.holders and entry not in interlocked:
-            yield entry._note("interlocks-removed", "removed the interlocks of another stage")
-    inside = [Instruction(module, slot) for result in results for slot in result["discarding_calls"]]
+            yield entry.diagnostic("interlocks-removed", "removed the interlocks of another stage")
+    inside = [
+        Instruction(module, slot) for result in results for slot in result["discarding_calls"]
+    ]
     yield from end_before_discards(inside, calls)
 
 
@@ -49,7 +53,7 @@ def _functions_to_clear(calls: Calls, entries: list[Function]) -> set[Function]:
     """Clearing a shared callee changes its other callers too, so they need new sections as well."""
     live = calls.holders & calls.reached_from(calls.entries)
 
-    def neighbours(function: Function) -> set[Function]:
+    def neighbours(function: Function) -> frozenset[Function]:
         return live.intersection((*calls.callees[function], *calls.callers[function]))
 
     return flood(entries, neighbours)
@@ -60,7 +64,7 @@ def _require_placeable(entry: Function, calls: Calls, fault: Diagnostic | None) 
         raise RefusalError(fault)
     if callers := calls.callers[entry]:
         message = f"%{callers[0].id} calls the entry point %{entry.id}, which SPIR-V forbids"
-        raise RefusalError(entry._note("interlock-recursion", message))
+        raise RefusalError(entry.diagnostic("interlock-recursion", message))
 
 
 def _summary(result: _native.Placed) -> str:

@@ -41,7 +41,7 @@ class SplitBlocks(Pass):
 def _notes(module: Module, result: _native.Isolated) -> Iterator[Diagnostic]:
     if count := result["added_blocks"]:
         function = Function(module, result["function"])
-        yield function._note("blocks-split", f"added {counted(count, 'block')}")
+        yield function.diagnostic("blocks-split", f"added {counted(count, 'block')}")
     for first, count, reason in result["left"]:
         message = f"did not isolate {counted(count, 'instruction')}: {reason}"
-        yield Instruction(module, first)._note("not-isolated", message)
+        yield Instruction(module, first).diagnostic("not-isolated", message)

@@ -21,10 +21,10 @@ class SplitCriticalEdges(Pass):
 def _notes(module: Module, result: _native.SplitEdges) -> Iterator[Diagnostic]:
     if count := result["count"]:
         function = Function(module, result["function"])
-        yield function._note("edges-split", f"split {counted(count, 'critical edge')}")
+        yield function.diagnostic("edges-split", f"split {counted(count, 'critical edge')}")
     for slot, targets, reason in result["left"]:
         branch = Instruction(module, slot)
         source = branch.block.id if branch.block else 0
         ends = ", ".join(f"%{target}" for target in targets)
         edges = "edges" if targets[1:] else "edge"
-        yield branch._note("edge-left", f"left the {edges} from %{source} to {ends}: {reason}")
+        yield branch.diagnostic("edge-left", f"left the {edges} from %{source} to {ends}: {reason}")

@@ -45,10 +45,7 @@ pub fn instructions(
     within: Option<u32>,
     opcodes: Vec<String>,
 ) -> PyResult<Vec<u32>> {
-    let wanted = opcodes
-        .iter()
-        .map(|name| opcode_named(name).map_err(Failure::usage))
-        .collect::<Result<Vec<_>, _>>()?;
+    let wanted = opcodes_named(&opcodes)?;
     module.query(py, |state| {
         let module = &state.module;
         let candidates: Box<dyn Iterator<Item = Instruction<'_>>> =
@@ -262,4 +259,8 @@ fn enumerant_name(kind: EnumKind, value: u32) -> Option<String> {
 
 fn opcode_name(op: Op) -> &'static str {
     op.info().map_or("OpUnknown", |info| info.name)
+}
+
+pub fn opcodes_named(opcodes: &[String]) -> Result<Vec<Op>, Failure> {
+    opcodes.iter().map(|name| opcode_named(name).map_err(Failure::usage)).collect()
 }

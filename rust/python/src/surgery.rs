@@ -10,7 +10,7 @@ use spvkit_core::rewrite::require_understood;
 use spvkit_core::rewrite::split::{self, EdgeRules};
 
 use crate::errors::Failure;
-use crate::instructions::opcode_named;
+use crate::instructions::opcodes_named;
 use crate::module::Module;
 use crate::state::{State, number};
 
@@ -111,7 +111,7 @@ pub fn isolate(
     opcodes: Vec<String>,
     slots: Vec<u32>,
 ) -> PyResult<Vec<Isolated>> {
-    let opcodes = opcodes.iter().map(|name| opcode_named(name)).collect::<Result<Vec<_>, _>>()?;
+    let opcodes = opcodes_named(&opcodes)?;
     module.bulk(py, |state| {
         let mut sought = opcodes.clone();
         for &slot in &slots {

@@ -1,0 +1,78 @@
+"""How the time of splitting and of placing interlocks grows with ten times the blocks."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import spvkit
+from support import fragments, shapes
+from support.graphs import Graph
+from support.interlock_paths import BEGIN, END
+from timing import best_times, print_table
+
+_SIZES = (10_000, 100_000)
+_ROUNDS = 5
+_PASSES = ("split-critical-edges", "split-blocks:opcodes=OpIAdd", "place-interlocks")
+
+
+def report() -> None:
+    columns = ((f"`{name.partition(':')[0]}`", "Growth") for name in _PASSES)
+    heading = ("Graph, 100,000 blocks", *(cell for pair in columns for cell in pair))
+    print_table(heading, _rows())
+
+
+def _rows() -> Iterator[Sequence[str]]:
+    for shape in shapes.ALL:
+        inputs = [_interlocked(shape(size)) for size in _SIZES]
+        yield _row(shape.__name__.replace("_", " "), inputs)
+    yield _row("callees that discard", [_discarding_callees(size) for size in _SIZES])
+
+
+def _row(title: str, inputs: Sequence[spvkit.Module]) -> list[str]:
+    cells = [title]
+    for name in _PASSES:
+        small, large = best_times([partial(_run, module, name) for module in inputs], _ROUNDS)
+        cells += [f"{large * 1000:,.0f} ms", f"{large / small:.1f}"]
+    return cells
+
+
+def _run(module: spvkit.Module, name: str) -> None:
+    spvkit.run(module.copy(), name)
+
+
+def _interlocked(graph: Graph) -> spvkit.Module:
+    """A structured fragment shader with a section in every tenth block."""
+    text = shapes.skeleton(graph).replace("GLCompute", "Fragment")
+    text = text.replace("LocalSize 1 1 1", fragments.MODE)
+    text = text.replace(
+        "OpMemoryModel", f"{fragments.CAPABILITY}\n{fragments.EXTENSION}\nOpMemoryModel"
+    )
+    module = spvkit.assemble(re.sub(r"(?m)^%v\d*3 = .*", rf"{BEGIN}\n\g<0>\n{END}", text))
+    spvkit.run(module, "structurize")
+    return spvkit.load(bytes(module))
+
+
+def _discarding_callees(size: int) -> spvkit.Module:
+    """Functions of ten blocks, each called before a section and inside it, so each is copied."""
+    names = [f"f{index}" for index in range(size // 10)]
+    calls = [
+        "\n".join(f"%{side}{f} = OpFunctionCall %void %{f} %s" for f in names) for side in "ab"
+    ]
+    main = "\n".join(["%start = OpLabel", calls[0], BEGIN, calls[1], END, "OpReturn"])
+    callees = (fragments.function(name, _CALLEE.replace("@", f"%{name}_")) for name in names)
+    return spvkit.assemble(fragments.shader(fragments.function("main", main) + "".join(callees)))
+
+
+_CALLEE = """\
+@start = OpLabel
+@sum = OpIAdd %uint %s %s
+OpSelectionMerge @done None
+OpSwitch @sum @done 0 @leave {cases}
+@leave = OpLabel
+OpKill
+{arms}
+@done = OpLabel
+OpReturn""".format(
+    cases=" ".join(f"{case} @case{case}" for case in range(1, 8)),
+    arms="\n".join(f"@case{case} = OpLabel\nOpBranch @done" for case in range(1, 8)),
+)
