@@ -1,6 +1,5 @@
 """How the time of splitting and of placing interlocks grows with ten times the blocks."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -47,8 +46,11 @@ def _interlocked(graph: Graph) -> spvkit.Module:
     text = text.replace(
         "OpMemoryModel", f"{fragments.CAPABILITY}\n{fragments.EXTENSION}\nOpMemoryModel"
     )
-    module = spvkit.assemble(re.sub(r"(?m)^%v\d*3 = .*", rf"{BEGIN}\n\g<0>\n{END}", text))
+    module = spvkit.assemble(text)
     spvkit.run(module, "structurize")
+    for addition in module.find("OpIAdd")[3::10]:
+        addition.insert_before(BEGIN)
+        addition.insert_after(END)
     return spvkit.load(bytes(module))
 
 

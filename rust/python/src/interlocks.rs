@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use spvkit_core::analysis::{Interlocks, interlock_modes};
-use spvkit_core::check::{is_interlock, path_problem};
+use spvkit_core::check::{interlock_problems, path_problem};
 use spvkit_core::rewrite::interlocks::place;
 
 use crate::errors::{Described, Failure};
@@ -33,6 +33,7 @@ pub fn survey_interlocks(py: Python<'_>, module: &Module) -> PyResult<Option<Int
             functions.filter(|(_, is_marked)| **is_marked).map(|(&f, _)| number(f)).collect()
         };
         let (holders, discarders) = (marked(&interlocks.holds), marked(&interlocks.discards));
+        let is_sound = interlock_problems(module, &interlocks).is_empty();
         let modes = interlock_modes(module).map(|mode| number(mode.slot())).collect();
         let entries = module.entry_points().filter_map(|entry| interlocks.calls.node(entry.id(2)));
         let fault = |node| {
@@ -40,7 +41,6 @@ pub fn survey_interlocks(py: Python<'_>, module: &Module) -> PyResult<Option<Int
         };
         let faults: Vec<_> = entries.filter_map(fault).collect();
         let faults = faults.iter().map(|(entry, why)| (*entry, state.describe(why))).collect();
-        let is_sound = !state.problems().iter().any(is_interlock);
         Ok(Some(InterlockSurvey { is_sound, modes, holders, discarders, faults }))
     })
 }

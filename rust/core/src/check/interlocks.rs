@@ -28,8 +28,8 @@ pub fn path_problem(module: &Module, interlocks: &Interlocks, node: Node) -> Opt
     Some(Diagnostic::new("interlock-once", slot, message).with_hint(HINT))
 }
 
-pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
-    let Some(interlocks) = Interlocks::new(module) else { return };
+pub fn interlock_problems(module: &Module, interlocks: &Interlocks) -> Vec<Diagnostic> {
+    let mut problems = Vec::new();
     let is_fragment = |entry: &Instruction<'_>| entry.word(1) == ExecutionModel::Fragment as u32;
     let fragments: FxHashSet<Id> =
         module.entry_points().filter(is_fragment).map(|entry| entry.id(2)).collect();
@@ -45,7 +45,7 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
         } else if !with_mode.insert(id) {
             problems.push(mode_problem(mode, id, "has more than one interlock mode"));
         } else if let Some(node) = interlocks.calls.node(id) {
-            problems.extend(path_problem(module, &interlocks, node));
+            problems.extend(path_problem(module, interlocks, node));
         }
     }
     for entry in module.entry_points() {
@@ -65,6 +65,7 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
             ));
         }
     }
+    problems
 }
 
 fn mode_problem(subject: Instruction<'_>, function: Id, fault: &str) -> Diagnostic {

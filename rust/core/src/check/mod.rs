@@ -13,10 +13,10 @@ mod switches;
 use spirv::Capability;
 
 use crate::Diagnostic;
-use crate::analysis::{Block, FunctionAnalyses, Node};
+use crate::analysis::{Block, FunctionAnalyses, Interlocks, Node};
 use crate::ir::{Id, Instruction, Module, Slot};
 pub use function::{is_structured, shape_problem};
-pub use interlocks::{is_interlock, path_problem};
+pub use interlocks::{interlock_problems, is_interlock, path_problem};
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -42,7 +42,9 @@ pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
             ids.check_function(&mut checker);
         }
     }
-    interlocks::check(module, &mut problems);
+    if let Some(interlocks) = Interlocks::new(module) {
+        problems.extend(interlock_problems(module, &interlocks));
+    }
     problems
 }
 
