@@ -28,10 +28,12 @@ def _rows() -> Iterator[Sequence[str]]:
 
 
 def _row(title: str, inputs: Sequence[spvkit.Module]) -> list[str]:
+    # A repeated pattern can be too long to fill either size exactly.
+    few, many = (len(module.find("OpLabel")) for module in inputs)
     cells = [title]
     for name in _PASSES:
         small, large = best_times([partial(_run, module, name) for module in inputs], _ROUNDS)
-        cells += [f"{large * 1000:,.0f} ms", f"{large / small:.1f}"]
+        cells += [f"{large * 1000:,.0f} ms", f"{10 * (large / many) / (small / few):.1f}"]
     return cells
 
 

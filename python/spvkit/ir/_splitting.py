@@ -12,16 +12,14 @@ if TYPE_CHECKING:
 
 
 def split_block(block: Block, before: Instruction) -> Block:
-    with block.module.transaction():
-        if before.block != block or before.opcode == "OpLabel":
-            raise _usage_error(f"{before!r} is not one of the instructions of {block!r}")
-        return ir.Block(block.module, _native.split_block(block._handle, block._slot, before._slot))
+    if before.block != block or before.opcode == "OpLabel":
+        raise _usage_error(f"{before!r} is not one of the instructions of {block!r}")
+    return ir.Block(block.module, _native.split_block(block._handle, block._slot, before._slot))
 
 
 def split_edge(source: Block, target: Block) -> Block:
-    with source.module.transaction():
-        slot = _native.split_edge(source._handle, *_edge(source, target))
-        return ir.Block(source.module, slot)
+    slot = _native.split_edge(source._handle, *_edge(source, target))
+    return ir.Block(source.module, slot)
 
 
 def can_split_edge(source: Block, target: Block) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from spvkit import _native
-from spvkit.errors import Diagnostic
+from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._base import counted
 
@@ -14,7 +14,11 @@ class Calls:
     """The calls of a module as it was before the pass."""
 
     def __init__(self, module: Module, survey: _native.InterlockSurvey) -> None:
-        self.entries = tuple(dict.fromkeys(entry.function for entry in module.entry_points))
+        self.entries: dict[Function, set[str]] = {}
+        """The function of each entry point, with its execution models."""
+        for entry in module.entry_points:
+            if function := function_named(module, entry.instruction.words[2]):
+                self.entries.setdefault(function, set()).add(entry.execution_model)
         self.callees = {function: function.callees for function in module.functions}
         self.callers = {function: function.callers for function in module.functions}
         self.holders = frozenset(Function._all(module, survey["holders"]))
@@ -58,7 +62,7 @@ def end_before_discards(inside: list[Instruction], calls: Calls) -> Iterator[Dia
     onward = (call for variant in variants.values() for call in variant.find("OpFunctionCall"))
     for call in [*inside, *onward]:
         if (callee := _callee(call)) in variants and variants[callee] != callee:
-            call.set_operand(0, variants[callee])
+            _redirect(call, variants[callee])
     ended = {
         function: variant.find("OpKill", "OpTerminateInvocation")
         for function, variant in variants.items()
@@ -71,6 +75,15 @@ def end_before_discards(inside: list[Instruction], calls: Calls) -> Iterator[Dia
             message = f"ended the section before {counted(len(discards), 'discard')}"
             where = "" if variants[function] == function else ", in a copy of the function"
             yield function.diagnostic("discards-ended", message + where)
+
+
+def _redirect(call: Instruction, callee: Function) -> None:
+    try:
+        call.set_operand(0, callee)
+    except UsageError as error:
+        # The fault is in the module, not in how the pass was called.
+        reason = error.diagnostics[0].message
+        raise RefusalError(call.diagnostic("malformed-call", reason)) from error
 
 
 def _callee(call: Instruction) -> Function | None:

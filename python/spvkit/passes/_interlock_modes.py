@@ -30,7 +30,7 @@ def by_function(module: Module) -> dict[Function | None, list[Instruction]]:
 def repair(module: Module, calls: Calls) -> Iterator[Diagnostic]:
     """Leave one mode on each fragment entry point that has or reaches any, and none elsewhere."""
     modes = by_function(module)
-    fragments = _fragment_functions(module, calls.holders.union(filter(None, modes)))
+    fragments = _fragment_functions(calls, calls.holders.union(filter(None, modes)))
     wanted = {entry: list(modes.get(entry, ())) for entry in fragments}
     misplaced = {function: found for function, found in modes.items() if function not in wanted}
     for function, found in misplaced.items():
@@ -66,16 +66,14 @@ def _name(mode: Instruction) -> str:
     return str(mode.operands[1])
 
 
-def _fragment_functions(module: Module, involved: frozenset[Function]) -> list[Function]:
-    stages: dict[Function, set[bool]] = {}
-    for entry in module.entry_points:
-        stages.setdefault(entry.function, set()).add(entry.execution_model == "Fragment")
-    for function in stages:
-        if len(stages[function]) > 1 and function in involved:
+def _fragment_functions(calls: Calls, involved: frozenset[Function]) -> list[Function]:
+    fragments = [function for function, models in calls.entries.items() if "Fragment" in models]
+    for function in fragments:
+        if len(calls.entries[function]) > 1 and function in involved:
             message = f"%{function.id} has interlocks, and is the entry point of another stage too"
             hint = "give each stage a function of its own"
             raise RefusalError(function.diagnostic("interlock-mode", message, hint))
-    return [function for function in stages if True in stages[function]]
+    return fragments
 
 
 def _agreed_mode(entry: Function, modes: list[Instruction]) -> str:

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::markers::Markers;
-use super::{Splitter, ending, require_graph};
+use super::{Splitter, ending, require_graph, require_ids};
 use crate::Diagnostic;
 use crate::analysis::{Block, ENTRY, FunctionAnalyses, Node};
 use crate::grammar::Op;
@@ -19,6 +19,7 @@ pub fn split_block(
 ) -> Result<Slot, Diagnostic> {
     require_graph(editor.module, analyses)?;
     let cut = cut_before(editor.module, analyses.cfg.block(node), before)?;
+    require_ids(editor.module, ids_to_cut(editor.module, analyses.cfg.block(node))?)?;
     let mut splitter = Splitter::new(editor, &analyses.cfg);
     let label = splitter.cut(node, &[cut])?;
     splitter.update_phis();
@@ -37,6 +38,19 @@ pub(super) fn is_function_definition(instruction: Instruction<'_>) -> bool {
     instruction.extended_name() == Some("DebugFunctionDefinition")
 }
 
+/// The most ids that one cut takes. Refuses a block where it could miss a use of a sampled image.
+pub(super) fn ids_to_cut(module: &Module, block: &Block) -> Result<usize, Diagnostic> {
+    let mut images = 0;
+    for found in module.block_instructions(block.label) {
+        images += usize::from(found.op() == Op::SampledImage);
+        if images > 0 {
+            require_understood(found)?;
+        }
+    }
+    // The label, a scope and a line.
+    Ok(images + 3)
+}
+
 fn cut_before(module: &Module, block: &Block, before: Slot) -> Result<Slot, Diagnostic> {
     let (start, end) = (body_start(module, block), ending(module, block));
     let body = || module.block_instructions(block.label).map(Instruction::slot);
@@ -50,8 +64,9 @@ fn cut_before(module: &Module, block: &Block, before: Slot) -> Result<Slot, Diag
 
 impl Splitter<'_, '_> {
     /// Starts a new block at each of `cuts`, and returns the label of the last piece. The cuts
-    /// are in order, from the block's [`body_start`] to its [`ending`].
-    pub(super) fn cut(&mut self, node: Node, cuts: &[Slot]) -> Result<Slot, Diagnostic> {
+    /// are in order, from the block's [`body_start`] to its [`ending`], and [`ids_to_cut`] has
+    /// accepted the block.
+    pub(super) fn cut(&mut self, node: Node, cuts: &[Slot]) -> Result<Slot, LimitError> {
         let block = *self.cfg.block(node);
         let module = &*self.editor.module;
         let body: Vec<Slot> = module.block_instructions(block.label).map(|i| i.slot()).collect();
@@ -102,14 +117,13 @@ impl Splitter<'_, '_> {
 
     /// An `OpSampledImage` must be in the block of its users. It moves to the first piece that
     /// uses it, and each later one gets a copy.
-    fn bring_sampled_images(&mut self, body: &[Slot]) -> Result<(), Diagnostic> {
+    fn bring_sampled_images(&mut self, body: &[Slot]) -> Result<(), LimitError> {
         // For each one so far, the stand-in that was used last, once it has been used.
         let mut latest: FxHashMap<Id, Option<Slot>> = FxHashMap::default();
         for &user in body {
             let found = self.editor.module.get(user);
             let mut words = Vec::new();
             if !latest.is_empty() {
-                require_understood(found)?;
                 found.each_use_word(|word| words.push((word, found.id(word))));
             }
             if found.op() == Op::SampledImage {

@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
+use super::blocks::ids_to_cut;
 use super::rules::{Fork, Way};
-use super::{EdgeRules, Splitter, ending};
+use super::{EdgeRules, Splitter, ending, require_ids};
 use crate::Diagnostic;
 use crate::analysis::{Cfg, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, LimitError, Slot};
+use crate::ir::{Id, LimitError, Module, Slot};
 use crate::rewrite::Editor;
 
 /// The edges from a block with several successors to one with several predecessors, by source.
@@ -26,11 +27,14 @@ pub fn split_edges(
     edges: &[(Node, Node)],
 ) -> Result<Vec<Slot>, Diagnostic> {
     edges.iter().try_for_each(|&(source, target)| require_legal(rules, source, target))?;
+    let groups = || edges.chunk_by(|first, second| first.0 == second.0);
+    let plans: Vec<Plan> = groups().map(|group| Plan::new(rules, group)).collect();
+    let ids = plans.iter().map(|plan| plan.id_count(editor.module, rules.cfg));
+    require_ids(editor.module, ids.sum::<Result<_, _>>()?)?;
     let mut splitter = Splitter::new(editor, rules.cfg);
     let mut labels = Vec::with_capacity(edges.len());
-    for group in edges.chunk_by(|first, second| first.0 == second.0) {
-        let plan = Plan::new(rules, group[0].0, group.iter().map(|edge| edge.1).collect());
-        let made = splitter.split_branch(group[0].0, &plan)?;
+    for (group, plan) in groups().zip(&plans) {
+        let made = splitter.split_branch(plan)?;
         labels.extend(group.iter().filter_map(|(_, target)| made.get(target)));
     }
     splitter.update_phis();
@@ -47,6 +51,7 @@ fn require_legal(rules: &EdgeRules<'_>, source: Node, target: Node) -> Result<()
 
 /// What to do to one branch.
 struct Plan {
+    source: Node,
     /// Those whose edges get a block, in the order of the new blocks.
     targets: Vec<Node>,
     /// The target at which a new selection merges; or rather the block on the way there, if any.
@@ -54,7 +59,9 @@ struct Plan {
 }
 
 impl Plan {
-    fn new(rules: &EdgeRules<'_>, source: Node, mut targets: Vec<Node>) -> Plan {
+    fn new(rules: &EdgeRules<'_>, edges: &[(Node, Node)]) -> Plan {
+        let source = edges[0].0;
+        let mut targets: Vec<Node> = edges.iter().map(|edge| edge.1).collect();
         let successors = rules.cfg.graph().successors(source);
         let mut merge = None;
         match rules.forks[source] {
@@ -75,20 +82,26 @@ impl Plan {
             }
             _ => {}
         }
-        Plan { targets, merge }
+        Plan { source, targets, merge }
+    }
+
+    /// A loop header has no room for a second merge instruction.
+    fn cuts_source(&self, cfg: &Cfg) -> bool {
+        self.merge.is_some() && cfg.block(self.source).merge.is_some()
+    }
+
+    fn id_count(&self, module: &Module, cfg: &Cfg) -> Result<usize, Diagnostic> {
+        let for_cut =
+            if self.cuts_source(cfg) { ids_to_cut(module, cfg.block(self.source))? } else { 0 };
+        Ok(self.targets.len() + for_cut)
     }
 }
 
 impl Splitter<'_, '_> {
     /// Returns the new label for each target.
-    fn split_branch(
-        &mut self,
-        source: Node,
-        plan: &Plan,
-    ) -> Result<FxHashMap<Node, Slot>, Diagnostic> {
-        let block = *self.cfg.block(source);
-        // A loop header has no room for a second merge instruction.
-        if plan.merge.is_some() && block.merge.is_some() {
+    fn split_branch(&mut self, plan: &Plan) -> Result<FxHashMap<Node, Slot>, LimitError> {
+        let (source, block) = (plan.source, *self.cfg.block(plan.source));
+        if plan.cuts_source(self.cfg) {
             self.cut(source, &[ending(self.editor.module, &block)])?;
         }
         let mut labels = FxHashMap::default();

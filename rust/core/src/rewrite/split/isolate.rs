@@ -1,8 +1,8 @@
 //! Puts chosen instructions in blocks of their own.
 
-use super::blocks::is_function_definition;
+use super::blocks::{ids_to_cut, is_function_definition};
 use super::markers::is_marker;
-use super::{Splitter, body_start, ending, require_graph};
+use super::{Splitter, body_start, ending, require_graph, require_ids};
 use crate::Diagnostic;
 use crate::analysis::{Block, FunctionAnalyses};
 use crate::grammar::Op;
@@ -40,6 +40,7 @@ pub fn isolate(
     for (node, block) in analyses.cfg.blocks().iter().enumerate() {
         let cuts = plan_cuts(splitter.editor.module, block, &is_chosen, &mut result);
         if !cuts.is_empty() {
+            require_ids(splitter.editor.module, ids_to_cut(splitter.editor.module, block)?)?;
             result.added_blocks += cuts.len();
             splitter.cut(node, &cuts)?;
         }

@@ -1,6 +1,7 @@
 //! Splits edges and blocks, keeping phis, merges and debug information right.
 //!
 //! Each function here takes all the splits for one function at once, and is linear in its size.
+//! [`split_block`] and [`split_edges`] change nothing if they refuse.
 
 mod blocks;
 mod edges;
@@ -15,7 +16,7 @@ use crate::Diagnostic;
 use crate::analysis::{Block, Cfg, FunctionAnalyses, Node};
 use crate::check::shape_problem;
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Module, Slot};
+use crate::ir::{Id, Instruction, LimitError, MAX_BOUND, Module, Slot};
 
 pub use blocks::{body_start, split_block};
 pub use edges::{critical_edges, split_edges};
@@ -34,6 +35,12 @@ pub fn require_graph(module: &Module, analyses: &FunctionAnalyses) -> Result<(),
 pub fn ending(module: &Module, block: &Block) -> Slot {
     let hint = module.get(block.last).previous().filter(|found| found.op() == Op::LoopControlINTEL);
     block.merge.or(hint.map(Instruction::slot)).unwrap_or(block.last)
+}
+
+/// Refuses, before the first edit, a split that could run out of ids halfway.
+fn require_ids(module: &Module, count: usize) -> Result<(), LimitError> {
+    let fits = module.header().bound as usize + count <= MAX_BOUND as usize;
+    if fits { Ok(()) } else { Err(LimitError::Ids) }
 }
 
 /// Edits one function. `cfg` describes it as it was before the first edit.
