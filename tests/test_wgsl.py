@@ -205,7 +205,7 @@ def test_the_verdicts_on_the_corpus_are_those_of_wgpu():
         is_module = outcome(_wgsl.validate, module)[0] in (None, "webgpu-pipeline")
         assert is_module == (not webgpu.complaint(module)), entry.path
         if written := outcome(_wgsl.write, module)[1]:
-            assert not webgpu.complaint(text), entry.path
+            assert not webgpu.complaint(written[0]), entry.path
 
 
 def outcome(action, module):

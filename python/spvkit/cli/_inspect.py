@@ -12,7 +12,7 @@ from spvkit.batch._discovery import expand
 from spvkit.cli import _console
 from spvkit.passes import Pass
 from spvkit.passes._options import options, spell
-from spvkit.passes._registry import BUILT_IN, installed, load
+from spvkit.passes._registry import built_in, installed, load
 
 
 @click.command()
@@ -44,7 +44,7 @@ def _is_sound(path: str, env: str | None, validator: str | None) -> bool:
 @click.command()
 def passes() -> None:
     """List the passes and their options, those of installed packages too."""
-    for name, kind in BUILT_IN.items():
+    for name, kind in built_in().items():
         _describe(name, kind)
     for name, path in installed().items():
         try:

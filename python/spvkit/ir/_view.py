@@ -32,7 +32,9 @@ class View:
         """Return the view of an id that an operand names, which a faulty module may lack."""
         slot = _native.definition(module._handle, id) if isinstance(id, int) else None
         view = cls._maybe(module, slot)
-        if view is None or (opcode and not _matches(_native.opcode(view._handle, view._slot), opcode)):
+        if view is None or (
+            opcode and not _matches(_native.opcode(view._handle, view._slot), opcode)
+        ):
             message = f"%{id} should be the result of an {opcode or 'instruction'}, and is not"
             raise CheckError(Diagnostic(code="undefined-id", message=message))
         return view

@@ -2,7 +2,9 @@
 //! `spirv-val` judges them, in time nearly linear in the module's size.
 
 mod blocks;
+mod function;
 mod ids;
+mod interlocks;
 mod phis;
 mod reconvergence;
 mod structure;
@@ -11,8 +13,10 @@ mod switches;
 use spirv::Capability;
 
 use crate::Diagnostic;
-use crate::analysis::{Block, FunctionAnalyses, Node};
+use crate::analysis::{Block, FunctionAnalyses, Interlocks, Node};
 use crate::ir::{Id, Instruction, Module, Slot};
+pub use function::{is_structured, shape_problem};
+pub use interlocks::{interlock_problems, is_interlock, path_problem};
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -37,6 +41,9 @@ pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
             checker.check_phis();
             ids.check_function(&mut checker);
         }
+    }
+    if let Some(interlocks) = Interlocks::new(module) {
+        problems.extend(interlock_problems(module, &interlocks));
     }
     problems
 }
