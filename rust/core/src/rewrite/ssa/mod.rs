@@ -6,6 +6,7 @@
 mod reaching;
 mod recompute;
 mod spill;
+mod versions;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +19,7 @@ use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
 use reaching::PhiPlacer;
 use recompute::Recomputer;
+pub use versions::Versions;
 
 /// A use, with the block that reads it. A phi reads at the end of a predecessor.
 #[derive(Clone, Copy)]
@@ -50,22 +52,41 @@ pub fn repair(
     function: Slot,
     fresh_headers: &FxHashSet<Id>,
 ) -> Result<(), Diagnostic> {
+    reconnect(editor, function, fresh_headers, &Versions::default())
+}
+
+/// Repairs a function in which blocks were copied: each use gets the version that ran last.
+pub fn repair_copies(
+    editor: &mut Editor<'_>,
+    function: Slot,
+    versions: &Versions,
+) -> Result<(), Diagnostic> {
+    reconnect(editor, function, &FxHashSet::default(), versions)
+}
+
+fn reconnect(
+    editor: &mut Editor<'_>,
+    function: Slot,
+    fresh_headers: &FxHashSet<Id>,
+    versions: &Versions,
+) -> Result<(), Diagnostic> {
     let analyses = FunctionAnalyses::new(editor.module, function);
-    let broken = broken_reads(editor.module, &analyses);
+    let scope = Scope { analyses: &analyses, versions };
+    let broken = broken_reads(editor.module, scope);
     let mut by_value: BTreeMap<Id, Vec<Read>> = BTreeMap::new();
-    for read in Recomputer::new(&analyses).resolve(editor, broken)? {
-        by_value.entry(read.value).or_default().push(read);
+    for read in Recomputer::new(scope).resolve(editor, broken)? {
+        by_value.entry(versions.original(read.value)).or_default().push(read);
     }
     if by_value.is_empty() {
         return Ok(());
     }
     let mut placer = PhiPlacer::new(&analyses, fresh_headers);
-    by_value.into_iter().try_for_each(|(value, reads)| placer.connect(editor, &[value], &reads))
+    by_value.into_iter().try_for_each(|(value, reads)| placer.connect(editor, &versions.all(value), &reads))
 }
 
 /// In file order, but with those of phis last: they come after all else in their block.
-fn broken_reads(module: &Module, analyses: &FunctionAnalyses) -> Vec<Read> {
-    let cfg = &analyses.cfg;
+fn broken_reads(module: &Module, scope: Scope<'_>) -> Vec<Read> {
+    let cfg = &scope.analyses.cfg;
     let (mut reads, mut phi_reads) = (Vec::new(), Vec::new());
     for (node, block) in cfg.blocks().iter().enumerate() {
         for user in module.block_instructions(block.label) {
@@ -75,7 +96,7 @@ fn broken_reads(module: &Module, analyses: &FunctionAnalyses) -> Vec<Read> {
                     _ => (Some(node), &mut reads),
                 };
                 if let (Some(block), Some(definition)) = (block, user.operand_definition(word))
-                    && !is_available(analyses, definition, block)
+                    && !scope.is_available(definition, block)
                 {
                     let at = Use { user: user.slot(), word: word as u16 };
                     list.push(Read { at, block, value: user.id(word) });
@@ -87,15 +108,28 @@ fn broken_reads(module: &Module, analyses: &FunctionAnalyses) -> Vec<Read> {
     reads
 }
 
-/// Whether an instruction in `block` may use a definition that comes before it.
-fn is_available(analyses: &FunctionAnalyses, definition: Instruction<'_>, block: Node) -> bool {
-    let Some(home) = analyses.cfg.node_of(definition) else { return true };
-    match definition.op() {
-        Op::Label => true,
-        Op::SampledImage => home == block,
-        _ => {
-            let dominators = analyses.dominators();
-            home == block || dominators.dominates(home, block) || !dominators.is_reachable(block)
+/// Says where each definition may be used as it is.
+#[derive(Clone, Copy)]
+struct Scope<'a> {
+    analyses: &'a FunctionAnalyses,
+    versions: &'a Versions,
+}
+
+impl Scope<'_> {
+    /// Whether an instruction in `block` may use a definition that comes before it.
+    fn is_available(self, definition: Instruction<'_>, block: Node) -> bool {
+        let cfg = &self.analyses.cfg;
+        let Some(home) = cfg.node_of(definition) else { return true };
+        match definition.op() {
+            Op::Label => true,
+            Op::SampledImage => home == block,
+            _ => {
+                let dominators = self.analyses.dominators();
+                let is_latest = || self.versions.is_latest(cfg.block(home).id, cfg.block(block).id);
+                home == block
+                    || (dominators.dominates(home, block) && is_latest())
+                    || !dominators.is_reachable(block)
+            }
         }
     }
 }

@@ -52,11 +52,12 @@ impl<'a> PhiPlacer<'a> {
         let found: Vec<_> =
             definitions.iter().filter_map(|&id| editor.module.definition(id)).collect();
         let Some(&model) = found.first() else { return Ok(()) };
-        let (type_id, model_id) = (phi_type(model)?, model.id(2));
+        // A value that no phi can carry is fine if one definition alone reaches each read.
+        let (type_id, model_id) = (phi_type(model), model.id(2));
         self.find_sites(&found);
         let can_spill = model.type_definition().is_some_and(Instruction::is_arithmetic);
         let Some(joins) = self.needed_joins(reads, can_spill) else {
-            return spill(editor, self.analyses, type_id, definitions, reads);
+            return spill(editor, self.analyses, type_id?, definitions, reads);
         };
         let mut phis = Vec::with_capacity(joins.len());
         for site in joins {
@@ -69,13 +70,15 @@ impl<'a> PhiPlacer<'a> {
         for (node, phi) in phis {
             let sources = cfg.graph().predecessors(node).iter();
             let incoming = sources.map(|&source| (value_at_end(source), cfg.block(source).id));
-            let operands = editor.phi_operands(type_id, phi, incoming)?;
+            let operands = editor.phi_operands(type_id.clone()?, phi, incoming)?;
             editor.module.insert_after(cfg.block(node).label, Op::Phi, &operands)?;
             editor.annotations.forward(editor.module, model_id, phi)?;
         }
         for read in reads {
-            let value = value_at_end(read.block)
-                .map_or_else(|| editor.globals.filler(editor.module, type_id), Ok)?;
+            let value = match value_at_end(read.block) {
+                Some(value) => value,
+                None => editor.globals.filler(editor.module, type_id.clone()?)?,
+            };
             read.redirect(editor.module, value);
         }
         Ok(())

@@ -6,23 +6,23 @@
 use rustc_hash::FxHashMap;
 use spirv::StorageClass;
 
-use super::{Read, is_available};
+use super::{Read, Scope};
 use crate::Diagnostic;
-use crate::analysis::{FunctionAnalyses, Node, Use};
+use crate::analysis::{Node, Use};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Slot};
 use crate::rewrite::Editor;
 
 pub(super) struct Recomputer<'a> {
-    analyses: &'a FunctionAnalyses,
+    scope: Scope<'a>,
     copies: FxHashMap<(Node, Id), Id>,
     /// The reads that phis must serve.
     remaining: Vec<Read>,
 }
 
 impl<'a> Recomputer<'a> {
-    pub fn new(analyses: &'a FunctionAnalyses) -> Self {
-        Recomputer { analyses, copies: FxHashMap::default(), remaining: Vec::new() }
+    pub fn new(scope: Scope<'a>) -> Self {
+        Recomputer { scope, copies: FxHashMap::default(), remaining: Vec::new() }
     }
 
     /// Serves the reads that a copy can serve. Returns the others, and those of the copies.
@@ -34,7 +34,7 @@ impl<'a> Recomputer<'a> {
     ) -> Result<Vec<Read>, Diagnostic> {
         for read in reads {
             if editor.module.definition(read.value).is_some_and(should_recompute) {
-                let anchor = read.anchor(editor.module, &self.analyses.cfg);
+                let anchor = read.anchor(editor.module, &self.scope.analyses.cfg);
                 let copy = self.copy_with_operands(editor, read.value, read.block, anchor)?;
                 read.redirect(editor.module, copy);
             } else {
@@ -78,7 +78,7 @@ impl<'a> Recomputer<'a> {
         let mut words = Vec::new();
         source.each_use_word(|word| {
             let operand = source.operand_definition(word);
-            if operand.is_some_and(|found| !is_available(self.analyses, found, block)) {
+            if operand.is_some_and(|found| !self.scope.is_available(found, block)) {
                 words.push(word);
             }
         });
