@@ -130,6 +130,36 @@ def clone_function(module: Module, function: int) -> list[tuple[int, int]]: ...
 def compact_ids(module: Module) -> None: ...
 def structurize(module: Module, kernels: bool) -> list[Restructured]: ...
 
+# Regions, in which a block is its label's id
+
+@type_check_only
+class Extent(TypedDict):
+    blocks: list[int]
+    convergent: int | None
+
+@type_check_only
+class SharedLoop(TypedDict):
+    header: int
+    entries: list[list[tuple[int, int]]]
+    extents: list[Extent]
+
+@type_check_only
+class SharedLoops(TypedDict):
+    function: int
+    loops: list[SharedLoop]
+    obstacle: Described | None
+
+def shared_loops(
+    module: Module, functions: Sequence[int] | None, limit: int
+) -> list[SharedLoops]: ...
+def clone_region(
+    module: Module, function: int, blocks: Sequence[int], entries: Sequence[tuple[int, int]]
+) -> list[tuple[int, int]]: ...
+def clone_regions(
+    module: Module, function: int, regions: Sequence[tuple[list[int], list[list[tuple[int, int]]]]]
+) -> None: ...
+def mend(module: Module, functions: Sequence[int]) -> None: ...
+
 # Vulkan
 
 @type_check_only

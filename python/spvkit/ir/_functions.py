@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
@@ -11,6 +12,7 @@ from spvkit.ir._instructions import Instruction
 from spvkit.ir._operands import Argument
 from spvkit.ir._results import Definition
 from spvkit.ir._view import slot_in
+from spvkit.ir._regions import clone_region
 
 if TYPE_CHECKING:
     from spvkit.ir import Construct, DominatorTree, Loop, Type
@@ -169,6 +171,12 @@ class Function(Definition):
     def clone(self) -> Copies:
         """Copy it with fresh ids and the same names and decorations, but not as an export."""
         return Copies(self._module, _native.clone_function(self._handle, self._slot))
+
+    def clone_region(
+        self, blocks: Iterable[Block], entries: Iterable[tuple[Block, Block]]
+    ) -> Copies:
+        """Copy some of its blocks, and send each `(source, target)` edge to its target's copy."""
+        return clone_region(self, blocks, entries)
 
     def _summary(self) -> str:
         count = len(_native.blocks(self._handle, self._slot))

@@ -2,6 +2,7 @@
 
 from spvkit.passes._base import Pass, option
 from spvkit.passes._compact_ids import CompactIds
+from spvkit.passes._split_multi_entry_loops import SplitMultiEntryLoops
 from spvkit.passes._structurize import Structurize
 
-__all__ = ["CompactIds", "Pass", "Structurize", "option"]
+__all__ = ["CompactIds", "Pass", "SplitMultiEntryLoops", "Structurize", "option"]

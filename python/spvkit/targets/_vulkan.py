@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import Pass, Structurize
+from spvkit.passes import Pass, SplitMultiEntryLoops, Structurize
 
-PASSES: tuple[Pass, ...] = (Structurize(),)
+# Loops are split first, since a structured function is never touched again.
+PASSES: tuple[Pass, ...] = (SplitMultiEntryLoops(), Structurize())
 
 # The highest minor version of SPIR-V that each takes.
 VERSIONS = {

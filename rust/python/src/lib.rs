@@ -7,6 +7,7 @@ mod functions;
 mod gpu;
 mod instructions;
 mod module;
+mod regions;
 mod rewrites;
 mod state;
 mod wgsl;
@@ -43,6 +44,8 @@ mod _native {
         Checkpoint, Module, assemble, environment_version, environments, is_spirv, load,
         read_binary,
     };
+    #[pymodule_export]
+    use crate::regions::{clone_region, clone_regions, mend, shared_loops};
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
     #[pymodule_export]

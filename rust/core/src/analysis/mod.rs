@@ -9,6 +9,7 @@ mod convergence;
 mod dominators;
 mod graph;
 mod loops;
+mod shared_loops;
 mod uses;
 
 pub use cache::{AnalysisCache, FunctionAnalyses};
@@ -19,4 +20,5 @@ pub use convergence::Convergence;
 pub use dominators::Dominators;
 pub use graph::{DepthFirst, Graph, Lists, Node};
 pub use loops::{Loop, LoopForest};
+pub use shared_loops::{Extent, SharedLoop, shared_loops};
 pub use uses::{Use, Uses};

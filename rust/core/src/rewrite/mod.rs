@@ -5,6 +5,8 @@ mod clone;
 mod compact;
 mod editing;
 mod editor;
+mod mend;
+mod region;
 pub mod ssa;
 mod structurize;
 
@@ -12,4 +14,6 @@ pub use clone::{Copies, clone_function, clone_instructions};
 pub use compact::compact_ids;
 pub use editing::{Side, is_mention};
 pub use editor::{Editor, Indexes, require_understood};
+pub use mend::{mend, unstructured_functions};
+pub use region::{Region, clone_regions};
 pub use structurize::{Restructured, structurize};

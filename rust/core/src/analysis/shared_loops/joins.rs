@@ -18,14 +18,20 @@ impl Joins<'_> {
     }
 
     pub fn has_back_edge(&self, node: Node) -> bool {
-        self.cfg.graph().predecessors(node).iter().any(|&source| self.dominators.dominates(node, source))
+        self.cfg
+            .graph()
+            .predecessors(node)
+            .iter()
+            .any(|&source| self.dominators.dominates(node, source))
     }
 
     /// What the merge instructions say on whether a join is shared, if they settle it.
     pub fn declared_verdict(&self, join: Node) -> Option<bool> {
         let tree = self.constructs;
         let above = tree.dominators.parent(join)?;
-        if self.cfg.declared_merge(above).is_some_and(|declared| declared.merge == join || declared.continue_target == Some(join)) {
+        if self.cfg.declared_merge(above).is_some_and(|declared| {
+            declared.merge == join || declared.continue_target == Some(join)
+        }) {
             return Some(false);
         }
         let around = tree.enclosing(join)?;
@@ -33,7 +39,9 @@ impl Joins<'_> {
             return None;
         }
         let leaves_an_arm = |source| {
-            tree.innermost(source).is_some_and(|inner| inner.header != around.header && inner.continue_target.is_none())
+            tree.innermost(source).is_some_and(|inner| {
+                inner.header != around.header && inner.continue_target.is_none()
+            })
         };
         if around.kind == ConstructKind::Switch && around.header == above {
             // One case may fall through to another.
@@ -41,7 +49,8 @@ impl Joins<'_> {
             let cases = self.sources(join).filter(|&source| source != above);
             return Some(!is_case || cases.count() > 1 || self.sources(join).any(leaves_an_arm));
         }
-        (around.kind == ConstructKind::Selection && self.sources(join).any(leaves_an_arm)).then_some(true)
+        (around.kind == ConstructKind::Selection && self.sources(join).any(leaves_an_arm))
+            .then_some(true)
     }
 
     /// Marks each block that some path from its immediate dominator goes round, to meet the
@@ -50,12 +59,19 @@ impl Joins<'_> {
     pub fn bypassed(&self, forest: &LoopForest) -> Vec<bool> {
         let (graph, dominators) = (self.cfg.graph(), self.dominators);
         let (count, preorder) = (graph.node_count(), dominators.preorder());
-        let children = Lists::group(count, preorder.iter().filter_map(|&node| Some((dominators.parent(node)?, node))));
+        let children = Lists::group(
+            count,
+            preorder.iter().filter_map(|&node| Some((dominators.parent(node)?, node))),
+        );
         let is_latch = |node| {
-            graph.successors(node).iter().any(|&target| target != node && dominators.dominates(target, node))
+            graph
+                .successors(node)
+                .iter()
+                .any(|&target| target != node && dominators.dominates(target, node))
         };
         let may_meet: Vec<bool> = (0..count).map(|node| !is_latch(node)).collect();
-        let (mut marks, mut latest_sources, mut path) = (vec![false; count], vec![None; count], Vec::new());
+        let (mut marks, mut latest_sources, mut path) =
+            (vec![false; count], vec![None; count], Vec::new());
         for &node in preorder {
             path.truncate(path.partition_point(|&above| dominators.dominates(above, node)));
             path.push(node);
@@ -68,10 +84,15 @@ impl Joins<'_> {
                 let depth = path.partition_point(|&above| dominators.dominates(above, other));
                 let fork = path[depth - 1];
                 let position = dominators.preorder_index(other);
-                let earlier = children.of(fork).partition_point(|&child| dominators.preorder_index(child) <= position);
+                let earlier = children
+                    .of(fork)
+                    .partition_point(|&child| dominators.preorder_index(child) <= position);
                 let toward_other = earlier.checked_sub(1).map(|index| children.of(fork)[index]);
                 if forest.innermost(fork).is_none_or(|index| forest.contains(index, meeting)) {
-                    toward_other.into_iter().chain([path[depth]]).for_each(|side| marks[side] = true);
+                    toward_other
+                        .into_iter()
+                        .chain([path[depth]])
+                        .for_each(|side| marks[side] = true);
                 }
             }
         }

@@ -63,7 +63,9 @@ impl Finder<'_> {
         let bypassed = joins.bypassed(&self.forest);
         let (mut found, mut next_header) = (Vec::new(), None);
         for &node in tree.preorder().iter().rev() {
-            if joins.has_back_edge(node) || (self.declares_loop(node) && joins.dominators.is_reachable(node)) {
+            if joins.has_back_edge(node)
+                || (self.declares_loop(node) && joins.dominators.is_reachable(node))
+            {
                 next_header = Some(node);
             }
             if let Some(header) = next_header.filter(|&header| tree.dominates(node, header))
@@ -86,15 +88,23 @@ impl Finder<'_> {
         let constructs = self.joins.constructs;
         let mut sources: Vec<Node> = self.joins.sources(join).collect();
         // The original stays with the outermost source, which needs the least repair.
-        let depth = |node| (constructs.innermost(node).map(|inner| inner.depth), constructs.dominators.depth(node));
+        let depth = |node| {
+            (constructs.innermost(node).map(|inner| inner.depth), constructs.dominators.depth(node))
+        };
         let keeper = sources.iter().copied().rev().min_by_key(|&source| depth(source));
         sources.retain(|&source| Some(source) != keeper);
         let whole = Some(constructs.dominators.subtree(join)).filter(|all| all.len() <= self.limit);
-        let least = self.leading_to(join, header).and_then(|blocks| self.with_declared_loops(blocks));
+        let least =
+            self.leading_to(join, header).and_then(|blocks| self.with_declared_loops(blocks));
         SharedLoop {
             header,
             entries: sources.into_iter().map(|source| vec![(source, join)]).collect(),
-            extents: whole.map(<[Node]>::to_vec).into_iter().chain(least).map(|blocks| self.extent(blocks)).collect(),
+            extents: whole
+                .map(<[Node]>::to_vec)
+                .into_iter()
+                .chain(least)
+                .map(|blocks| self.extent(blocks))
+                .collect(),
         }
     }
 
@@ -117,7 +127,8 @@ impl Finder<'_> {
     /// out, they would follow the loop, and a convergent operation could tell.
     fn with_declared_loops(&self, mut blocks: BTreeSet<Node>) -> Option<Vec<Node>> {
         let tree = &self.joins.constructs.dominators;
-        let headers: Vec<Node> = blocks.iter().copied().filter(|&node| self.declares_loop(node)).collect();
+        let headers: Vec<Node> =
+            blocks.iter().copied().filter(|&node| self.declares_loop(node)).collect();
         for header in headers {
             let merge = self.joins.cfg.declared_merge(header).map(|declared| declared.merge);
             let parts = tree.children(header).filter(|&child| Some(child) != merge);
@@ -132,7 +143,8 @@ impl Finder<'_> {
 
     fn entered_apart(&self) -> Vec<SharedLoop> {
         let (forest, graph) = (&self.forest, self.joins.cfg.graph());
-        let owned = (0..graph.node_count()).filter_map(|node| Some((forest.innermost(node)?, node)));
+        let owned =
+            (0..graph.node_count()).filter_map(|node| Some((forest.innermost(node)?, node)));
         let own_blocks = Lists::group(forest.loops().len(), owned);
         let mut found = Vec::new();
         for (index, cycle) in forest.loops().iter().enumerate().rev() {
@@ -142,16 +154,27 @@ impl Finder<'_> {
             let declared = cycle.entries.iter().find(|&&entry| self.declares_loop(entry));
             let header = *declared.unwrap_or(&cycle.entries[0]);
             let edges_to = |&entry: &Node| {
-                let outside = self.joins.sources(entry).filter(|&source| !forest.contains(index, source));
+                let outside =
+                    self.joins.sources(entry).filter(|&source| !forest.contains(index, source));
                 outside.map(|source| (source, entry)).collect()
             };
-            let nested = (index..forest.loops().len()).take_while(|&inner| forest.contains(index, forest.loops()[inner].entries[0]));
-            let blocks: BTreeSet<Node> =
-                nested.flat_map(|inner| own_blocks.of(inner)).copied().take(self.limit.saturating_add(1)).collect();
-            let blocks = (blocks.len() <= self.limit).then(|| self.with_declared_loops(blocks)).flatten();
+            let nested = (index..forest.loops().len())
+                .take_while(|&inner| forest.contains(index, forest.loops()[inner].entries[0]));
+            let blocks: BTreeSet<Node> = nested
+                .flat_map(|inner| own_blocks.of(inner))
+                .copied()
+                .take(self.limit.saturating_add(1))
+                .collect();
+            let blocks =
+                (blocks.len() <= self.limit).then(|| self.with_declared_loops(blocks)).flatten();
             found.push(SharedLoop {
                 header,
-                entries: cycle.entries.iter().filter(|&&entry| entry != header).map(edges_to).collect(),
+                entries: cycle
+                    .entries
+                    .iter()
+                    .filter(|&&entry| entry != header)
+                    .map(edges_to)
+                    .collect(),
                 extents: blocks.map(|blocks| self.extent(blocks)).into_iter().collect(),
             });
         }
@@ -159,7 +182,10 @@ impl Finder<'_> {
     }
 
     fn declares_loop(&self, node: Node) -> bool {
-        self.joins.cfg.declared_merge(node).is_some_and(|declared| declared.continue_target.is_some())
+        self.joins
+            .cfg
+            .declared_merge(node)
+            .is_some_and(|declared| declared.continue_target.is_some())
     }
 
     fn extent(&self, blocks: Vec<Node>) -> Extent {

@@ -23,7 +23,8 @@ pub fn find_escapes(cfg: &Cfg, constructs: &Constructs) -> Option<Vec<Escape>> {
                 continue;
             }
             // A phi cannot tell two edges from one block apart.
-            let collides = hops.iter().any(|&hop| cfg.graph().has_edge(source, constructs.all()[hop].merge));
+            let collides =
+                hops.iter().any(|&hop| cfg.graph().has_edge(source, constructs.all()[hop].merge));
             if collides || escapes.last().is_some_and(|last| last.source == source) {
                 return None;
             }
@@ -42,8 +43,12 @@ fn hops(constructs: &Constructs, source: Node, target: Node) -> Option<Vec<usize
     let mut hops = Vec::new();
     while !may_leave(constructs, &all[current], target) {
         let is_passed = |index: &usize| is_beyond(index) && all[*index].merge != target;
-        let around = all[current].nearest_loop.filter(|&index| all[index].continue_target != Some(target));
-        let hop = around.filter(is_passed).or(all[current].nearest_switch.filter(is_passed)).unwrap_or(current);
+        let around =
+            all[current].nearest_loop.filter(|&index| all[index].continue_target != Some(target));
+        let hop = around
+            .filter(is_passed)
+            .or(all[current].nearest_switch.filter(is_passed))
+            .unwrap_or(current);
         if all[hop].kind == ConstructKind::Continue || hops.len() == MOST_HOPS {
             return None;
         }
@@ -55,8 +60,11 @@ fn hops(constructs: &Constructs, source: Node, target: Node) -> Option<Vec<usize
 
 /// Mesa's drivers miscompile a continue from inside two switches, though it is valid.
 fn may_leave(constructs: &Constructs, construct: &Construct, target: Node) -> bool {
-    let outside_switch = constructs.get(construct.nearest_switch).and_then(|inner| constructs.get(inner.parent));
+    let outside_switch =
+        constructs.get(construct.nearest_switch).and_then(|inner| constructs.get(inner.parent));
     let is_in_two_switches = outside_switch.is_some_and(|outer| outer.nearest_switch.is_some());
-    let continues = constructs.get(construct.nearest_loop).is_some_and(|around| around.continue_target == Some(target));
+    let continues = constructs
+        .get(construct.nearest_loop)
+        .is_some_and(|around| around.continue_target == Some(target));
     constructs.is_exit(construct, target) && !(continues && is_in_two_switches)
 }

@@ -23,10 +23,17 @@ pub fn relay_exits(editor: &mut Editor<'_>, function: Slot) -> Result<(), Diagno
     let Some(escapes) = find_escapes(cfg, constructs).filter(|found| !found.is_empty()) else {
         return Ok(());
     };
-    let hops = escapes.iter().flat_map(|escape| escape.hops.iter().map(|&hop| (hop, escape.source)));
+    let hops =
+        escapes.iter().flat_map(|escape| escape.hops.iter().map(|&hop| (hop, escape.source)));
     let leaving = Lists::group(constructs.all().len(), hops);
-    let targets = escapes.iter().map(|escape| (cfg.block(escape.source).id, cfg.block(escape.target).id));
-    let mut relay = Relay { editor, analyses: &analyses, junctions: Junctions::default(), targets: targets.collect() };
+    let targets =
+        escapes.iter().map(|escape| (cfg.block(escape.source).id, cfg.block(escape.target).id));
+    let mut relay = Relay {
+        editor,
+        analyses: &analyses,
+        junctions: Junctions::default(),
+        targets: targets.collect(),
+    };
     // Outer constructs come first, so an escape is drawn inwards one merge at a time.
     for (index, construct) in constructs.all().iter().enumerate() {
         if !leaving.of(index).is_empty() {
@@ -59,12 +66,17 @@ impl Relay<'_, '_> {
         let end = cfg.block(construct.merge).last;
         let mut guarded = Vec::new();
         for (target, sources) in by_target {
-            if is_unused && idle_end(self.editor.module, merge).is_some_and(|end| end.op() == Op::Unreachable) {
+            if is_unused
+                && idle_end(self.editor.module, merge)
+                    .is_some_and(|end| end.op() == Op::Unreachable)
+            {
                 self.editor.module.replace(end, Op::Branch, &[target.0])?;
             }
             match idle_way(self.editor.module, merge, target) {
                 Some(way) => {
-                    way.windows(2).rev().try_for_each(|pair| self.divert(&sources, pair[1], pair[0]))?;
+                    way.windows(2)
+                        .rev()
+                        .try_for_each(|pair| self.divert(&sources, pair[1], pair[0]))?;
                     arrivals.extend(sources);
                 }
                 None => guarded.push((target, sources)),
@@ -72,11 +84,16 @@ impl Relay<'_, '_> {
         }
         let Some(declaration) = cfg.block(construct.header).merge else { return Ok(()) };
         for (target, sources) in guarded {
-            let (guard, branch) = add_merge_block(self.editor.module, cfg, declaration, construct.merge)?;
+            let (guard, branch) =
+                add_merge_block(self.editor.module, cfg, declaration, construct.merge)?;
             self.divert(&arrivals, merge, guard)?;
             self.divert(&sources, target, guard)?;
             let flag = self.junctions.add_flag(self.editor, guard, &sources)?;
-            self.editor.module.replace(branch, Op::BranchConditional, &[flag.0, target.0, merge.0])?;
+            self.editor.module.replace(
+                branch,
+                Op::BranchConditional,
+                &[flag.0, target.0, merge.0],
+            )?;
             arrivals.extend(sources);
             merge = guard;
         }
@@ -87,13 +104,16 @@ impl Relay<'_, '_> {
     fn arrivals(&self, construct: &Construct) -> Vec<Id> {
         let (cfg, tree) = (&self.analyses.cfg, self.analyses.constructs(self.editor.module));
         let sources = cfg.graph().predecessors(construct.merge).iter();
-        let forward = sources.filter(|&&source| !tree.dominators.dominates(construct.merge, source));
+        let forward =
+            sources.filter(|&&source| !tree.dominators.dominates(construct.merge, source));
         forward.map(|&source| cfg.block(source).id).collect()
     }
 
     fn divert(&mut self, sources: &[Id], target: Id, via: Id) -> Result<(), LimitError> {
         for source in sources {
-            if let Some(current) = self.targets.get_mut(source).filter(|current| **current == target) {
+            if let Some(current) =
+                self.targets.get_mut(source).filter(|current| **current == target)
+            {
                 *current = via;
             }
         }
@@ -105,7 +125,8 @@ impl Relay<'_, '_> {
 fn idle_way(module: &Module, start: Id, target: Id) -> Option<Vec<Id>> {
     let mut way = vec![start];
     while let Some(&last) = way.last().filter(|&&last| last != target) {
-        let end = idle_end(module, last).filter(|end| end.op() == Op::Branch && way.len() <= MOST_HOPS)?;
+        let end = idle_end(module, last)
+            .filter(|end| end.op() == Op::Branch && way.len() <= MOST_HOPS)?;
         way.push(end.id(1));
     }
     Some(way)

@@ -49,11 +49,12 @@ impl Junctions {
         target: Id,
         via: Id,
     ) -> Result<(), LimitError> {
-        let (mut outer, mut inner) = (self.take(editor.module, target), self.take(editor.module, via));
+        let (mut outer, mut inner) =
+            (self.take(editor.module, target), self.take(editor.module, via));
         let positions: FxHashMap<Id, usize> =
             inner.iter().enumerate().map(|(position, phi)| (phi.result, position)).collect();
         for phi in &mut outer {
-            let before = phi.values.remove(&via).flatten();
+            let before = phi.take(via);
             let mut carrier = match before.and_then(|value| positions.get(&value)) {
                 Some(&position) => inner[position].clone(),
                 None => Phi { values: FxHashMap::default(), otherwise: before, ..*phi },
@@ -107,7 +108,9 @@ impl Junctions {
                 let operands = editor.phi_operands(type_id, result, incoming)?;
                 match editor.module.definition(result).map(|found| found.slot()) {
                     Some(slot) => editor.module.replace(slot, Op::Phi, &operands)?,
-                    None => _ = editor.module.insert_after(cfg.block(node).label, Op::Phi, &operands)?,
+                    None => {
+                        _ = editor.module.insert_after(cfg.block(node).label, Op::Phi, &operands)?
+                    }
                 }
             }
         }

@@ -6,7 +6,8 @@ use crate::ir::{Module, Slot};
 /// A block's instructions, with its label and the lines before it, which apply to it.
 pub fn block_slots(module: &Module, cfg: &Cfg, node: Node) -> Vec<Slot> {
     let block = cfg.block(node);
-    let leading = std::iter::successors(module.get(block.label).previous(), |found| found.previous());
+    let leading =
+        std::iter::successors(module.get(block.label).previous(), |found| found.previous());
     let first = leading.take_while(|found| found.op().is_line()).last();
     let mut slots = Vec::new();
     let mut next = first.or(Some(module.get(block.label)));
@@ -35,7 +36,8 @@ pub fn put_dominators_first(module: &mut Module, function: Slot) {
             ready.extend(dominators.children(next).filter(|&child| child < node));
         }
     }
-    let slots: Vec<Slot> = order[1..].iter().flat_map(|&node| block_slots(module, cfg, node)).collect();
+    let slots: Vec<Slot> =
+        order[1..].iter().flat_map(|&node| block_slots(module, cfg, node)).collect();
     let mut last = cfg.block(ENTRY).last;
     for slot in slots {
         module.move_after(Some(std::mem::replace(&mut last, slot)), slot);

@@ -53,21 +53,26 @@ fn take_in_merges(
 ) -> Result<(), LimitError> {
     let analyses = FunctionAnalyses::new(editor.module, function);
     let (cfg, dominators) = (&analyses.cfg, &analyses.constructs(editor.module).dominators);
-    let mut taken: FxHashSet<Id> = regions.iter().flat_map(|region| &region.blocks).copied().collect();
+    let mut taken: FxHashSet<Id> =
+        regions.iter().flat_map(|region| &region.blocks).copied().collect();
     let mut junctions = Junctions::default();
     for region in regions {
         let members: FxHashSet<Id> = region.blocks.iter().copied().collect();
         for header in nodes(cfg, &region.blocks) {
-            if let (Some(declared), Some(slot)) = (cfg.declared_merge(header), cfg.block(header).merge)
+            if let (Some(declared), Some(slot)) =
+                (cfg.declared_merge(header), cfg.block(header).merge)
                 && dominators.strictly_dominates(header, declared.merge)
                 && taken.insert(cfg.block(declared.merge).id)
             {
                 let inside = |&&source: &&Node| {
-                    dominators.dominates(header, source) && !dominators.dominates(declared.merge, source)
+                    dominators.dominates(header, source)
+                        && !dominators.dominates(declared.merge, source)
                 };
                 let sources = cfg.graph().predecessors(declared.merge).iter().filter(inside);
-                let sources: Vec<Id> =
-                    sources.map(|&source| cfg.block(source).id).filter(|id| members.contains(id)).collect();
+                let sources: Vec<Id> = sources
+                    .map(|&source| cfg.block(source).id)
+                    .filter(|id| members.contains(id))
+                    .collect();
                 let (merge, _) = add_merge_block(editor.module, cfg, slot, declared.merge)?;
                 junctions.divert(editor, &sources, cfg.block(declared.merge).id, merge)?;
                 region.blocks.push(merge);
@@ -116,8 +121,10 @@ impl<'a> Cloner<'a> {
         let Some(&last) = members.last() else { return Ok(()) };
         let range = self.copies.len()..self.copies.len() + region.entries.len();
         members.iter().for_each(|&node| self.copies_of[node] = range.clone());
-        let slots: Vec<Slot> =
-            members.iter().flat_map(|&node| layout::block_slots(editor.module, cfg, node)).collect();
+        let slots: Vec<Slot> = members
+            .iter()
+            .flat_map(|&node| layout::block_slots(editor.module, cfg, node))
+            .collect();
         for (index, entries) in range.zip(&region.entries) {
             let edges = entries.iter().filter_map(|&(from, to)| cfg.node(from).zip(cfg.node(to)));
             self.entries.extend(edges.clone().map(|edge| (edge, index)));
@@ -130,7 +137,10 @@ impl<'a> Cloner<'a> {
         let door = self.only_door(&members);
         for &node in &members {
             for version in self.versions_of(node) {
-                self.versions.add_block(self.label(node, version), self.label(door.unwrap_or(node), version));
+                self.versions.add_block(
+                    self.label(node, version),
+                    self.label(door.unwrap_or(node), version),
+                );
             }
         }
         Ok(())
@@ -141,9 +151,11 @@ impl<'a> Cloner<'a> {
         let (graph, dominators) = (self.analyses.cfg.graph(), self.analyses.dominators());
         let enters = |source: Node, node: Node| {
             let is_outside = self.copies_of[source] != self.copies_of[node];
-            dominators.is_reachable(source) && (is_outside || self.entries.contains_key(&(source, node)))
+            dominators.is_reachable(source)
+                && (is_outside || self.entries.contains_key(&(source, node)))
         };
-        let is_door = |&&node: &&Node| graph.predecessors(node).iter().any(|&from| enters(from, node));
+        let is_door =
+            |&&node: &&Node| graph.predecessors(node).iter().any(|&from| enters(from, node));
         let mut doors = members.iter().filter(is_door);
         doors.next().filter(|_| doors.next().is_none()).copied()
     }
@@ -153,7 +165,7 @@ impl<'a> Cloner<'a> {
     }
 
     fn renamed(&self, id: Id, version: Version) -> Id {
-        version.and_then(|index| self.copies[index].ids.get(&id).copied()).unwrap_or(id)
+        version.map_or(id, |index| self.copies[index].id(id))
     }
 
     fn label(&self, node: Node, version: Version) -> Id {
@@ -182,9 +194,12 @@ impl<'a> Cloner<'a> {
     fn share_out_phis(&self, module: &mut Module) -> Result<(), LimitError> {
         let cfg = &self.analyses.cfg;
         let is_copied = |&node: &Node| !self.copies_of[node].is_empty();
-        let is_affected = |node: &Node| is_copied(node) || cfg.graph().predecessors(*node).iter().any(is_copied);
+        let is_affected =
+            |node: &Node| is_copied(node) || cfg.graph().predecessors(*node).iter().any(is_copied);
         for node in (0..cfg.blocks().len()).filter(is_affected) {
-            let phis = module.block_instructions(cfg.block(node).label).filter(|found| found.op() == Op::Phi);
+            let phis = module
+                .block_instructions(cfg.block(node).label)
+                .filter(|found| found.op() == Op::Phi);
             for phi in phis.map(|phi| phi.slot()).collect::<Vec<_>>() {
                 self.share_out_phi(module, node, phi)?;
             }
@@ -200,8 +215,10 @@ impl<'a> Cloner<'a> {
             let Some(source) = self.analyses.cfg.node(label) else { continue };
             for version in self.versions_of(source) {
                 let destination = self.destination(source, version, node);
-                let position = destination.map_or(0, |index| 1 + index - self.copies_of[node].start);
-                lists[position].extend([self.renamed(value, version).0, self.label(source, version).0]);
+                let position =
+                    destination.map_or(0, |index| 1 + index - self.copies_of[node].start);
+                lists[position]
+                    .extend([self.renamed(value, version).0, self.label(source, version).0]);
             }
         }
         for operands in lists {

@@ -81,7 +81,9 @@ fn reconnect(
         return Ok(());
     }
     let mut placer = PhiPlacer::new(&analyses, fresh_headers);
-    by_value.into_iter().try_for_each(|(value, reads)| placer.connect(editor, &versions.all(value), &reads))
+    by_value
+        .into_iter()
+        .try_for_each(|(value, reads)| placer.connect(editor, &versions.all(value), &reads))
 }
 
 /// In file order, but with those of phis last: they come after all else in their block.
