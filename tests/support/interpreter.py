@@ -13,6 +13,7 @@ MASK = 0xFFFFFFFF
 UNDEF, CONSTANT, VARIABLE, LOAD, STORE, ACCESS_CHAIN, COPY_OBJECT = 1, 43, 59, 61, 62, 65, 83
 PHI, LABEL, BRANCH, CONDITIONAL, SWITCH, RETURN = 245, 248, 249, 250, 251, 253
 INPUT = 1
+BOOLEANS = {41: True, 42: False}
 BINARY = {
     128: operator.add,
     132: operator.mul,
@@ -42,6 +43,8 @@ class Interpreter:
                 self.blocks[label].append((opcode, operands))
             elif opcode in (CONSTANT, UNDEF):
                 self.constants[operands[1]] = operands[2] if opcode == CONSTANT else None
+            elif opcode in BOOLEANS:
+                self.constants[operands[1]] = BOOLEANS[opcode]
             elif opcode == VARIABLE:
                 self.constants[operands[1]] = "lane" if operands[2] == INPUT else ()
 

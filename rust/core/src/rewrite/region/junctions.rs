@@ -133,18 +133,17 @@ impl Junctions {
     }
 }
 
-/// Makes a block that branches to a header's merge block, and declares it as the merge instead.
-/// Nothing leads to it yet. Returns its id and its branch.
-pub fn add_merge_block(
+/// Makes a block that only branches to `target`, and returns its id and its branch.
+pub fn add_block(
     module: &mut Module,
     cfg: &Cfg,
-    declaration: Slot,
-    merge: Node,
+    before: Node,
+    target: Id,
 ) -> Result<(Id, Slot), LimitError> {
-    let (id, old) = (module.fresh_id()?, module.get(declaration).id(1));
-    let label = module.insert_after(cfg.block(merge.saturating_sub(1)).last, Op::Label, &[id.0])?;
-    module.set_id(declaration, 1, id);
-    Ok((id, module.insert_after(label, Op::Branch, &[old.0])?))
+    let id = module.fresh_id()?;
+    let label =
+        module.insert_after(cfg.block(before.saturating_sub(1)).last, Op::Label, &[id.0])?;
+    Ok((id, module.insert_after(label, Op::Branch, &[target.0])?))
 }
 
 /// Changes those targets of a block's branch for which `choose` gives another.

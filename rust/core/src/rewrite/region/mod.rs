@@ -16,7 +16,7 @@ use crate::Diagnostic;
 use crate::analysis::{Cfg, FunctionAnalyses, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, LimitError, Module, Slot};
-use junctions::{Junctions, add_merge_block, retarget};
+use junctions::{Junctions, add_block, retarget};
 
 /// Blocks are named by their labels' ids.
 pub struct Region {
@@ -73,8 +73,10 @@ fn take_in_merges(
                     .map(|&source| cfg.block(source).id)
                     .filter(|id| members.contains(id))
                     .collect();
-                let (merge, _) = add_merge_block(editor.module, cfg, slot, declared.merge)?;
-                junctions.divert(editor, &sources, cfg.block(declared.merge).id, merge)?;
+                let old = cfg.block(declared.merge).id;
+                let (merge, _) = add_block(editor.module, cfg, declared.merge, old)?;
+                editor.module.set_id(slot, 1, merge);
+                junctions.divert(editor, &sources, old, merge)?;
                 region.blocks.push(merge);
             }
         }
