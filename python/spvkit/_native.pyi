@@ -142,6 +142,7 @@ class SharedLoop(TypedDict):
     header: int
     entries: list[list[tuple[int, int]]]
     extents: list[Extent]
+    is_tangled: bool
 
 @type_check_only
 class SharedLoops(TypedDict):

@@ -110,3 +110,15 @@ def _chained(size, pattern):
         graph.merges |= {start: (start + 9,), start + 1: (start + 4,)}
         graph.merges[start + 6] = (start + 8, start + 7)
     return graph
+
+
+def can_always_end(graph):
+    """Whether every reachable block has a way to a return."""
+    sources = graph.predecessors()
+    waiting = [block for block, targets in enumerate(graph.successors) if not targets]
+    ending = set(waiting)
+    while waiting:
+        found = set(sources[waiting.pop()]) - ending
+        ending |= found
+        waiting += found
+    return ending.issuperset(graph.reverse_postorder())

@@ -1,7 +1,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from spvkit import _native
 from spvkit.errors import Diagnostic, RefusalError, _usage_error
@@ -10,14 +11,15 @@ from spvkit.passes._base import Pass, counted, option
 
 # A copy can make another loop shared, and a loop around a shared one waits for it.
 _MOST_ROUNDS = 8
-# In budgets: all the copies of one loop, and a function's spare for loops that became shared.
+# In budgets: all the copies of one loop, and what a function may copy beyond its due.
 _COPIES_OF_ONE_LOOP = 16
 _SPARE = 4
 # More than a module has ids for.
 _UNLIMITED = 1 << 22
 
 _BUDGET_HINT = "raise max-blocks, or let the structurize pass repair it"
-_HINT = "the structurize pass repairs it without a copy"
+_MULTIPLYING = "its copies would keep multiplying"
+_CONVERGENT_HINT = "the structurize pass repairs it without a copy"
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class SplitMultiEntryLoops(Pass):
 
 
 def _split(module: Module, found: list[_native.SharedLoops], budget: int) -> list[Diagnostic]:
-    splitters = {one["function"]: _Splitter.of(module, one, budget) for one in found}
+    splitters = {one["function"]: _Splitter(module, one, budget) for one in found}
     with module.transaction():
         for number in range(_MOST_ROUNDS + 1):
             changed = [
@@ -60,78 +62,74 @@ def _split(module: Module, found: list[_native.SharedLoops], budget: int) -> lis
                 for one in found
                 if splitters[one["function"]].split(one["loops"], is_over=number == _MOST_ROUNDS)
             ]
+            if not changed:
+                break
             found = _native.shared_loops(module._handle, changed, budget)
         if finished := [slot for slot, splitter in splitters.items() if splitter.needs_mending]:
             _native.mend(module._handle, finished)
     return [note for splitter in splitters.values() for note in splitter.notes()]
 
 
-@dataclass
+class _Objection(NamedTuple):
+    subject: int
+    reason: str
+    hint: str
+
+
 class _Splitter:
     """Decides on the shared loops of one function."""
 
-    function: Function
-    budget: int
-    waiting: set[int]
-    """The loops that the input shared and that are not yet split, by the block that is entered."""
-    spare: int
-    """The blocks left for any others, which would multiply along a chain of loops."""
-    done: list[tuple[int, str]] = field(default_factory=list)
-    declined: dict[int, tuple[int, str, str]] = field(default_factory=dict)
-    gave_up: bool = False
-
-    @classmethod
-    def of(cls, module: Module, found: _native.SharedLoops, budget: int) -> _Splitter:
-        waiting = set(map(_entered_block, found["loops"]))
-        return cls(Function(module, found["function"]), budget, waiting, _SPARE * budget)
+    def __init__(self, module: Module, found: _native.SharedLoops, budget: int) -> None:
+        self.function, self.budget = Function(module, found["function"]), budget
+        self.done: list[tuple[int, str]] = []
+        self.declined: dict[int, _Objection] = {}
+        # Copies multiply along chains of loops and in tangles, so all of them together may cost
+        # little more than twice what the input's own loops ask for.
+        plain = [loop for loop in found["loops"] if not loop["is_tangled"]]
+        extents = [(loop, self._extent(loop)) for loop in plain]
+        asked = sum(_cost(loop, blocks) for loop, blocks in extents if isinstance(blocks, list))
+        self.allowance = 2 * asked + _SPARE * budget
 
     @property
     def needs_mending(self) -> bool:
-        """A declined loop stays as it is. One that was given up on must not tempt a second run."""
-        return bool(self.done) and (self.gave_up or not self.declined)
+        """A declined loop stays as it is, unless a second run would take it up."""
+        gave_up = any(why.reason == _MULTIPLYING for why in self.declined.values())
+        return bool(self.done) and (gave_up or not self.declined)
 
     def split(self, loops: list[_native.SharedLoop], is_over: bool) -> bool:
         """Copy as many of the loops as do not overlap, and return whether there were any."""
         regions, taken = [], set[int]()
         for loop in loops:
-            blocks = self._extent(loop)
-            if blocks and taken.isdisjoint(blocks) and self._pay(loop, len(blocks), is_over):
+            header, blocks = loop["header"], self._extent(loop)
+            if isinstance(blocks, _Objection):
+                self.declined.setdefault(header, blocks)
+            elif is_over or _cost(loop, blocks) > self.allowance:
+                self.declined[header] = _Objection(header, _MULTIPLYING, _BUDGET_HINT)
+            elif taken.isdisjoint(blocks):
                 taken.update(blocks)
+                self.allowance -= _cost(loop, blocks)
                 regions.append((blocks, loop["entries"]))
                 copies = "1 copy" if (count := len(loop["entries"])) == 1 else f"{count} copies"
-                self.done.append((loop["header"], f"{copies} of {counted(len(blocks), 'block')}"))
+                self.done.append((header, f"{copies} of {counted(len(blocks), 'block')}"))
         if regions:
             _native.clone_regions(self.function._handle, self.function._slot, regions)
             # What is still shared will be found again.
             self.declined.clear()
-            self.gave_up = False
         return bool(regions)
 
-    def _extent(self, loop: _native.SharedLoop) -> list[int] | None:
-        """Return the most blocks that may be copied with a loop, or decline it."""
-        header, copies = loop["header"], len(loop["entries"])
-        why = header, f"it has more than {counted(self.budget, 'block')} to copy", _BUDGET_HINT
+    def _extent(self, loop: _native.SharedLoop) -> list[int] | _Objection:
+        """Return the most blocks that may be copied with a loop, or why none may."""
+        subject, hint = loop["header"], _BUDGET_HINT
+        why = _Objection(subject, f"it has more than {counted(self.budget, 'block')} to copy", hint)
         for extent in loop["extents"]:
             if (operation := extent["convergent"]) is not None:
                 opcode = Instruction(self.function.module, operation).opcode
-                why = operation, f"its {opcode} is convergent, and may not be copied", _HINT
-            elif copies * len(extent["blocks"]) > _COPIES_OF_ONE_LOOP * self.budget:
-                why = header, f"its {copies + 1} entries would need too many blocks", _BUDGET_HINT
+                why = _Objection(operation, f"its {opcode} is convergent", _CONVERGENT_HINT)
+            elif _cost(loop, extent["blocks"]) > _COPIES_OF_ONE_LOOP * self.budget:
+                why = _Objection(subject, f"it has {len(loop['entries']) + 1} entries", hint)
             else:
                 return extent["blocks"]
-        self.declined.setdefault(header, why)
-        return None
-
-    def _pay(self, loop: _native.SharedLoop, size: int, is_over: bool) -> bool:
-        cost, entered = size * len(loop["entries"]), _entered_block(loop)
-        if is_over or (entered not in self.waiting and cost > self.spare):
-            header = loop["header"]
-            self.declined[header] = header, "its copies would keep multiplying", _BUDGET_HINT
-            self.gave_up = True
-            return False
-        self.spare += cost if entered in self.waiting else -cost
-        self.waiting.discard(entered)
-        return True
+        return why
 
     def notes(self) -> Iterator[Diagnostic]:
         module = self.function.module
@@ -143,8 +141,8 @@ class _Splitter:
             yield Instruction(module, subject)._note("declined-loop", message, hint)
 
 
-def _entered_block(loop: _native.SharedLoop) -> int:
-    return loop["entries"][0][0][1]
+def _cost(loop: _native.SharedLoop, blocks: list[int]) -> int:
+    return len(loop["entries"]) * len(blocks)
 
 
 def _refusal_note(module: Module, function: int, why: Diagnostic) -> Diagnostic:

@@ -26,6 +26,7 @@ pub struct SharedLoop {
     header: u32,
     entries: Entries,
     extents: Vec<Extent>,
+    is_tangled: bool,
 }
 
 #[derive(IntoPyObject)]
@@ -89,6 +90,7 @@ fn convert(cfg: &Cfg, found: analysis::SharedLoop) -> SharedLoop {
     SharedLoop {
         header: number(cfg.block(found.header).label),
         entries: found.entries.into_iter().map(edges).collect(),
+        is_tangled: found.is_tangled,
         extents: found.extents.into_iter().map(extent).collect(),
     }
 }

@@ -9,10 +9,13 @@ pub struct Joins<'a> {
 }
 
 impl Joins<'_> {
-    /// The reachable blocks that branch to a block, other than by a back edge.
+    /// The blocks that branch to a block, other than by a back edge. One that only a merge
+    /// instruction leads to counts too, since the rules of structure hold for it.
     pub fn sources(&self, node: Node) -> impl Iterator<Item = Node> {
         let is_forward = move |&source: &Node| {
-            self.dominators.is_reachable(source) && !self.dominators.dominates(node, source)
+            let is_live = self.dominators.is_reachable(source);
+            let tree = if is_live { self.dominators } else { &self.constructs.dominators };
+            tree.is_reachable(source) && !tree.dominates(node, source)
         };
         self.cfg.graph().predecessors(node).iter().copied().filter(is_forward)
     }

@@ -27,6 +27,8 @@ pub struct SharedLoop {
     /// Those within the limit, the larger first: all that only the entries lead to, and the loop
     /// with just the blocks on the way to it.
     pub extents: Vec<Extent>,
+    /// Whether it lies in another cycle that is entered at different blocks.
+    pub is_tangled: bool,
 }
 
 /// Inner loops come before those around them. `limit` is the most blocks in an extent.
@@ -98,6 +100,7 @@ impl Finder<'_> {
             self.leading_to(join, header).and_then(|blocks| self.with_declared_loops(blocks));
         SharedLoop {
             header,
+            is_tangled: self.is_tangle(self.forest.innermost(join)),
             entries: sources.into_iter().map(|source| vec![(source, join)]).collect(),
             extents: whole
                 .map(<[Node]>::to_vec)
@@ -169,6 +172,7 @@ impl Finder<'_> {
                 (blocks.len() <= self.limit).then(|| self.with_declared_loops(blocks)).flatten();
             found.push(SharedLoop {
                 header,
+                is_tangled: self.is_tangle(cycle.parent),
                 entries: cycle
                     .entries
                     .iter()
@@ -179,6 +183,13 @@ impl Finder<'_> {
             });
         }
         found
+    }
+
+    /// Whether a cycle, or one around it, has several entries.
+    fn is_tangle(&self, cycle: Option<usize>) -> bool {
+        let loops = self.forest.loops();
+        std::iter::successors(cycle, |&index| loops[index].parent)
+            .any(|index| loops[index].entries.len() > 1)
     }
 
     fn declares_loop(&self, node: Node) -> bool {

@@ -26,6 +26,9 @@ pub fn relay_exits(editor: &mut Editor<'_>, function: Slot) -> Result<(), Diagno
     let Some(escapes) = find_escapes(cfg, constructs).filter(|found| !found.is_empty()) else {
         return Ok(());
     };
+    if has_endless_loop(&analyses) {
+        return Ok(());
+    }
     let hops =
         escapes.iter().flat_map(|escape| escape.hops.iter().map(|&hop| (hop, escape.source)));
     let leaving = Lists::group(constructs.all().len(), hops);
@@ -50,6 +53,17 @@ pub fn relay_exits(editor: &mut Editor<'_>, function: Slot) -> Result<(), Diagno
     relay.junctions.finish(editor, function)?;
     put_dominators_first(editor.module, function);
     ssa::repair(editor, function, &FxHashSet::default())
+}
+
+/// Lavapipe can crash on the dead blocks after such a loop, which the structurizer removes.
+fn has_endless_loop(analyses: &FunctionAnalyses) -> bool {
+    let (graph, reachable) = (analyses.cfg.graph(), analyses.dominators().preorder());
+    let mut can_end = vec![false; graph.node_count()];
+    graph.mark_reaching(
+        reachable.iter().copied().filter(|&node| graph.successors(node).is_empty()),
+        &mut can_end,
+    );
+    reachable.iter().any(|&node| !can_end[node])
 }
 
 struct Relay<'a, 'm> {
