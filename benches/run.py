@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-TABLES = ("throughput", "scaling", "sizes")
+TABLES = ("throughput", "scaling", "sizes", "shared_loops")
 
 
 def main() -> None:

@@ -65,9 +65,11 @@ def _split(module: Module, found: list[_native.SharedLoops], budget: int) -> lis
             if not changed:
                 break
             found = _native.shared_loops(module._handle, changed, budget)
+        # Mending may remove dead blocks that the notes are about.
+        notes = [note for splitter in splitters.values() for note in splitter.notes()]
         if finished := [slot for slot, splitter in splitters.items() if splitter.needs_mending]:
             _native.mend(module._handle, finished)
-    return [note for splitter in splitters.values() for note in splitter.notes()]
+    return notes
 
 
 class _Objection(NamedTuple):

@@ -27,7 +27,7 @@ pub struct SharedLoop {
     /// Those within the limit, the larger first: all that only the entries lead to, and the loop
     /// with just the blocks on the way to it.
     pub extents: Vec<Extent>,
-    /// Whether it lies in another cycle that is entered at different blocks.
+    /// Whether it lies in, or is a cycle that holds, another that is entered at different blocks.
     pub is_tangled: bool,
 }
 
@@ -163,6 +163,8 @@ impl Finder<'_> {
             };
             let nested = (index..forest.loops().len())
                 .take_while(|&inner| forest.contains(index, forest.loops()[inner].entries[0]));
+            let holds_tangle =
+                nested.clone().skip(1).any(|inner| forest.loops()[inner].entries.len() > 1);
             let blocks: BTreeSet<Node> = nested
                 .flat_map(|inner| own_blocks.of(inner))
                 .copied()
@@ -172,7 +174,7 @@ impl Finder<'_> {
                 (blocks.len() <= self.limit).then(|| self.with_declared_loops(blocks)).flatten();
             found.push(SharedLoop {
                 header,
-                is_tangled: self.is_tangle(cycle.parent),
+                is_tangled: self.is_tangle(cycle.parent) || holds_tangle,
                 entries: cycle
                     .entries
                     .iter()

@@ -128,9 +128,10 @@ impl Scope<'_> {
             _ => {
                 let dominators = self.analyses.dominators();
                 let is_latest = || self.versions.is_latest(cfg.block(home).id, cfg.block(block).id);
+                // Dead code may use any value that comes earlier in the file.
                 home == block
                     || (dominators.dominates(home, block) && is_latest())
-                    || !dominators.is_reachable(block)
+                    || (!dominators.is_reachable(block) && home < block)
             }
         }
     }

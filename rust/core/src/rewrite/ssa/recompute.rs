@@ -58,6 +58,10 @@ impl<'a> Recomputer<'a> {
                 waiting.pop();
                 continue;
             }
+            if waiting.len() > editor.module.slot_count() {
+                let message = format!("{id} is computed from itself");
+                return Err(Diagnostic::new("dominance", source.slot(), message));
+            }
             let missing = self.unavailable_operands(source, block);
             let is_due = |&&word: &&usize| {
                 source.operand_definition(word).is_some_and(should_recompute)
