@@ -10,9 +10,9 @@ from spvkit.errors import _usage_error
 from spvkit.ir._copies import Copies
 from spvkit.ir._instructions import Instruction
 from spvkit.ir._operands import Argument
+from spvkit.ir._regions import clone_region
 from spvkit.ir._results import Definition
 from spvkit.ir._view import slot_in
-from spvkit.ir._regions import clone_region
 
 if TYPE_CHECKING:
     from spvkit.ir import Construct, DominatorTree, Loop, Type

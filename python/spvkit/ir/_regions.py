@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from spvkit import _native, ir
 from spvkit.errors import _usage_error
 from spvkit.ir._copies import Copies
+from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Block, Function
@@ -28,8 +29,7 @@ def _require_region(
     function: Function, blocks: list[Block], entries: list[tuple[Block, Block]]
 ) -> None:
     for block in (*blocks, *(end for edge in entries for end in edge)):
-        if not isinstance(block, ir.Block):
-            raise TypeError(f"expected a block, not {block!r}")
+        slot_in(function.module, block, ir.Block)
         if block.function != function:
             raise _usage_error(f"{block._label} is not a block of {function._label}")
     if not blocks:

@@ -3,12 +3,12 @@
 use crate::analysis::{Cfg, ENTRY, FunctionAnalyses, Node};
 use crate::ir::{Module, Slot};
 
-/// A block's instructions, with its label and the lines before it, which apply to it.
+/// A block's instructions, with its label and the lines and scopes before it, which apply to it.
 pub fn block_slots(module: &Module, cfg: &Cfg, node: Node) -> Vec<Slot> {
     let block = cfg.block(node);
     let leading =
         std::iter::successors(module.get(block.label).previous(), |found| found.previous());
-    let first = leading.take_while(|found| found.op().is_line()).last();
+    let first = leading.take_while(|found| found.op().is_line() || found.is_debug_info()).last();
     let mut slots = Vec::new();
     let mut next = first.or(Some(module.get(block.label)));
     while let Some(found) = next {
