@@ -137,10 +137,10 @@ class _Splitter:
         module = self.function.module
         for header, what in self.done:
             block = Block(module, header)
-            yield block._note("split-loop", f"split the loop at %{block.id}: added {what}")
+            yield block.diagnostic("split-loop", f"split the loop at %{block.id}: added {what}")
         for header, (subject, reason, hint) in self.declined.items():
             message = f"declined the loop at %{Block(module, header).id}: {reason}"
-            yield Instruction(module, subject)._note("declined-loop", message, hint)
+            yield Instruction(module, subject).diagnostic("declined-loop", message, hint)
 
 
 def _cost(loop: _native.SharedLoop, blocks: list[int]) -> int:
