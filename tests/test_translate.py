@@ -71,7 +71,9 @@ def test_the_command_mirrors_a_tree_and_goes_on_past_a_bad_file(tree, tmp_path):
     assert list(changed) == ["format_version", "input", "output", "status", "passes", "diagnostics"]
     assert (changed["format_version"], changed["status"]) == (1, "changed")
     assert changed["output"] == str(tmp_path / "out" / "broken.comp.spv")
-    assert [one["name"] for one in changed["passes"] if one["changed"]][-1] == "structurize"
+    assert [one["name"] for one in changed["passes"] if one["changed"]] == [
+        "split-multi-entry-loops"
+    ]
     assert (failed["status"], failed["output"], failed["diagnostics"][0]["code"]) == (
         "failed",
         None,
