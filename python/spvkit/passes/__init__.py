@@ -5,6 +5,7 @@ from spvkit.passes._compact_ids import CompactIds
 from spvkit.passes._place_interlocks import PlaceInterlocks
 from spvkit.passes._split_blocks import SplitBlocks
 from spvkit.passes._split_critical_edges import SplitCriticalEdges
+from spvkit.passes._split_multi_entry_loops import SplitMultiEntryLoops
 from spvkit.passes._structurize import Structurize
 
 __all__ = [
@@ -13,6 +14,7 @@ __all__ = [
     "PlaceInterlocks",
     "SplitBlocks",
     "SplitCriticalEdges",
+    "SplitMultiEntryLoops",
     "Structurize",
     "option",
 ]

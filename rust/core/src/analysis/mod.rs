@@ -11,6 +11,7 @@ mod graph;
 mod interlocks;
 mod liveness;
 mod loops;
+mod shared_loops;
 mod uses;
 
 pub use cache::{AnalysisCache, FunctionAnalyses};
@@ -23,4 +24,5 @@ pub use graph::{DepthFirst, Graph, Lists, Node};
 pub use interlocks::{Interlocks, Phase, interlock_modes};
 pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
+pub use shared_loops::{Extent, SharedLoop, shared_loops};
 pub use uses::{Use, Uses};
