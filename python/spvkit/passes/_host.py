@@ -11,7 +11,7 @@ from spvkit.ir import Instruction, Module
 
 _T = TypeVar("_T")
 
-Part = Literal["sampler", "comparison", "push-constants", "host-values"]
+Part = Literal["sampler", "comparison", "push-constants", "host-values", "layer-count"]
 
 
 @dataclass(frozen=True, kw_only=True)

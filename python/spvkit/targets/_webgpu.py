@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spvkit.passes import Pass
+from spvkit.passes import Pass, _handles
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -24,6 +24,20 @@ def passes(options: Options) -> list[Pass]:
         # Stage interfaces.
         # ---
         # Textures, samplers and descriptor arrays.
+        # Settings name a whole array, and its elements must agree, so these precede its split.
+        _handles.LowerSparseImages(approximate=options.approximate),
+        _handles.SetImageFormats(image_formats=options.image_formats),
+        _handles.FetchInputAttachments(),
+        _handles.LowerImageDimensions(),
+        # Before the samplers are split off, so that one switch picks a texture with its sampler.
+        _handles.SplitDescriptorArrays(array_lengths=options.array_lengths),
+        _handles.SplitCombinedSamplers(),
+        # These judge each texture and sampler by its own uses.
+        _handles.SeparateComparisons(),
+        _handles.InferImageAccess(),
+        # After all that write image instructions. The first may ask for sizes.
+        _handles.LowerImageInstructions(approximate=options.approximate),
+        _handles.SupplyLayerCounts(),
         # ---
         # Buffers and layouts. naga mixes up a BufferBlock with a Block that has the same members.
         buffers.ConvertBufferBlocks(),

@@ -1,0 +1,60 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._handles import _uses
+from spvkit.passes._host import Derived
+
+
+@dataclass(frozen=True)
+class SplitCombinedSamplers(Pass):
+    """Make each combined image-sampler a texture and a sampler."""
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        if not module.find("OpTypeImage"):
+            return
+        for variable in _uses.resources(module):
+            if _uses.leaf_of(variable).kind == "SampledImage":
+                yield from _split(variable)
+        if module.find("OpCopyObject"):
+            _bypass_copies(module)
+
+
+def _split(variable: Instruction) -> Iterator[Derived]:
+    """The variable stays as the texture. One that is never sampled needs no sampler."""
+    resource = _uses.Resource(variable)
+    resource.retype(lambda combined: combined.element or combined)
+    sampler = None
+    for use in resource.uses:
+        texture, *samplers = use.paths
+        if samplers == [texture]:
+            sampler = sampler or _add_sampler(variable)
+            replace(use, paths=(texture, replace(texture, variable=sampler))).bind()
+        else:
+            use.bind()
+    resource.prune()
+    if sampler:
+        message = f"split a sampler from {variable.name or f'%{variable.id}'}"
+        yield Derived(message=message, variable=sampler.id or 0, source=variable.id, part="sampler")
+
+
+def _add_sampler(variable: Instruction) -> Instruction:
+    pointer = _uses.pointer_like(variable, variable.module.get_type("Sampler"))
+    return _uses.derive(variable, pointer, "sampler")
+
+
+def _bypass_copies(module: Module) -> None:
+    """naga knows a sampled image only as the result of `OpSampledImage` itself."""
+    for type in module.find("OpTypeSampledImage", "OpTypeImage", "OpTypeSampler"):
+        copies = [user for user in type.users if user.opcode == "OpCopyObject"]
+        for copy in copies:
+            if copy.is_live:
+                variable = _uses.trace(copy).variable
+                resource = _uses.Resource(variable)
+                for use in resource.uses:
+                    use.bind()
+                resource.prune()
