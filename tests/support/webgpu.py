@@ -114,3 +114,37 @@ def execute(code, buffers, *, groups=1, constants=None, entry_point=None):
     if said:
         raise WgpuError(said)
     return result
+
+
+def draw(code, resources, size):
+    """Run a fragment shader that has no varyings over a picture of a width and a height.
+
+    `resources` maps each binding in group 0 to a `texture`, a `sampler` or a `buffer`. Return the
+    rows of float pixels, and what each buffer and storage texture holds afterwards. A compute
+    shader runs as one workgroup, and gives no pixels.
+    """
+    said, result = _ask("draw", _plain(code), resources, size)
+    if said:
+        raise WgpuError(said)
+    return result
+
+
+def texture(*levels, format="rgba8unorm", dimension="2d", sample_type="float", access=None):
+    """A level is an array of layers or slices, rows, texels and channels. Storage has `access`."""
+    use = {"access": access, "format": format} if access else {"sample_type": sample_type}
+    return {
+        "kind": "storage_texture" if access else "texture",
+        "layout": {**use, "view_dimension": dimension},
+        "levels": levels,
+        "format": format,
+        "dimension": dimension,
+    }
+
+
+def sampler(type="filtering", **settings):
+    """By default it takes the nearest texel and level, and clamps to the edge."""
+    return {"kind": "sampler", "layout": {"type": type}, **settings}
+
+
+def buffer(data, type="storage"):
+    return {"kind": "buffer", "layout": {"type": type}, "data": bytes(data)}

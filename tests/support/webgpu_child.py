@@ -1,9 +1,10 @@
 """The process behind `support.webgpu`: it answers requests until its connection closes."""
 
 import sys
-from functools import cache
+from functools import cache, partial
 from multiprocessing.connection import Connection
 
+import numpy
 import wgpu
 
 from support.interfaces import reflect
@@ -46,6 +47,8 @@ VERTEX_FORMATS = {"f32": "float32", "i32": "sint32", "u32": "uint32", "f16": "fl
 # The smallest, so that eight fit the limit. A shader may write more components than are kept.
 TARGET_FORMATS = {"f32": "r8unorm", "i32": "r8sint", "u32": "r8uint", "f16": "r8unorm"}
 DEPTH = {"format": "depth32float", "depth_write_enabled": True, "depth_compare": "always"}
+COVERING_TRIANGLE = """@vertex fn main(@builtin(vertex_index) at: u32) -> @builtin(position) vec4f {
+    return vec4f(f32(at & 1) * 4 - 1, f32(at >> 1) * 4 - 1, 0, 1); }"""
 
 
 @cache
@@ -148,17 +151,22 @@ def execute(code, contents, groups, constants, entry_point):
     count = max((group for group, _ in kinds), default=-1) + 1
     bound = [bind_group(group, kinds, buffers) for group in range(count)]
     layout = device().create_pipeline_layout(bind_group_layouts=[layout for layout, _ in bound])
+    counts = [groups] if isinstance(groups, int) else groups
+    dispatch(layout, described, [group for _, group in bound], counts)
+    read = device().queue.read_buffer
+    return {key: bytes(read(buffers[places[key]]))[: len(data)] for key, data in contents.items()}
+
+
+def dispatch(layout, described, bind_groups, counts):
     pipeline = device().create_compute_pipeline(layout=layout, compute=described)
     encoder = device().create_command_encoder()
     compute = encoder.begin_compute_pass()
     compute.set_pipeline(pipeline)
-    for index, (_, group) in enumerate(bound):
+    for index, group in enumerate(bind_groups):
         compute.set_bind_group(index, group)
-    compute.dispatch_workgroups(*([groups] if isinstance(groups, int) else groups))
+    compute.dispatch_workgroups(*counts)
     compute.end()
     device().queue.submit([encoder.finish()])
-    read = device().queue.read_buffer
-    return {key: bytes(read(buffers[places[key]]))[: len(data)] for key, data in contents.items()}
 
 
 def upload(data):
@@ -186,7 +194,84 @@ def bind_group(group, kinds, buffers):
     return layout, device().create_bind_group(layout=layout, entries=entries)
 
 
-JOBS = {job.__name__: job for job in (has_lavapipe, create_module, create_pipelines, execute)}
+def make_texture(levels, format, dimension, layout):
+    """A texture with its view. A level is an array of layers or slices, rows, texels, channels."""
+    depth, height, width = levels[0].shape[:3]
+    usage = wgpu.TextureUsage.COPY_DST | wgpu.TextureUsage.COPY_SRC
+    usage |= getattr(
+        wgpu.TextureUsage, "STORAGE_BINDING" if "access" in layout else "TEXTURE_BINDING"
+    )
+    texture = device().create_texture(
+        size=(width, height, depth),
+        mip_level_count=len(levels),
+        dimension=dimension if dimension in ("1d", "3d") else "2d",
+        format=format,
+        usage=usage,
+    )
+    for number, level in enumerate(levels):
+        rows = {"bytes_per_row": level[0, 0].nbytes, "rows_per_image": level.shape[1]}
+        target = {"texture": texture, "mip_level": number}
+        device().queue.write_texture(target, level.tobytes(), rows, level.shape[2::-1])
+    return texture, texture.create_view(dimension=dimension)
+
+
+def read_texture(texture, like):
+    rows = {"bytes_per_row": like[0, 0].nbytes, "rows_per_image": like.shape[1]}
+    data = device().queue.read_texture({"texture": texture}, rows, texture.size)
+    return numpy.frombuffer(data, like.dtype).reshape(like.shape).copy()
+
+
+def make_resource(kind, layout, **given):
+    """What to bind, and a function that returns what a shader may have written there."""
+    if kind == "sampler":
+        return device().create_sampler(**given), None
+    if kind == "buffer":
+        buffer = upload(given["data"])
+        return {"buffer": buffer}, lambda: bytes(device().queue.read_buffer(buffer))
+    texture, view = make_texture(layout=layout, **given)
+    return view, partial(read_texture, texture, given["levels"][0]) if "access" in layout else None
+
+
+def draw(code, resources, size):
+    ((stage, described),) = programmable_stages(code, None, None)
+    visibility = getattr(wgpu.ShaderStage, stage.kind.upper())
+    made = {binding: make_resource(**resource) for binding, resource in resources.items()}
+    group_layout = device().create_bind_group_layout(
+        entries=[
+            {"binding": binding, "visibility": visibility, resource["kind"]: resource["layout"]}
+            for binding, resource in resources.items()
+        ]
+    )
+    entries = [{"binding": binding, "resource": bound} for binding, (bound, _) in made.items()]
+    group = device().create_bind_group(layout=group_layout, entries=entries)
+    layout = device().create_pipeline_layout(bind_group_layouts=[group_layout])
+    if stage.kind == "compute":
+        pixels = dispatch(layout, described, [group], (1,))
+    else:
+        pixels = cover(layout, described, group, size)
+    return pixels, {binding: read() for binding, (_, read) in made.items() if read}
+
+
+def cover(layout, described, group, size):
+    pipeline = device().create_render_pipeline(
+        layout=layout,
+        vertex={"module": device().create_shader_module(code=COVERING_TRIANGLE)},
+        fragment={**described, "targets": [{"format": "rgba32float"}]},
+    )
+    usage = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.COPY_SRC
+    target = device().create_texture(size=(*size, 1), format="rgba32float", usage=usage)
+    encoder = device().create_command_encoder()
+    attachment = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
+    render = encoder.begin_render_pass(color_attachments=[attachment])
+    render.set_pipeline(pipeline)
+    render.set_bind_group(0, group)
+    render.draw(3)
+    render.end()
+    device().queue.submit([encoder.finish()])
+    return read_texture(target, numpy.empty((1, size[1], size[0], 4), numpy.float32))[0]
+
+
+JOBS = {job.__name__: job for job in (has_lavapipe, create_module, create_pipelines, execute, draw)}
 
 
 def serve(connection):

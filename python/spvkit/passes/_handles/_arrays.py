@@ -10,6 +10,7 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._dispatch import Dispatcher
+from spvkit.passes._handles._images import image_types
 from spvkit.passes._handles._writer import Writer, drop_capabilities
 from spvkit.passes._host import Derived, inexpressible, missing_setting, setting_for
 
@@ -26,8 +27,8 @@ _CAPABILITIES = (
         for manner in ("Dynamic", "NonUniform")
     ),
 )
-# Some of those imply these, which the module may still need.
-_IMPLIED = ("InputAttachment", "SampledBuffer", "ImageBuffer")
+# Some of those imply these, which images of such a dimension still need.
+_IMPLIED = {"InputAttachment": "SubpassData", "SampledBuffer": "Buffer", "ImageBuffer": "Buffer"}
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,15 @@ class SplitDescriptorArrays(Pass):
             for value in module.decorated("NonUniform"):
                 value.undecorate("NonUniform")
         if not set(module.capabilities).isdisjoint(_CAPABILITIES):
-            implied = list(filter(module.has_capability, _IMPLIED))
-            drop_capabilities(module, *_CAPABILITIES)
-            for capability in implied:
-                module.require_capability(capability)
+            _drop_indexing(module)
+
+
+def _drop_indexing(module: Module) -> None:
+    dims = {image.dim for image in image_types(module)}
+    needed = [name for name, dim in _IMPLIED.items() if dim in dims and module.has_capability(name)]
+    drop_capabilities(module, *_CAPABILITIES)
+    for capability in needed:
+        module.require_capability(capability)
 
 
 class _Array:
@@ -77,14 +83,14 @@ class _Array:
             resource = _uses.Resource(variable)
         for use in resource.uses:
             self._redirect(use)
-        source, name = variable.id, variable.name or f"%{variable.id}"
+        origin, name = variable.id, variable.name or f"%{variable.id}"
         resource.prune()
         self._module.prune(variable)
         return [
             Derived(
                 message=f"split element {number} from {name}",
                 variable=element.id or 0,
-                source=source,
+                origin=origin,
                 element=number,
             )
             for number, element in sorted(self._elements.items())

@@ -39,7 +39,7 @@ def _split(variable: Instruction) -> Iterator[Derived]:
     resource.prune()
     if sampler:
         message = f"split a sampler from {variable.name or f'%{variable.id}'}"
-        yield Derived(message=message, variable=sampler.id or 0, source=variable.id, part="sampler")
+        yield Derived(message=message, variable=sampler.id or 0, origin=variable.id, part="sampler")
 
 
 def _add_sampler(variable: Instruction) -> Instruction:
@@ -50,7 +50,9 @@ def _add_sampler(variable: Instruction) -> Instruction:
 def _bypass_copies(module: Module) -> None:
     """naga knows a sampled image only as the result of `OpSampledImage` itself."""
     for type in module.find("OpTypeSampledImage", "OpTypeImage", "OpTypeSampler"):
-        copies = [user for user in type.users if user.opcode == "OpCopyObject"]
+        users = type.users if type.is_live else ()
+        copies = [user for user in users if user.opcode == "OpCopyObject"]
+        module.prune(*copies)
         for copy in copies:
             if copy.is_live:
                 variable = _uses.trace(copy).variable

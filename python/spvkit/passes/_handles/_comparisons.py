@@ -37,7 +37,7 @@ class SeparateComparisons(Pass):
                     image, depth = Image.of(leaf), int(variable in compared and not is_plain)
                     if (image.depth == 1) != depth:
                         resource.set_image(image._replace(depth=depth))
-                    plain += [variable] if is_plain and not image.is_storage else []
+                    plain += [variable] if resource.uses and not (depth or image.is_storage) else []
         _uses.forget_images(module, lambda image: image.depth == 1 and image.is_storage)
         return [*notes, *map(_read_as_colour, plain)]
 
@@ -63,7 +63,7 @@ def _separate(resource: _uses.Resource) -> Iterator[Derived]:
             use.moved(variable, twin).bind()
     resource.prune()
     message = f"made a copy of {variable.name or f'%{variable.id}'} for comparisons"
-    yield Derived(message=message, variable=twin.id or 0, source=variable.id, part="comparison")
+    yield Derived(message=message, variable=twin.id or 0, origin=variable.id, part="comparison")
 
 
 def _read_as_colour(variable: Instruction) -> Diagnostic:

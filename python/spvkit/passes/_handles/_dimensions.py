@@ -20,7 +20,7 @@ from spvkit.passes._host import inexpressible
 
 _TO_BIND = {
     "1D": "a 2D texture, or an array of them, of height 1",
-    "Buffer": "a 2D texture of any width that holds the buffer's texels row by row",
+    "Buffer": "a 2D texture with the buffer's texels row by row, whose area counts as its size",
     "Cube": "a 2D array view of the faces",
 }
 
@@ -45,13 +45,16 @@ class LowerImageDimensions(Pass):
                 for user in users:
                     _adapt(user, image)
                 lowered.append((variable, _TO_BIND[image.dim]))
-        if module.has_capability("SampledBuffer"):
-            if _uses.forget_images(module, lambda image: image.dim == "Buffer"):
-                drop_capabilities(module, "SampledBuffer", "ImageBuffer")
+        if module.has_capability("SampledBuffer") and _uses.forget_images(module, _is_buffer):
+            drop_capabilities(module, "SampledBuffer", "ImageBuffer")
         return [
             difference(variable, "image-dimension", f"%{variable.id} now takes {what}")
             for variable, what in lowered
         ]
+
+
+def _is_buffer(image: Image) -> bool:
+    return image.dim == "Buffer"
 
 
 def _may_be_lacking(image: Image) -> bool:
@@ -65,11 +68,13 @@ def _may_be_lacking(image: Image) -> bool:
 def _suits_1d(user: Instruction) -> bool:
     """WebGPU's 1D textures have one level, and only the plainest way to sample them."""
     if user.opcode in _images.QUERIES:
-        is_at_level = user.opcode == "OpImageQuerySizeLod"
-        return not is_at_level or numbers_of(user.operand_definition(1)) == [0]
+        if user.opcode == "OpImageQuerySizeLod":
+            return numbers_of(user.operand_definition(1)) == [0]
+        return user.opcode == "OpImageQuerySize"
     access = Access.of(user)
     if "Sample" in access.opcode:
-        return "Dref" not in access.opcode and not access.operands
+        is_float = access.image.texel.kind == "Float"
+        return is_float and "Dref" not in access.opcode and not access.operands
     level = access.take("Lod")
     return level is None or numbers_of(level) == [0]
 

@@ -98,11 +98,11 @@ _Parameters = dict[Id | None, Instruction]
 def _switch(
     function: Function, selector: Instruction, cases: list[Use], inside: _Parameters
 ) -> None:
-    [entry] = function.blocks
+    entry = _entry_of(function)
     blocks = [function.add_block() for _ in cases]
     targets = [operand for pair in enumerate(blocks[:-1]) for operand in pair]
     entry.append("OpSelectionMerge", blocks[-1], "None")
-    entry.append("OpSwitch", selector, blocks[-1], *targets)  # type: ignore[arg-type]
+    entry.append("OpSwitch", selector, blocks[-1], *targets)
     for block, case in zip(blocks, cases, strict=True):
         value = _copy(case, block, inside)
         block.append(*(("OpReturn",) if value.id is None else ("OpReturnValue", value)))
@@ -111,7 +111,7 @@ def _switch(
 def _select(
     function: Function, selector: Instruction, cases: list[Use], inside: _Parameters
 ) -> None:
-    [block] = function.blocks
+    block = _entry_of(function)
     *others, chosen = [_copy(case, block, inside) for case in cases]
     end = block.append("OpReturnValue", chosen)
     writer, boolean = Writer(end), function.module.get_type("Bool")
@@ -120,6 +120,10 @@ def _select(
         condition = writer.join([is_meant] * count_of(value))
         chosen = writer.emit("OpSelect", type_of(value), condition, value, chosen)
     end.set_operand(0, chosen)
+
+
+def _entry_of(function: Function) -> Block:
+    return function.entry_block or function.add_block()
 
 
 def _copy(use: Use, block: Block, inside: _Parameters) -> Instruction:

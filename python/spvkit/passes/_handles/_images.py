@@ -158,7 +158,10 @@ class Access:
     def arguments(self) -> list[Instruction | str]:
         names = [name for name in _OPERANDS if name in self.operands]
         return [
-            *filter(None, (self.handle, self.coordinate, self.extra, "|".join(names))),
+            self.handle,
+            self.coordinate,
+            *([self.extra] if self.extra else []),
+            *(["|".join(names)] if names else []),
             *(value for name in names for value in self.operands[name]),
         ]
 

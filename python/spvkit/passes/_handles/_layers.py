@@ -67,6 +67,6 @@ def _notes(texture: Instruction, buffer: Instruction) -> tuple[Diagnostic, ...]:
     message = f"write the number of {unit} of %{texture.id} into %{buffer.id}, as one u32"
     note = difference(texture, "layer-count", message)
     derived = Derived(
-        message=note.message, variable=buffer.id or 0, source=texture.id, part="layer-count"
+        message=note.message, variable=buffer.id or 0, origin=texture.id, part="layer-count"
     )
     return derived, note

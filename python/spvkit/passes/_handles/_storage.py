@@ -58,9 +58,10 @@ class SetImageFormats(Pass):
         fitting = [name for name in FORMATS if _fits(name, image)]
         hint = f"the formats for its texel type are {', '.join(fitting)}" if fitting else None
         if image.format != "Unknown" or not fitting:
-            feature = f"storage images of the format {image.format} with such texels"
-            is_known = image.format in _NAMES or not fitting
-            raise inexpressible(variable, feature if is_known else feature.rsplit(" with")[0], hint)
+            feature = f"storage images of the format {image.format}"
+            if image.format in _NAMES or not fitting:
+                feature += f" with texels of the type %{image.texel.id}"
+            raise inexpressible(variable, feature, hint)
         name = setting_for(variable, self.image_formats)
         if name is None:
             raise missing_setting(variable, "the format", "image_formats", f'"{fitting[0]}"')

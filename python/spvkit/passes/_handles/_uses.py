@@ -103,6 +103,8 @@ class Resource:
                     yield image_use(user)
                 elif not holds_handles and user.opcode.startswith(_BUFFER_USES):
                     position = user.operands.index(value.id, 2 * (user.opcode == "OpExtInst"))
+                    if position and user.opcode == "OpStore":
+                        raise _lost(user)
                     yield Use(user, (trace(value),), position)
                 else:
                     raise _lost(user)

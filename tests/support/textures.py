@@ -1,0 +1,91 @@
+"""Runs the passes for textures on a fragment shader, and draws it on wgpu as a host would."""
+
+import numpy as np
+
+import spvkit
+from spvkit.passes._host import Derived, Difference
+from spvkit.targets import _webgpu
+from spvkit.webgpu import Options
+from support import oracles, promises, webgpu
+
+SIZE = 8
+Y, X = np.mgrid[:SIZE, :SIZE]
+EXTENSIONS = (
+    "EXT_nonuniform_qualifier",
+    "EXT_samplerless_texture_functions",
+    "EXT_texture_shadow_lod",
+    "ARB_sparse_texture2",
+    "ARB_sparse_texture_clamp",
+)
+
+
+def shader(declarations, body, env="vulkan1.1"):
+    """The body sets `color`, from the pixel `p` and its centre `uv`, which is from 0 to 1."""
+    extensions = "".join(f"#extension GL_{name} : enable\n" for name in EXTENSIONS)
+    source = f"""#version 460\n{extensions}
+        layout(location = 0) out vec4 color;
+        {declarations}
+        void main() {{
+            ivec2 p = ivec2(gl_FragCoord.xy);
+            vec2 uv = gl_FragCoord.xy / {SIZE}.0;
+            {body}
+        }}"""
+    return oracles.glslang(source, stage="frag", env=env)
+
+
+def passes(**options):
+    """Those of the target that concern textures, in its order."""
+    wanted = ("._handles.", "._direct_access.")
+    listed = _webgpu.passes(Options(**options))
+    return [one for one in listed if any(name in f"{type(one).__module__}." for name in wanted)]
+
+
+def refusal(module, **options):
+    return promises.refusal(module, *passes(**options))
+
+
+def texels(seed, width=SIZE, height=SIZE, layers=1):
+    """Random bytes for one level of an rgba8 texture."""
+    return np.random.default_rng(seed).integers(0, 256, (layers, height, width, 4), np.uint8)
+
+
+def mipmaps(seed, width=32, height=32):
+    count = max(width, height).bit_length()
+    return [texels(seed + n, max(width >> n, 1), max(height >> n, 1)) for n in range(count)]
+
+
+class Lowered:
+    """A module after the passes, with a binding of its own for each resource.
+
+    A key is the old binding, or a tuple of that and each element and part on the way.
+    """
+
+    def __init__(self, module, env="vulkan1.1", **options):
+        keys = {one.id: one.decorations["Binding"] for one in module.decorated("Binding")}
+        report = promises.rewrite(module, *passes(**options), env=env)
+        notes = [note for outcome in report.passes for note in outcome.notes]
+        for note in notes:
+            if isinstance(note, Derived):
+                keys[note.variable] = (*keys[note.origin], note.part or note.element)
+        self.module = module
+        self.differences = [note.code for note in notes if isinstance(note, Difference)]
+        self.bindings = {}
+        for binding, variable in enumerate(module.decorated("Binding")):
+            key = keys[variable.id]
+            self.bindings[key if key[1:] else key[0]] = binding
+            variable.decorate("DescriptorSet", 0).decorate("Binding", binding)
+        self.forms = bytes(module), spvkit.to_wgsl(module)
+
+    def draw(self, resources):
+        """Yield the pixels and what was written, from SPIR-V and from WGSL."""
+        assert resources.keys() == self.bindings.keys()
+        bound = {self.bindings[key]: resource for key, resource in resources.items()}
+        for code in self.forms:
+            pixels, written = webgpu.draw(code, bound, (SIZE, SIZE))
+            yield pixels, {key: written.get(binding) for key, binding in self.bindings.items()}
+
+    def assert_draws(self, resources, expected, tolerance=1e-5):
+        for pixels, _ in self.draw(resources):
+            np.testing.assert_allclose(
+                pixels, np.broadcast_to(expected, pixels.shape), atol=tolerance
+            )
