@@ -193,18 +193,34 @@ def test_a_texture_and_a_sampler_with_and_without_comparison():
             textureSize(t, 0).x);""",
     )
     result = Lowered(module)
-    assert result.differences == ["depth-as-float"]
+    assert result.differences == ["unfiltered-depth"]
     resources = {0: depth(0, "unfilterable-float"), 1: sampler("non-filtering")}
     resources |= {(0, "comparison"): depth(0), (1, "comparison"): COMPARISON}
     values = DEPTHS[0, 0, :, :, 0] / 65535
     result.assert_draws(resources, np.dstack([values > 0.5, values, values.T, X * 0 + 8]))
 
 
+def test_a_sampler_still_filters_colours_beside_a_depth_that_it_may_not():
+    module = shader(
+        """layout(binding = 0) uniform texture2D t; layout(binding = 1) uniform texture2D d;
+        layout(binding = 2) uniform sampler s; layout(binding = 3) uniform samplerShadow c;""",
+        """color = texture(sampler2D(t, s), uv + vec2(0.0625, 0)) + texture(sampler2D(d, s), uv).x
+            + texture(sampler2DShadow(d, c), vec3(uv, 0.5));""",
+    )
+    resources = {0: texture(PICTURES[0]), 2: sampler(mag_filter="linear", min_filter="linear")}
+    resources |= {1: depth(0, "unfilterable-float"), (2, "non-filtering"): sampler("non-filtering")}
+    resources |= {(1, "comparison"): depth(0), 3: COMPARISON}
+    between = (COLOURS[0] + COLOURS[0, Y, np.minimum(X + 1, 7)]) / 2
+    values = DEPTHS[0, 0] / 65535
+    Lowered(module).assert_draws(resources, between + values + (values > 0.5), tolerance=1 / 255)
+
+
 @pytest.mark.parametrize("flag", [1, 2])
 def test_a_depth_type_that_is_never_compared_keeps_its_channels(flag):
     module = shader("layout(binding = 0) uniform sampler2D t;", "color = textureGather(t, uv, 1);")
     module.find("OpTypeImage")[0].set_operand(2, flag)
-    resources = {0: texture(PICTURES[0]), (0, "sampler"): sampler()}
+    filter = "non-filtering" if flag == 1 else "filtering"
+    resources = {0: texture(PICTURES[0]), (0, "sampler"): sampler(filter)}
     right, down, green = np.minimum(X + 1, 7), np.minimum(Y + 1, 7), COLOURS[0, :, :, 1]
     expected = np.dstack([green[down, X], green[down, right], green[Y, right], green])
     Lowered(module).assert_draws(resources, expected)
@@ -252,12 +268,18 @@ LOOK = "color = texelFetch(t[p.x], p, 0);"
         (", rgba8) uniform image2D i", "imageStore(i, p, imageLoad(i, p));", {}, "one rgba8unorm"),
         (", rgba8) uniform image2DMS i", "color = imageLoad(i, p, 0);", {}, "multisampled storage"),
         (") writeonly uniform image2D i", STORE, {"image_formats": {"i": "r32uint"}}, "r32float"),
-        (") uniform texture2D t[]", LOOK, {"array_lengths": {"t": 0}}, "at least 1"),
         (") uniform texture2D t[100000]", LOOK, {}, "among 100000 descriptors"),
     ],
 )
 def test_refusals(declaration, body, options, said):
     assert said in str(refusal(shader(f"layout(binding = 0{declaration};", body), **options))
+
+
+def test_a_length_must_be_positive():
+    module = shader("layout(binding = 0) uniform texture2D t[];", LOOK)
+    assert (
+        promises.refusal(module, _handles.SplitDescriptorArrays({"t": 0})).code == "wrong-setting"
+    )
 
 
 def test_a_vertex_shader_cannot_write_an_image():

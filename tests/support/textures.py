@@ -3,7 +3,6 @@
 import numpy as np
 
 import spvkit
-from spvkit.passes._host import Derived, Difference
 from spvkit.targets import _webgpu
 from spvkit.webgpu import Options
 from support import oracles, promises, webgpu
@@ -55,37 +54,45 @@ def mipmaps(seed, width=32, height=32):
 
 
 class Lowered:
-    """A module after the passes, with a binding of its own for each resource.
+    """A module for WebGPU. `module` is the same after only the passes for textures.
 
-    A key is the old binding, or a tuple of that and each element and part on the way.
+    A key is the old binding, or a tuple of that, any element and the parts: `(0, 2, "sampler")`.
     """
 
     def __init__(self, module, env="vulkan1.1", **options):
-        keys = {one.id: one.decorations["Binding"] for one in module.decorated("Binding")}
-        report = promises.rewrite(module, *passes(**options), env=env)
-        notes = [note for outcome in report.passes for note in outcome.notes]
-        for note in notes:
-            if isinstance(note, Derived):
-                keys[note.variable] = (*keys[note.origin], note.part or note.element)
+        final = module.copy()
+        promises.rewrite(module, *passes(**options), env=env)
+        host = spvkit.legalize(final, target="webgpu", options=Options(**options)).host
         self.module = module
-        self.differences = [note.code for note in notes if isinstance(note, Difference)]
-        self.bindings = {}
-        for binding, variable in enumerate(module.decorated("Binding")):
-            key = keys[variable.id]
-            self.bindings[key if key[1:] else key[0]] = binding
-            variable.decorate("DescriptorSet", 0).decorate("Binding", binding)
-        self.forms = bytes(module), spvkit.to_wgsl(module)
+        self.differences = [note.code for note in host.differences]
+        self.bindings = {_key(resource): resource for resource in host.resources}
+        self.forms = bytes(final), spvkit.to_wgsl(final)
 
     def draw(self, resources):
         """Yield the pixels and what was written, from SPIR-V and from WGSL."""
         assert resources.keys() == self.bindings.keys()
-        bound = {self.bindings[key]: resource for key, resource in resources.items()}
+        numbers = {key: reported.new[1] for key, reported in self.bindings.items()}
+        bound = {numbers[key]: _as_reported(resources[key], self.bindings[key]) for key in numbers}
         for code in self.forms:
             pixels, written = webgpu.draw(code, bound, (SIZE, SIZE))
-            yield pixels, {key: written.get(binding) for key, binding in self.bindings.items()}
+            yield pixels, {key: written.get(number) for key, number in numbers.items()}
 
     def assert_draws(self, resources, expected, tolerance=1e-5):
         for pixels, _ in self.draw(resources):
             np.testing.assert_allclose(
                 pixels, np.broadcast_to(expected, pixels.shape), atol=tolerance
             )
+
+
+def _key(resource):
+    element = () if resource.element is None else (resource.element,)
+    key = (resource.old[1], *element, *resource.key.split(":")[1:])
+    return key if key[1:] else key[0]
+
+
+def _as_reported(resource, reported):
+    """The layout comes from the report, which may only be more lenient than the test expects."""
+    lenient = {"float": "unfilterable-float", "storage": "read-only-storage"}
+    for name, value in resource["layout"].items():
+        assert reported.layout[name] in (value, lenient.get(value))
+    return {**resource, "layout": dict(reported.layout)}

@@ -11,7 +11,9 @@ from spvkit.ir import Instruction, Module
 
 _T = TypeVar("_T")
 
-Part = Literal["sampler", "comparison", "push-constants", "host-values", "layer-count"]
+Part = Literal[
+    "sampler", "comparison", "non-filtering", "push-constants", "host-values", "layer-count"
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +52,14 @@ class Frozen(Diagnostic):
 @dataclass(frozen=True, kw_only=True)
 class Difference(Diagnostic):
     """Behaviour that WebGPU forces to differ from Vulkan's, or something that the host must do."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unfiltered(Difference):
+    """A depth texture that is read as a colour, which WebGPU does not filter."""
+
+    variables: tuple[int, ...]
+    """The texture, and the samplers that it is used with."""
 
 
 def place_of(variable: Instruction) -> tuple[int, int] | None:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from spvkit import _native
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._host import Derived, place_of
+from spvkit.passes._host import Derived, Unfiltered, place_of
 from spvkit.webgpu._report import Resource, identity
 
 STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
+_SUFFIXES = ("sampler", "comparison", "non-filtering", "layer-count")
+_WITHOUT_FILTER = {"float": "unfilterable-float", "filtering": "non-filtering"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +36,23 @@ def bound_variables(module: Module) -> list[Instruction]:
 
 
 def find_claims(
-    module: Module, reflected: Sequence[_native.ReflectedResource], notes: Iterable[Diagnostic]
+    module: Module, reflected: Sequence[_native.ReflectedResource], notes: Sequence[Diagnostic]
 ) -> list[Claim]:
     """Describe the resources of a module whose bindings have not yet been assigned."""
     derivations = {note.variable: note for note in notes if isinstance(note, Derived)}
     stages = [STAGES[entry.execution_model] for entry in module.entry_points]
     pairs = zip(bound_variables(module), reflected, strict=True)
     claims = [_claim(variable, facts, stages, derivations) for variable, facts in pairs]
-    return _tell_apart(claims)
+    unfiltered = {id for note in notes if isinstance(note, Unfiltered) for id in note.variables}
+    return _tell_apart(
+        [_unfiltered(one) if one.variable.id in unfiltered else one for one in claims]
+    )
+
+
+def _unfiltered(claim: Claim) -> Claim:
+    fields = claim.resource.layout.items()
+    layout = {name: _WITHOUT_FILTER.get(str(value), value) for name, value in fields}
+    return replace(claim, resource=replace(claim.resource, layout=layout))
 
 
 def _claim(
@@ -62,7 +73,7 @@ def _claim(
     made = next((part for part in ("push-constants", "host-values") if part in parts), None)
     key = made or "{}.{}".format(*place) + ("" if element is None else f"[{element}]")
     resource = Resource(
-        key=key + "".join(f":{part}" for part in ("sampler", "comparison") if part in parts),
+        key=key + "".join(f":{part}" for part in _SUFFIXES if part in parts),
         name=variable.name,
         old=None if made else place,
         new=place,

@@ -12,7 +12,7 @@ from spvkit.passes._handles import _uses
 from spvkit.passes._handles._dispatch import Dispatcher
 from spvkit.passes._handles._images import image_types
 from spvkit.passes._handles._writer import Writer, drop_capabilities
-from spvkit.passes._host import Derived, inexpressible, missing_setting, setting_for
+from spvkit.passes._host import Derived, inexpressible, missing_setting, place_of, setting_for
 
 _BINDINGS_IN_A_GROUP = 1000
 _CAPABILITIES = (
@@ -41,8 +41,8 @@ class SplitDescriptorArrays(Pass):
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if module.find("OpTypeArray", "OpTypeRuntimeArray"):
-            for variable in _uses.resources(module):
-                if _uses.arrays_of(variable):
+            for variable in module.variables("UniformConstant", "Uniform", "StorageBuffer"):
+                if _uses.arrays_of(variable) and place_of(variable):
                     yield from _Array(variable, self.array_lengths).split()
         if module.has_capability("ShaderNonUniform"):
             for value in module.decorated("NonUniform"):

@@ -17,7 +17,7 @@ class SplitCombinedSamplers(Pass):
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if not module.find("OpTypeImage"):
             return
-        for variable in _uses.resources(module):
+        for variable in module.variables("UniformConstant"):
             if _uses.leaf_of(variable).kind == "SampledImage":
                 yield from _split(variable)
         if module.find("OpCopyObject"):

@@ -1,15 +1,15 @@
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import QUERIES, Image, image_types
-from spvkit.passes._handles._writer import difference, type_of
-from spvkit.passes._host import Derived
+from spvkit.passes._handles._writer import type_of
+from spvkit.passes._host import Derived, Part, Unfiltered
 
 _COMPARISONS = tuple(opcode for opcode in _uses.IMAGE_USES if "Dref" in opcode)
 
@@ -18,57 +18,79 @@ _COMPARISONS = tuple(opcode for opcode in _uses.IMAGE_USES if "Dref" in opcode)
 class SeparateComparisons(Pass):
     """Give depth comparisons textures and samplers of their own, and only those a depth type."""
 
-    def apply(self, module: Module) -> list[Diagnostic]:
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
         comparisons = module.find(*_COMPARISONS)
         if not comparisons and all(image.depth != 1 for image in image_types(module)):
-            return []
+            return
         compared = {path.variable for one in comparisons for path in _uses.image_use(one).paths}
-        depths = {variable for variable, _ in _uses.textures(module, lambda one: one.depth == 1)}
-        notes: list[Diagnostic] = []
-        plain = []
-        for variable in _uses.resources(module):
-            if variable in compared or variable in depths:
-                resource = _uses.Resource(variable)
-                is_plain = any(map(_is_plain, resource.uses))
-                if is_plain and variable in compared:
-                    notes += _separate(resource)
-                    resource = _uses.Resource(variable)
-                if (leaf := _uses.leaf_of(variable)).kind != "Sampler":
-                    image, depth = Image.of(leaf), int(variable in compared and not is_plain)
-                    if (image.depth == 1) != depth:
-                        resource.set_image(image._replace(depth=depth))
-                    plain += [variable] if resource.uses and not (depth or image.is_storage) else []
+        declared = {variable for variable, _ in _uses.textures(module, lambda one: one.depth == 1)}
+        as_colours = []
+        for variable in module.variables("UniformConstant"):
+            is_depth = variable in compared
+            if is_depth and (note := _separate_comparisons(variable)):
+                yield note
+                is_depth = False
+            if variable in compared or variable in declared:
+                as_colours += [variable] if _set_depth(variable, is_depth) else []
         _uses.forget_images(module, lambda image: image.depth == 1 and image.is_storage)
-        return [*notes, *map(_read_as_colour, plain)]
+        yield from _separate_filters(as_colours)
+        yield from map(_unfiltered, as_colours)
 
 
-def _is_plain(use: _uses.Use) -> bool:
-    """A query suits either kind."""
-    return use.instruction.opcode not in (*_COMPARISONS, *QUERIES)
+def _separate_comparisons(variable: Instruction) -> Derived | None:
+    """A query suits either kind of texture."""
+    resource = _uses.Resource(variable)
+    if all(use.instruction.opcode in (*_COMPARISONS, *QUERIES) for use in resource.uses):
+        return None
+    comparing = [use for use in resource.uses if use.instruction.opcode in _COMPARISONS]
+    return _separate(resource, comparing, "comparison")
 
 
-def _separate(resource: _uses.Resource) -> Iterator[Derived]:
+def _separate(resource: _uses.Resource, uses: Sequence[_uses.Use], part: Part) -> Derived:
     variable = resource.variable
-    leaf = _uses.leaf_of(variable)
+    leaf, pointer = _uses.leaf_of(variable), type_of(variable)
     if leaf.kind == "SampledImage":
         message = f"%{variable.id} is a combined image-sampler, used with and without comparison"
         hint = "run split-combined-samplers first"
         raise RefusalError(variable.diagnostic("combined-sampler", message, hint))
-    pointer = type_of(variable)
     if leaf.kind == "Image":
         pointer = _uses.pointer_like(variable, Image.of(leaf)._replace(depth=1).type)
-    twin = _uses.derive(variable, pointer, "comparison")
-    for use in resource.uses:
-        if use.instruction.opcode in _COMPARISONS:
-            use.moved(variable, twin).bind()
+    twin = _uses.derive(variable, pointer, part.replace("-", "_"))
+    for use in uses:
+        use.moved(variable, twin).bind()
     resource.prune()
-    message = f"made a copy of {variable.name or f'%{variable.id}'} for comparisons"
-    yield Derived(message=message, variable=twin.id or 0, origin=variable.id, part="comparison")
+    message = f"made a {part} copy of {variable.name or f'%{variable.id}'}"
+    return Derived(message=message, variable=twin.id or 0, origin=variable.id, part=part)
 
 
-def _read_as_colour(variable: Instruction) -> Diagnostic:
-    message = (
-        f"%{variable.id} is read without comparison: bind a texture of a depth format to it as"
-        " unfilterable-float, with a sampler that does not filter"
+def _set_depth(variable: Instruction, is_depth: bool) -> bool:
+    """Return whether it is a texture that is now read as a colour."""
+    if (leaf := _uses.leaf_of(variable)).kind == "Sampler":
+        return False
+    image, resource = Image.of(leaf), _uses.Resource(variable)
+    if (image.depth == 1) != is_depth:
+        resource.set_image(image._replace(depth=int(is_depth)))
+    return bool(resource.uses) and not is_depth and not image.is_storage
+
+
+def _samplers_of(texture: Instruction) -> list[Instruction]:
+    paths = (path for use in _uses.Resource(texture).uses for path in use.paths[1:])
+    return list(dict.fromkeys(path.variable for path in paths if path.variable != texture))
+
+
+def _separate_filters(depths: list[Instruction]) -> Iterator[Derived]:
+    """Let a sampler go on filtering the other textures that it serves."""
+    wanted = set(depths)
+    for sampler in dict.fromkeys(one for texture in depths for one in _samplers_of(texture)):
+        resource = _uses.Resource(sampler)
+        uses = [use for use in resource.uses if use.paths[0].variable in wanted]
+        if len(uses) < len(resource.uses):
+            yield _separate(resource, uses, "non-filtering")
+
+
+def _unfiltered(texture: Instruction) -> Unfiltered:
+    message = f"the depth texture %{texture.id} is read without comparison, so it is not filtered"
+    variables = tuple(int(one.id or 0) for one in (texture, *_samplers_of(texture)))
+    return Unfiltered(
+        **asdict(texture.diagnostic("unfiltered-depth", message)), variables=variables
     )
-    return difference(variable, "depth-as-float", message)

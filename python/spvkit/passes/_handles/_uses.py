@@ -195,16 +195,12 @@ def is_handle(variable: Instruction) -> bool:
     return variable.operands[0] == "UniformConstant"
 
 
-def resources(module: Module) -> list[Instruction]:
-    return [found for found in module.decorated("Binding") if found.opcode == "OpVariable"]
-
-
 def textures(module: Module, wanted: Callable[[Image], object]) -> list[tuple[Instruction, Image]]:
     """Return the variables that hold such images, in arrays or with samplers too."""
     types = module.find("OpTypeImage")
     if not any(wanted(Image.of(type.as_type())) for type in types):
         return []
-    leaves = ((variable, leaf_of(variable)) for variable in resources(module))
+    leaves = ((variable, leaf_of(variable)) for variable in module.variables("UniformConstant"))
     found = ((one, Image.of(leaf)) for one, leaf in leaves if leaf.kind.endswith("Image"))
     return [(variable, image) for variable, image in found if wanted(image)]
 
