@@ -47,7 +47,7 @@ class SplitDescriptorArrays(Pass):
         if module.has_capability("ShaderNonUniform"):
             for value in module.decorated("NonUniform"):
                 value.undecorate("NonUniform")
-        if not set(module.capabilities).isdisjoint(_CAPABILITIES):
+        if any(map(module.has_capability, _CAPABILITIES)):
             _drop_indexing(module)
 
 

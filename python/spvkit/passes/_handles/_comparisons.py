@@ -7,7 +7,7 @@ from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._handles import _uses
-from spvkit.passes._handles._images import QUERIES, Image, image_types
+from spvkit.passes._handles._images import QUERIES, Image
 from spvkit.passes._handles._writer import type_of
 from spvkit.passes._host import Derived, Part, Unfiltered
 
@@ -20,10 +20,10 @@ class SeparateComparisons(Pass):
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         comparisons = module.find(*_COMPARISONS)
-        if not comparisons and all(image.depth != 1 for image in image_types(module)):
-            return
         compared = {path.variable for one in comparisons for path in _uses.image_use(one).paths}
         declared = {variable for variable, _ in _uses.textures(module, lambda one: one.depth == 1)}
+        if not compared and not declared:
+            return
         as_colours = []
         for variable in module.variables("UniformConstant"):
             is_depth = variable in compared
@@ -32,7 +32,6 @@ class SeparateComparisons(Pass):
                 is_depth = False
             if variable in compared or variable in declared:
                 as_colours += [variable] if _set_depth(variable, is_depth) else []
-        _uses.forget_images(module, lambda image: image.depth == 1 and image.is_storage)
         yield from _separate_filters(as_colours)
         yield from map(_unfiltered, as_colours)
 

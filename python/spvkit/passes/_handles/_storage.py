@@ -14,7 +14,7 @@ from spvkit.passes._handles._writer import drop_capabilities
 from spvkit.passes._host import inexpressible, missing_setting, setting_for
 
 # Those that standard WebGPU can store to, with SPIR-V's name for each.
-FORMATS = {
+_FORMATS = {
     "rgba8unorm": "Rgba8",
     "rgba8snorm": "Rgba8Snorm",
     "rgba8uint": "Rgba8ui",
@@ -25,7 +25,8 @@ FORMATS = {
         for kind, suffix in (("float", "f"), ("uint", "ui"), ("sint", "i"))
     },
 }
-_NAMES = {spelling: name for name, spelling in FORMATS.items()}
+_WITHOUT = ("StorageImageReadWithoutFormat", "StorageImageWriteWithoutFormat")
+_NAMES = {spelling: name for name, spelling in _FORMATS.items()}
 
 
 @dataclass(frozen=True)
@@ -49,13 +50,11 @@ class SetImageFormats(Pass):
                 if format.startswith("Rg32"):
                     module.require_capability("StorageImageExtendedFormats")
                 resource.set_image(image._replace(format=format))
-        if _uses.forget_images(module, _is_unfit):
-            without = ("StorageImageReadWithoutFormat", "StorageImageWriteWithoutFormat")
-            if any(map(module.has_capability, without)):
-                drop_capabilities(module, *without)
+        if any(map(module.has_capability, _WITHOUT)) and _uses.forget_images(module, _is_unfit):
+            drop_capabilities(module, *_WITHOUT)
 
     def _format(self, variable: Instruction, image: Image) -> str:
-        fitting = [name for name in FORMATS if _fits(name, image)]
+        fitting = [name for name in _FORMATS if _fits(name, image)]
         hint = f"the formats for its texel type are {', '.join(fitting)}" if fitting else None
         if image.format != "Unknown" or not fitting:
             feature = f"storage images of the format {image.format}"
@@ -68,7 +67,7 @@ class SetImageFormats(Pass):
         if name not in fitting:
             message = f"WebGPU has no storage format {name} that suits %{variable.id}"
             raise RefusalError(variable.diagnostic("wrong-setting", message, hint))
-        return FORMATS[name]
+        return _FORMATS[name]
 
 
 def _fits(name: str, image: Image) -> bool:

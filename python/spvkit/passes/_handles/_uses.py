@@ -178,8 +178,8 @@ def arrays_of(variable: Instruction) -> list[Type]:
 
 
 def leaf_of(variable: Instruction) -> Type:
-    arrays = arrays_of(variable)
-    return arrays[-1].part(0) if arrays else pointee_of(variable)
+    type = pointee_of(variable)
+    return arrays_of(variable)[-1].part(0) if type.kind.endswith("Array") else type
 
 
 def pointer_like(variable: Instruction, leaf: Type) -> Type:
@@ -197,9 +197,6 @@ def is_handle(variable: Instruction) -> bool:
 
 def textures(module: Module, wanted: Callable[[Image], object]) -> list[tuple[Instruction, Image]]:
     """Return the variables that hold such images, in arrays or with samplers too."""
-    types = module.find("OpTypeImage")
-    if not any(wanted(Image.of(type.as_type())) for type in types):
-        return []
     leaves = ((variable, leaf_of(variable)) for variable in module.variables("UniformConstant"))
     found = ((one, Image.of(leaf)) for one, leaf in leaves if leaf.kind.endswith("Image"))
     return [(variable, image) for variable, image in found if wanted(image)]
