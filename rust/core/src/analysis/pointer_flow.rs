@@ -1,0 +1,129 @@
+//! Where logical pointers and handles flow: through chains, phis, variables, calls and returns.
+
+use spirv::StorageClass;
+
+use super::{Graph, Lists, Node};
+use crate::grammar::Op;
+use crate::ir::{Instruction, Module, Slot};
+
+/// No chain of chains is followed further, so a cycle in a broken module cannot hold a walk.
+const LONGEST_CHAIN: usize = 256;
+
+impl<'m> Instruction<'m> {
+    /// For a type, whether its values stand for a place: logical pointers, images and samplers.
+    pub fn is_reference(self) -> bool {
+        matches!(self.op(), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
+            || self.is_logical_pointer()
+    }
+
+    /// Whether its result is a logical pointer, an image or a sampler.
+    pub fn gives_reference(self) -> bool {
+        self.type_definition().is_some_and(Instruction::is_reference)
+    }
+
+    /// For a typed pointer, the type that it points to.
+    pub fn pointee(self) -> Option<Instruction<'m>> {
+        self.type_definition().filter(|found| found.op() == Op::TypePointer)?.operand_definition(3)
+    }
+
+    /// For a variable, the type of the reference that is parked in it, if one is.
+    pub fn parked_type(self) -> Option<Instruction<'m>> {
+        let is_resource = self.word(3) == StorageClass::UniformConstant as u32;
+        self.pointee().filter(|held| self.op().is_variable() && !is_resource && held.is_reference())
+    }
+
+    /// For a call, the function that it calls, unless that is imported.
+    pub fn defined_callee(self) -> Option<Instruction<'m>> {
+        self.operand_definition(3).filter(|found| found.has_body())
+    }
+
+    pub fn has_body(self) -> bool {
+        let mut parts = self.module().function_instructions(self.slot());
+        self.op() == Op::Function && parts.any(|found| found.op() == Op::Label)
+    }
+
+    /// For a call, each argument with its parameter.
+    pub fn bindings(self) -> impl Iterator<Item = (Instruction<'m>, Instruction<'m>)> {
+        let callee = self.operand_definition(3).filter(|found| found.op() == Op::Function);
+        let parameters = callee.into_iter().flat_map(move |f| self.module().parameters(f.slot()));
+        (4..self.words().len())
+            .zip(parameters)
+            .filter_map(move |(word, parameter)| Some((self.operand_definition(word)?, parameter)))
+    }
+}
+
+pub fn is_access_chain(op: Op) -> bool {
+    matches!(op, Op::AccessChain | Op::InBoundsAccessChain) || is_offset_chain(op)
+}
+
+pub fn is_offset_chain(op: Op) -> bool {
+    matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
+}
+
+pub fn is_comparison(op: Op) -> bool {
+    matches!(op, Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff)
+}
+
+/// Each step that a reference takes. A function stands for what it returns, a variable for what
+/// is parked in it, and a store, a return or a comparison for its operands.
+pub fn flow_edges(module: &Module) -> Vec<(Slot, Slot)> {
+    let mut edges = Vec::new();
+    for found in module.instructions() {
+        each_edge(found, |from, to| edges.push((from.slot(), to)));
+    }
+    edges
+}
+
+/// A graph whose nodes are the indices of slots.
+pub fn slot_graph(module: &Module, edges: &[(Slot, Slot)]) -> Graph {
+    let pairs = edges.iter().map(|(from, to)| (from.index(), to.index()));
+    let lists = Lists::group(module.slot_count(), pairs);
+    Graph::new(module.slot_count(), |node, targets: &mut Vec<Node>| targets.extend(lists.of(node)))
+}
+
+fn each_edge<'m>(found: Instruction<'m>, mut visit: impl FnMut(Instruction<'m>, Slot)) {
+    let (op, slot) = (found.op(), found.slot());
+    let reference = |word| found.operand_definition(word).filter(|one| one.gives_reference());
+    match op {
+        Op::FunctionCall => {
+            let Some(callee) = found.defined_callee() else { return };
+            let passed = found.bindings().filter(|(argument, _)| argument.gives_reference());
+            passed.for_each(|(argument, parameter)| visit(argument, parameter.slot()));
+            if callee.gives_reference() {
+                visit(callee, slot);
+            }
+        }
+        Op::ReturnValue => {
+            if let (Some(value), Some(function)) = (reference(1), found.function()) {
+                visit(value, slot);
+                visit(found, function);
+            }
+        }
+        Op::Store => {
+            if let (Some(pointer), Some(value)) = (reference(1), reference(2)) {
+                visit(value, slot);
+                visit(found, base_of(pointer).slot());
+            }
+        }
+        _ if is_comparison(op) || (passes_on(op) && found.gives_reference()) => {
+            found.each_use_word(|word| reference(word).into_iter().for_each(|v| visit(v, slot)));
+        }
+        _ => {}
+    }
+}
+
+fn passes_on(op: Op) -> bool {
+    is_access_chain(op)
+        || op.is_variable()
+        || matches!(
+            op,
+            Op::CopyObject | Op::Phi | Op::Select | Op::Load | Op::SampledImage | Op::Image
+        )
+}
+
+fn base_of(pointer: Instruction<'_>) -> Instruction<'_> {
+    let bases = std::iter::successors(Some(pointer), |found| {
+        found.operand_definition(3).filter(|_| is_access_chain(found.op()))
+    });
+    bases.take(LONGEST_CHAIN).last().unwrap_or(pointer)
+}

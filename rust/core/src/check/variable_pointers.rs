@@ -1,0 +1,116 @@
+//! The limits that stay on pointers which a variable pointers capability lets a module choose.
+
+use spirv::{Capability, Decoration, StorageClass};
+
+use super::pointers::{fault, types_holding};
+use crate::Diagnostic;
+use crate::analysis::{Graph, Node, flow_edges, is_access_chain, is_offset_chain, slot_graph};
+use crate::grammar::Op;
+use crate::ir::{Annotations, Instruction, Module};
+
+pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
+    let graph = slot_graph(module, &flow_edges(module));
+    let reached_from = |test: fn(Instruction<'_>) -> bool| {
+        graph.reached_from(module.instructions().filter(|&found| test(found)).map(node))
+    };
+    let (is_chosen, is_in_matrix) = (reached_from(chooses), reached_from(enters_matrix));
+    let is_mixed = mixes_buffers(module, &graph);
+    let with_matrix = types_holding(module, |found| found.op() == Op::TypeMatrix);
+    let annotations = Annotations::new(module);
+    let has = |id, decoration| annotations.decoration(module, id, decoration).is_some();
+    let is_block_array = |found: Instruction<'_>| {
+        matches!(found.op(), Op::TypeArray | Op::TypeRuntimeArray)
+            && (has(found.id(2), Decoration::Block) || has(found.id(2), Decoration::BufferBlock))
+    };
+    for found in module.instructions() {
+        let (op, base) = (found.op(), found.operand_definition(3));
+        if op == Op::ArrayLength && base.is_some_and(|base| is_chosen[node(base)]) {
+            let message = "an OpArrayLength cannot take a variable pointer".to_owned();
+            problems.push(fault("variable-pointer", found, message));
+        }
+        let is_subject = is_chosen[node(found)] && op != Op::Function && may_vary(found);
+        let Some(pointee) = found.pointee().filter(|_| is_subject) else { continue };
+        let lacks_stride = |base: Instruction<'_>| {
+            is_in(base, StorageClass::StorageBuffer) && !has(base.id(1), Decoration::ArrayStride)
+        };
+        let limit = if matches!(op, Op::Phi | Op::Select) && is_mixed[node(found)] {
+            "choose between buffers without the capability VariablePointers"
+        } else if is_block_array(pointee) {
+            "point to an array of blocks"
+        } else if with_matrix.contains(&pointee.id(1)) {
+            "point to a matrix, or to something with one in it"
+        } else if is_in_matrix[node(found)] && is_float_or_vector_of_them(pointee) {
+            "point into a matrix"
+        } else if op == Op::PtrAccessChain && base.is_some_and(lacks_stride) {
+            "be stepped unless its type has an ArrayStride"
+        } else {
+            continue;
+        };
+        let message = format!("a variable pointer cannot {limit}");
+        problems.push(fault("variable-pointer", found, message));
+    }
+}
+
+fn node(found: Instruction<'_>) -> Node {
+    found.slot().index()
+}
+
+fn is_in(pointer: Instruction<'_>, class: StorageClass) -> bool {
+    pointer.type_definition().and_then(Instruction::pointer_storage_class) == Some(class as u32)
+}
+
+fn may_vary(found: Instruction<'_>) -> bool {
+    found.type_definition().is_some_and(|t| t.is_logical_pointer() && t.phi_obstacle().is_none())
+}
+
+fn chooses(found: Instruction<'_>) -> bool {
+    let op = found.op();
+    matches!(
+        op,
+        Op::PtrAccessChain | Op::Load | Op::Select | Op::Phi | Op::FunctionCall | Op::ConstantNull
+    ) && may_vary(found)
+}
+
+fn is_float_or_vector_of_them(declared: Instruction<'_>) -> bool {
+    let component = declared.operand_definition(2).filter(|_| declared.op() == Op::TypeVector);
+    component.unwrap_or(declared).op() == Op::TypeFloat
+}
+
+/// Whether it is an access chain that starts at, passes or ends at a matrix.
+fn enters_matrix(chain: Instruction<'_>) -> bool {
+    if !is_access_chain(chain.op()) {
+        return false;
+    }
+    let mut words = (4 + usize::from(is_offset_chain(chain.op())))..chain.words().len();
+    let start = chain.operand_definition(3).and_then(Instruction::pointee);
+    let mut types = std::iter::successors(start, |whole| {
+        let index = chain.operand_definition(words.next()?)?;
+        let member = if whole.op() == Op::TypeStruct { index.word(3) as usize } else { 0 };
+        whole.operand_definition(member.saturating_add(2))
+    });
+    types.any(|found| found.op() == Op::TypeMatrix)
+}
+
+/// By node, whether two buffers reach it where the module may choose only within one.
+fn mixes_buffers(module: &Module, graph: &Graph) -> Vec<bool> {
+    if module.summary().has_capability(Capability::VariablePointers) {
+        return vec![false; graph.node_count()];
+    }
+    let is_buffer = |found: &Instruction<'_>| {
+        found.op().is_variable() && is_in(*found, StorageClass::StorageBuffer)
+    };
+    let mut first_buffer = vec![None; graph.node_count()];
+    let mut meetings = Vec::new();
+    for buffer in module.globals().filter(is_buffer).map(node) {
+        let mut waiting = vec![buffer];
+        while let Some(current) = waiting.pop() {
+            match first_buffer[current] {
+                None => waiting.extend(graph.successors(current)),
+                Some(other) if other != buffer => meetings.push(current),
+                Some(_) => {}
+            }
+            first_buffer[current].get_or_insert(buffer);
+        }
+    }
+    graph.reached_from(meetings)
+}

@@ -1,0 +1,168 @@
+//! Finds what must be rewritten for some pointers and handles to name their variables directly.
+//!
+//! Those that flow into one another form a web, which is rewritten as a whole or not at all. An
+//! ordinary variable belongs to no web, so its other uses are left alone.
+
+use spirv::StorageClass;
+
+use super::require_understood;
+use crate::Diagnostic;
+use crate::analysis::{
+    CallGraph, Convergence, FunctionAnalyses, flow_edges, is_comparison, is_offset_chain,
+    slot_graph,
+};
+use crate::check::{argument_obstacle, is_pointer_fault};
+use crate::grammar::Op;
+use crate::ir::{Instruction, Module, Slot};
+
+#[derive(Default)]
+pub struct PointerSites {
+    /// The instructions that make or use a member of a web: globals first, then each function's,
+    /// with definitions before the uses that they dominate.
+    pub instructions: Vec<Slot>,
+    /// Those that are members themselves.
+    pub traced: Vec<Slot>,
+    /// Those that are convergent.
+    pub convergent: Vec<Slot>,
+}
+
+/// The webs with a fault in `problems`, or with an indirect use of a pointer in one of `classes`.
+/// UniformConstant stands for images and samplers too.
+pub fn pointer_sites(
+    module: &Module,
+    problems: &[Diagnostic],
+    classes: &[u32],
+) -> Result<PointerSites, Diagnostic> {
+    let mut seeds = Vec::new();
+    for slot in problems.iter().filter(|p| is_pointer_fault(p)).filter_map(|p| p.instruction) {
+        seed_fault(module.get(slot), &mut seeds);
+    }
+    if !classes.is_empty() && !module.summary().has_physical_addressing() {
+        module.instructions().for_each(|found| seed_indirect(found, classes, &mut seeds));
+    }
+    if seeds.is_empty() {
+        return Ok(PointerSites::default());
+    }
+    if let Some(problem) = problems.iter().find(|problem| hides_the_flow(problem)) {
+        return Err(problem.clone());
+    }
+    let graph = slot_graph(module, &web_edges(module));
+    collect(module, &graph.reached_from(seeds.iter().map(|found| found.slot().index())))
+}
+
+fn hides_the_flow(problem: &Diagnostic) -> bool {
+    matches!(problem.code, "block-shape" | "branch-target" | "duplicate-id" | "phi-placement")
+}
+
+fn is_ordinary_variable(found: Instruction<'_>) -> bool {
+    found.op().is_variable() && found.parked_type().is_none()
+}
+
+fn seed_fault<'m>(found: Instruction<'m>, seeds: &mut Vec<Instruction<'m>>) {
+    if found.op() == Op::FunctionCall {
+        let illegal = found.bindings().filter(|&(given, _)| argument_obstacle(given).is_some());
+        for (argument, parameter) in illegal {
+            let seed = if found.defined_callee().is_some() { parameter } else { argument };
+            seeds.extend(Some(seed).filter(|&seed| !is_ordinary_variable(seed)));
+        }
+    } else if found.op() != Op::Function || found.has_body() {
+        let is_member = found.gives_reference() || is_comparison(found.op());
+        seeds.extend(is_member.then_some(found));
+        found.each_use_word(|word| {
+            let operand = found.operand_definition(word).filter(|one| one.gives_reference());
+            seeds.extend(operand.filter(|&one| !is_ordinary_variable(one)));
+        });
+    }
+}
+
+/// The storage class of a reference type. Handles count as UniformConstant.
+fn class_of(declared: Instruction<'_>) -> Option<u32> {
+    let class = declared.pointer_storage_class().unwrap_or(StorageClass::UniformConstant as u32);
+    declared.is_reference().then_some(class)
+}
+
+fn seed_indirect<'m>(found: Instruction<'m>, classes: &[u32], seeds: &mut Vec<Instruction<'m>>) {
+    let is_chosen = |declared: Option<Instruction<'_>>| {
+        declared.and_then(class_of).is_some_and(|class| classes.contains(&class))
+    };
+    let gives_chosen = |value: Instruction<'_>| is_chosen(value.type_definition());
+    let is_indirect = match found.op() {
+        Op::FunctionCall if found.defined_callee().is_some() => {
+            seeds.extend(found.bindings().map(|pair| pair.1).filter(|&one| gives_chosen(one)));
+            false
+        }
+        // A function that nothing calls can keep a pointer to a local.
+        Op::FunctionParameter => {
+            gives_chosen(found)
+                && found.type_definition().and_then(class_of) != Some(StorageClass::Function as u32)
+                && found.function().is_some_and(|owner| found.module().get(owner).has_body())
+        }
+        Op::Function => gives_chosen(found) && found.has_body(),
+        Op::Phi | Op::Select | Op::ConstantNull => gives_chosen(found),
+        Op::Variable => is_chosen(found.parked_type()),
+        op if is_comparison(op) => found.operand_definition(3).is_some_and(gives_chosen),
+        op => is_offset_chain(op) && gives_chosen(found),
+    };
+    seeds.extend(is_indirect.then_some(found));
+}
+
+fn web_edges(module: &Module) -> Vec<(Slot, Slot)> {
+    let mut edges = flow_edges(module);
+    edges.retain(|&(from, _)| !is_ordinary_variable(module.get(from)));
+    // Parameters that could point to one place are rewritten together.
+    for &function in module.functions() {
+        let mut firsts: Vec<(u32, Slot)> = Vec::new();
+        for parameter in module.parameters(function) {
+            let Some(class) = parameter.type_definition().and_then(class_of) else { continue };
+            match firsts.iter().find(|first| first.0 == class) {
+                Some(first) => edges.push((first.1, parameter.slot())),
+                None => firsts.push((class, parameter.slot())),
+            }
+        }
+    }
+    edges.iter().flat_map(|&(from, to)| [(from, to), (to, from)]).collect()
+}
+
+fn collect(module: &Module, is_member: &[bool]) -> Result<PointerSites, Diagnostic> {
+    let is_traced = |found: Instruction<'_>| is_member[found.slot().index()];
+    let is_site = |found: &Instruction<'_>| {
+        let mut is_site = is_traced(*found);
+        found.each_use_word(|word| is_site |= found.operand_definition(word).is_some_and(is_traced));
+        let is_call = found.op() == Op::FunctionCall;
+        (is_site || (is_call && found.bindings().any(|(_, parameter)| is_traced(parameter))))
+            && !matches!(found.extended_name(), Some("DebugDeclare" | "DebugValue"))
+            && found.extended_name() != Some("DebugFunctionDefinition")
+    };
+    let mut sites: Vec<Instruction<'_>> = module.globals().filter(|&g| is_traced(g)).collect();
+    for &function in module.functions() {
+        if !module.function_instructions(function).any(|found| is_site(&found)) {
+            continue;
+        }
+        module.function_instructions(function).try_for_each(require_understood)?;
+        let frame = [module.get(function)].into_iter().chain(module.parameters(function));
+        let labels = ordered_blocks(module, function).into_iter();
+        let body = labels.flat_map(|label| module.block_instructions(label));
+        sites.extend(frame.chain(body).filter(is_site));
+    }
+    let convergence = Convergence::new(module, CallGraph::new(module));
+    let slots = |test: &dyn Fn(Instruction<'_>) -> bool| {
+        sites.iter().copied().filter(|&found| test(found)).map(Instruction::slot).collect()
+    };
+    Ok(PointerSites {
+        instructions: slots(&|_| true),
+        traced: slots(&is_traced),
+        convergent: slots(&|found| convergence.is_convergent(found)),
+    })
+}
+
+/// File order will not do: it may be what `structurize` has yet to repair.
+fn ordered_blocks(module: &Module, function: Slot) -> Vec<Slot> {
+    let analyses = FunctionAnalyses::new(module, function);
+    if analyses.cfg.blocks().is_empty() {
+        return Vec::new();
+    }
+    let dominators = analyses.dominators();
+    let dead = (0..analyses.cfg.blocks().len()).filter(|&node| !dominators.is_reachable(node));
+    let nodes = dominators.reverse_postorder().iter().copied().chain(dead);
+    nodes.map(|node| analyses.cfg.block(node).label).collect()
+}
