@@ -8,8 +8,8 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from spvkit import _native
-from spvkit._checking import verify
-from spvkit.errors import _usage_error
+from spvkit._checking import check
+from spvkit.errors import CheckError, _usage_error
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def dispatch(
 
     A key of `buffers` is a binding in set 0, or `(set, binding)`. The module says whether each is
     a storage or a uniform buffer. The keys of `specialization` are `SpecId` numbers. A module
-    that fails `check` is refused, since it could crash the driver.
+    that fails `check`, other than by its pointer arguments, is refused: it could crash the driver.
     """
     if not isinstance(module, Module):
         raise TypeError(f"dispatch takes a Module, not {type(module).__name__}: use spvkit.load")
@@ -66,7 +66,9 @@ def dispatch(
     # A dispatch that timed out keeps the device busy, so one that is sure to must not start.
     if not timeout > 0:
         raise _usage_error(f"timeout must be more than 0 seconds, not {timeout}")
-    verify(module)
+    # Drivers inline every call, so they run what only the rules on arguments forbid.
+    if problems := [problem for problem in check(module) if problem.code != "pointer-argument"]:
+        raise CheckError(*problems)
     constants = (specialization or {}).items()
     call: _native.Call = {
         "entry_point": entry_point,

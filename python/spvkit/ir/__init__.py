@@ -12,6 +12,7 @@ from spvkit.ir._instructions import Instruction
 from spvkit.ir._liveness import Liveness
 from spvkit.ir._module import Module
 from spvkit.ir._operands import Id
+from spvkit.ir._pointer_sites import PointerSites
 
 __all__ = [
     "Block",
@@ -25,5 +26,6 @@ __all__ = [
     "Liveness",
     "Loop",
     "Module",
+    "PointerSites",
     "Type",
 ]

@@ -9,7 +9,7 @@ from threading import RLock
 
 import spvkit
 from spvkit import _files, _native
-from spvkit.ir import _declaring
+from spvkit.ir import _declaring, _pointer_sites
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
@@ -126,6 +126,8 @@ class Module:
     def decorated(self, decoration: str) -> tuple[Instruction, ...]:
         """Return whatever has this decoration, on itself or on a member."""
         return Instruction._all(self, _native.decorated(self._handle, decoration))
+
+    pointer_sites = _pointer_sites.pointer_sites
 
     add = _declaring.add
     declare = _declaring.declare

@@ -2,6 +2,7 @@
 
 from spvkit.passes._base import Pass, option
 from spvkit.passes._compact_ids import CompactIds
+from spvkit.passes._direct_access import DirectVariableAccess
 from spvkit.passes._place_interlocks import PlaceInterlocks
 from spvkit.passes._split_blocks import SplitBlocks
 from spvkit.passes._split_critical_edges import SplitCriticalEdges
@@ -9,6 +10,7 @@ from spvkit.passes._structurize import Structurize
 
 __all__ = [
     "CompactIds",
+    "DirectVariableAccess",
     "Pass",
     "PlaceInterlocks",
     "SplitBlocks",

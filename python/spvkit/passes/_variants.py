@@ -112,7 +112,7 @@ class Variants(Generic[_S]):
             message = f"%{original.id} is imported, so it has no body to specialize"
             hint = "link the module first"
             raise RefusalError(original.diagnostic("imported-function", message, hint))
-        self._require_no_recursion(original)
+        self.require_no_recursion(original)
         if len(self._clones) >= self._budget:
             counts = Counter([original, *self._originals.values()])
             [(most, count)] = counts.most_common(1)
@@ -122,7 +122,8 @@ class Variants(Generic[_S]):
             )
             raise RefusalError(most.diagnostic("limit", message, self._hint))
 
-    def _require_no_recursion(self, start: Function) -> None:
+    def require_no_recursion(self, start: Function) -> None:
+        """Refuse if an original leads to a cycle of calls. `of` does this itself."""
         path = {} if start in self._acyclic else {start: self._callees(start)}
         while path:
             caller = next(reversed(path))

@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import Pass, PlaceInterlocks, Structurize
+from spvkit.passes import DirectVariableAccess, Pass, PlaceInterlocks, Structurize
 
+# Pointers go first, since an illegal one may be unable to cross the joins that structurize makes.
 # Interlocks go last, since where they can stand depends on the final constructs.
-PASSES: tuple[Pass, ...] = (Structurize(), PlaceInterlocks())
+PASSES: tuple[Pass, ...] = (
+    DirectVariableAccess(only_illegal=True),
+    Structurize(),
+    PlaceInterlocks(),
+)
 
 # The highest minor version of SPIR-V that each takes.
 VERSIONS = {

@@ -8,6 +8,7 @@ mod gpu;
 mod instructions;
 mod interlocks;
 mod module;
+mod pointers;
 mod rewrites;
 mod state;
 mod surgery;
@@ -48,6 +49,8 @@ mod _native {
         Checkpoint, Module, assemble, environment_version, environments, is_spirv, load,
         read_binary,
     };
+    #[pymodule_export]
+    use crate::pointers::pointer_sites;
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
     #[pymodule_export]

@@ -18,7 +18,8 @@ pub fn pointer_sites(
     storage_classes: Vec<String>,
 ) -> PyResult<(Vec<u32>, Vec<u32>, Vec<u32>)> {
     module.bulk(py, |state| {
-        let named = storage_classes.iter().map(|name| enumerant_named(EnumKind::StorageClass, name));
+        let named =
+            storage_classes.iter().map(|name| enumerant_named(EnumKind::StorageClass, name));
         let classes = named.collect::<Result<Vec<_>, _>>().map_err(Failure::usage)?;
         let problems = state.problems();
         let sites = rewrite::pointer_sites(&state.module, &problems, &classes)

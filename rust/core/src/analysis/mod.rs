@@ -11,6 +11,7 @@ mod graph;
 mod interlocks;
 mod liveness;
 mod loops;
+mod pointer_flow;
 mod uses;
 
 pub use cache::{AnalysisCache, FunctionAnalyses};
@@ -23,4 +24,5 @@ pub use graph::{DepthFirst, Graph, Lists, Node};
 pub use interlocks::{Interlocks, Phase, interlock_modes};
 pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
+pub use pointer_flow::{flow_edges, is_access_chain, is_comparison, is_offset_chain, slot_graph};
 pub use uses::{Use, Uses};

@@ -6,9 +6,11 @@ mod function;
 mod ids;
 mod interlocks;
 mod phis;
+mod pointers;
 mod reconvergence;
 mod structure;
 mod switches;
+mod variable_pointers;
 
 use spirv::Capability;
 
@@ -17,6 +19,7 @@ use crate::analysis::{Block, FunctionAnalyses, Interlocks, Node};
 use crate::ir::{Id, Instruction, Module, Slot};
 pub use function::{is_structured, shape_problem};
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
+pub use pointers::{argument_obstacle, is_pointer_fault};
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -42,6 +45,7 @@ pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
             ids.check_function(&mut checker);
         }
     }
+    pointers::check(module, &mut problems);
     if let Some(interlocks) = Interlocks::new(module) {
         problems.extend(interlock_problems(module, &interlocks));
     }

@@ -1,6 +1,8 @@
 //! The place, entries and type of each `OpPhi`.
 
 use super::Checker;
+use super::pointers::REPAIR_HINT;
+use crate::Diagnostic;
 use crate::analysis::{ENTRY, Node};
 use crate::grammar::Op;
 use crate::ir::Instruction;
@@ -48,7 +50,10 @@ impl Checker<'_> {
 
     fn check_types(&mut self, phi: Instruction<'_>) {
         if let Some(obstacle) = phi.type_definition().and_then(Instruction::phi_obstacle) {
-            self.report("phi-type", phi.slot(), format!("an OpPhi cannot carry {obstacle}"));
+            let message = format!("an OpPhi cannot carry {obstacle}");
+            let hint = phi.gives_reference().then_some(REPAIR_HINT);
+            self.problems
+                .push(Diagnostic { hint, ..Diagnostic::new("phi-type", phi.slot(), message) });
         }
         let mut values = phi.incoming().filter_map(|(value, _)| self.module.definition(value));
         if let Some(value) = values

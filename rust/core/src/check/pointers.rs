@@ -122,10 +122,8 @@ fn result_fault(found: Instruction<'_>) -> Option<Diagnostic> {
         op,
         Op::InBoundsPtrAccessChain | Op::CompositeExtract | Op::Bitcast | Op::ConvertUToPtr
     );
-    let needs_capability = matches!(
-        op,
-        Op::Select | Op::Function | Op::PtrAccessChain | Op::Load | Op::ConstantNull
-    );
+    let needs_capability =
+        matches!(op, Op::Select | Op::Function | Op::PtrAccessChain | Op::Load | Op::ConstantNull);
     let declared = (is_never_allowed || needs_capability).then(|| found.type_definition())??;
     let what = if is_never_allowed && declared.is_logical_pointer() {
         "a logical pointer"
@@ -149,7 +147,9 @@ fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
         Op::Load if is_undefined(3) => "an undefined pointer",
         Op::Store if is_undefined(1) => "an undefined pointer",
         Op::Store => type_at(2).filter(|stored| stored.is_handle())?.phi_obstacle()?,
-        _ if is_comparison(op) => type_at(3).filter(|&one| is_fixed_pointer(one))?.phi_obstacle()?,
+        _ if is_comparison(op) => {
+            type_at(3).filter(|&one| is_fixed_pointer(one))?.phi_obstacle()?
+        }
         Op::CompositeConstruct | Op::CompositeInsert | Op::Bitcast | Op::ConvertPtrToU => {
             let end = if op == Op::CompositeInsert { 4 } else { found.words().len() };
             (3..end).filter_map(type_at).find(|one| one.is_logical_pointer())?;

@@ -127,7 +127,8 @@ fn collect(module: &Module, is_member: &[bool]) -> Result<PointerSites, Diagnost
     let is_traced = |found: Instruction<'_>| is_member[found.slot().index()];
     let is_site = |found: &Instruction<'_>| {
         let mut is_site = is_traced(*found);
-        found.each_use_word(|word| is_site |= found.operand_definition(word).is_some_and(is_traced));
+        found
+            .each_use_word(|word| is_site |= found.operand_definition(word).is_some_and(is_traced));
         let is_call = found.op() == Op::FunctionCall;
         (is_site || (is_call && found.bindings().any(|(_, parameter)| is_traced(parameter))))
             && !matches!(found.extended_name(), Some("DebugDeclare" | "DebugValue"))

@@ -20,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Editor, require_understood, ssa};
 use crate::Diagnostic;
 use crate::analysis::{CallGraph, Convergence, FunctionAnalyses};
-use crate::check::{is_control_flow, is_interlock};
+use crate::check::{is_control_flow, is_interlock, is_pointer_fault};
 use crate::ir::{Module, Slot};
 use flow::Flow;
 use placement::Placement;
@@ -110,6 +110,7 @@ fn require_meaning(
     // Routing judges the entries of phis itself: only those of live edges matter.
     let is_tolerable = |problem: &Diagnostic| {
         is_control_flow(problem)
+            || is_pointer_fault(problem)
             || matches!(problem.code, "phi-entries" | "phi-type")
             || !is_live(problem)
     };

@@ -1,0 +1,42 @@
+"""Where pointers and handles are used indirectly."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from spvkit import _native
+from spvkit.ir._instructions import Instruction
+
+if TYPE_CHECKING:
+    from spvkit.ir import Module
+
+
+class PointerSites(NamedTuple):
+    """What `Module.pointer_sites` found."""
+
+    instructions: tuple[Instruction, ...]
+    """Those that are traced or use what is: globals, then each function's, definitions first."""
+    traced: frozenset[Instruction]
+    """The pointers and handles, and whatever stores, returns or compares one."""
+    convergent: frozenset[Instruction]
+    """Those of `instructions` that depend on which invocations run them together."""
+
+
+_NO_SITES = PointerSites((), frozenset(), frozenset())
+
+
+def pointer_sites(module: Module, storage_classes: Iterable[str] = ()) -> PointerSites:
+    """Find the pointers and handles that `check` rejects, and all that flow to or from them.
+
+    Those of `storage_classes` count as rejected wherever they are passed, returned, chosen,
+    stepped, stored or compared. UniformConstant stands for images and samplers too.
+    """
+    sites, traced, convergent = _native.pointer_sites(module._handle, list(storage_classes))
+    if not sites:
+        return _NO_SITES
+    return PointerSites(
+        Instruction._all(module, sites),
+        frozenset(Instruction._all(module, traced)),
+        frozenset(Instruction._all(module, convergent)),
+    )

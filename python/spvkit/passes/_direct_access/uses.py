@@ -1,0 +1,83 @@
+"""Gives each user its own pointer or handle, where one for all of them cannot be written."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from spvkit.ir import Instruction
+from spvkit.passes._direct_access import branching
+from spvkit.passes._direct_access.context import Context
+from spvkit.passes._direct_access.coordinates import Coordinates, Writer
+from spvkit.passes._direct_access.frames import Frame
+from spvkit.passes._direct_access.places import Place, Places, is_null, refusal, type_of
+
+
+class Operand(NamedTuple):
+    """A pointer or a handle that is on its way out."""
+
+    value: Instruction
+    places: Places
+    coordinates: Coordinates
+
+    @property
+    def targets(self) -> list[Place]:
+        """Using a null pointer is undefined, so any other place will do for it."""
+        return [place for place in self.coordinates.indices if not is_null(place)]
+
+
+def require_servable(context: Context, user: Instruction, value: Instruction, count: int) -> None:
+    """Refuse a use, in the original, of a value with this many places if no branch can serve it."""
+    if count < 2:
+        return
+    reason = "is convergent" if user in context.convergent else branching.obstacle(user)
+    if reason:
+        message = (
+            f"%{value.id} may stand for any of {count} places, and this {user.opcode} cannot be"
+            f" repeated for each, since it {reason}"
+        )
+        raise refusal(user, "ambiguous-pointer", message, "choose between the results instead")
+
+
+def rebuild(frame: Frame, writer: Writer, operand: Operand, place: Place) -> Instruction:
+    indices = operand.coordinates.indices[place]
+    made = frame.build(writer, place, indices, type_of(operand.value))
+    new = [one for one in made if one.opcode not in ("OpVariable", "OpFunctionParameter")]
+    if any(index.is_non_uniform for index in operand.places[place]):
+        for instruction in new:
+            instruction.decorate("NonUniform")
+    if new:
+        new[-1].copy_annotations(operand.value, value_only=True).name = operand.value.name
+    return made[-1]
+
+
+def serve(context: Context, frame: Frame, user: Instruction, operands: list[Operand]) -> None:
+    if not all(operand.targets for operand in operands):
+        return _drop(context, user)
+    users = [user]
+    for operand in operands:
+        users = [copy for one in users for copy in _serve_one(context, frame, one, operand)]
+    return None
+
+
+def _serve_one(
+    context: Context, frame: Frame, user: Instruction, operand: Operand
+) -> list[Instruction]:
+    targets, choice, copies = operand.targets, operand.coordinates.choice, [user]
+    if choice and len(targets) > 1:
+        order = list(operand.coordinates.indices)
+        copies = branching.branch(user, choice, [order.index(place) for place in targets])
+    for copy, place in zip(copies, targets, strict=True):
+        rebuilt = rebuild(frame, Writer(context, copy), operand, place)
+        operand.value.replace_uses(rebuilt, users=[copy])
+    return copies
+
+
+def _drop(context: Context, user: Instruction) -> None:
+    """Remove a use of a pointer that is always null or undefined, which no run may reach."""
+    type, block = user.type, user.block
+    if block and user == block.terminator:
+        user.replace("OpUnreachable")
+    elif type and type.kind != "Void":
+        user.replace("OpUndef")
+    else:
+        context.module.erase(user)
