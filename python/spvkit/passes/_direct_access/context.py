@@ -19,6 +19,7 @@ from spvkit.passes._direct_access.places import (
 CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
 OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
 COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
+DECLARATIONS = ("OpVariable", "OpFunctionParameter")
 HANDLE_MAKERS = ("OpSampledImage", "OpImage")
 HANDLE_KINDS = ("Image", "Sampler", "SampledImage")
 

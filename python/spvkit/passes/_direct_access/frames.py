@@ -163,6 +163,8 @@ class Frame:
         assert place.root is not None
         root, whole = self.value_of(place.root), root_type(self._plan, place.root)
         assert root
+        # HLSL front ends declare a pointer parameter as Function, whatever they pass for it.
+        type = type if type and type.storage_class == whole.storage_class else None
         if is_whole(place) and type in (None, whole):
             made.append(root)
             return root

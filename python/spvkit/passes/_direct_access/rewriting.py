@@ -16,10 +16,12 @@ from spvkit.passes._direct_access.comparing import compare
 from spvkit.passes._direct_access.context import (
     CHAINS,
     COMPARISONS,
+    DECLARATIONS,
     HANDLE_MAKERS,
     OFFSET_CHAINS,
     Context,
     places_of,
+    root_type,
 )
 from spvkit.passes._direct_access.coordinates import Coordinates, Writer, carrier_types
 from spvkit.passes._direct_access.frames import Frame, arguments_of
@@ -146,7 +148,8 @@ class Rewriter:
     def _derive(self, site: Instruction, coordinates: Coordinates, count: int) -> None:
         """Keep an instruction whose first `count` operands will still be there."""
         sources = site.operand_definitions[:count]
-        if site.opcode in OFFSET_CHAINS or not self._absent.isdisjoint(sources):
+        is_sound = site.opcode not in OFFSET_CHAINS and self._has_true_class(site, coordinates)
+        if not (is_sound and self._absent.isdisjoint(sources)):
             return self._replace(site, coordinates, Writer(self._context, self._copy(site)))
         self._coordinates[site] = coordinates
         if any(source in self._rebuilt or source in self._derived for source in sources):
@@ -155,6 +158,11 @@ class Rewriter:
             if any(index.is_non_uniform for indices in places.values() for index in indices):
                 self._copy(site).decorate("NonUniform")
         return None
+
+    def _has_true_class(self, site: Instruction, coordinates: Coordinates) -> bool:
+        declared = type_of(site).storage_class
+        roots = roots_in(coordinates.indices) if declared else ()
+        return all(root_type(self._plan, root).storage_class == declared for root in roots)
 
     def _replace(self, value: Instruction, coordinates: Coordinates, writer: Writer) -> None:
         self._coordinates[value] = coordinates
@@ -305,7 +313,7 @@ class Rewriter:
         for value, new in self._rebuilt.items():
             old = self._copy(value)
             # A DebugDeclare takes only a variable or a parameter.
-            old.replace_uses(new, users=old.users if new.opcode == "OpAccessChain" else None)
+            old.replace_uses(new, users=None if new.opcode in DECLARATIONS else old.users)
         # From the last back, since a user that branches may be an index of a later one.
         for user, operands in reversed(self._users):
             uses.serve(context, self._frame, user, operands)

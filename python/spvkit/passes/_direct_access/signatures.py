@@ -31,7 +31,7 @@ def signature_of(
 ) -> tuple[Signature | None, tuple[Root, ...]]:
     """Return a call's signature and the roots that it passes, or `None` if it needs no variant."""
     parameters, values = callee_of(call).parameters, call.operand_definitions[1:]
-    if len(parameters) != len(values):
+    if len(parameters) != len(values) or not all(map(_fits, values, parameters)):
         raise refusal(call, "call-target", "its arguments do not match the function's parameters")
     arguments = [
         places_of(plan, value) if parameter in context.traced else None
@@ -48,6 +48,11 @@ def signature_of(
 
     roots = [PassedRoot(root_type(plan, root), freeze(plan.parked.get(root))) for root in numbers]
     return Signature(tuple(map(freeze, arguments)), tuple(roots)), tuple(numbers)
+
+
+def _fits(argument: Instruction, parameter: Instruction) -> bool:
+    given, wanted = type_of(argument), type_of(parameter)
+    return given == wanted or (given.kind == wanted.kind == "Pointer" and given.element == wanted.element)
 
 
 def _passed_roots(context: Context, plan: Plan, arguments: list[Places]) -> dict[Root, int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from spvkit.ir import Instruction
 from spvkit.passes._direct_access import branching
-from spvkit.passes._direct_access.context import Context
+from spvkit.passes._direct_access.context import DECLARATIONS, Context
 from spvkit.passes._direct_access.coordinates import Coordinates, Writer
 from spvkit.passes._direct_access.frames import Frame
 from spvkit.passes._direct_access.places import Place, Places, is_null, refusal, type_of
@@ -41,7 +41,7 @@ def require_servable(context: Context, user: Instruction, value: Instruction, co
 def rebuild(frame: Frame, writer: Writer, operand: Operand, place: Place) -> Instruction:
     indices = operand.coordinates.indices[place]
     made = frame.build(writer, place, indices, type_of(operand.value))
-    new = [one for one in made if one.opcode not in ("OpVariable", "OpFunctionParameter")]
+    new = [one for one in made if one.opcode not in DECLARATIONS]
     if any(index.is_non_uniform for index in operand.places[place]):
         for instruction in new:
             instruction.decorate("NonUniform")

@@ -3,6 +3,7 @@
 //! Those that flow into one another form a web, which is rewritten as a whole or not at all. An
 //! ordinary variable belongs to no web, so its other uses are left alone.
 
+use rustc_hash::FxHashSet;
 use spirv::StorageClass;
 
 use super::require_understood;
@@ -47,7 +48,15 @@ pub fn pointer_sites(
         return Err(problem.clone());
     }
     let graph = slot_graph(module, &web_edges(module));
-    collect(module, &graph.reached_from(seeds.iter().map(|found| found.slot().index())))
+    let is_member = graph.reached_from(seeds.iter().map(|found| found.slot().index()));
+    let sites = collect(module, &is_member)?;
+    let is_site: FxHashSet<Slot> = sites.instructions.iter().copied().collect();
+    let is_fatal = |problem: &&Diagnostic| {
+        matches!(problem.code, "dominance" | "undefined-id" | "phi-type")
+            && !is_pointer_fault(problem)
+            && problem.instruction.is_some_and(|slot| is_site.contains(&slot))
+    };
+    problems.iter().find(is_fatal).map_or(Ok(sites), |problem| Err(problem.clone()))
 }
 
 fn hides_the_flow(problem: &Diagnostic) -> bool {
