@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-TABLES = ("throughput", "scaling", "sizes", "surgery")
+TABLES = ("throughput", "scaling", "sizes", "pointers", "surgery")
 
 
 def main() -> None:

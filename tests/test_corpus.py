@@ -12,8 +12,8 @@ from support import corpus, oracles
 from support.binaries import without_generator, without_merges
 
 SHARDS = 6
-# How spirv-val words a control-flow fault.
-CONTROL_FLOW = re.compile(r"construct|[Ss]election must|[Bb]ack-edge|merge block|dominat")
+# How spirv-val words a fault of control flow or of logical pointers.
+REPAIRABLE = re.compile(r"construct|[Ss]election must|[Bb]ack-edge|merge block|dominat|In Logical")
 
 
 @pytest.fixture
@@ -68,13 +68,13 @@ def test_compact_ids_keeps_modules_valid(shard):
             assert not oracles.complaint(module, entry.env), entry.path
 
 
-def test_control_flow_faults_are_found_and_repaired(entries):
+def test_control_flow_and_pointer_faults_are_found_and_repaired(entries):
     repaired = 0
     for entry in (entry for entry in entries if not entry.is_valid):
         module = spvkit.load(entry.path, env=entry.env)
-        is_control_flow = bool(CONTROL_FLOW.search(oracles.complaint(module, entry.env)))
-        assert bool(spvkit.check(module)) == is_control_flow, entry.path
-        if is_control_flow:
+        is_repairable = bool(REPAIRABLE.search(oracles.complaint(module, entry.env)))
+        assert bool(spvkit.check(module)) == is_repairable, entry.path
+        if is_repairable:
             spvkit.legalize(module)
             assert not oracles.complaint(module, entry.env), entry.path
             repaired += 1

@@ -117,7 +117,9 @@ def _declare(storage, decorations, declarations):
         decorations += layout * kind.has_layout
     for type, name in own.items():
         declarations.append(f"%{kind.name}_{type} = OpTypePointer {kind.name} {name}")
-        declarations.append(f"%cell_{kind.name}_{type} = OpTypePointer Function %{kind.name}_{type}")
+        declarations.append(
+            f"%cell_{kind.name}_{type} = OpTypePointer Function %{kind.name}_{type}"
+        )
     if kind.has_layout:
         block = "BufferBlock" if storage == "BufferBlock" else "Block"
         decorations.append(f"OpDecorate {own['Outer']} {block}")

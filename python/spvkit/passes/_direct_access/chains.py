@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from spvkit.ir import Instruction, Type
 from spvkit.passes._direct_access.context import (
+    COOPERATIVE_KINDS,
     OFFSET_CHAINS,
     Context,
+    part_of,
     places_of,
     root_type,
     types_along,
@@ -25,7 +27,7 @@ from spvkit.passes._direct_access.places import (
 )
 
 _ARRAYS = ("Array", "RuntimeArray")
-_INDEXED = (*_ARRAYS, "Vector", "Matrix")
+_INDEXED = (*_ARRAYS, "Vector", "Matrix", *COOPERATIVE_KINDS)
 
 
 class Chain:
@@ -43,7 +45,7 @@ class Chain:
             step = self._step(type, index)
             steps.append(step)
             self.open += [index] if step is None else []
-            type = type and type.part(step or 0)
+            type = type and part_of(type, step)
         self.steps = tuple(steps)
 
     def _step(self, type: Type | None, index: Instruction) -> int | None:
@@ -96,9 +98,15 @@ def require_element(plan: Plan, path: Path, at: Instruction) -> None:
         message = f"%{pointer.id} is not known to point to an element of an array"
         raise refusal(at, "pointer-arithmetic", message)
     own, actual = (type.decorations.get("ArrayStride") for type in (type_of(pointer), container))
-    if own and actual and own != actual:
+    if own and actual and own != actual and _has_layout(type_of(pointer)):
         message = f"%{pointer.id} has a stride of {own[0]}, and its array one of {actual[0]}"
         raise refusal(at, "pointer-arithmetic", message)
+
+
+def _has_layout(pointer: Type) -> bool:
+    if pointer.storage_class == "Workgroup":
+        return pointer.module.has_capability("WorkgroupMemoryExplicitLayoutKHR")
+    return pointer.storage_class not in ("Function", "Private")
 
 
 def require_comparable(plan: Plan, comparison: Instruction) -> None:

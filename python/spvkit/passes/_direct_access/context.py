@@ -21,6 +21,7 @@ OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
 COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
 DECLARATIONS = ("OpVariable", "OpFunctionParameter")
 HANDLE_MAKERS = ("OpSampledImage", "OpImage")
+COOPERATIVE_KINDS = ("CooperativeMatrixKHR", "CooperativeMatrixNV", "CooperativeVectorNV")
 HANDLE_KINDS = ("Image", "Sampler", "SampledImage")
 
 
@@ -106,11 +107,17 @@ def root_type(plan: Plan, root: Root) -> Type:
     return type_of(root)
 
 
+def part_of(type: Type, step: int | None) -> Type:
+    if type.kind in COOPERATIVE_KINDS:
+        return type.instruction.operand_definition(0).as_type()
+    return type.part(step or 0)
+
+
 def types_along(plan: Plan, path: Path) -> list[Type]:
     """Return the type of the whole object, and then the type after each step."""
     assert path.root is not None
     whole = root_type(plan, path.root)
     types = [whole.element or whole]
     for step in path.steps:
-        types.append(types[-1].part(step or 0))
+        types.append(part_of(types[-1], step))
     return types

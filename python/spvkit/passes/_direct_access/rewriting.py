@@ -314,11 +314,12 @@ class Rewriter:
             old = self._copy(value)
             # A DebugDeclare takes only a variable or a parameter.
             old.replace_uses(new, users=None if new.opcode in DECLARATIONS else old.users)
-        # From the last back, since a user that branches may be an index of a later one.
-        for user, operands in reversed(self._users):
-            uses.serve(context, self._frame, user, operands)
+        users = [(user, uses.detach(context, user, operands)) for user, operands in self._users]
         for doomed in self._doomed:
             context.loose += doomed.operand_definitions
             if type := doomed.type:
                 context.loose.append(type.instruction)
         context.module.erase(*self._doomed)
+        # From the last back, since a user that branches may be an index of a later one.
+        for user, operands in reversed(users):
+            uses.serve(context, self._frame, user, operands)

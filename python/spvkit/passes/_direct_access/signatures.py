@@ -52,7 +52,9 @@ def signature_of(
 
 def _fits(argument: Instruction, parameter: Instruction) -> bool:
     given, wanted = type_of(argument), type_of(parameter)
-    return given == wanted or (given.kind == wanted.kind == "Pointer" and given.element == wanted.element)
+    return given == wanted or (
+        given.kind == wanted.kind == "Pointer" and given.element == wanted.element
+    )
 
 
 def _passed_roots(context: Context, plan: Plan, arguments: list[Places]) -> dict[Root, int]:

@@ -50,6 +50,17 @@ def rebuild(frame: Frame, writer: Writer, operand: Operand, place: Place) -> Ins
     return made[-1]
 
 
+def detach(context: Context, user: Instruction, operands: list[Operand]) -> list[Operand]:
+    """Give a user stand-ins, so that the values can be erased before any block is split."""
+    detached = []
+    for operand in operands:
+        stand_in = Writer(context, user).emit("OpUndef", type=type_of(operand.value))
+        stand_in.copy_annotations(operand.value, value_only=True).name = operand.value.name
+        operand.value.replace_uses(stand_in, users=[user])
+        detached.append(operand._replace(value=stand_in))
+    return detached
+
+
 def serve(context: Context, frame: Frame, user: Instruction, operands: list[Operand]) -> None:
     if not all(operand.targets for operand in operands):
         return _drop(context, user)

@@ -146,7 +146,6 @@ fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
     let what = match op {
         Op::Load if is_undefined(3) => "an undefined pointer",
         Op::Store if is_undefined(1) => "an undefined pointer",
-        Op::Store => type_at(2).filter(|stored| stored.is_handle())?.phi_obstacle()?,
         _ if is_comparison(op) => {
             type_at(3).filter(|&one| is_fixed_pointer(one))?.phi_obstacle()?
         }

@@ -134,10 +134,12 @@ fn web_edges(module: &Module) -> Vec<(Slot, Slot)> {
 
 fn collect(module: &Module, is_member: &[bool]) -> Result<PointerSites, Diagnostic> {
     let is_traced = |found: Instruction<'_>| is_member[found.slot().index()];
+    let is_traced_reference = |found: Instruction<'_>| is_traced(found) && found.gives_reference();
     let is_site = |found: &Instruction<'_>| {
         let mut is_site = is_traced(*found);
-        found
-            .each_use_word(|word| is_site |= found.operand_definition(word).is_some_and(is_traced));
+        found.each_use_word(|word| {
+            is_site |= found.operand_definition(word).is_some_and(is_traced_reference)
+        });
         let is_call = found.op() == Op::FunctionCall;
         (is_site || (is_call && found.bindings().any(|(_, parameter)| is_traced(parameter))))
             && !matches!(found.extended_name(), Some("DebugDeclare" | "DebugValue"))
