@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import replace
 
 from spvkit._checking import check
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Function, Module, PointerSites
 from spvkit.passes._base import counted
 from spvkit.passes._direct_access.context import Context
@@ -26,7 +26,16 @@ _PLANS_PER_VARIANT = 4
 def rewrite_module(
     module: Module, sites: PointerSites, classes: frozenset[str], budget: int | None
 ) -> list[Diagnostic]:
-    context = Context(module, sites, classes)
+    try:
+        return _rewrite(Context(module, sites, classes), budget)
+    except UsageError as error:
+        # `check` does not judge types, so an edit can be the first to find that they do not fit.
+        causes = (replace(cause, code="malformed") for cause in error.diagnostics)
+        raise RefusalError(*causes) from error
+
+
+def _rewrite(context: Context, budget: int | None) -> list[Diagnostic]:
+    module = context.module
     budget = 1000 + 4 * len(context.sites) if budget is None else budget
     variants: Variants[Signature | None] = Variants(module, budget=budget, hint=_BUDGET_HINT)
     plans = _Planner(context, variants, budget).plan_all()

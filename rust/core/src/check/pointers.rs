@@ -70,6 +70,10 @@ fn class_name(pointer_type: Instruction<'_>) -> String {
 
 /// Why a value may not be passed to a function, if it may not.
 pub fn argument_obstacle(argument: Instruction<'_>) -> Option<String> {
+    if argument.op() == Op::SampledImage {
+        argument.type_definition()?.phi_obstacle()?;
+        return Some("is the result of an OpSampledImage".to_owned());
+    }
     let declared = argument.type_definition().filter(|found| found.is_logical_pointer())?;
     let is_whole = argument.op().is_variable() || argument.op() == Op::FunctionParameter;
     match StorageClass::from_u32(declared.word(2))? {
