@@ -20,6 +20,7 @@ EXAMPLES = {
     "break-two-loops": {35: 5, 13: 0},
     "collatz-goto": {1: 0, 27: 111},
     "jump-into-loop": {4: 10, 7: 28},
+    "pointer-argument": {0: 0, 21: 42},
 }
 
 

@@ -5,6 +5,7 @@ import pytest
 import spvkit
 from support import call_chains, cases, oracles, pointer_cases, promises
 from support.pointer_cases import BUMP, function, module_of
+from support.pointer_programs import Program
 
 PASS = "direct-variable-access"
 DECLARATIONS = f"""{pointer_cases.SHARED_MATRIX}
@@ -204,3 +205,26 @@ def test_an_argument_of_the_wrong_type():
 def test_dispatch_refuses_pointer_faults_other_than_arguments():
     with pytest.raises(spvkit.CheckError, match="pointer-offset"):
         oracles.execute(cases.load("pointers/offset-in-callee"), [0, 0])
+    with pytest.raises(spvkit.CheckError, match="pointer-argument"):
+        oracles.execute(spvkit.assemble(Program(1, ["BufferBlock"], "vulkan1.1").text()), [0])
+
+
+def test_a_new_sampled_image_as_an_argument():
+    start = pointer_cases.handles("OpImageSampleImplicitLod").partition("%i = OpSelect")[0]
+    sampling = "%texel = OpImageSampleImplicitLod %color %both %origin"
+    module = spvkit.assemble(
+        f"""{start.replace("%void %Image %Sampler", "%void %Both")}
+        %combined = OpSampledImage %Both %i1 %s0
+        %call = OpFunctionCall %void %shade %combined
+        OpReturn
+        OpFunctionEnd
+        {function("shade", "%T both:Both", sampling)}""",
+        env="vulkan1.1",
+    )
+    assert oracles.complaint(module)
+    promises.rewrite(module, f"{PASS}:only-illegal")
+    assert pointer_cases.handles_used(module, 0) == [(2, 3)]
+
+
+def test_a_result_type_that_is_no_type():
+    assert_refused(build("%call = OpFunctionCall %n1 %bump %out"), "malformed")

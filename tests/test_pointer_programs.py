@@ -31,7 +31,7 @@ def load(program):
 
 
 def calls_made(module):
-    """How many calls one run of each call instruction leads to, in all."""
+    """The number of calls that inlining everything would remove."""
     counts = {}
     waiting = [module.entry_points[0].function]
     while waiting:
@@ -50,10 +50,13 @@ def calls_made(module):
 def test_call_graphs_keep_their_calls_and_leave_the_same_bytes(storage, env, seed, chosen):
     program = Program(seed, [storage], env)
     module = load(program)
-    calls, before = calls_made(module), pointer_shell.run(module, [storage], seed)
+    calls, expected = calls_made(module), program.expected(seed)
+    # No driver here runs an original that passes a pointer into a BufferBlock.
+    if storage != "BufferBlock":
+        assert pointer_shell.run(module, [storage], seed) == expected
     promises.rewrite(module, chosen, env=env)
     assert calls_made(module) == calls
-    assert pointer_shell.run(module, [storage], seed) == before == program.expected(seed)
+    assert pointer_shell.run(module, [storage], seed) == expected
 
 
 @each_setting

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from spvkit import _native
 from spvkit._checking import check
-from spvkit.errors import CheckError, _usage_error
+from spvkit.errors import CheckError, Diagnostic, _usage_error
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ def dispatch(
     # A dispatch that timed out keeps the device busy, so one that is sure to must not start.
     if not timeout > 0:
         raise _usage_error(f"timeout must be more than 0 seconds, not {timeout}")
-    # Drivers inline every call, so they run what only the rules on arguments forbid.
-    if problems := [problem for problem in check(module) if problem.code != "pointer-argument"]:
+    if problems := [problem for problem in check(module) if not _is_harmless(module, problem)]:
         raise CheckError(*problems)
     constants = (specialization or {}).items()
     call: _native.Call = {
@@ -80,6 +79,13 @@ def dispatch(
     }
     contents = (device or _default_device())._handle.dispatch(module._handle, call)
     return dict(zip(buffers, contents, strict=True))
+
+
+def _is_harmless(module: Module, problem: Diagnostic) -> bool:
+    """Drivers inline calls, so illegal arguments run. Lavapipe hangs on one into a BufferBlock."""
+    if problem.code != "pointer-argument":
+        return False
+    return "Uniform storage" not in problem.message or not module.decorated("BufferBlock")
 
 
 @cache

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spvkit.passes import Pass
+from spvkit.passes import DirectVariableAccess, Pass
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -20,6 +20,7 @@ def passes(options: Options) -> list[Pass]:
         RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
         *_vulkan.PASSES,
+        DirectVariableAccess(),
         # ---
         # Stage interfaces.
         # ---
