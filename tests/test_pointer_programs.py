@@ -51,8 +51,8 @@ def test_call_graphs_keep_their_calls_and_leave_the_same_bytes(storage, env, see
     program = Program(seed, [storage], env)
     module = load(program)
     calls, expected = calls_made(module), program.expected(seed)
-    # No driver here runs an original that passes a pointer into a BufferBlock.
-    if storage != "BufferBlock":
+    # Lavapipe hangs on these originals if they pass Uniform pointers.
+    if pointer_shell.CLASSES[storage].name != "Uniform":
         assert pointer_shell.run(module, [storage], seed) == expected
     promises.rewrite(module, chosen, env=env)
     assert calls_made(module) == calls

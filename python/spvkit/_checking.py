@@ -10,7 +10,7 @@ from spvkit.ir import Module
 
 
 def check(module: Module) -> list[Diagnostic]:
-    """Return the module's faults in ids, phis, pointers and control flow. It is not a full validator."""
+    """Return the faults in ids, phis, pointers and control flow. It is no full validator."""
     return [Diagnostic(**fields) for fields in _native.check(module._handle)]
 
 

@@ -66,7 +66,7 @@ def dispatch(
     # A dispatch that timed out keeps the device busy, so one that is sure to must not start.
     if not timeout > 0:
         raise _usage_error(f"timeout must be more than 0 seconds, not {timeout}")
-    if problems := [problem for problem in check(module) if not _is_harmless(module, problem)]:
+    if problems := [problem for problem in check(module) if not _is_harmless(problem)]:
         raise CheckError(*problems)
     constants = (specialization or {}).items()
     call: _native.Call = {
@@ -81,11 +81,9 @@ def dispatch(
     return dict(zip(buffers, contents, strict=True))
 
 
-def _is_harmless(module: Module, problem: Diagnostic) -> bool:
-    """Drivers inline calls, so illegal arguments run. Lavapipe hangs on one into a BufferBlock."""
-    if problem.code != "pointer-argument":
-        return False
-    return "Uniform storage" not in problem.message or not module.decorated("BufferBlock")
+def _is_harmless(problem: Diagnostic) -> bool:
+    """Drivers inline calls, so illegal arguments run. Lavapipe can hang on a Uniform one."""
+    return problem.code == "pointer-argument" and "into Uniform storage" not in problem.message
 
 
 @cache

@@ -28,7 +28,10 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
     let unfit = types_holding(module, is_fixed_pointer);
     for found in module.instructions() {
         match found.op() {
-            Op::FunctionCall => problems.extend(argument_faults(found)),
+            Op::FunctionCall => {
+                let words = 4..found.words().len();
+                problems.extend(words.filter_map(|word| argument_fault(found, word)));
+            }
             Op::Variable => problems.extend(variable_fault(found, &holders, &unfit)),
             _ => {}
         }
@@ -91,9 +94,9 @@ pub fn argument_obstacle(argument: Instruction<'_>) -> Option<String> {
     }
 }
 
-fn argument_faults(call: Instruction<'_>) -> Option<Diagnostic> {
-    let mut arguments = (4..call.words().len()).filter_map(|word| call.operand_definition(word));
-    let (argument, obstacle) = arguments.find_map(|one| Some((one, argument_obstacle(one)?)))?;
+fn argument_fault(call: Instruction<'_>, word: usize) -> Option<Diagnostic> {
+    let argument = call.operand_definition(word)?;
+    let obstacle = argument_obstacle(argument)?;
     let kind = if call.defined_callee().is_some() { "" } else { "the imported function " };
     let (argument, callee) = (argument.id(2), call.id(3));
     let message = format!("{argument} {obstacle}, so it cannot be passed to {kind}{callee}");
