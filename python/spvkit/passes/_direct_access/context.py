@@ -31,6 +31,7 @@ class Context:
         self.classes = classes
         self.traced = sites.traced
         self.convergent = sites.convergent
+        self.compares = any(site.opcode in COMPARISONS for site in sites.traced)
         self.globals: list[Instruction] = []
         self.sites: dict[Function, list[Instruction]] = {}
         for site in sites.instructions:

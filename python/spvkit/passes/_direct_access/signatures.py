@@ -85,7 +85,8 @@ def _may_pass(context: Context, variable: Root) -> bool:
     assert isinstance(variable, Instruction)
     storage_class = type_of(variable).storage_class
     is_legal = storage_class in _PASSABLE and variable not in context.parked
-    return is_legal and storage_class not in context.classes
+    # A comparison must know which variable each side is in.
+    return is_legal and storage_class not in context.classes and not context.compares
 
 
 def _can_stay(
