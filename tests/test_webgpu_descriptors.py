@@ -288,3 +288,24 @@ def test_a_vertex_shader_cannot_write_an_image():
         void put() { imageStore(i, ivec2(0), vec4(1)); }
         void main() { put(); }"""
     assert "vertex shader" in textures.refusal(oracles.glslang(source, stage="vert")).message
+
+
+def test_a_non_uniform_element_through_two_calls():
+    declarations = f"""{ARRAY}
+        vec4 inner(sampler2D s, vec2 uv) {{ return texture(s, uv); }}
+        vec4 outer(sampler2D s, vec2 uv) {{ return inner(s, uv); }}
+        vec4 whole(sampler2D all[3], vec2 uv) {{ return outer(all[1], uv); }}"""
+    body = "color = outer(t[nonuniformEXT((p.x + p.y) % 3)], uv) + whole(t, uv);"
+    result = Lowered(shader(declarations, body))
+    assert len(result.module.find("OpImageSampleExplicitLod")) == 3
+    chains = [mipmaps(10 * n) for n in range(3)]
+    resources = {key: one for n in range(3) for key, one in combined((0, n), *chains[n]).items()}
+    chosen = np.stack([chain[2][0] for chain in chains]) / 255
+    result.assert_draws(resources, chosen[(X + Y) % 3, Y, X] + chosen[1])
+
+
+def test_a_comparison_in_a_callee():
+    declarations = """layout(binding = 0) uniform sampler2DShadow t;
+        float lit(sampler2DShadow s, vec2 uv) { return texture(s, vec3(uv, 0.5)); }"""
+    result = Lowered(shader(declarations, "color = vec4(lit(t, uv));"))
+    result.assert_draws({0: depth(0), (0, "sampler"): COMPARISON}, DEPTHS[0, 0] > 32767)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import Pass, PlaceInterlocks, SplitMultiEntryLoops, Structurize
+from spvkit.passes import DirectVariableAccess, Pass, PlaceInterlocks, SplitMultiEntryLoops, Structurize
 
 PASSES: tuple[Pass, ...] = (
-    # Loops are split first, since a structured function is never touched again.
+    # An illegal pointer may be unable to cross the joins that the next two make.
+    DirectVariableAccess(only_illegal=True),
+    # A structured function is never touched again, so loops are split first.
     SplitMultiEntryLoops(),
     Structurize(),
     # Where interlocks can stand depends on the final constructs.

@@ -9,6 +9,7 @@ mod instructions;
 mod interlocks;
 mod module;
 mod regions;
+mod pointers;
 mod rewrites;
 mod state;
 mod surgery;
@@ -51,6 +52,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::regions::{clone_region, clone_regions, mend, shared_loops};
+    #[pymodule_export]
+    use crate::pointers::pointer_sites;
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
     #[pymodule_export]

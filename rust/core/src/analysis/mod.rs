@@ -12,6 +12,7 @@ mod interlocks;
 mod liveness;
 mod loops;
 mod shared_loops;
+mod pointer_flow;
 mod uses;
 
 pub use cache::{AnalysisCache, FunctionAnalyses};
@@ -25,4 +26,5 @@ pub use interlocks::{Interlocks, Phase, interlock_modes};
 pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
 pub use shared_loops::{Extent, SharedLoop, shared_loops};
+pub use pointer_flow::{flow_edges, is_access_chain, is_comparison, is_offset_chain, slot_graph};
 pub use uses::{Use, Uses};
