@@ -9,6 +9,7 @@ from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._graphs import Construct, DominatorTree, Loop
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._layout import Layout
 from spvkit.ir._liveness import Liveness
 from spvkit.ir._module import Module
 from spvkit.ir._operands import Id
@@ -23,6 +24,7 @@ __all__ = [
     "Id",
     "Instruction",
     "Liveness",
+    "Layout",
     "Loop",
     "Module",
     "Type",

@@ -6,6 +6,7 @@ from spvkit import _native
 from spvkit.errors import _usage_error
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._layout import Layout, layout_of
 from spvkit.ir._operands import Operand, operands_of
 from spvkit.ir._results import Decorations, Definition, setting_of
 from spvkit.ir._view import View
@@ -93,6 +94,11 @@ class Type(Definition):
             if index < len(members):
                 members[index].update([setting_of(Instruction(self._module, slot))])
         return tuple(members)
+
+    @property
+    def layout(self) -> Layout:
+        """The offsets, sizes and strides that its decorations give it and all its parts."""
+        return layout_of(self)
 
     @property
     def storage_class(self) -> str | None:
