@@ -2,6 +2,11 @@
 
 from spvkit.passes._base import Pass, option
 from spvkit.passes._compact_ids import CompactIds
+from spvkit.passes._layouts import (
+    DecomposeStridedArrays,
+    DecomposeStridedMatrices,
+    TransposeRowMajor,
+)
 from spvkit.passes._place_interlocks import PlaceInterlocks
 from spvkit.passes._split_blocks import SplitBlocks
 from spvkit.passes._split_critical_edges import SplitCriticalEdges
@@ -10,6 +15,9 @@ from spvkit.passes._structurize import Structurize
 
 __all__ = [
     "CompactIds",
+    "DecomposeStridedArrays",
+    "DecomposeStridedMatrices",
+    "TransposeRowMajor",
     "Pass",
     "PlaceInterlocks",
     "SplitBlocks",

@@ -1,0 +1,58 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module
+from spvkit.passes._base import Pass, option
+
+_MAX_VARIANTS = 4096
+_MAX_VARIANTS_SUMMARY = "the most copies of functions to make, for pointers to different layouts"
+
+
+@dataclass(frozen=True)
+class TransposeRowMajor(Pass):
+    """Turn each row-major matrix into the column-major one of the transposed shape."""
+
+    max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        if not module.decorated("RowMajor"):
+            return []
+        from spvkit.passes._layout._planning import RowMajorPlanner
+        from spvkit.passes._layout._retyping import retype
+
+        return retype(module, RowMajorPlanner(), self.max_variants)
+
+
+@dataclass(frozen=True)
+class DecomposeStridedMatrices(Pass):
+    """Turn each matrix whose stride is not the natural one into an array of vectors."""
+
+    max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        if not module.decorated("MatrixStride"):
+            return []
+        from spvkit.passes._layout._planning import MatrixStridePlanner
+        from spvkit.passes._layout._retyping import retype
+
+        return retype(module, MatrixStridePlanner(), self.max_variants)
+
+
+@dataclass(frozen=True)
+class DecomposeStridedArrays(Pass):
+    """Pad array elements to their strides, and lower what is under-aligned to scalars."""
+
+    wgsl: bool = option(
+        False, "also pad every gap between members, and repack uniform blocks that WGSL forbids"
+    )
+    max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        if not (module.decorated("Offset") or module.decorated("ArrayStride")):
+            return []
+        from spvkit.passes._layout._padding import ArrayPlanner
+        from spvkit.passes._layout._retyping import retype
+
+        return retype(module, ArrayPlanner(self.wgsl), self.max_variants)
