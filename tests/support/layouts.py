@@ -215,3 +215,20 @@ def faults(module):
             elif decorations.get("MatrixStride") not in (None, (_measure(member)[1],)):
                 found.add("matrix-stride")
     return found
+
+
+def rewrite(module, *passes, env="vulkan1.1", flags=(), run=execute):
+    """Apply passes one by one. Each must keep the module valid, and the bytes that it leaves."""
+    assert not complaint(module, env, flags)
+    expected = run and run(module)
+    twin = spvkit.load(bytes(module))
+    for name in passes or PASSES:
+        if spvkit.run(module, name).changed:
+            assert not complaint(module, env, flags), name
+            assert spvkit.check(module) == []
+            assert not run or differences(run(module), expected) == [], name
+            assert not spvkit.run(module, name).changed, name
+        spvkit.run(twin, name)
+        assert bytes(twin) == bytes(module), name
+    assert passes or not faults(module)
+    return module
