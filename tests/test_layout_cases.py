@@ -145,6 +145,39 @@ def test_whole_copies_write_no_padding(env):
     assert found[144:160] == layouts.BUFFERS[1][144:148] + layouts.BUFFERS[0][148:160]
 
 
+@pytest.mark.parametrize("between", ["", "OpStore %third %half"])
+def test_a_copy_takes_what_was_there_when_it_was_loaded(between):
+    body = f"""
+        %third = OpAccessChain %to_float %b_floats %n2
+        %all = OpLoad %Floats %b_floats
+        {between}
+        OpStore %a_floats %all"""
+    layouts.rewrite(assembled(body))
+
+
+def test_whole_values_with_natural_parts_leave_local_variables_plain():
+    module = block(
+        "%Items",
+        ["0 Offset 0"],
+        """%all = OpLoad %Data %data
+        %new = OpCompositeInsert %Data %n %all 0 3 0 1
+        OpStore %data %new""",
+        declarations="""
+            %Natural = OpTypeArray %uint %n2
+            %Item = OpTypeStruct %Natural %mat2
+            %Items = OpTypeArray %Item %n6""",
+        head="""
+            OpDecorate %Natural ArrayStride 4
+            OpDecorate %Items ArrayStride 40
+            OpMemberDecorate %Item 0 Offset 0
+            OpMemberDecorate %Item 1 Offset 8
+            OpMemberDecorate %Item 1 ColMajor
+            OpMemberDecorate %Item 1 MatrixStride 16""",
+        env="vulkan1.2",
+    )
+    assert layouts.rewrite(module, env="vulkan1.2", run=with_index_one).find("OpCopyLogical")
+
+
 def test_copies_between_layouts_and_chains_of_chains():
     body = """
         OpCopyMemory %a_rows %b_wide
@@ -342,6 +375,11 @@ def edited(name, *changes):
     return spvkit.assemble(text, env="vulkan1.1")
 
 
+def test_an_unknown_instruction_is_refused():
+    module = edited("row-major-array", ("OpStore %to %col", "!0x0003fff0 %to %col"))
+    assert refusal(module, *PASSES).code == "unknown-instruction"
+
+
 def test_decoration_groups():
     group = """OpDecorate %group RowMajor
         OpDecorate %group MatrixStride 8
@@ -354,7 +392,15 @@ def test_decoration_groups():
     assert "RowMajor" not in module.disassemble()
 
 
-def block(members, decorations, body, storage_class="StorageBuffer", declarations="", head=""):
+def block(
+    members,
+    decorations,
+    body,
+    storage_class="StorageBuffer",
+    declarations="",
+    head="",
+    env="vulkan1.1",
+):
     """A shader with `%data`, a block at binding 1, and the words of `cases.shader`."""
     lines = [f"OpMemberDecorate %Data {one}" for one in decorations]
     kind = "BufferBlock" if storage_class == "BufferBlock" else "Block"
@@ -377,7 +423,8 @@ def block(members, decorations, body, storage_class="StorageBuffer", declaration
             %to_float = OpTypePointer {storage_class} %float
             %data = OpVariable %to_Data {storage_class}""",
     )
-    return spvkit.assemble(text, env="vulkan1.1")
+    interface = " %buffer %data" * (env != "vulkan1.1")
+    return spvkit.assemble(text.replace('"main"', f'"main"{interface}'), env=env)
 
 
 def with_index_one(module):

@@ -26,31 +26,32 @@ def on_wgpu(module):
         assert layouts.differences(webgpu.execute(code, layouts.BUFFERS), expected) == []
 
 
-def copying(length, env="vulkan1.1"):
+def copying(length, body):
     return shader(
-        f"""struct S {{ mat2x3 m; vec4 natural[2]; float f[{length}]; }};
-        layout(std140, row_major, binding = 0) buffer A {{ S s[2]; mat2 m[{length}]; }} a;
-        layout(std140, row_major, binding = 1) buffer B {{ S s[2]; mat2 m[{length}]; }} b;""",
-        "a.s[at[1]] = b.s[at[0]]; a.m = b.m;",
-        env=env,
-    )
-
-
-def test_code_does_not_grow_with_the_length_of_an_array():
-    small, large = (
-        layouts.rewrite(copying(length, "vulkan1.2"), env="vulkan1.2") for length in (40, 400)
-    )
-    assert len(large.instructions) <= len(small.instructions) + 8
-
-
-def test_a_helper_has_no_laid_out_local_variable():
-    module = shader(
-        """struct S { mat2 m; vec4 natural[2]; };
-        layout(std140, binding = 0) buffer A { S from[30]; S to[30]; };""",
-        "to = from;",
+        f"""struct S {{ mat2 m; vec4 natural[2]; }};
+        layout(std140, row_major, binding = 0) buffer A
+        {{ S s[{length}]; float f[2][{length}]; }} a;
+        layout(std430, binding = 1) buffer B {{ S s[{length}]; float f[2][{length}]; }} b;""",
+        body.replace("N", str(length)),
         env="vulkan1.2",
     )
-    assert layouts.rewrite(module, env="vulkan1.2").find("OpLoopMerge")
+
+
+COPIES = "a.s = b.s; a.f[at[1]] = b.f[0]; b.f[at[1]] = a.f[0];"
+VALUES = "S old[N] = a.s; a.s = at[1] == 1 ? b.s : old; b.s = old;"
+
+
+@pytest.mark.parametrize("body", [COPIES, VALUES])
+def test_code_does_not_grow_with_the_length_of_an_array(body):
+    small = layouts.rewrite(copying(18, body), env="vulkan1.2")
+    large = layouts.rewrite(copying(20_000, body), env="vulkan1.2", run=None)
+    assert len(large.instructions) == len(small.instructions)
+
+
+def test_a_plain_copy_needs_no_temporary():
+    module = copying(1000, COPIES)
+    spvkit.run(module, *PASSES)
+    assert not [found for found in module.find("OpVariable") if found.function]
 
 
 @pytest.mark.parametrize("length", [3, 25])

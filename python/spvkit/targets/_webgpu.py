@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spvkit.passes import Pass
+from spvkit.passes import DecomposeStridedArrays, DecomposeStridedMatrices, Pass, TransposeRowMajor
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -30,6 +30,9 @@ def passes(options: Options) -> list[Pass]:
         buffers.ConvertPushConstants(),
         buffers.InferBufferAccess(),
         buffers.DropCoherence(),
+        TransposeRowMajor(),
+        DecomposeStridedMatrices(),
+        DecomposeStridedArrays(wgsl=True),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
         # ---

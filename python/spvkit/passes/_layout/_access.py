@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Hashable
-from dataclasses import replace
 from functools import partial
 
 from spvkit.ir import Function, Instruction, Module, Type
-from spvkit.passes._layout._code import Code, Index, MemoryOperands, refusal, type_of
+from spvkit.passes._layout._code import Code, MemoryOperands, refusal, type_of
+from spvkit.passes._layout._copies import Copy
 from spvkit.passes._layout._flat import Flat
-from spvkit.passes._layout._loops import Scratch, counted_loop
+from spvkit.passes._layout._loops import Scratch, Side, converted, counted_loop
 from spvkit.passes._layout._measures import distance_to, parts_of
 from spvkit.passes._layout._shapes import Place, Shape, Transposed
 
@@ -48,6 +48,13 @@ class Accesses:
         self._store(place, store.operand_definition(1), MemoryOperands.of(store), Code(store))
         store.erase()
 
+    def rewrite_copy(self, copy: Copy, source: Place, target: Place) -> None:
+        _require_bounded(copy.load, source.shape)
+        _require_bounded(copy.store, target.shape)
+        reading, writing = MemoryOperands.of(copy.load), MemoryOperands.of(copy.store)
+        self._copy(Side(source, reading), Side(target, writing), Code(copy.store))
+        self._module.erase(*copy.steps)
+
     def write_helpers(self) -> None:
         while self._unwritten:
             self._unwritten.popleft()()
@@ -64,7 +71,7 @@ class Accesses:
         if isinstance(shape, Flat) and not parts_of(shape.layout):
             return self._load_unit(place, shape, memory, code)
         if shape.is_looped:
-            return self._call_helper(place, None, memory, code)
+            return self._call_helper("load", [Side(place, memory)], [], code)
         parts = []
         for index in range(shape.count or 0):
             moved = memory.moved(distance_to(shape.layout, index))
@@ -97,70 +104,59 @@ class Accesses:
                 raise refusal(code.anchor, "unexpected-instruction", "this writes a uniform buffer")
             self._store(unit, _cast(value, unit.shape.type, code), memory, code)
         elif shape.is_looped:
-            self._call_helper(place, value, memory, code)
+            self._call_helper("store", [Side(place, memory)], [value], code)
         else:
             for index in range(shape.count or 0):
                 target = place.step(index, code)
                 part = code.emit("OpCompositeExtract", value, index, type=target.shape.type)
                 self._store(target, part, memory.moved(distance_to(shape.layout, index)), code)
 
+    def _copy(self, source: Side, target: Side, code: Code) -> None:
+        shape = target.place.shape
+        looped = [side.place.shape for side in (source, target) if side.place.shape.has_loop]
+        if not looped:
+            value = self._load(source.place, source.memory, code)
+            self._store(target.place, converted(value, shape.type, code), target.memory, code)
+        elif any(one.is_looped for one in looped):
+            self._call_helper("copy", [source, target], [], code)
+        else:
+            for index in range(shape.count or 0):
+                self._copy(source.step(index, code), target.step(index, code), code)
+
     def _call_helper(
-        self, place: Place, value: Instruction | None, memory: MemoryOperands, code: Code
+        self, job: str, sides: list[Side], values: list[Instruction], code: Code
     ) -> Instruction:
         """A global is named in the helper, since a pointer into a buffer may not be passed."""
-        if place.shape.type.kind == "RuntimeArray":
+        array = sides[0].place.shape.type
+        if array.kind == "RuntimeArray":
             message = "a runtime array cannot be loaded or stored as a whole"
             raise refusal(code.anchor, "unexpected-instruction", message)
-        parts = [place.base, place.pending, *place.indices]
-        arguments = [part for part in parts if isinstance(part, Instruction) and part.function]
-        pattern = tuple(
-            type_of(part) if isinstance(part, Instruction) and part.function else part
-            for part in parts
-        )
-        key = pattern, place.shape, place.is_non_uniform, memory, value is None
-        arguments += [value] if value else []
-        result = self._module.get_type("Void") if value else place.shape.type
+        arguments = [*(part for side in sides for part in side.locals), *values]
+        result = array if job == "load" else self._module.get_type("Void")
+        key = job, *(side.pattern for side in sides)
         if key not in self._helpers:
             helper = self._module.add_function(result, map(type_of, arguments))
-            helper.name = f"{'store' if value else 'load'}_array_{len(self._helpers)}"
+            helper.name = f"{job}_array_{len(self._helpers)}"
             self._helpers[key] = helper
-            inner = _inside(place, helper)
-            self._unwritten.append(partial(self._write_helper, helper, inner, memory, bool(value)))
+            parameters = iter(helper.parameters)
+            inner = [side.inside(parameters) for side in sides]
+            self._unwritten.append(partial(self._write_helper, job, helper, inner))
         return code.emit("OpFunctionCall", self._helpers[key], *arguments, type=result)
 
-    def _write_helper(
-        self, helper: Function, place: Place, memory: MemoryOperands, is_store: bool
-    ) -> None:
-        array = place.shape.type
-        memory = memory.moved(place.shape.layout.stride)
+    def _write_helper(self, job: str, helper: Function, sides: list[Side]) -> None:
+        array = sides[0].place.shape.type
         loop = counted_loop(helper, array.instruction.operand_definition(1))
+        first, *others = (side.step(loop.index, loop.body) for side in sides)
+        if job == "copy":
+            self._copy(first, others[0], loop.body)
+            return
         local = self._scratch.variable(helper, array)
-        target = place.step(loop.index, loop.body)
-        if is_store:
+        if job == "store":
             local.write(helper.parameters[-1], loop.before)
-            self._store(target, local.read(loop.body, loop.index), memory, loop.body)
+            self._store(first.place, local.read(loop.body, loop.index), first.memory, loop.body)
         else:
-            local.write(self._load(target, memory, loop.body), loop.body, loop.index)
+            local.write(self._load(first.place, first.memory, loop.body), loop.body, loop.index)
             loop.after.anchor.replace("OpReturnValue", local.read(loop.after))
-
-
-def _inside(place: Place, helper: Function) -> Place:
-    """Return the place as its helper sees it: with parameters for all that is local."""
-    parameters = iter(helper.parameters)
-
-    def local(part: Instruction) -> Instruction:
-        if not part.function:
-            return part
-        parameter = next(parameters)
-        if type_of(part).storage_class == "PhysicalStorageBuffer":
-            parameter.decorate("Aliased")
-        return parameter.decorate("NonUniform") if place.is_non_uniform else parameter
-
-    def index(part: Index) -> Index:
-        return part if isinstance(part, int) else local(part)
-
-    base, pending = local(place.base), index(place.pending)
-    return replace(place, base=base, pending=pending, indices=tuple(map(index, place.indices)))
 
 
 def _cast(value: Instruction, type: Type, code: Code) -> Instruction:

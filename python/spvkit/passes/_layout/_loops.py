@@ -1,14 +1,64 @@
-"""The parts of a helper function that copies an array: its loop, and its local copy."""
+"""The parts of a helper function that copies an array: its arguments, loop and variable."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, replace
 
 from spvkit.ir import Function, Instruction, Module, Type
-from spvkit.passes._layout._code import Code, type_of
+from spvkit.passes._layout._code import Code, Index, MemoryOperands, type_of
+from spvkit.passes._layout._measures import distance_to
 from spvkit.passes._layout._memory import closure, innermost, type_parts
+from spvkit.passes._layout._shapes import Place
 
 _LAST_VERSION_WITH_LAID_OUT_LOCALS = (1, 4)
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """A place that is read or written, and how."""
+
+    place: Place
+    memory: MemoryOperands
+
+    def step(self, index: Index, code: Code) -> Side:
+        distance = distance_to(self.place.shape.layout, index if isinstance(index, int) else 1)
+        return Side(self.place.step(index, code), self.memory.moved(distance))
+
+    @property
+    def _parts(self) -> tuple[Index, ...]:
+        return self.place.base, self.place.pending, *self.place.indices
+
+    @property
+    def locals(self) -> list[Instruction]:
+        """What a helper must be given to find the place."""
+        return [part for part in self._parts if isinstance(part, Instruction) and part.function]
+
+    @property
+    def pattern(self) -> Hashable:
+        """All that a helper knows of it."""
+        types: dict[Index, Type] = {part: type_of(part) for part in self.locals}
+        parts = tuple(types.get(part, part) for part in self._parts)
+        return parts, self.place.shape, self.place.is_non_uniform, self.memory
+
+    def inside(self, parameters: Iterator[Instruction]) -> Side:
+        """Return it as a helper sees it, with parameters for its `locals`."""
+        place = self.place
+
+        def local(part: Instruction) -> Instruction:
+            if not part.function:
+                return part
+            parameter = next(parameters)
+            if type_of(part).storage_class == "PhysicalStorageBuffer":
+                parameter.decorate("Aliased")
+            return parameter.decorate("NonUniform") if place.is_non_uniform else parameter
+
+        def index(part: Index) -> Index:
+            return part if isinstance(part, int) else local(part)
+
+        base, pending = local(place.base), index(place.pending)
+        indices = tuple(map(index, place.indices))
+        return Side(replace(place, base=base, pending=pending, indices=indices), self.memory)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,11 +97,11 @@ class Local:
 
     def read(self, code: Code, index: Instruction | None = None) -> Instruction:
         pointer, outer, inner = self._part(code, index)
-        return _converted(code.emit("OpLoad", pointer, type=inner), outer, code)
+        return converted(code.emit("OpLoad", pointer, type=inner), outer, code)
 
     def write(self, value: Instruction, code: Code, index: Instruction | None = None) -> None:
         pointer, _, inner = self._part(code, index)
-        code.emit("OpStore", pointer, _converted(value, inner, code))
+        code.emit("OpStore", pointer, converted(value, inner, code))
 
     def _part(self, code: Code, index: Instruction | None) -> tuple[Instruction, Type, Type]:
         if index is None:
@@ -65,7 +115,7 @@ class Local:
         )
 
 
-def _converted(value: Instruction, type: Type, code: Code) -> Instruction:
+def converted(value: Instruction, type: Type, code: Code) -> Instruction:
     return value if type_of(value) == type else code.emit("OpCopyLogical", value, type=type)
 
 

@@ -16,6 +16,7 @@ from spvkit.passes._layout._code import (
     refusal,
     type_of,
 )
+from spvkit.passes._layout._copies import Copy, find_copies, untraced_place
 from spvkit.passes._layout._flat import Flat
 from spvkit.passes._layout._measures import parts_of
 from spvkit.passes._layout._memory import Memory
@@ -41,13 +42,14 @@ class PointerRewriter:
         self._memory = memory
         self._shapes = tracer.shapes
         self._accesses = Accesses(module)
+        self._copies = find_copies(module, tracer)
         self._old_types = {pointer: type_of(pointer) for pointer in self._shapes}
         self._places: dict[Instruction, Place] = {}
         self._real: set[Instruction] = set()
         self._has_cooperative_types = any("Cooperative" in one for one in module.capabilities)
 
-    def run(self) -> list[Type]:
-        """Return the old types of the pointers, which may be unused now."""
+    def run(self) -> list[Instruction | Type]:
+        """Return the old chains and pointer types, which may be unused now."""
         users = dict.fromkeys(user for pointer in self._shapes for user in pointer.users)
         for pointer in self._shapes:
             if not self._is_derived(pointer):
@@ -55,11 +57,21 @@ class PointerRewriter:
         # Making a pointer real rewrites it, so all must be read first.
         for pointer in self._shapes:
             self._find_place(pointer)
+        copying = {step for copy in self._copies for step in copy.steps}
         for user in users:
-            self._rewrite(user)
+            if user not in copying:
+                self._rewrite(user)
+        spent = [pointer for copy in self._copies for pointer in self._copy(copy)]
         self._accesses.write_helpers()
         self._module.erase(*[pointer for pointer in self._shapes if pointer not in self._real])
-        return list(dict.fromkeys(self._old_types.values()))
+        return [*spent, *dict.fromkeys(self._old_types.values())]
+
+    def _copy(self, copy: Copy) -> list[Instruction]:
+        """Return the untraced access chains that it used."""
+        pointers = copy.load.operand_definition(0), copy.store.operand_definition(0)
+        source, target = (self._places.get(one) or untraced_place(one) for one in pointers)
+        self._accesses.rewrite_copy(copy, source, target)
+        return [one for one in pointers if one not in self._places and one.opcode in CHAINS]
 
     def _is_derived(self, pointer: Instruction) -> bool:
         return pointer.opcode in DERIVING and pointer.operand_definition(0) in self._shapes

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes._base import counted
+from spvkit.passes._compact_ids import CompactIds
 from spvkit.passes._layout._lowering import lower_accesses
 from spvkit.passes._layout._memory import Memory
 from spvkit.passes._layout._planning import Planner
@@ -16,13 +17,15 @@ def retype(module: Module, planner: Planner, max_variants: int) -> list[Diagnost
     memory = Memory(module, planner)
     if not memory.has_work:
         return []
+    # An unknown instruction could use a pointer unseen. Renumbering refuses just such modules.
+    CompactIds().apply(module.copy())
     tracer = Tracer(module, memory, max_variants)
     tracer.trace()
     memory.retype()
     lower_accesses(module, tracer)
-    pointer_types = PointerRewriter(module, memory, tracer).run()
+    spent = PointerRewriter(module, memory, tracer).run()
     variants = tracer.variants.finish()
-    module.prune(*pointer_types, *memory.leftovers())
+    module.prune(*spent, *memory.leftovers())
     notes = [
         pointer.diagnostic("retyped", f"retyped %{pointer.id}")
         for pointer in tracer.shapes

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from spvkit.ir import Instruction, Layout, Type
 from spvkit.passes._layout._code import Code, Index
-from spvkit.passes._layout._measures import count_of, extent, part_at
+from spvkit.passes._layout._measures import count_of, extent, part_at, parts_of
 
 _MOST_UNROLLED = 16
 
@@ -80,6 +80,11 @@ class Shape:
         if self.layout.element:
             return self.part(0).weight * (1 if self.is_looped else self.count or 1)
         return sum([self.part(index).weight for index in range(self.count or 0)]) or 1
+
+    @cached_property
+    def has_loop(self) -> bool:
+        parts = range(len(parts_of(self.layout)) if self.is_changed else 0)
+        return bool(parts) and (self.is_looped or any(self.part(one).has_loop for one in parts))
 
     @cached_property
     def is_looped(self) -> bool:
