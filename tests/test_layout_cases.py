@@ -376,7 +376,7 @@ def edited(name, *changes):
 
 
 def test_an_unknown_instruction_is_refused():
-    module = edited("row-major-array", ("OpStore %to %col", "!0x0003fff0 %to %col"))
+    module = edited("row-major-array", ("OpStore %to %col", "OpNop\n!0x0003fff0 %to %col"))
     assert refusal(module, *PASSES).code == "unknown-instruction"
 
 

@@ -114,7 +114,9 @@ def _struct(type: Type, parts: list[Layout]) -> Layout:
             parts, type.member_names, type.member_decorations, strict=True
         )
     )
-    ends = [one.offset + one.size for one in members if one.offset is not None and one.size]
+    ends = [
+        one.offset + one.size for one in members if one.offset is not None and one.size is not None
+    ]
     size = max(ends, default=0) if len(ends) == len(members) else None
     return Layout(type=type, size=size, members=members)
 

@@ -86,12 +86,14 @@ class Memory:
             inner = innermost(target)
             # Only the member that holds a matrix says how it is laid out.
             if inner.kind == "Matrix" or not type_parts(target):
+                if pointer.storage_class == "PhysicalStorageBuffer" and _is_origin(pointer):
+                    self._kept.add(target)
                 continue
             is_uniform = pointer.storage_class == "Uniform" and "Block" in inner.decorations
             shape = self._planner.plan_root(target, is_uniform)
             if shape.is_changed:
                 self.defaults[pointer] = shape
-            if any(user.opcode not in _NOT_ORIGINS for user in pointer.users):
+            if _is_origin(pointer):
                 roots.append(shape)
         self._sort_types(roots)
 
@@ -153,6 +155,11 @@ class Memory:
     def leftovers(self) -> list[Type]:
         """Return the types that may have lost their last use."""
         return [*self.defaults, *dict.fromkeys(type for type, _, _ in self._to_strip)]
+
+
+def _is_origin(pointer: Type) -> bool:
+    """Say whether some pointer of this type does not merely lead on from another."""
+    return any(user.opcode not in _NOT_ORIGINS for user in pointer.users)
 
 
 def _layout_settings(type: Type, is_stage_type: bool) -> list[tuple[str, int | None]]:

@@ -33,9 +33,10 @@ class ArrayPlanner(Planner):
         if kind == "Struct":
             shape = self._struct(layout, limit, is_uniform)
             is_unfit = self._wgsl and is_uniform and shape in self._unfit_for_uniform
-            return (
+            packed = (
                 self._shared(PackedBlock, layout) if is_unfit and _is_block(layout.type) else shape
             )
+            return packed if packed.is_possible else shape
         if kind not in _AGGREGATES:
             size, alignment = _natural(layout)
             if alignment <= limit or not layout.element or layout.row_major:

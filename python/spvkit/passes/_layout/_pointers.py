@@ -124,7 +124,8 @@ class PointerRewriter:
 
     def _follow(self, derived: Instruction) -> Place:
         base, code = derived.operand_definition(0), Code(derived)
-        place = self._places[base]
+        if (place := self._places.get(base)) is None:
+            raise refusal(derived, "unexpected-instruction", "this uses a pointer as an index")
         if "NonUniform" in derived.decorations:
             place = replace(place, is_non_uniform=True)
         if derived.opcode in STEPPING_CHAINS:
