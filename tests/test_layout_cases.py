@@ -564,3 +564,10 @@ def test_the_layout_of_a_type():
     assert (pairs.element.size, pairs.element.members[1].offset) == (40, 36)
     assert (tight.offset, tight.size) == (596, 12)
     assert rows.type.layout.size is None
+
+
+def test_the_webgpu_target_runs_the_passes():
+    module = cases.load("layout/matrix-stride-in-array")
+    spvkit.legalize(module, "webgpu")
+    found = webgpu.execute(spvkit.to_wgsl(module), {0: COUNTING, 1: bytes(4)})
+    assert floats(found[1]) == [STATED["matrix-stride-in-array"]]
