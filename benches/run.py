@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-TABLES = ("throughput", "scaling", "sizes", "surgery", "shared_loops", "pointers")
+TABLES = ("throughput", "scaling", "sizes", "surgery", "shared_loops", "pointers", "layouts")
 
 
 def main() -> None:

@@ -3,6 +3,11 @@
 from spvkit.passes._base import Pass, option
 from spvkit.passes._compact_ids import CompactIds
 from spvkit.passes._direct_access import DirectVariableAccess
+from spvkit.passes._layouts import (
+    DecomposeStridedArrays,
+    DecomposeStridedMatrices,
+    TransposeRowMajor,
+)
 from spvkit.passes._place_interlocks import PlaceInterlocks
 from spvkit.passes._split_blocks import SplitBlocks
 from spvkit.passes._split_critical_edges import SplitCriticalEdges
@@ -11,6 +16,8 @@ from spvkit.passes._structurize import Structurize
 
 __all__ = [
     "CompactIds",
+    "DecomposeStridedArrays",
+    "DecomposeStridedMatrices",
     "DirectVariableAccess",
     "Pass",
     "PlaceInterlocks",
@@ -18,5 +25,6 @@ __all__ = [
     "SplitCriticalEdges",
     "SplitMultiEntryLoops",
     "Structurize",
+    "TransposeRowMajor",
     "option",
 ]

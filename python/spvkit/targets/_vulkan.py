@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import DirectVariableAccess, Pass, PlaceInterlocks, SplitMultiEntryLoops, Structurize
+from spvkit.passes import (
+    DirectVariableAccess,
+    Pass,
+    PlaceInterlocks,
+    SplitMultiEntryLoops,
+    Structurize,
+)
 
 PASSES: tuple[Pass, ...] = (
     # An illegal pointer may be unable to cross the joins that the next two make.

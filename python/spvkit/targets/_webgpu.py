@@ -4,8 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spvkit.passes import _handles
-from spvkit.passes import DirectVariableAccess, Pass
+from spvkit.passes import (
+    DecomposeStridedArrays,
+    DecomposeStridedMatrices,
+    DirectVariableAccess,
+    Pass,
+    TransposeRowMajor,
+    _handles,
+)
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -21,7 +27,7 @@ def passes(options: Options) -> list[Pass]:
         RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
         *_vulkan.PASSES,
-        DirectVariableAccess(),
+        DirectVariableAccess(handles=True),
         # ---
         # Stage interfaces.
         # ---
@@ -46,6 +52,9 @@ def passes(options: Options) -> list[Pass]:
         buffers.ConvertPushConstants(),
         buffers.InferBufferAccess(),
         buffers.DropCoherence(),
+        TransposeRowMajor(),
+        DecomposeStridedMatrices(),
+        DecomposeStridedArrays(wgsl=True),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
         # ---
