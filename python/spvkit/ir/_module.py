@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from threading import RLock
 
 from spvkit import _files, _native
-from spvkit.ir import _declaring
+from spvkit.ir import _declaring, _surveys
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._results import dissolve_groups
 from spvkit.ir._view import View, slot_in
 
 
@@ -116,6 +117,9 @@ class Module:
         """Return whatever has this decoration, on itself or on a member."""
         return Instruction._all(self, _native.decorated(self._handle, decoration))
 
+    unused = _surveys.unused
+    feature_use = _surveys.feature_use
+    dissolve_groups = dissolve_groups
     add = _declaring.add
     declare = _declaring.declare
     require_capability = _declaring.require_capability

@@ -2,6 +2,7 @@
 //! time. `khronos.tsv` adds the spellings, enumerants and newest opcodes that rspirv lacks.
 
 mod khronos;
+mod requirements;
 
 use std::fmt::{Result, Write};
 
@@ -60,6 +61,7 @@ fn main() -> std::result::Result<(), Box<dyn std::error::Error>> {
     write_opcodes(&mut out, &khronos)?;
     write_kinds(&mut out, &khronos.kinds)?;
     write_extended_sets(&mut out)?;
+    requirements::write(&mut out, &khronos.kinds)?;
     writeln!(out, "static GENERATORS: &[(u16, &str)] = &{:?};", khronos.generators)?;
     let path = std::path::Path::new(&std::env::var("OUT_DIR")?).join("tables.rs");
     Ok(std::fs::write(path, out)?)

@@ -9,6 +9,7 @@ mod instructions;
 mod module;
 mod rewrites;
 mod state;
+mod surveys;
 mod wgsl;
 
 use pyo3::prelude::*;
@@ -45,6 +46,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
+    #[pymodule_export]
+    use crate::surveys::{feature_use, unused};
     #[pymodule_export]
     use crate::wgsl::{to_wgsl, validate_for_webgpu};
 

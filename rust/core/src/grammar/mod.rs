@@ -175,6 +175,14 @@ pub struct Enumerant {
     pub implies: &'static [u32],
 }
 
+/// What offers an enumerant, or with no kind an opcode: any one of each list will do.
+pub struct Requirement {
+    pub kind: Option<EnumKind>,
+    pub value: u32,
+    pub capabilities: &'static [u32],
+    pub extensions: &'static [&'static str],
+}
+
 pub struct ExtendedSet {
     pub name: &'static str,
     /// Sorted by number.

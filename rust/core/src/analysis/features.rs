@@ -1,0 +1,59 @@
+//! Which capabilities and extensions the opcodes and enumerants of a module call for.
+
+use rustc_hash::FxHashSet;
+
+use crate::grammar::{EnumKind, Kind, Op, REQUIREMENTS, Requirement};
+use crate::ir::Module;
+
+/// Each capability that the module has, itself or by implication, and each extension that it
+/// declares, with whether anything calls for it. That is `None` if nothing in the grammar could.
+/// What one of the `preferred` offers calls for no other.
+pub fn feature_use(module: &Module, preferred: &[String]) -> Vec<(String, Option<bool>)> {
+    let present = opcodes_and_enumerants(module);
+    let capabilities = EnumKind::Capability.info().enumerants.iter();
+    let capabilities = capabilities.filter(|one| module.summary().has_capability_value(one.value));
+    let extensions = module.globals().filter(|found| found.op() == Op::Extension);
+    let declared: Vec<String> = capabilities
+        .map(|one| one.name.to_owned())
+        .chain(extensions.map(|found| found.string(1)))
+        .collect();
+    let is_preferred = |name: &str| {
+        preferred.iter().any(|one| one == name) && declared.iter().any(|one| one == name)
+    };
+    let (mut known, mut called_for) = (FxHashSet::default(), FxHashSet::default());
+    for requirement in REQUIREMENTS {
+        let is_present = present.contains(&(requirement.kind, requirement.value));
+        for names in alternatives(requirement) {
+            known.extend(names.iter().copied());
+            if is_present {
+                let has_preferred = names.iter().any(|name| is_preferred(name));
+                called_for
+                    .extend(names.into_iter().filter(|name| !has_preferred || is_preferred(name)));
+            }
+        }
+    }
+    let verdict = |name: &str| known.contains(name).then(|| called_for.contains(name));
+    declared.iter().map(|name| (name.clone(), verdict(name))).collect()
+}
+
+fn alternatives(requirement: &Requirement) -> [Vec<&'static str>; 2] {
+    let known = requirement.capabilities.iter().filter_map(|&v| EnumKind::Capability.enumerant(v));
+    [known.map(|capability| capability.name).collect(), requirement.extensions.to_vec()]
+}
+
+fn opcodes_and_enumerants(module: &Module) -> FxHashSet<(Option<EnumKind>, u32)> {
+    let mut present = FxHashSet::default();
+    for found in module.instructions() {
+        present.insert((None, u32::from(found.op().0)));
+        found.each_operand(|operand| match (operand.kind, operand.words) {
+            (Kind::Enum(kind), &[mask]) if kind.info().is_mask => {
+                let bits = (0..u32::BITS).map(|bit| 1 << bit).filter(|bit| mask & bit != 0);
+                present.extend(bits.map(|bit| (Some(kind), bit)));
+            }
+            (Kind::Enum(kind), &[value]) => present.extend([(Some(kind), value)]),
+            (Kind::SpecOpcode, &[opcode]) => present.extend([(None, opcode)]),
+            _ => {}
+        });
+    }
+    present
+}

@@ -1,0 +1,74 @@
+//! The functions and declarations that nothing which matters leads to.
+
+use spirv::{Decoration, StorageClass};
+
+use crate::grammar::Op;
+use crate::ir::{Annotations, Instruction, Module, Slot};
+use crate::rewrite::is_mention;
+
+use super::Use;
+
+/// The functions, types, constants and variables, local ones too, that no entry point or export
+/// needs, in module order. Whatever the host or another stage can set or see counts as needed.
+pub fn unused(module: &Module, annotations: &Annotations) -> Vec<Slot> {
+    let mut is_needed = vec![false; module.slot_count()];
+    let mut waiting = roots(module, annotations);
+    while let Some(found) = waiting.pop() {
+        if std::mem::replace(&mut is_needed[found.slot().index()], true) {
+            continue;
+        }
+        if found.op() == Op::Function {
+            waiting.extend(module.function_instructions(found.slot()).filter(|&at| !may_go(at)));
+        }
+        let can_mention = found.op() == Op::EntryPoint || found.op().is_extended();
+        found.each_use_word(|word| {
+            if !(can_mention && is_mention(module, Use { user: found.slot(), word: word as _ })) {
+                let need = found.operand_definition(word);
+                waiting.extend(need.filter(|need| !is_needed[need.slot().index()]));
+            }
+        });
+        if module.summary().has_opcode(Op::DecorateId) {
+            let decorations = found.result().into_iter().flat_map(|id| annotations.of(module, id));
+            waiting.extend(decorations.filter(|one| one.op() == Op::DecorateId));
+        }
+    }
+    let is_alive = |slot: Slot| is_needed[slot.index()];
+    let is_outermost = |found: &Instruction<'_>| {
+        found.op() == Op::Function || found.function().is_none_or(is_alive)
+    };
+    let dead = module.instructions().filter(|&found| !is_alive(found.slot()) && may_go(found));
+    dead.filter(is_outermost).map(Instruction::slot).collect()
+}
+
+fn may_go(found: Instruction<'_>) -> bool {
+    let op = found.op();
+    let is_declaration = op.is_type() || op.is_constant() || op.is_variable() || is_special(op);
+    found.result().is_some() && (is_declaration || matches!(op, Op::Function | Op::Undef))
+}
+
+fn is_special(op: Op) -> bool {
+    op.info().is_some_and(|info| info.name.starts_with("OpSpecConstant"))
+}
+
+fn roots<'m>(module: &'m Module, annotations: &Annotations) -> Vec<Instruction<'m>> {
+    let is_root = |found: &Instruction<'_>| {
+        let op = found.op();
+        let has = |decoration| {
+            found.result().and_then(|id| annotations.decoration(module, id, decoration)).is_some()
+        };
+        if !may_go(*found) {
+            let describes = op.is_annotation() || op == Op::TypeForwardPointer;
+            return !describes && !matches!(op, Op::Name | Op::MemberName);
+        }
+        has(Decoration::LinkageAttributes)
+            || match op {
+                // The components of a location decide its type, which the stages must agree on.
+                Op::Variable => {
+                    found.word(3) == StorageClass::Output as u32 || has(Decoration::Component)
+                }
+                _ => has(Decoration::SpecId) || (!op.is_variable() && has(Decoration::BuiltIn)),
+            }
+    };
+    let functions = module.functions().iter().map(|&slot| module.get(slot));
+    module.globals().chain(functions).filter(is_root).collect()
+}
