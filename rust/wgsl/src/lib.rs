@@ -9,6 +9,7 @@ mod features;
 mod guard;
 mod layout;
 mod read;
+mod sampling;
 mod statements;
 mod write;
 

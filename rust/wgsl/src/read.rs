@@ -12,12 +12,14 @@ use spvkit_core::ir::Module;
 use crate::blame::{at_span, at_word, causes, refusal};
 use crate::features::validate;
 use crate::guard::crash;
+use crate::sampling;
 
 /// WebGPU's default `maxBindGroups`, the only limit that wgpu applies to a shader module.
 const BIND_GROUPS: u32 = 4;
 
 pub fn read(module: &Module) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
-    let shader = parse(module)?;
+    let mut shader = parse(module)?;
+    sampling::restore(module, &mut shader);
     let info = validate(&shader).map_err(|error| {
         let innermost = error.spans().filter_map(|&(span, _)| at_span(module, span)).last();
         refusal("webgpu-invalid", innermost, format!("WebGPU rejects it: {}", causes(&error)))
