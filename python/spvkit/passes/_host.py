@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeVar
 
 from spvkit.errors import Diagnostic, RefusalError
-from spvkit.ir import Instruction
+from spvkit.ir import Instruction, Module
 
 _T = TypeVar("_T")
 
@@ -58,6 +58,12 @@ def place_of(variable: Instruction) -> tuple[int, int] | None:
     if "Binding" not in decorations:
         return None
     return int(decorations.get("DescriptorSet", (0,))[0]), int(decorations["Binding"][0])
+
+
+def free_binding(module: Module) -> int:
+    """Return the lowest binding in set 0 that nothing has."""
+    taken = set(map(place_of, module.decorated("Binding")))
+    return next(binding for binding in range(len(taken) + 1) if (0, binding) not in taken)
 
 
 def setting_for(variable: Instruction, table: Mapping[str, _T]) -> _T | None:

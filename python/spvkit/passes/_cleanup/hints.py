@@ -1,0 +1,58 @@
+"""Decorations and execution modes that only inform a tool or an optimizer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module
+from spvkit.passes._base import Pass
+from spvkit.passes._notes import difference
+
+_DECORATIONS = (
+    "AlignmentId",
+    "CounterBuffer",
+    "MaxByteOffsetId",
+    "NoSignedWrap",
+    "NoUnsignedWrap",
+    "UniformId",
+    "UserSemantic",
+    "UserTypeGOOGLE",
+)
+# Without subgroup operations, which WebGPU lacks, nothing can observe these.
+_RECONVERGENCE_MODES = {"MaximallyReconvergesKHR", "SubgroupUniformControlFlowKHR"}
+
+
+@dataclass(frozen=True)
+class StripHints(Pass):
+    """Dissolve decoration groups, and remove the hints that naga cannot read."""
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        if module.find("OpDecorationGroup"):
+            module.dissolve_groups()
+        for decoration in _DECORATIONS:
+            _remove(module, decoration)
+        if not module.has_capability("GroupNonUniform"):
+            modes = module.find("OpExecutionMode")
+            module.erase(*[mode for mode in modes if mode.operands[1] in _RECONVERGENCE_MODES])
+        return _remove_fast_math(module) if module.has_capability("FloatControls2") else ()
+
+
+def _remove(module: Module, decoration: str) -> None:
+    for holder in module.decorated(decoration):
+        holder.undecorate(decoration)
+        if holder.opcode == "OpTypeStruct":
+            for member in range(len(holder.operands)):
+                holder.undecorate(decoration, member=member)
+
+
+def _remove_fast_math(module: Module) -> list[Diagnostic]:
+    modes = module.find("OpExecutionModeId")
+    defaults = [mode for mode in modes if mode.operands[1] == "FPFastMathDefault"]
+    message = "WebGPU has no float controls, so the driver chooses which shortcuts to take"
+    first = [*defaults, *module.decorated("FPFastMathMode")][:1]
+    notes: list[Diagnostic] = [difference(one, "float-controls", message) for one in first]
+    module.erase(*defaults)
+    _remove(module, "FPFastMathMode")
+    return notes

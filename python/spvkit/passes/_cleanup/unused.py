@@ -1,0 +1,57 @@
+"""Functions and declarations that no entry point needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._host import place_of
+
+# What these are made of is either needed, or unused and judged for itself.
+_HARMLESS = {
+    "OpConstantComposite",
+    "OpConstantFalse",
+    "OpConstantTrue",
+    "OpTypeBool",
+    "OpTypeFunction",
+    "OpTypeMatrix",
+    "OpTypeVector",
+    "OpTypeVoid",
+}
+_HARMLESS_POINTEES = {"OpTypeBool", "OpTypeFloat", "OpTypeInt", "OpTypeMatrix", "OpTypeVector"}
+_PLAIN_CLASSES = {"Function", "Input", "Output", "Private", "StorageBuffer", "Uniform", "Workgroup"}
+
+
+@dataclass(frozen=True)
+class RemoveUnused(Pass):
+    """Remove unused functions, variables, constants and types, unless all of them are harmless."""
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        unused = module.unused()
+        if all(map(_is_harmless, unused)):
+            return ()
+        notes = [
+            one.diagnostic("unused-resource", f"%{one.id} at {place} is unused, and is removed")
+            for one in unused
+            if one.opcode == "OpVariable" and (place := place_of(one))
+        ]
+        module.erase(*unused)
+        return notes
+
+
+def _is_harmless(unused: Instruction) -> bool:
+    match unused.opcode:
+        case "OpTypeInt" | "OpTypeFloat":
+            return unused.operands[0] == 32
+        case "OpConstant":
+            return abs(unused.constant_value or 0) < float("inf")
+        case "OpTypePointer":
+            is_plain = unused.operands[0] in _PLAIN_CLASSES
+            return is_plain and unused.operand_definition(1).opcode in _HARMLESS_POINTEES
+        case "OpVariable":
+            return unused.operands[0] in ("Function", "Private")
+        case opcode:
+            return opcode in _HARMLESS

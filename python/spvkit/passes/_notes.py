@@ -1,0 +1,26 @@
+"""Makes the notes of `_host` about an instruction."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction
+from spvkit.passes._host import Difference
+
+_N = TypeVar("_N", bound=Diagnostic)
+
+
+def note(
+    kind: type[_N], subject: Instruction, message: str, hint: str | None = None, **fields: Any
+) -> _N:
+    """Make a note of a kind. It names the ids anew after an edit, so make notes before editing."""
+    about = subject.diagnostic("", message, hint)
+    place = {"function": about.function, "instruction": about.instruction, "source": about.source}
+    return kind(message=about.message, hint=hint, **{**place, **fields})
+
+
+def difference(
+    subject: Instruction, code: str, message: str, hint: str | None = None
+) -> Difference:
+    return note(Difference, subject, message, hint, code=code)
