@@ -1,0 +1,114 @@
+"""Moves the work on specialization constants into the functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spvkit.errors import RefusalError
+from spvkit.ir import Function, Id, Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._entry_code import Cursor, at_start, store_initializer, type_of
+from spvkit.passes._specialization.folding import part_count
+from spvkit.passes._specialization.freeze import demands
+from spvkit.passes._specialization.values import DERIVED, SCALARS
+
+# These can fail when a pipeline is made, if one operand is known by then.
+_FRAGILE = (
+    *("Div", "Mod", "Rem", "Logical", "Arithmetic", "AccessChain", "Dynamic", "ExtInst"),
+    *("OpBitFieldInsert", "OpBitFieldSExtract", "OpBitFieldUExtract"),
+)
+_OPAQUE = ("OpLoad", "OpPhi", "OpFunctionCall", "OpVariable")
+
+
+@dataclass(frozen=True)
+class EvaluateSpecConstants(Pass):
+    """Compute specialization operations and composites in the functions that use them."""
+
+    def apply(self, module: Module) -> None:
+        derived = module.find(*DERIVED)
+        if not derived:
+            return
+        for constant in derived:
+            if reason := next(demands(constant), None):
+                message = f"%{constant.id} must be a constant, since {reason}"
+                hint = "run freeze-spec-constants first"
+                raise RefusalError(constant.diagnostic("spec-constant", message, hint))
+            for user in constant.users:
+                if user.opcode == "OpVariable":
+                    store_initializer(user)
+        positions = {constant: position for position, constant in enumerate(derived)}
+        for function, users in _by_function(derived).items():
+            cursor = at_start(function)
+            values: dict[Instruction, Instruction] = {}
+            for constant in sorted(_with_sources(users), key=positions.__getitem__):
+                inputs = [values.get(source, source) for source in constant.operand_definitions]
+                values[constant] = _compute(constant, inputs, cursor)
+            for constant, own_users in users.items():
+                constant.replace_uses(values[constant], users=own_users)
+        module.erase(*derived)
+
+
+@dataclass(frozen=True)
+class ShieldOverrides(Pass):
+    """Read an override through a variable where some value of it would fail the pipeline."""
+
+    def apply(self, module: Module) -> None:
+        for override in module.find(*SCALARS):
+            if not _is_exposed(override) or any(demands(override)):
+                continue
+            copy = module.add_variable(type_of(override), "Private", override)
+            for function, users in _by_function([override]).items():
+                if readers := [user for user in users[override] if user.opcode != "OpVariable"]:
+                    override.replace_uses(at_start(function).load(copy), users=readers)
+
+
+def _by_function(
+    constants: Iterable[Instruction],
+) -> dict[Function, dict[Instruction, list[Instruction]]]:
+    found: dict[Function, dict[Instruction, list[Instruction]]] = {}
+    for constant in constants:
+        for user in constant.users:
+            if function := user.function:
+                found.setdefault(function, {}).setdefault(constant, []).append(user)
+    return found
+
+
+def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
+    waiting = list(roots)
+    found = set(waiting)
+    while waiting:
+        for source in waiting.pop().operand_definitions:
+            if source.opcode in DERIVED and source not in found:
+                found.add(source)
+                waiting.append(source)
+    return found
+
+
+def _compute(constant: Instruction, inputs: list[Instruction], cursor: Cursor) -> Instruction:
+    type = type_of(constant)
+    if constant.opcode == "OpSpecConstantOp":
+        opcode, *rest = constant.operands
+        literals = [operand for operand in rest if not isinstance(operand, Id)]
+        return cursor.add(str(opcode), *inputs, *literals, type=type)
+    repeats = part_count(type) if "Replicate" in constant.opcode else 1
+    return cursor.add("OpCompositeConstruct", *inputs * repeats, type=type)
+
+
+def _is_exposed(override: Instruction) -> bool:
+    """Say whether it reaches a fragile operation by way of constant expressions alone."""
+    waiting, known = [override], {override}
+    while waiting:
+        for user in waiting.pop().users:
+            opcode = user.opcode
+            if opcode.endswith(_FRAGILE):
+                return True
+            if user.id is None or user in known or opcode in _OPAQUE or not user.function:
+                continue
+            if not any(source.opcode in _OPAQUE for source in user.operand_definitions):
+                if opcode.startswith(("OpF", "OpConvert", "OpVectorTimes", "OpDot")):
+                    # A float that overflows is an error too.
+                    return True
+                known.add(user)
+                waiting.append(user)
+    return False

@@ -1,0 +1,157 @@
+"""Specialization constants that WebGPU cannot leave open."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic, RefusalError
+from spvkit.ir import Id, Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._entry_code import pointee_of, scalar_of, type_of
+from spvkit.passes._host import Frozen
+from spvkit.passes._notes import note
+from spvkit.passes._specialization.folding import fold
+from spvkit.passes._specialization.values import DERIVED, SCALARS, by_spec_id, default_of
+
+_HIGHEST_ID = 65535
+# The operands that must be constants, by the start of the opcode. The first match counts.
+_FIXED_OPERANDS = (
+    ("OpType", slice(None), "it sizes a type"),
+    ("OpExecutionModeId", slice(None), "it sets an execution mode, such as the workgroup size"),
+    ("OpControlBarrier", slice(None), "it is an operand of a barrier"),
+    ("OpMemoryBarrier", slice(None), "it is an operand of a barrier"),
+    ("OpAtomicCompareExchange", slice(1, 4), "it is the scope or semantics of an atomic"),
+    ("OpAtomic", slice(1, 3), "it is the scope or semantics of an atomic"),
+    ("OpImageGather", slice(2, 3), "it is the component of a gather"),
+)
+# How many ids follow each image operand that comes before the offsets.
+_IDS_BEFORE_OFFSET = {"Bias": 1, "Lod": 1, "Grad": 2}
+
+
+@dataclass(frozen=True)
+class FreezeSpecConstants(Pass):
+    """Fix at its default each specialization constant that cannot be an override."""
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        constants = module.find(*SCALARS, *DERIVED)
+        if not constants:
+            return ()
+        groups = by_spec_id(module)
+        reasons = _reasons(constants)
+        notes, open_constants = [], set()
+        for spec_id, sharers in groups.items():
+            reason = next(filter(None, map(reasons.get, sharers)), _conflict(spec_id, sharers))
+            if reason:
+                notes += [_note(constant, spec_id, reason) for constant in sharers]
+            else:
+                open_constants.update(sharers)
+        for constant in constants:
+            if constant not in open_constants:
+                _close(constant)
+        for first, *others in groups.values():
+            if first in open_constants:
+                for other in others:
+                    _derive(other, first)
+        return notes
+
+
+def _reasons(constants: Iterable[Instruction]) -> dict[Instruction, str]:
+    """Say why each must be frozen, if it must."""
+    reasons = {one: reason for one in constants if (reason := next(demands(one), None))}
+    waiting = list(reasons)
+    while waiting:
+        constant = waiting.pop()
+        for source in constant.operand_definitions:
+            if source.opcode.startswith("OpSpec") and source not in reasons:
+                reasons[source] = reasons[constant]
+                waiting.append(source)
+    return reasons
+
+
+def demands(constant: Instruction) -> Iterator[str]:
+    """Yield the reasons why it must have its value before the pipeline is made."""
+    scalar = scalar_of(type_of(constant))
+    is_half_operation = scalar.kind == "Float" and scalar.width == 16 and constant.opcode in DERIVED
+    if scalar.width not in (None, 32) and not is_half_operation:
+        yield f"WebGPU has no overrides of {scalar.width} bits"
+    if constant.opcode == "OpSpecConstant" and not math.isfinite(default_of(constant)):
+        yield "WebGPU has no overrides that are infinite or NaN"
+    if "BuiltIn" in constant.decorations:
+        yield "it sets the workgroup size"
+    for user in constant.users:
+        opcode = user.opcode
+        for start, positions, reason in _FIXED_OPERANDS:
+            if opcode.startswith(start):
+                if any(
+                    isinstance(one, Id) and one == constant.id for one in user.operands[positions]
+                ):
+                    yield reason
+                break
+        if opcode.startswith("OpImage") and _constant_offset(user) == constant:
+            yield "it is the offset of an image access"
+        if opcode.endswith("AccessChain") and constant in _member_indices(user):
+            yield "it selects a member of a struct"
+
+
+def _constant_offset(access: Instruction) -> Instruction | None:
+    for position, operand in enumerate(access.operands):
+        if isinstance(operand, str) and "ConstOffset" in operand:
+            skipped = sum(_IDS_BEFORE_OFFSET.get(name, 0) for name in operand.split("|"))
+            return access.operand_definition(position + 1 + skipped)
+    return None
+
+
+def _member_indices(chain: Instruction) -> Iterator[Instruction]:
+    if "Untyped" in chain.opcode:
+        return
+    base, *indices = chain.operand_definitions
+    type = pointee_of(base)
+    for index in indices["Ptr" in chain.opcode :]:
+        if type.kind != "Struct":
+            type = type.part(0)
+            continue
+        yield index
+        if index.opcode not in ("OpConstant", "OpSpecConstant"):
+            return
+        type = type.part(int(index.operands[0]))
+
+
+def _conflict(spec_id: int, sharers: list[Instruction]) -> str | None:
+    if spec_id > _HIGHEST_ID:
+        return f"WebGPU has no ids above {_HIGHEST_ID}"
+    forms = {(one.opcode, type_of(one).kind, one.words[3:]) for one in sharers}
+    return "constants of other types or defaults share its id" if len(forms) > 1 else None
+
+
+def _note(constant: Instruction, spec_id: int, reason: str) -> Frozen:
+    value = default_of(constant)
+    message = f"%{constant.id} is frozen at {value}, since {reason}"
+    hint = f'to choose the value, add `"{spec_id}" = ...` under [webgpu.constants] in spvkit.toml'
+    return note(Frozen, constant, message, hint, spec_id=spec_id, name=constant.name, value=value)
+
+
+def _close(constant: Instruction) -> None:
+    """Make it an ordinary constant, unless it depends on one that stays open."""
+    if constant.opcode in SCALARS:
+        constant.undecorate("SpecId")
+        constant.replace(constant.opcode.replace("Spec", ""), *constant.operands)
+    elif not any(source.opcode.startswith("OpSpec") for source in constant.operand_definitions):
+        fold(constant)
+    for user in constant.users:
+        if user.opcode == "OpTypeArray" and (constant.constant_value or 0) < 1:
+            message = f"the array would have {constant.constant_value or 0} elements"
+            hint = "give its constants other values under [webgpu.constants] in spvkit.toml"
+            raise RefusalError(user.diagnostic("bad-setting", message, hint))
+
+
+def _derive(duplicate: Instruction, first: Instruction) -> None:
+    """Leave one constant with the id. The two may differ in signedness."""
+    type = type_of(duplicate)
+    if type == first.type:
+        duplicate.replace_uses(first)
+        duplicate.erase()
+    else:
+        duplicate.undecorate("SpecId")
+        duplicate.replace("OpSpecConstantOp", "OpIAdd", first, first.module.constant(type, 0))
