@@ -1,0 +1,153 @@
+"""Built-ins that WebGPU lacks, or has in another form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import EntryPoint, Instruction, Module, Type
+from spvkit.passes._base import Pass, option
+from spvkit.passes._entry_code import Cursor, at_start, pointee_of, scalar_of, type_of
+from spvkit.passes._host import inexpressible
+from spvkit.passes._interfaces.host_values import HOST_VALUES
+from spvkit.passes._interfaces.variables import (
+    built_in_input,
+    built_ins,
+    copying_places,
+    entry_points_of,
+    is_input,
+    make_private,
+)
+from spvkit.passes._notes import difference
+
+_NATIVE_INPUTS = {
+    *("VertexIndex", "InstanceIndex", "FragCoord", "FrontFacing", "SampleId", "SampleMask"),
+    *("PrimitiveId", "GlobalInvocationId", "LocalInvocationId", "LocalInvocationIndex"),
+    *("WorkgroupId", "NumWorkgroups", *HOST_VALUES),
+}
+_NATIVE_OUTPUTS = {"Position", "ClipDistance", "FragDepth", "SampleMask"}
+
+Source = Callable[[EntryPoint, Cursor, Type], Instruction]
+
+
+@dataclass(frozen=True)
+class _Replacement:
+    code: str
+    consequence: str
+    source: Source | None = None
+    """What gives an input its value."""
+    is_approximate: bool = False
+
+
+def _zero(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+    return entry.module.constant(type, 0)
+
+
+def _center(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+    return entry.module.constant(type, 0.5)
+
+
+def _covers_nothing(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+    module = entry.module
+    variable = built_in_input(entry, "SampleMask", module.array_type(module.int_type(), 1))
+    mask = cursor.load(variable, *[0] * (pointee_of(variable).kind == "Array"))
+    return cursor.add("OpIEqual", mask, module.constant(type_of(mask), 0), type=type)
+
+
+def _unsigned_count(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+    module = entry.module
+    unsigned = module.vector_type(module.int_type(), 3)
+    return cursor.convert(cursor.load(built_in_input(entry, "NumWorkgroups", unsigned)), type)
+
+
+_INPUTS = {
+    "DeviceIndex": _Replacement("device-index", "DeviceIndex is 0", _zero),
+    "Layer": _Replacement("layer", "Layer is 0, as a pass draws to one layer", _zero),
+    "ViewportIndex": _Replacement("viewport-index", "ViewportIndex is 0", _zero),
+    "PointCoord": _Replacement("point-coord", "PointCoord is (0.5, 0.5)", _center, True),
+    "HelperInvocation": _Replacement(
+        "helper-invocation",
+        "a helper is an invocation that covers no sample",
+        _covers_nothing,
+        True,
+    ),
+}
+_OUTPUTS = {
+    "PointSize": _Replacement("point-size", "PointSize is ignored: points are one pixel wide"),
+    "CullDistance": _Replacement("cull-distance", "CullDistance culls nothing", None, True),
+}
+
+
+@dataclass(frozen=True)
+class ReplaceBuiltIns(Pass):
+    """Replace the built-in variables that WebGPU lacks, or refuse them by name."""
+
+    approximate: bool = option(False, "also replace PointCoord, HelperInvocation and CullDistance")
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        notes: list[Diagnostic] = []
+        plan: list[tuple[Instruction, Source | None]] = []
+        for name, variable in built_ins(module):
+            if name in (_NATIVE_INPUTS if is_input(variable) else _NATIVE_OUTPUTS):
+                if name == "NumWorkgroups" and scalar_of(pointee_of(variable)).signed:
+                    plan.append((variable, _unsigned_count))
+                elif name != "Position" and not is_input(variable) and not _is_used(variable):
+                    # naga would write a default to it.
+                    plan.append((variable, None))
+            elif not _is_used(variable) or (name == "PointSize" and _is_always_one(variable)):
+                plan.append((variable, None))
+            else:
+                replacement = self._replacement(name, variable)
+                notes.append(difference(variable, replacement.code, replacement.consequence))
+                plan.append((variable, replacement.source))
+        for variable, source in plan:
+            entries = entry_points_of(variable)
+            make_private(variable)
+            for entry in entries:
+                if source:
+                    cursor = at_start(entry.function)
+                    cursor.store(source(entry, cursor, pointee_of(variable)), variable)
+        return notes
+
+    def _replacement(self, name: str, variable: Instruction) -> _Replacement:
+        replacement = (_INPUTS if is_input(variable) else _OUTPUTS).get(name)
+        if replacement and (self.approximate or not replacement.is_approximate):
+            return replacement
+        hint = f"with the option `approximate`, {replacement.consequence}" if replacement else None
+        direction = "input" if is_input(variable) else "output"
+        raise inexpressible(variable, f"the built-in {direction} {name}", hint)
+
+
+def _is_used(variable: Instruction) -> bool:
+    return bool(variable.users) or len(variable.operands) > 1
+
+
+def _is_always_one(variable: Instruction) -> bool:
+    values = list(variable.operand_definitions)
+    for user in variable.users:
+        if user.opcode != "OpStore":
+            return False
+        values.append(user.operand_definition(1))
+    return all(value.constant_value == 1 for value in values)
+
+
+@dataclass(frozen=True)
+class ScalarizeSampleMask(Pass):
+    """Make SampleMask an unsigned scalar, which WebGPU requires and Vulkan forbids."""
+
+    def apply(self, module: Module) -> None:
+        for _, variable in list(built_ins(module, "SampleMask")):
+            if (type := pointee_of(variable)).kind != "Array":
+                continue
+            entries, is_incoming = entry_points_of(variable), is_input(variable)
+            uint = module.int_type()
+            scalar = module.add_variable(uint, str(variable.operands[0]))
+            scalar.copy_annotations(variable)
+            make_private(variable)
+            for entry in entries:
+                for cursor in copying_places(entry, is_incoming=is_incoming):
+                    if is_incoming:
+                        cursor.store(cursor.convert(cursor.load(scalar), type.part(0)), variable, 0)
+                    else:
+                        cursor.store(cursor.convert(cursor.load(variable, 0), uint), scalar)

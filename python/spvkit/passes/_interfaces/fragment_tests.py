@@ -1,0 +1,103 @@
+"""When the depth and stencil tests run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import EntryPoint, Function, Instruction, Module
+from spvkit.passes._base import Pass, option
+from spvkit.passes._entry_code import at_returns, pointee_of
+from spvkit.passes._host import inexpressible
+from spvkit.passes._interfaces.variables import built_ins, entry_points_of, is_input, make_private
+from spvkit.passes._notes import difference
+
+# Promises and permissions, which change no result.
+_HINTS = ("DepthGreater", "DepthLess", "DepthUnchanged", "EarlyAndLateFragmentTestsAMD")
+_STENCIL_HINTS = "StencilRef"
+_EFFECTS = ("OpKill", "OpTerminateInvocation", "OpDemoteToHelperInvocation", "OpImageWrite")
+_WRITES = ("OpStore", "OpCopyMemory", "OpAtomic")
+_OWN_MEMORY = ("Function", "Private", "Output")
+
+
+@dataclass(frozen=True)
+class RemoveEarlyTests(Pass):
+    """Remove conservative depth, and early fragment tests where late ones give the same result."""
+
+    approximate: bool = option(False, "also where the stage discards or writes to memory")
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        doomed, early = [], []
+        for mode in module.find("OpExecutionMode"):
+            name = str(mode.operands[1])
+            if name == "EarlyFragmentTests":
+                early.append(mode)
+            elif name in _HINTS or (name.startswith(_STENCIL_HINTS) and name.endswith("AMD")):
+                doomed.append(mode)
+        entries = {
+            entry: mode
+            for mode in early
+            for entry in module.entry_points
+            if entry.function.id == mode.operands[0]
+        }
+        notes = [self._note(entry, mode) for entry, mode in entries.items()]
+        if entries:
+            _ignore_depth(module, list(entries))
+        module.erase(*doomed, *early)
+        return notes
+
+    def _note(self, entry: EntryPoint, mode: Instruction) -> Diagnostic:
+        effect = next(_effects(entry), None)
+        if effect is None:
+            message = "the tests run after the shader, which shows only with alpha to coverage"
+            return difference(mode, "late-tests", message)
+        consequence = "hidden fragments write to memory too, and discarded ones write no depth"
+        if not self.approximate:
+            feature = "early fragment tests in a stage that discards, masks or writes to memory"
+            raise inexpressible(effect, feature, f"with the option `approximate`, {consequence}")
+        return difference(mode, "late-tests", f"the tests run after the shader: {consequence}")
+
+
+def _effects(entry: EntryPoint) -> Iterator[Instruction]:
+    """Yield what would show whether the tests ran before the shader."""
+    for _, mask in built_ins(entry.module, "SampleMask"):
+        if not is_input(mask) and mask in entry.interface and mask.users:
+            yield mask
+    for function in _reached(entry.function):
+        for instruction in function.instructions:
+            opcode = instruction.opcode
+            if opcode in _EFFECTS:
+                yield instruction
+            elif opcode.startswith(_WRITES) and opcode != "OpAtomicLoad":
+                pointer = instruction.operand_definition(0).type
+                if pointer is None or pointer.storage_class not in _OWN_MEMORY:
+                    yield instruction
+
+
+def _reached(root: Function) -> list[Function]:
+    waiting, found = [root], dict[Function, None]()
+    while waiting:
+        if (function := waiting.pop()) not in found:
+            found[function] = None
+            waiting += function.callees
+    return list(found)
+
+
+def _ignore_depth(module: Module, early: list[EntryPoint]) -> None:
+    """After early tests a written depth has no effect. Other entry points still write theirs."""
+    for _, depth in list(built_ins(module, "FragDepth")):
+        entries = entry_points_of(depth)
+        late = [entry for entry in entries if entry not in early]
+        if late == entries:
+            continue
+        make_private(depth)
+        for entry in late:
+            output = module.add_variable(pointee_of(depth), "Output")
+            output.decorate("BuiltIn", "FragDepth")
+            for cursor in at_returns(entry.function):
+                cursor.store(cursor.load(depth), output)
+    functions = [entry.function.id for entry in early]
+    for mode in module.find("OpExecutionMode"):
+        if mode.operands[1] == "DepthReplacing" and mode.operands[0] in functions:
+            mode.erase()

@@ -1,0 +1,57 @@
+"""The position that a vertex stage writes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.ir import EntryPoint, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._entry_code import at_returns, at_start, pointee_of
+from spvkit.passes._interfaces.leaves import Leaf, leaves_of
+from spvkit.passes._interfaces.variables import built_ins
+
+_Y = 1
+
+
+@dataclass(frozen=True)
+class AddPosition(Pass):
+    """Give a Position to each vertex stage that has none."""
+
+    def apply(self, module: Module) -> None:
+        for entry in _vertex_stages(module):
+            if _position(entry) is None:
+                type = module.vector_type(module.float_type(), 4)
+                position = module.add_variable(type, "Output").decorate("BuiltIn", "Position")
+                at_start(entry.function).store(module.constant(type, (0, 0, 0, 1)), position)
+
+
+@dataclass(frozen=True)
+class FlipY(Pass):
+    """Negate the Y of the position as each vertex stage returns. A second run flips it back."""
+
+    def apply(self, module: Module) -> None:
+        positions = {entry.function: _position(entry) for entry in _vertex_stages(module)}
+        for function, position in positions.items():
+            if position is None:
+                continue
+            for cursor in at_returns(function):
+                y = cursor.load(position.variable, *position.path, _Y)
+                flipped = cursor.add("OpFNegate", y, type=y.type)
+                cursor.store(flipped, position.variable, *position.path, _Y)
+
+
+def _vertex_stages(module: Module) -> list[EntryPoint]:
+    return [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
+
+
+def _position(entry: EntryPoint) -> Leaf | None:
+    interface = entry.interface
+    plain = [
+        variable for _, variable in built_ins(entry.module, "Position") if variable in interface
+    ]
+    for variable in plain or interface:
+        if plain or (variable.operands[0] == "Output" and pointee_of(variable).kind == "Struct"):
+            for leaf in leaves_of(variable):
+                if leaf.decorations.get("BuiltIn") == ("Position",):
+                    return leaf
+    return None

@@ -1,0 +1,79 @@
+"""Stage variables, and the one way to replace one: it becomes Private, and is copied in or out.
+
+So run-time indices, whole loads and stores, and reads of an output all keep working.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from spvkit.errors import RefusalError
+from spvkit.ir import EntryPoint, Instruction, Module, Type
+from spvkit.passes._entry_code import Cursor, at_returns, at_start, pointee_of
+from spvkit.passes._host import inexpressible
+
+STAGE_CLASSES = ("Input", "Output")
+QUALIFIERS = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant", "Index")
+STAGE_DECORATIONS = ("BuiltIn", "Location", "Component", *QUALIFIERS)
+_DERIVING = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
+_ACCESSING = ("OpLoad", "OpStore", "OpCopyMemory")
+
+
+def built_ins(module: Module, *names: str) -> Iterator[tuple[str, Instruction]]:
+    """Yield the variables that are any of these built-ins, or with no names any built-in."""
+    for holder in module.decorated("BuiltIn"):
+        if holder.opcode == "OpVariable":
+            name = str(holder.decorations["BuiltIn"][0])
+            if not names or name in names:
+                yield name, holder
+
+
+def is_input(variable: Instruction) -> bool:
+    return variable.operands[0] == "Input"
+
+
+def entry_points_of(variable: Instruction) -> list[EntryPoint]:
+    """Return those that list it."""
+    return [entry for entry in variable.module.entry_points if variable in entry.interface]
+
+
+def built_in_input(entry: EntryPoint, name: str, type: Type) -> Instruction:
+    """Return an entry point's variable for a built-in, or else a new one of this type."""
+    module = entry.module
+    for _, variable in built_ins(module, name):
+        if is_input(variable) and variable in entry.interface:
+            return variable
+    return module.add_variable(type, "Input").decorate("BuiltIn", name)
+
+
+def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Cursor]:
+    return [at_start(entry.function)] if is_incoming else at_returns(entry.function)
+
+
+def make_private(variable: Instruction) -> None:
+    """Take a variable out of the stage interface. It keeps its uses and its initializer."""
+    module, pointers = variable.module, _pointers_into(variable)
+    private = module.pointer_type("Private", pointee_of(variable))
+    variable.replace("OpVariable", "Private", *variable.operands[1:], type=private)
+    for pointer in pointers:
+        pointer.type = module.pointer_type("Private", pointee_of(pointer))
+    for decoration in variable.decorations.keys() & STAGE_DECORATIONS:
+        variable.undecorate(decoration)
+
+
+def _pointers_into(variable: Instruction) -> list[Instruction]:
+    waiting, found = [variable], dict[Instruction, None]()
+    while waiting:
+        for user in waiting.pop().users:
+            opcode = user.opcode
+            if opcode in _DERIVING:
+                if user not in found:
+                    found[user] = None
+                    waiting.append(user)
+            elif opcode == "OpExtInst" and str(user.operands[1]).startswith("InterpolateAt"):
+                raise inexpressible(user, "interpolation at a chosen place")
+            elif opcode not in _ACCESSING and user.operands[1:2] not in (("Modf",), ("Frexp",)):
+                message = f"a pointer into the stage variable %{variable.id} escapes here"
+                hint = "run direct-variable-access first"
+                raise RefusalError(user.diagnostic("stage-pointer", message, hint))
+    return list(found)

@@ -1,0 +1,82 @@
+"""The decorations of variables that have a location."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._entry_code import pointee_of, scalar_of
+from spvkit.passes._interfaces.variables import is_input
+from spvkit.passes._notes import difference
+
+_SAMPLINGS = ("Sample", "Centroid")
+
+
+@dataclass(frozen=True)
+class NormalizeInterpolation(Pass):
+    """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        varyings = dict(_varyings(module))
+        flat = [one for one in varyings if "Flat" in one.decorations or _is_integer(one)]
+        notes = [
+            note
+            for variable, is_received in varyings.items()
+            if is_received
+            for note in _losses(variable, variable in flat)
+        ]
+        for variable in flat:
+            decorations = variable.decorations
+            for decoration in decorations.keys() & {*_SAMPLINGS, "NoPerspective"}:
+                variable.undecorate(decoration)
+            if varyings[variable]:
+                variable.decorate("Flat")
+        return notes
+
+
+@dataclass(frozen=True)
+class PairBlendSources(Pass):
+    """Give an Index to both sources of dual-source blending, and to no other output."""
+
+    def apply(self, module: Module) -> None:
+        indexed = module.decorated("Index")
+        if not indexed:
+            return
+        paired: dict[Instruction, None] = {}
+        for entry in module.entry_points:
+            outputs = [one for one in entry.interface if one.operands[0] == "Output"]
+            if any(output.decorations.get("Index") == (1,) for output in outputs):
+                paired |= {one: None for one in outputs if "Location" in one.decorations}
+        for output in paired:
+            output.decorate("Index", *output.decorations.get("Index", (0,)))
+        for output in indexed:
+            if output not in paired:
+                output.undecorate("Index")
+
+
+def _varyings(module: Module) -> Iterator[tuple[Instruction, bool]]:
+    """Yield what passes between the stages, and whether this is the end that receives it."""
+    for entry in module.entry_points:
+        storage_class = {"Vertex": "Output", "Fragment": "Input"}.get(entry.execution_model)
+        for variable in entry.interface if storage_class else ():
+            if variable.operands[0] == storage_class and "Location" in variable.decorations:
+                yield variable, is_input(variable)
+
+
+def _is_integer(variable: Instruction) -> bool:
+    return scalar_of(pointee_of(variable)).kind == "Int"
+
+
+def _losses(variable: Instruction, is_flat: bool) -> Iterator[Diagnostic]:
+    decorations = variable.decorations
+    sampling = next((name for name in _SAMPLINGS if name in decorations), None)
+    if is_flat and sampling == "Sample":
+        message = f"%{variable.id} is flat, so its Sample no longer makes each sample be shaded"
+        yield difference(variable, "sampling", message)
+    elif sampling and not is_flat and "NoPerspective" not in decorations:
+        message = f"wgpu ignores {sampling} on %{variable.id} when it reads SPIR-V"
+        hint = "with multisampling, use the WGSL of both stages, which keeps it"
+        yield difference(variable, "sampling", message, hint)
