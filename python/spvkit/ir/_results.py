@@ -139,11 +139,16 @@ def setting_of(decorating: Instruction) -> tuple[str, tuple[Operand, ...]]:
 def dissolve_groups(module: Module) -> None:
     """Give each target of a decoration group decorations of its own, and erase the groups."""
     applications = module.find("OpGroupDecorate", "OpGroupMemberDecorate")
+    # A target may get one decoration several times, but must not state it twice.
+    stated = {(one.opcode, one.operands) for one in module.find("OpDecorate", "OpMemberDecorate")}
     for application in applications:
         step = 1 if application.opcode == "OpGroupDecorate" else 2
         targets = application.operands[1:]
         for source in application.operand_definition(0)._decorating(None):
             opcode = source.opcode if step == 1 else source.opcode.replace("Op", "OpMember")
             for start in range(0, len(targets), step):
-                module.add(opcode, *targets[start : start + step], *source.operands[1:])
+                operands = (*targets[start : start + step], *source.operands[1:])
+                if (opcode, operands) not in stated:
+                    stated.add((opcode, operands))
+                    module.add(opcode, *operands)
     module.erase(*applications, *module.find("OpDecorationGroup"))

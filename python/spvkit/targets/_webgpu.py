@@ -30,6 +30,7 @@ def passes(options: Options) -> list[Pass]:
         # Stage interfaces.
         # The others write code into an entry point's function, and need each built-in on its own.
         _interfaces.SeparateEntryPoints(),
+        _interfaces.TrimInterfaces(),
         _interfaces.FlattenInterfaces(),
         _interfaces.RemoveEarlyTests(options.approximate),
         _interfaces.ReplaceBuiltIns(options.approximate),

@@ -62,7 +62,7 @@ def _trim_capabilities(module: Module) -> None:
 
 
 def _trim_extensions(module: Module) -> None:
-    if "SPV_KHR_variable_pointers" in module.extensions and module.version < (1, 3):
+    if "SPV_KHR_variable_pointers" in module.extensions:
         # Each of the two offers the storage class.
         module.require_extension(_STORAGE_BUFFER_CLASS)
     use = module.feature_use(_HARMLESS)

@@ -52,7 +52,8 @@ def _types(module: Module, *opcodes: str) -> list[Type]:
 
 
 def _pointers(module: Module) -> list[Type]:
-    return _types(module, "OpTypePointer", "OpTypeUntypedPointerKHR")
+    pointers = _types(module, "OpTypePointer", "OpTypeUntypedPointerKHR")
+    return [one for one in pointers if one.users or one.storage_class not in ("Input", "Output")]
 
 
 def _within(*roots: Type | None) -> Iterator[Type]:
@@ -115,7 +116,11 @@ def _has_scoped_access(module: Module) -> bool:
 
 def _has_workgroup_block(module: Module) -> bool:
     pointers = [pointer for pointer in _pointers(module) if pointer.storage_class == "Workgroup"]
-    return any("Block" in type.decorations for type in _within(*pointers))
+    return any(
+        {"Block", "ArrayStride", "Offset"} & decorations.keys()
+        for type in _within(*pointers)
+        for decorations in (type.decorations, *type.member_decorations)
+    )
 
 
 def _uses_extended(prefix: str, module: Module) -> bool:

@@ -1,7 +1,7 @@
 """Passes that give stage interfaces and entry points the forms that WebGPU has."""
 
 from spvkit.passes._interfaces.built_ins import ReplaceBuiltIns, ScalarizeSampleMask
-from spvkit.passes._interfaces.entry_points import SeparateEntryPoints
+from spvkit.passes._interfaces.entry_points import SeparateEntryPoints, TrimInterfaces
 from spvkit.passes._interfaces.flatten import FlattenInterfaces
 from spvkit.passes._interfaces.fragment_tests import RemoveEarlyTests
 from spvkit.passes._interfaces.host_values import SupplyHostValues
@@ -21,4 +21,5 @@ __all__ = [
     "SeparateEntryPoints",
     "StoreInitializers",
     "SupplyHostValues",
+    "TrimInterfaces",
 ]

@@ -95,7 +95,7 @@ class ReplaceBuiltIns(Pass):
                 elif name != "Position" and not is_input(variable) and not _is_used(variable):
                     # naga would write a default to it.
                     plan.append((variable, None))
-            elif not _is_used(variable) or (name == "PointSize" and _is_always_one(variable)):
+            elif not _is_used(variable):
                 plan.append((variable, None))
             else:
                 replacement = self._replacement(name, variable)
@@ -121,15 +121,6 @@ class ReplaceBuiltIns(Pass):
 
 def _is_used(variable: Instruction) -> bool:
     return bool(variable.users) or len(variable.operands) > 1
-
-
-def _is_always_one(variable: Instruction) -> bool:
-    values = list(variable.operand_definitions)
-    for user in variable.users:
-        if user.opcode != "OpStore":
-            return False
-        values.append(user.operand_definition(1))
-    return all(value.constant_value == 1 for value in values)
 
 
 @dataclass(frozen=True)

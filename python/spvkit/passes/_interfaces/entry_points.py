@@ -1,11 +1,12 @@
-"""Entry points that share a function."""
+"""Entry points that share a function or variables."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from spvkit.ir import Module
+from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass
+from spvkit.passes._interfaces.variables import STAGE_CLASSES, functions_reaching, is_input
 
 
 @dataclass(frozen=True)
@@ -27,3 +28,34 @@ class SeparateEntryPoints(Pass):
                     if mode.operands[0] == function.id:
                         module.add(mode.opcode, copy, *mode.operands[1:])
             taken.add(function)
+
+
+@dataclass(frozen=True)
+class TrimInterfaces(Pass):
+    """Take from each entry point's list the stage variables that belong to other entry points."""
+
+    def apply(self, module: Module) -> None:
+        entries = module.entry_points
+        if len(entries) < 2:
+            return
+        interfaces = {entry: entry.interface for entry in entries}
+        listed = {one for interface in interfaces.values() for one in interface}
+        users = {}
+        for variable in listed:
+            if variable.operands[0] in STAGE_CLASSES:
+                functions = functions_reaching(variable)
+                users[variable] = [entry for entry in entries if entry.function in functions]
+        for entry, interface in interfaces.items():
+            kept = [one for one in interface if _belongs(one, entry, users.get(one, []))]
+            if len(kept) < len(interface):
+                entry.instruction.replace("OpEntryPoint", *entry.instruction.operands[:3], *kept)
+
+
+def _belongs(variable: Instruction, entry: EntryPoint, users: list[EntryPoint]) -> bool:
+    if entry in users or not users:
+        return True
+    # The next stage may declare an output that this one never writes.
+    is_output = not is_input(variable) and "Location" in variable.decorations
+    return is_output and all(
+        user.execution_model == entry.execution_model == "Vertex" for user in users
+    )

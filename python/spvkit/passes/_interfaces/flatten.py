@@ -17,6 +17,7 @@ from spvkit.passes._interfaces.variables import (
     STAGE_DECORATIONS,
     copying_places,
     is_input,
+    is_varying,
     make_private,
 )
 
@@ -42,7 +43,7 @@ class FlattenInterfaces(Pass):
             return
         leaves = {variable: list(filter(_is_live, leaves_of(variable))) for variable in replaced}
         plans = {
-            entry: _slots(leaf for variable in variables for leaf in leaves.get(variable, ()))
+            entry: _slots(entry, [leaf for one in variables for leaf in leaves.get(one, ())])
             for entry, variables in interfaces.items()
         }
         classes = {variable: str(variable.operands[0]) for variable in replaced}
@@ -101,12 +102,12 @@ def _place(leaf: Leaf) -> object:
     return is_input(leaf.variable), where
 
 
-def _slots(leaves: Iterable[Leaf]) -> list[Slot]:
+def _slots(entry: EntryPoint, leaves: Iterable[Leaf]) -> list[Slot]:
     slots: dict[object, Slot] = {}
     for leaf in sorted(leaves, key=lambda leaf: leaf.number("Component")):
         slots.setdefault(_place(leaf), []).append(leaf)
     for slot in filter(_is_packed, slots.values()):
-        _require_packable(slot)
+        _require_packable(slot, is_varying(entry, str(slot[0].variable.operands[0])))
     return list(slots.values())
 
 
@@ -114,7 +115,7 @@ def _is_packed(slot: Slot) -> bool:
     return len(slot) > 1 or slot[0].number("Component") != 0
 
 
-def _require_packable(slot: Slot) -> None:
+def _require_packable(slot: Slot, is_varying: bool) -> None:
     variable, scalars = slot[-1].variable, [scalar_of(leaf.type) for leaf in slot]
     components = [component for leaf in slot for component in leaf.components]
     if any(scalar.width == 64 for scalar in scalars):
@@ -123,8 +124,14 @@ def _require_packable(slot: Slot) -> None:
         message = f"the components of location {slot[0].number('Location')} overlap or overflow"
         raise RefusalError(variable.diagnostic("stage-interface", message))
     manners = {frozenset(leaf.decorations.keys() & _INTERPOLATION) for leaf in slot}
-    if len({scalar.kind for scalar in scalars}) > 1 or len(manners) > 1:
-        raise inexpressible(variable, "components of one location that differ in kind")
+    if len(manners) > 1 and is_input(variable):
+        raise inexpressible(variable, "components of one location that differ in interpolation")
+    if _is_mixed(slot) and (not is_varying or any(scalar.width != 32 for scalar in scalars)):
+        raise inexpressible(variable, "components of one location that differ in type")
+
+
+def _is_mixed(slot: Slot) -> bool:
+    return len({scalar_of(leaf.type).kind for leaf in slot}) > 1
 
 
 def _undecorate_structs(roots: Iterable[Type]) -> None:
@@ -144,21 +151,24 @@ def _undecorate_structs(roots: Iterable[Type]) -> None:
 
 def _connect(entry: EntryPoint, slots: list[Slot], storage_class: str) -> None:
     is_incoming = storage_class == "Input"
-    variables = [_add_variable(slot, storage_class) for slot in slots]
+    # A struct's members keep their interpolation even where nothing is interpolated.
+    kept = [one for one in _KEPT if is_varying(entry, storage_class) or one not in _INTERPOLATION]
+    variables = [_add_variable(slot, storage_class, kept) for slot in slots]
     for cursor in copying_places(entry, is_incoming=is_incoming):
         for slot, variable in zip(slots, variables, strict=True):
             (_copy_in if is_incoming else _copy_out)(cursor, slot, variable)
 
 
-def _add_variable(slot: Slot, storage_class: str) -> Instruction:
+def _add_variable(slot: Slot, storage_class: str, kept: list[str]) -> Instruction:
     first = slot[0]
     module, type = first.variable.module, first.type
     if _is_packed(slot):
         # Always four, since the other stage may declare only some of the components.
-        type = module.vector_type(_widened(scalar_of(type)), _COMPONENTS)
+        scalar = module.int_type() if _is_mixed(slot) else _widened(scalar_of(type))
+        type = module.vector_type(scalar, _COMPONENTS)
     variable = module.add_variable(_widened(type), storage_class)
     variable.name = first.name
-    for decoration in _KEPT:
+    for decoration in kept:
         if holder := next((leaf for leaf in slot if decoration in leaf.decorations), None):
             variable.decorate(decoration, *holder.decorations[decoration])
     for leaf in slot:

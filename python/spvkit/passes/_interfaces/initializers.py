@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from spvkit.ir import EntryPoint, Function, Instruction, Module
+from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._entry_code import at_start, pointee_of, store_initializer
-from spvkit.passes._interfaces.variables import built_in_input
+from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
 
 _WORKGROUP_SCOPE = 2
 _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
@@ -25,7 +25,7 @@ class StoreInitializers(Pass):
             if variable not in shared:
                 store_initializer(variable)
         entries = {entry.function: entry for entry in module.entry_points} if shared else {}
-        users = {variable: _functions_reaching(variable) for variable in shared}
+        users = {variable: functions_reaching(variable) for variable in shared}
         for function, entry in entries.items():
             if own := [variable for variable in shared if function in users[variable]]:
                 _initialize_once(entry, own)
@@ -41,16 +41,6 @@ def _initialized(module: Module) -> list[Instruction]:
         for user in pointer.users
         if user.opcode == "OpVariable" and len(user.operands) > 1
     ]
-
-
-def _functions_reaching(variable: Instruction) -> set[Function]:
-    waiting = [function for user in variable.users if (function := user.function)]
-    found = set()
-    while waiting:
-        if (function := waiting.pop()) not in found:
-            found.add(function)
-            waiting += function.callers
-    return found
 
 
 def _initialize_once(entry: EntryPoint, variables: list[Instruction]) -> None:

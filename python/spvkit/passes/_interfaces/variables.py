@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from spvkit.errors import RefusalError
-from spvkit.ir import EntryPoint, Instruction, Module, Type
+from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
 from spvkit.passes._entry_code import Cursor, at_returns, at_start, pointee_of
 from spvkit.passes._host import inexpressible
 
@@ -30,6 +30,11 @@ def built_ins(module: Module, *names: str) -> Iterator[tuple[str, Instruction]]:
 
 def is_input(variable: Instruction) -> bool:
     return variable.operands[0] == "Input"
+
+
+def is_varying(entry: EntryPoint, storage_class: str) -> bool:
+    """Say whether such variables pass from the vertex stage to the fragment stage."""
+    return (entry.execution_model, storage_class) in (("Vertex", "Output"), ("Fragment", "Input"))
 
 
 def entry_points_of(variable: Instruction) -> list[EntryPoint]:
@@ -77,3 +82,14 @@ def _pointers_into(variable: Instruction) -> list[Instruction]:
                 hint = "run direct-variable-access first"
                 raise RefusalError(user.diagnostic("stage-pointer", message, hint))
     return list(found)
+
+
+def functions_reaching(variable: Instruction) -> set[Function]:
+    """Return those that use it, themselves or through calls."""
+    waiting = [function for user in variable.users if (function := user.function)]
+    found = set()
+    while waiting:
+        if (function := waiting.pop()) not in found:
+            found.add(function)
+            waiting += function.callers
+    return found

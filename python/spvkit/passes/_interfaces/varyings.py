@@ -9,7 +9,7 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._entry_code import pointee_of, scalar_of
-from spvkit.passes._interfaces.variables import is_input
+from spvkit.passes._interfaces.variables import is_input, is_varying
 from spvkit.passes._notes import difference
 
 _SAMPLINGS = ("Sample", "Centroid")
@@ -20,6 +20,8 @@ class NormalizeInterpolation(Pass):
     """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
+        if not module.decorated("Location"):
+            return ()
         varyings = dict(_varyings(module))
         flat = [one for one in varyings if "Flat" in one.decorations or _is_integer(one)]
         notes = [
@@ -60,9 +62,8 @@ class PairBlendSources(Pass):
 def _varyings(module: Module) -> Iterator[tuple[Instruction, bool]]:
     """Yield what passes between the stages, and whether this is the end that receives it."""
     for entry in module.entry_points:
-        storage_class = {"Vertex": "Output", "Fragment": "Input"}.get(entry.execution_model)
-        for variable in entry.interface if storage_class else ():
-            if variable.operands[0] == storage_class and "Location" in variable.decorations:
+        for variable in entry.interface:
+            if is_varying(entry, str(variable.operands[0])) and "Location" in variable.decorations:
                 yield variable, is_input(variable)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic, RefusalError
-from spvkit.ir import Id, Instruction, Module
+from spvkit.ir import Id, Instruction, Module, Type
 from spvkit.passes._base import Pass
 from spvkit.passes._entry_code import pointee_of, scalar_of, type_of
 from spvkit.passes._host import Frozen
@@ -47,13 +47,15 @@ class FreezeSpecConstants(Pass):
                 notes += [_note(constant, spec_id, reason) for constant in sharers]
             else:
                 open_constants.update(sharers)
-        for constant in constants:
-            if constant not in open_constants:
-                _close(constant)
-        for first, *others in groups.values():
+        others = [constant for constant in constants if constant not in open_constants]
+        for constant in others:
+            _close(constant)
+        for constant in others:
+            _check_uses(constant)
+        for first, *duplicates in groups.values():
             if first in open_constants:
-                for other in others:
-                    _derive(other, first)
+                for duplicate in duplicates:
+                    _derive(duplicate, first)
         return notes
 
 
@@ -91,7 +93,7 @@ def demands(constant: Instruction) -> Iterator[str]:
                 break
         if opcode.startswith("OpImage") and _constant_offset(user) == constant:
             yield "it is the offset of an image access"
-        if opcode.endswith("AccessChain") and constant in _member_indices(user):
+        if any(type.kind == "Struct" for _, type in _indexed_by(constant, user)):
             yield "it selects a member of a struct"
 
 
@@ -103,19 +105,21 @@ def _constant_offset(access: Instruction) -> Instruction | None:
     return None
 
 
-def _member_indices(chain: Instruction) -> Iterator[Instruction]:
-    if "Untyped" in chain.opcode:
+def _indexed_by(constant: Instruction, user: Instruction) -> Iterator[tuple[int, Type]]:
+    """Yield each place where an access chain has it as an index, with what it selects from."""
+    if user.opcode not in ("OpAccessChain", "OpInBoundsAccessChain"):
         return
-    base, *indices = chain.operand_definitions
+    base, *indices = user.operand_definitions
     type = pointee_of(base)
-    for index in indices["Ptr" in chain.opcode :]:
+    for position, index in enumerate(indices, 1):
+        if index == constant:
+            yield position, type
         if type.kind != "Struct":
-            type = type.part(0)
-            continue
-        yield index
-        if index.opcode not in ("OpConstant", "OpSpecConstant"):
+            type = type.element or type
+        elif index.opcode in ("OpConstant", "OpSpecConstant"):
+            type = type.part(int(index.operands[0]))
+        else:
             return
-        type = type.part(int(index.operands[0]))
 
 
 def _conflict(spec_id: int, sharers: list[Instruction]) -> str | None:
@@ -139,11 +143,20 @@ def _close(constant: Instruction) -> None:
         constant.replace(constant.opcode.replace("Spec", ""), *constant.operands)
     elif not any(source.opcode.startswith("OpSpec") for source in constant.operand_definitions):
         fold(constant)
+
+
+def _check_uses(constant: Instruction) -> None:
+    if (value := constant.constant_value) is None:
+        return
     for user in constant.users:
-        if user.opcode == "OpTypeArray" and (constant.constant_value or 0) < 1:
-            message = f"the array would have {constant.constant_value or 0} elements"
+        if user.opcode == "OpTypeArray" and value < 1:
+            message = f"the array would have {value} elements"
             hint = "give its constants other values under [webgpu.constants] in spvkit.toml"
             raise RefusalError(user.diagnostic("bad-setting", message, hint))
+        # Code for other values may index out of bounds. It never runs, but naga rejects it.
+        for position, type in list(_indexed_by(constant, user)):
+            if type.length and not 0 <= value < type.length:
+                user.set_operand(position, user.module.constant(type_of(constant), type.length - 1))
 
 
 def _derive(duplicate: Instruction, first: Instruction) -> None:
