@@ -10,7 +10,7 @@ import pytest
 
 import spvkit
 from spvkit.passes._options import options
-from spvkit.passes._registry import BUILT_IN
+from spvkit.passes._registry import built_in
 from support import oracles
 from support.command import SCRIPTS
 from support.corpus import ROOT
@@ -80,7 +80,7 @@ def test_the_readmes_first_command():
 
 def test_the_docs_have_each_pass_as_it_describes_itself():
     page = " ".join("".join(page.read_text() for page in PAGES).split())
-    for name, kind in BUILT_IN.items():
+    for name, kind in built_in().items():
         assert f"## `{name}` {kind.__doc__.splitlines()[0]}" in page
         for key, option in options(kind).items():
             assert f"| `{key}` |" in page

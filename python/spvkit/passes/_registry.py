@@ -7,21 +7,28 @@ from functools import cache, lru_cache
 from importlib import import_module
 from typing import TypeGuard
 
-from spvkit import passes
 from spvkit.errors import _unknown_name, _usage_error
 from spvkit.passes import Pass
 from spvkit.passes._options import configure
 
 ENTRY_POINT_GROUP = "spvkit.passes"
+# The second takes a while to import, so it is searched last.
+_MODULES = ("spvkit.passes", "spvkit.passes.webgpu")
 
 
 def _is_pass(found: object) -> TypeGuard[type[Pass]]:
     return isinstance(found, type) and issubclass(found, Pass) and found is not Pass
 
 
-BUILT_IN: dict[str, type[Pass]] = {
-    kind.name: kind for kind in filter(_is_pass, map(vars(passes).__getitem__, passes.__all__))
-}
+@cache
+def _passes_of(module_name: str) -> dict[str, type[Pass]]:
+    module = import_module(module_name)
+    exports = (getattr(module, name) for name in module.__all__)
+    return {kind.name: kind for kind in exports if _is_pass(kind)}
+
+
+def built_in() -> dict[str, type[Pass]]:
+    return {name: kind for module in _MODULES for name, kind in _passes_of(module).items()}
 
 
 @cache
@@ -30,7 +37,7 @@ def installed() -> dict[str, str]:
     from importlib.metadata import entry_points
 
     found = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name)
-    return {one.name: f"{one.module}:{one.attr}" for one in found if one.name not in BUILT_IN}
+    return {one.name: f"{one.module}:{one.attr}" for one in found if one.name not in built_in()}
 
 
 def resolve(given: str | Pass) -> Pass:
@@ -48,13 +55,14 @@ def parse(spelling: str, folder: str | None = None) -> Pass:
     A module is looked for in `folder` too, after all else, so nothing there hides a package.
     """
     name, _, settings = spelling.partition(":")
-    if name in BUILT_IN:
-        return configure(BUILT_IN[name], settings)
+    for known in map(_passes_of, _MODULES):
+        if name in known:
+            return configure(known[name], settings)
     if name in installed():
         return configure(load(installed()[name]), settings)
     class_name, _, settings = settings.partition(":")
     if not all(part.isidentifier() for part in f"{name}.{class_name}".split(".")):
-        raise _unknown_name("pass", name, [*BUILT_IN, *installed()])
+        raise _unknown_name("pass", name, [*built_in(), *installed()])
     if folder is not None and folder not in sys.path:
         sys.path.append(folder)
     return configure(load(f"{name}:{class_name}"), settings)

@@ -45,10 +45,7 @@ pub fn instructions(
     within: Option<u32>,
     opcodes: Vec<String>,
 ) -> PyResult<Vec<u32>> {
-    let wanted = opcodes
-        .iter()
-        .map(|name| opcode_named(name).map_err(Failure::usage))
-        .collect::<Result<Vec<_>, _>>()?;
+    let wanted = opcodes_named(&opcodes)?;
     module.query(py, |state| {
         let module = &state.module;
         let candidates: Box<dyn Iterator<Item = Instruction<'_>>> =
@@ -78,6 +75,30 @@ pub fn types(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
             .filter(|found| found.op().is_type())
             .map(|found| number(found.slot()))
             .collect())
+    })
+}
+
+/// The global variables of these storage classes. No classes means any.
+#[pyfunction]
+pub fn variables(py: Python<'_>, module: &Module, classes: Vec<String>) -> PyResult<Vec<u32>> {
+    let values = classes.iter().map(|name| enumerant_named(EnumKind::StorageClass, name));
+    let wanted = values.collect::<Result<Vec<_>, _>>().map_err(Failure::usage)?;
+    module.query(py, |state| {
+        let all = state.module.globals().filter(|found| found.op().is_variable());
+        let matching = all.filter(|found| wanted.is_empty() || wanted.contains(&found.word(3)));
+        Ok(matching.map(|found| number(found.slot())).collect())
+    })
+}
+
+#[pyfunction]
+pub fn entry_point_variables(py: Python<'_>, module: &Module, entry: u32) -> PyResult<Vec<u32>> {
+    module.query(py, |state| {
+        let calls = state.analyses.calls(&state.module);
+        let functions = calls.reached_from(state.get(entry)?.id(2)).into_iter();
+        let module = &state.module;
+        let used = functions.flat_map(|node| module.global_variables_in(module.functions()[node]));
+        let unique: std::collections::BTreeSet<_> = used.collect();
+        Ok(unique.into_iter().map(number).collect())
     })
 }
 
@@ -262,4 +283,8 @@ fn enumerant_name(kind: EnumKind, value: u32) -> Option<String> {
 
 fn opcode_name(op: Op) -> &'static str {
     op.info().map_or("OpUnknown", |info| info.name)
+}
+
+pub fn opcodes_named(opcodes: &[String]) -> Result<Vec<Op>, Failure> {
+    opcodes.iter().map(|name| opcode_named(name).map_err(Failure::usage)).collect()
 }

@@ -6,9 +6,11 @@ mod errors;
 mod functions;
 mod gpu;
 mod instructions;
+mod interlocks;
 mod module;
 mod rewrites;
 mod state;
+mod surgery;
 mod surveys;
 mod wgsl;
 
@@ -36,9 +38,12 @@ mod _native {
     use crate::gpu::{Device, device_names};
     #[pymodule_export]
     use crate::instructions::{
-        annotations, decorated, decorations, definition, describe, has_capability, instruction,
-        instructions, member_decorations, opcode, operands, text, types, uses,
+        annotations, decorated, decorations, definition, describe, entry_point_variables,
+        has_capability, instruction, instructions, member_decorations, opcode, operands, text,
+        types, uses, variables,
     };
+    #[pymodule_export]
+    use crate::interlocks::{place_interlocks, survey_interlocks};
     #[pymodule_export]
     use crate::module::{
         Checkpoint, Module, assemble, environment_version, environments, is_spirv, load,
@@ -47,9 +52,13 @@ mod _native {
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, structurize};
     #[pymodule_export]
+    use crate::surgery::{
+        can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,
+    };
+    #[pymodule_export]
     use crate::surveys::{feature_use, unused};
     #[pymodule_export]
-    use crate::wgsl::{to_wgsl, validate_for_webgpu};
+    use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
