@@ -6,6 +6,7 @@ import pytest
 
 import spvkit
 from spvkit.passes import _interfaces as passes
+from spvkit.webgpu import Options, legalize_pipeline
 from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
 from support.promises import refusal, rewrite
@@ -274,6 +275,7 @@ def test_sample_masks():
     second = fragment(
         body="color = vec4(gl_SampleMaskIn[0] < 16); gl_SampleMask[0] = gl_SampleMaskIn[0] & 5;"
     )
+    spvkit.legalize(second.copy(), "webgpu", validate=True)
     [picture] = drawn(vertex(), second, samples=4, targets=("rgba16float",))
     assert_uniform(picture, 0.5, 0.5, 0.5, 0.5)
 
@@ -384,3 +386,34 @@ def test_dual_source_blending():
     part = {"src_factor": "src1", "dst_factor": "zero", "operation": "add"}
     blend = {"color": part, "alpha": part}
     assert_uniform(drawn(vertex(), second, blend=blend, targets=("rgba16float",))[0], *[1.5] * 4)
+
+
+def mismatched_stages():
+    outputs = "layout(location = 0) out float a; layout(location = 1) flat out float b;"
+    inputs = "layout(location = 0) flat in float a; layout(location = 1) in float b;"
+    return vertex(outputs, "a = b = at.x;"), fragment(inputs, "color = vec4(a, b, 0, 0);")
+
+
+def test_the_fragment_stage_of_a_pipeline_decides_the_interpolation():
+    stages = mismatched_stages()
+    legalize_pipeline(stages, validate=True)
+    for pair in zip(*map(forms, stages), strict=True):
+        assert_shows(render(*pair)[0], lambda x, y: (-1, x, 0, 0))
+
+
+def test_the_files_of_a_pipeline_agree_on_interpolation(tmp_path):
+    paths = [tmp_path / "first.spv", tmp_path / "second.spv"]
+    for stage, path in zip(mismatched_stages(), paths, strict=True):
+        stage.save(path)
+    options = Options(pipelines=[paths])
+    list(spvkit.translate(paths, tmp_path / "out", target="webgpu", options=options, jobs=1))
+    results = [(tmp_path / "out" / path.name).read_bytes() for path in paths]
+    assert_shows(render(*results)[0], lambda x, y: (-1, x, 0, 0))
+
+
+def test_layer_is_zero_where_it_is_read_and_refused_where_it_is_written():
+    second = fragment(body="color = vec4(gl_Layer + 2);")
+    assert codes(rewrite(second, passes.ReplaceBuiltIns()).passes[0].notes) == ["layer"]
+    assert_uniform(drawn(vertex(), second)[0], 2, 2, 2, 2)
+    first = vertex("#extension GL_ARB_shader_viewport_layer_array : require", "gl_Layer = 1;")
+    assert "output Layer" in refusal(first, passes.ReplaceBuiltIns()).message

@@ -232,3 +232,11 @@ def test_folding_agrees_with_the_driver():
     rewrite(module, FREEZE)
     assert not module.find("OpSpecConstantOp")
     assert oracles.execute(module, [0] * len(operations)) == expected
+
+
+@pytest.mark.parametrize("value", [2**31 - 1, -(2**31), 40])
+def test_arithmetic_on_overrides_wraps(value):
+    source = f"""{BUFFER} layout(constant_id = 0) const int a = 1;
+        void main() {{ words[0] = a + a; words[1] = a * a; words[2] = -a; words[3] = 5 - a;
+            words[4] = int(uint(a) * 3u - 200u); }}"""
+    assert assert_agrees(glsl(source), 5, overrides={0: value}) == {}

@@ -43,6 +43,7 @@ def passes(options: Options) -> list[Pass]:
         _interfaces.StoreInitializers(),
         _interfaces.AddPosition(),
         *[_interfaces.FlipY()] * options.flip_y,
+        _interfaces.MatchInterpolation(options.interpolation),
         _interfaces.NormalizeInterpolation(),
         _interfaces.PairBlendSources(),
         # An empty struct that was a stage variable has no locations, so it is filled only now.

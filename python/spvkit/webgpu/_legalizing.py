@@ -12,6 +12,8 @@ from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Module
 from spvkit.passes._host import Derived, inexpressible, place_of
 from spvkit.passes._inexpressible import unsupported_numbers
+from spvkit.passes._interfaces.built_ins import without_sample_masks
+from spvkit.passes._interfaces.varyings import MatchInterpolation, interpolation_wanted
 from spvkit.targets import _vulkan, _webgpu
 from spvkit.webgpu import _bindings
 from spvkit.webgpu._describing import describe
@@ -37,6 +39,12 @@ class Rewritten:
         for instruction, feature in unsupported_numbers(self._module):
             raise inexpressible(instruction, feature)
 
+    def interpolate(self, wanted: Mapping[str, str]) -> None:
+        matching = MatchInterpolation({**wanted, **self._options.interpolation})
+        report = run_atomically(self._module, [matching])
+        if report.changed:
+            self._report = Report((*self._report, *report))
+
     def may_need_moves(self) -> bool:
         places = [place_of(variable) or (0, 0) for variable in bound_variables(self._module)]
         return (
@@ -60,7 +68,7 @@ class Rewritten:
         )
         if validator:
             environment = _vulkan.environment(module, "vulkan")
-            _checking.verify(module, environment, validator, _VALIDATOR_FLAGS)
+            _checking.verify(without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS)
         verdict = _wgsl.validate(module)
         if claims is None:
             claims = find_claims(module, verdict["resources"], self._notes)
@@ -84,6 +92,10 @@ def legalize_stages(
         rewritten = [Rewritten(module, options) for module, options in stages]
         if len(rewritten) == 1 and not rewritten[0].may_need_moves():
             return [rewritten[0].finish({}, None, validator)]
+        if len(rewritten) > 1:
+            wanted = interpolation_wanted(module for module, _ in stages)
+            for one in rewritten:
+                one.interpolate(wanted)
         parts = [one.stage() for one in rewritten]
         places = _bindings.plan(parts)
         pairs = zip(rewritten, parts, strict=True)
@@ -111,9 +123,12 @@ def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:
             continue
     places = _bindings.plan(list(parts.values()))
     linked = [options for _, options in stages]
+    wanted = interpolation_wanted(stages[index][0] for index in parts)
     for index, part in parts.items():
         used = (claim for claim in part.claims if claim.entry_points)
         linked[index] = replace(
-            linked[index], bindings={one.resource.key: places[one] for one in used}
+            linked[index],
+            bindings={one.resource.key: places[one] for one in used},
+            interpolation={**wanted, **linked[index].interpolation},
         )
     return linked

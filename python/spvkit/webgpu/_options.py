@@ -30,6 +30,8 @@ class Options:
     """The length of each unsized descriptor array."""
     bindings: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The group and binding for each resource that is to have a chosen one, by its `key`."""
+    interpolation: Mapping[str, str] = field(default_factory=dict)
+    """For each location of a vertex stage, the fragment stage's interpolation, such as `flat`."""
     pipelines: Sequence[Sequence[StrPath]] = ()
     """For `translate`, the files that form each pipeline."""
     files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -105,5 +107,6 @@ _TABLES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "image_formats": ("the name of a format", lambda value: isinstance(value, str)),
     "array_lengths": ("a length", lambda value: _is_below(2**32, value) and value > 0),
     "bindings": (f"a group below {GROUPS} and a binding below {BINDINGS}", _is_place),
+    "interpolation": ("the name of an interpolation", lambda value: isinstance(value, str)),
     "files": ("settings for one file", _is_settings),
 }

@@ -7,12 +7,17 @@ from spvkit.passes._interfaces.fragment_tests import RemoveEarlyTests
 from spvkit.passes._interfaces.host_values import SupplyHostValues
 from spvkit.passes._interfaces.initializers import StoreInitializers
 from spvkit.passes._interfaces.position import AddPosition, FlipY
-from spvkit.passes._interfaces.varyings import NormalizeInterpolation, PairBlendSources
+from spvkit.passes._interfaces.varyings import (
+    MatchInterpolation,
+    NormalizeInterpolation,
+    PairBlendSources,
+)
 
 __all__ = [
     "AddPosition",
     "FlattenInterfaces",
     "FlipY",
+    "MatchInterpolation",
     "NormalizeInterpolation",
     "PairBlendSources",
     "RemoveEarlyTests",

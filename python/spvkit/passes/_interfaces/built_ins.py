@@ -142,3 +142,13 @@ class ScalarizeSampleMask(Pass):
                         cursor.store(cursor.convert(cursor.load(scalar), type.part(0)), variable, 0)
                     else:
                         cursor.store(cursor.convert(cursor.load(variable, 0), uint), scalar)
+
+
+def without_sample_masks(module: Module) -> Module:
+    """Return the module, or a copy without the scalar masks that a Vulkan validator rejects."""
+    if not any(built_ins(module, "SampleMask")):
+        return module
+    copy = module.copy()
+    for _, mask in list(built_ins(copy, "SampleMask")):
+        make_private(mask)
+    return copy

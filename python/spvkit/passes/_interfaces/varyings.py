@@ -2,17 +2,63 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from spvkit.errors import Diagnostic
+from spvkit.errors import Diagnostic, _unknown_name
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, option
 from spvkit.passes._entry_code import pointee_of, scalar_of
 from spvkit.passes._interfaces.variables import is_input, is_varying
 from spvkit.passes._notes import difference
 
 _SAMPLINGS = ("Sample", "Centroid")
+# The decorations for each interpolation, under WGSL's words for it.
+INTERPOLATIONS = {
+    "flat": {"Flat"},
+    "perspective": set(),
+    "perspective centroid": {"Centroid"},
+    "perspective sample": {"Sample"},
+    "linear": {"NoPerspective"},
+    "linear centroid": {"NoPerspective", "Centroid"},
+    "linear sample": {"NoPerspective", "Sample"},
+}
+_DECORATIONS = ("Flat", "NoPerspective", *_SAMPLINGS)
+
+
+@dataclass(frozen=True)
+class MatchInterpolation(Pass):
+    """Give vertex outputs the fragment stage's interpolation, which only WebGPU requires."""
+
+    locations: Mapping[str, str] = option(
+        {}, "for each location, such as `flat` or `linear sample`"
+    )
+
+    def apply(self, module: Module) -> None:
+        for variable, is_received in list(_varyings(module)) if self.locations else ():
+            name = self.locations.get(str(variable.decorations["Location"][0]))
+            if is_received or name is None or _is_integer(variable):
+                continue
+            if name not in INTERPOLATIONS:
+                raise _unknown_name("interpolation", name, INTERPOLATIONS)
+            for decoration in _DECORATIONS:
+                if decoration in INTERPOLATIONS[name]:
+                    variable.decorate(decoration)
+                else:
+                    variable.undecorate(decoration)
+            if "Sample" in INTERPOLATIONS[name]:
+                module.require_capability("SampleRateShading")
+
+
+def interpolation_wanted(modules: Iterable[Module]) -> dict[str, str]:
+    """Return that of each location on which all these flattened fragment stages agree."""
+    wanted: dict[str, set[str]] = {}
+    for variable, is_received in (pair for module in modules for pair in _varyings(module)):
+        decorations = variable.decorations
+        own = decorations.keys() & _DECORATIONS
+        names = [name for name, needed in INTERPOLATIONS.items() if is_received and needed == own]
+        wanted.setdefault(str(decorations["Location"][0]), set()).update(names)
+    return {location: names.pop() for location, names in wanted.items() if len(names) == 1}
 
 
 @dataclass(frozen=True)
