@@ -231,7 +231,7 @@ def test_the_host_value_cases_place_a_point(name, values):
     )
     settings = {"size": (3, 1), "vertices": 1, "first_vertex": 5, "topology": "point-list"}
     first = spvkit.assemble(text, env="vulkan1.1")
-    [[row]] = drawn(first, fragment(), resources={(0, 0): pack(values)}, **settings)
+    [[row]] = drawn(first, fragment(), resources={(0, 998): pack(values)}, **settings)
     assert [texel[0] for texel in row] == [0, 1, 0]
     unedited = cases.load(f"webgpu/{name}")
     assert "host-value" in codes(legalize(unedited))
