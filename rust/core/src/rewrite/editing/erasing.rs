@@ -40,6 +40,8 @@ impl Editor<'_> {
             .collect();
         // From the last word back, so that removing one does not move those still to come.
         mentions.sort_unstable();
+        // A faulty module may define one id twice.
+        mentions.dedup();
         mentions.into_iter().rev().try_for_each(|at| self.drop_mention(at))?;
         for slot in slots.into_iter().rev() {
             if self.module.try_get(slot).is_some() {
