@@ -80,13 +80,14 @@ def scalar_of(type: Type) -> Type:
 def store_initializer(variable: Instruction) -> None:
     """Replace a variable's initializer with a store, at the start of its life."""
     storage_class, initializer = variable.operands[0], variable.operand_definition(1)
-    entries = variable.module.entry_points
     if function := variable.function:
         functions = [function]
-    elif storage_class == "Private":
-        functions = [entry.function for entry in entries]
     else:
-        functions = [entry.function for entry in entries if variable in entry.interface]
+        functions = [
+            entry.function
+            for entry in variable.module.entry_points
+            if storage_class == "Private" or variable in entry.interface
+        ]
     for function in dict.fromkeys(functions):
         at_start(function).store(initializer, variable)
     variable.replace("OpVariable", storage_class)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._interfaces.variables import STAGE_CLASSES, functions_reaching, is_input
+from spvkit.passes._interfaces.variables import functions_reaching, is_input, stage_variables
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,10 @@ class TrimInterfaces(Pass):
         if len(entries) < 2:
             return
         interfaces = {entry: entry.interface for entry in entries}
-        listed = {one for interface in interfaces.values() for one in interface}
         users = {}
-        for variable in listed:
-            if variable.operands[0] in STAGE_CLASSES:
-                functions = functions_reaching(variable)
-                users[variable] = [entry for entry in entries if entry.function in functions]
+        for variable in {one for entry in entries for one in stage_variables(entry)}:
+            functions = functions_reaching(variable)
+            users[variable] = [entry for entry in entries if entry.function in functions]
         for entry, interface in interfaces.items():
             kept = [one for one in interface if _belongs(one, entry, users.get(one, []))]
             if len(kept) < len(interface):

@@ -19,6 +19,7 @@ from spvkit.passes._interfaces.variables import (
     is_input,
     is_varying,
     make_private,
+    stage_variables,
 )
 
 _COMPONENTS = 4
@@ -37,7 +38,7 @@ class FlattenInterfaces(Pass):
         entries = [
             one for one in module.entry_points if one.execution_model in ("Vertex", "Fragment")
         ]
-        interfaces = {entry: _stage_variables(entry) for entry in entries}
+        interfaces = {entry: stage_variables(entry) for entry in entries}
         replaced = _to_replace(interfaces.values())
         if not replaced:
             return
@@ -54,10 +55,6 @@ class FlattenInterfaces(Pass):
             for storage_class in STAGE_CLASSES:
                 own = [slot for slot in slots if classes[slot[0].variable] == storage_class]
                 _connect(entry, own, storage_class)
-
-
-def _stage_variables(entry: EntryPoint) -> list[Instruction]:
-    return [variable for variable in entry.interface if variable.operands[0] in STAGE_CLASSES]
 
 
 def _to_replace(interfaces: Collection[list[Instruction]]) -> list[Instruction]:

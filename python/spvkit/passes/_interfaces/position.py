@@ -8,7 +8,7 @@ from spvkit.ir import EntryPoint, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._entry_code import at_returns, at_start, pointee_of
 from spvkit.passes._interfaces.leaves import Leaf, leaves_of
-from spvkit.passes._interfaces.variables import built_ins
+from spvkit.passes._interfaces.variables import built_ins, stage_variables
 
 _Y = 1
 
@@ -45,7 +45,7 @@ def _vertex_stages(module: Module) -> list[EntryPoint]:
 
 
 def _position(entry: EntryPoint) -> Leaf | None:
-    interface = entry.interface
+    interface = stage_variables(entry)
     plain = [
         variable for _, variable in built_ins(entry.module, "Position") if variable in interface
     ]

@@ -28,6 +28,12 @@ def built_ins(module: Module, *names: str) -> Iterator[tuple[str, Instruction]]:
                 yield name, holder
 
 
+def stage_variables(entry: EntryPoint) -> list[Instruction]:
+    """Return the inputs and outputs that it lists."""
+    variables = (listed for listed in entry.interface if listed.opcode == "OpVariable")
+    return [variable for variable in variables if variable.operands[0] in STAGE_CLASSES]
+
+
 def is_input(variable: Instruction) -> bool:
     return variable.operands[0] == "Input"
 

@@ -9,7 +9,7 @@ from spvkit.errors import Diagnostic, _unknown_name
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option
 from spvkit.passes._entry_code import pointee_of, scalar_of
-from spvkit.passes._interfaces.variables import is_input, is_varying
+from spvkit.passes._interfaces.variables import is_input, is_varying, stage_variables
 from spvkit.passes._notes import difference
 
 _SAMPLINGS = ("Sample", "Centroid")
@@ -95,7 +95,7 @@ class PairBlendSources(Pass):
             return
         paired: dict[Instruction, None] = {}
         for entry in module.entry_points:
-            outputs = [one for one in entry.interface if one.operands[0] == "Output"]
+            outputs = [one for one in stage_variables(entry) if not is_input(one)]
             if any(output.decorations.get("Index") == (1,) for output in outputs):
                 paired |= {one: None for one in outputs if "Location" in one.decorations}
         for output in paired:
@@ -108,7 +108,7 @@ class PairBlendSources(Pass):
 def _varyings(module: Module) -> Iterator[tuple[Instruction, bool]]:
     """Yield what passes between the stages, and whether this is the end that receives it."""
     for entry in module.entry_points:
-        for variable in entry.interface:
+        for variable in stage_variables(entry):
             if is_varying(entry, str(variable.operands[0])) and "Location" in variable.decorations:
                 yield variable, is_input(variable)
 

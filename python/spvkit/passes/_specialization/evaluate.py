@@ -35,7 +35,7 @@ class EvaluateSpecConstants(Pass):
                 hint = "run freeze-spec-constants first"
                 raise RefusalError(constant.diagnostic("spec-constant", message, hint))
             for user in constant.users:
-                if user.opcode == "OpVariable":
+                if user.opcode == "OpVariable" and len(user.operands) > 1:
                     store_initializer(user)
         positions = {constant: position for position, constant in enumerate(derived)}
         for function, users in _by_function(derived).items():
