@@ -4,10 +4,15 @@ from __future__ import annotations
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import Pass, PlaceInterlocks, Structurize
+from spvkit.passes import Pass, PlaceInterlocks, SplitMultiEntryLoops, Structurize
 
-# Interlocks go last, since where they can stand depends on the final constructs.
-PASSES: tuple[Pass, ...] = (Structurize(), PlaceInterlocks())
+PASSES: tuple[Pass, ...] = (
+    # Loops are split first, since a structured function is never touched again.
+    SplitMultiEntryLoops(),
+    Structurize(),
+    # Where interlocks can stand depends on the final constructs.
+    PlaceInterlocks(),
+)
 
 # The highest minor version of SPIR-V that each takes.
 VERSIONS = {

@@ -12,6 +12,7 @@ mod graph;
 mod interlocks;
 mod liveness;
 mod loops;
+mod shared_loops;
 mod unused;
 mod uses;
 
@@ -26,5 +27,6 @@ pub use graph::{DepthFirst, Graph, Lists, Node};
 pub use interlocks::{Interlocks, Phase, interlock_modes};
 pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
+pub use shared_loops::{Extent, SharedLoop, shared_loops};
 pub use unused::unused;
 pub use uses::{Use, Uses};
