@@ -9,10 +9,11 @@ from threading import RLock
 
 import spvkit
 from spvkit import _files, _native
-from spvkit.ir import _declaring, _pointer_sites
+from spvkit.ir import _declaring, _pointer_sites, _surveys
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._results import dissolve_groups
 from spvkit.ir._view import View, slot_in
 
 FORMS = ("spv", "spvasm", "wgsl")
@@ -129,6 +130,9 @@ class Module:
 
     pointer_sites = _pointer_sites.pointer_sites
 
+    unused = _surveys.unused
+    feature_use = _surveys.feature_use
+    dissolve_groups = dissolve_groups
     add = _declaring.add
     declare = _declaring.declare
     require_capability = _declaring.require_capability

@@ -10,7 +10,10 @@ from spvkit.passes import (
     DirectVariableAccess,
     Pass,
     TransposeRowMajor,
+    _cleanup,
     _handles,
+    _interfaces,
+    _specialization,
 )
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
@@ -23,6 +26,16 @@ if TYPE_CHECKING:
 def passes(options: Options) -> list[Pass]:
     return [
         # Clean-up and specialization: first, so that nothing later works on what is dropped.
+        # Debug records and hints would keep unused things alive.
+        _cleanup.StripNonSemantic(),
+        _cleanup.StripHints(),
+        _cleanup.RemoveUnused(),
+        # Freezing takes the defaults, and leaves only what a function can compute.
+        _specialization.SetSpecConstants(options.constants),
+        _specialization.FreezeSpecConstants(),
+        _specialization.ResolveWorkgroupSize(),
+        _specialization.EvaluateSpecConstants(),
+        _specialization.ShieldOverrides(),
         # ---
         RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
@@ -30,6 +43,22 @@ def passes(options: Options) -> list[Pass]:
         DirectVariableAccess(handles=True),
         # ---
         # Stage interfaces.
+        # The others write code into an entry point's function, and need each built-in on its own.
+        _interfaces.SeparateEntryPoints(),
+        _interfaces.TrimInterfaces(),
+        _interfaces.FlattenInterfaces(),
+        _interfaces.RemoveEarlyTests(options.approximate),
+        _interfaces.ReplaceBuiltIns(options.approximate),
+        _interfaces.SupplyHostValues(options.zero_host_values),
+        # What has become Private by now keeps its initializer.
+        _interfaces.StoreInitializers(),
+        _interfaces.AddPosition(),
+        *[_interfaces.FlipY()] * options.flip_y,
+        _interfaces.MatchInterpolation(options.interpolation),
+        _interfaces.NormalizeInterpolation(),
+        _interfaces.PairBlendSources(),
+        # An empty struct that was a stage variable has no locations, so it is filled only now.
+        _cleanup.FillEmptyStructs(),
         # ---
         # Textures, samplers and descriptor arrays.
         # Settings name a whole array, and its elements must agree, so these precede its split.
@@ -58,4 +87,10 @@ def passes(options: Options) -> list[Pass]:
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
         # ---
+        # The one pass whose result Vulkan does not take.
+        _interfaces.ScalarizeSampleMask(),
+        # What the passes have left behind. Lines go late, since refusals quote them.
+        _cleanup.RemoveUnused(),
+        _cleanup.StripLines(),
+        _cleanup.TrimCapabilities(),
     ]

@@ -13,6 +13,7 @@ mod pointers;
 mod rewrites;
 mod state;
 mod surgery;
+mod surveys;
 mod wgsl;
 
 use pyo3::prelude::*;
@@ -60,6 +61,8 @@ mod _native {
     use crate::surgery::{
         can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,
     };
+    #[pymodule_export]
+    use crate::surveys::{feature_use, unused};
     #[pymodule_export]
     use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
 

@@ -10,6 +10,7 @@ mod guard;
 mod layout;
 mod read;
 mod reflect;
+mod sampling;
 mod statements;
 mod write;
 

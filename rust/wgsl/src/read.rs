@@ -12,6 +12,7 @@ use spvkit_core::ir::Module;
 use crate::blame::{at_span, at_word, causes, refusal};
 use crate::features::{Validation, validate, validate_unbound};
 use crate::guard::crash;
+use crate::sampling;
 
 /// WebGPU's default `maxBindGroups`, the only limit that wgpu applies to a shader module.
 const BIND_GROUPS: u32 = 4;
@@ -31,7 +32,8 @@ fn read_with(
     module: &Module,
     validate: fn(&naga::Module) -> Validation,
 ) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
-    let shader = parse(module)?;
+    let mut shader = parse(module)?;
+    sampling::restore(module, &mut shader);
     let info = validate(&shader).map_err(|error| {
         let innermost = error.spans().filter_map(|&(span, _)| at_span(module, span)).last();
         refusal("webgpu-invalid", innermost, format!("WebGPU rejects it: {}", causes(&error)))
