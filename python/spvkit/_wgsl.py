@@ -24,10 +24,10 @@ def to_wgsl(module: Module) -> str:
         return write(module)[0]
 
 
-def validate(module: Module) -> _native.Verdict:
-    """Raise unless wgpu compiles the module as SPIR-V, with standard WebGPU features."""
+def validate(module: Module, *, as_wgsl: bool = False) -> _native.Verdict:
+    """Raise unless wgpu compiles the module as SPIR-V, or as WGSL, with standard features."""
     verify(module)
-    return _native.validate_for_webgpu(module._handle)
+    return _native.validate_for_webgpu(module._handle, as_wgsl)
 
 
 def write(module: Module) -> tuple[str, list[tuple[str, str]]]:

@@ -6,6 +6,7 @@ A view stays right while passes change the module. Once its instruction is gone,
 
 from spvkit.ir._copies import Copies
 from spvkit.ir._declarations import EntryPoint, Type
+from spvkit.ir._forms import Form
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._graphs import Construct, DominatorTree, Loop
 from spvkit.ir._instructions import Instruction
@@ -19,6 +20,7 @@ __all__ = [
     "Copies",
     "DominatorTree",
     "EntryPoint",
+    "Form",
     "Function",
     "Id",
     "Instruction",

@@ -9,7 +9,7 @@ from threading import RLock
 
 import spvkit
 from spvkit import _files, _native
-from spvkit.ir import _declaring
+from spvkit.ir import _declaring, _forms
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
@@ -127,6 +127,7 @@ class Module:
         """Return whatever has this decoration, on itself or on a member."""
         return Instruction._all(self, _native.decorated(self._handle, decoration))
 
+    find_where = _forms.find_where
     add = _declaring.add
     declare = _declaring.declare
     require_capability = _declaring.require_capability
@@ -146,6 +147,11 @@ class Module:
         """Make a function with one empty block."""
         result, *rest = [slot_in(self, type, Type) for type in (return_type, *parameter_types)]
         return Function(self, _native.add_function(self._handle, result, rest))
+
+    def restructure(self, *functions: Function) -> None:
+        """Do as `structurize` does, and rebuild these functions' merges even if they are valid."""
+        with self.transaction():
+            _native.restructure(self._handle, [slot_in(self, one, Function) for one in functions])
 
     def erase(self, *views: View) -> None:
         """Erase instructions, blocks and functions, with whatever only describes them.

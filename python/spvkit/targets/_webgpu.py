@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spvkit.passes import Pass
+from spvkit.passes import Pass, _instructions
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -15,11 +15,16 @@ if TYPE_CHECKING:
 
 def passes(options: Options) -> list[Pass]:
     return [
+        # Before specialization, which knows only plain composites.
+        _instructions.ExpandReplicates(),
         # Clean-up and specialization: first, so that nothing later works on what is dropped.
         # ---
         RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
         *_vulkan.PASSES,
+        # These leave only loads and stores to touch memory, for the passes that follow pointers.
+        _instructions.SimplifyMemoryAccess(),
+        _instructions.ExpandFloatParts(),
         # ---
         # Stage interfaces.
         # ---
@@ -30,7 +35,28 @@ def passes(options: Options) -> list[Pass]:
         buffers.ConvertPushConstants(),
         buffers.InferBufferAccess(),
         buffers.DropCoherence(),
+        # Before layouts, while each atomic is still a part of its variable's own type.
+        _instructions.SplitAtomicStructs(),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
+        _instructions.DropHints(),
+        _instructions.UnifyDiscards(),
+        _instructions.MergeBarriers(),
+        _instructions.LoadBeforeExchange(),
+        _instructions.UnfuseMultiplyAdd(approximate=options.approximate),
+        _instructions.ExpandComposites(),
+        _instructions.ExpandGeometry(),
+        _instructions.ExpandIntegerOperations(),
+        _instructions.ExpandBitcasts(),
+        _instructions.PreserveNans(),
+        # After the expansions, which leave the signs of their operations to it.
+        _instructions.MatchSignedness(),
+        _instructions.SimplifyControlFlow(),
+        # After the structurizer, which moves code out of scope and makes undefined values.
+        _instructions.LocalizeOperands(),
+        _instructions.DefineUndefined(),
+        _instructions.ComputeNonFiniteConstants(),
+        # Last: any pass may write an operation on constants.
+        _instructions.DeferConstantOperations(),
         # ---
     ]

@@ -3,8 +3,10 @@
 
 mod editing;
 mod errors;
+mod forms;
 mod functions;
 mod gpu;
+mod hazards;
 mod instructions;
 mod interlocks;
 mod module;
@@ -59,6 +61,12 @@ mod _native {
     };
     #[pymodule_export]
     use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
+    #[pymodule_export]
+    use crate::{
+        forms::forms,
+        hazards::{distant_operands, folded_operands, misread_branches, non_finite_constants},
+        rewrites::restructure,
+    };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -52,6 +52,17 @@ pub fn structurize(py: Python<'_>, module: &Module, kernels: bool) -> PyResult<V
     })
 }
 
+#[pyfunction]
+pub fn restructure(py: Python<'_>, module: &Module, functions: Vec<u32>) -> PyResult<()> {
+    module.bulk(py, |state| {
+        let chosen = functions.iter().map(|&slot| state.get(slot).map(|found| found.slot()));
+        let chosen = chosen.collect::<Result<_, _>>()?;
+        let problems = state.problems();
+        let outcome = rewrite::restructure(state.edit(), &problems, &chosen);
+        outcome.map(drop).map_err(|why| state.refusal(&why))
+    })
+}
+
 /// Each original instruction with its copy.
 pub fn pairs(copies: rewrite::Copies) -> Vec<(u32, u32)> {
     copies.slots.into_iter().map(|(original, copy)| (number(original), number(copy))).collect()

@@ -5,8 +5,10 @@
 
 mod blame;
 mod compile;
+mod exchange;
 mod features;
 mod guard;
+pub mod hazards;
 mod layout;
 mod read;
 mod reflect;
@@ -36,11 +38,16 @@ pub fn reflect(module: &Module) -> Result<Vec<Resource>, Diagnostic> {
     })
 }
 
-/// Refuses what wgpu would not compile from SPIR-V. The module must pass `check`.
-pub fn validate(module: &Module) -> Result<Verdict, Diagnostic> {
+/// Refuses what wgpu would not compile from SPIR-V, or else from WGSL. The module must pass `check`.
+pub fn validate(module: &Module, as_wgsl: bool) -> Result<Verdict, Diagnostic> {
     guard::isolated(module, || {
         let (shader, info) = read::read(module)?;
-        compile::compile(module, &shader, &info)?;
+        if as_wgsl {
+            write::write(module, shader.clone(), &info)?;
+        } else {
+            exchange::refuse_used_results(module)?;
+            compile::compile(module, &shader, &info)?;
+        }
         Ok(Verdict {
             features: features::required(&shader),
             resources: reflect::resources(&shader, &info),

@@ -7,7 +7,7 @@ use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
 use crate::blame::{causes, refusal};
-use crate::{compile, features, layout, statements};
+use crate::{compile, exchange, features, layout, statements};
 
 const SHOWN_CHARACTERS: usize = 200;
 
@@ -28,6 +28,7 @@ pub fn write(
     let mut text = write_string(&shader, info, WriterFlags::empty()).map_err(|error| {
         refusal("wgsl-unsupported", None, format!("it has no WGSL form: {}", causes(&error)))
     })?;
+    text = exchange::retry_spurious_failures(text);
     for name in entry_point_names(&shader) {
         text = restore_name(text, &name);
     }

@@ -18,4 +18,4 @@ pub use editing::{Side, is_mention};
 pub use editor::{Editor, Indexes, require_understood};
 pub use mend::{mend, unstructured_functions};
 pub use region::{Region, clone_regions};
-pub use structurize::{Restructured, structurize};
+pub use structurize::{Restructured, restructure, structurize};

@@ -44,6 +44,15 @@ pub fn structurize(
     module: &mut Module,
     problems: &[Diagnostic],
 ) -> Result<Vec<Restructured>, Diagnostic> {
+    restructure(module, problems, &FxHashSet::default())
+}
+
+/// Like [`structurize`], but it rebuilds the `chosen` functions even if they are valid.
+pub fn restructure(
+    module: &mut Module,
+    problems: &[Diagnostic],
+    chosen: &FxHashSet<Slot>,
+) -> Result<Vec<Restructured>, Diagnostic> {
     let mut by_function: FxHashMap<Slot, Vec<&Diagnostic>> = FxHashMap::default();
     for problem in problems.iter().filter(|problem| !is_interlock(problem)) {
         if let Some(function) = problem.instruction.and_then(|slot| module.get(slot).function()) {
@@ -56,7 +65,9 @@ pub fn structurize(
     let mut results = Vec::new();
     for function in functions {
         let problems = by_function.remove(&function).unwrap_or_default();
-        if problems.iter().any(|problem| is_control_flow(problem) || hides_the_graph(problem)) {
+        if chosen.contains(&function)
+            || problems.iter().any(|problem| is_control_flow(problem) || hides_the_graph(problem))
+        {
             results.push(repair(&mut editor, function, &problems, &convergence)?);
         }
     }

@@ -1,0 +1,42 @@
+"""Passes that rewrite the instructions which naga rejects or misreads."""
+
+from spvkit.passes._instructions._atomics import SplitAtomicStructs
+from spvkit.passes._instructions._barriers import MergeBarriers
+from spvkit.passes._instructions._comparisons import PreserveNans
+from spvkit.passes._instructions._composites import ExpandComposites, ExpandReplicates
+from spvkit.passes._instructions._constants import (
+    ComputeNonFiniteConstants,
+    DeferConstantOperations,
+    DefineUndefined,
+    DropHints,
+)
+from spvkit.passes._instructions._control_flow import SimplifyControlFlow, UnifyDiscards
+from spvkit.passes._instructions._exchange import LoadBeforeExchange
+from spvkit.passes._instructions._floats import ExpandBitcasts, ExpandFloatParts, UnfuseMultiplyAdd
+from spvkit.passes._instructions._geometry import ExpandGeometry
+from spvkit.passes._instructions._integers import ExpandIntegerOperations
+from spvkit.passes._instructions._memory import LocalizeOperands, SimplifyMemoryAccess
+from spvkit.passes._instructions._signedness import MatchSignedness
+
+__all__ = [
+    "ComputeNonFiniteConstants",
+    "DeferConstantOperations",
+    "DefineUndefined",
+    "DropHints",
+    "ExpandBitcasts",
+    "ExpandComposites",
+    "ExpandFloatParts",
+    "ExpandGeometry",
+    "ExpandIntegerOperations",
+    "ExpandReplicates",
+    "LoadBeforeExchange",
+    "LocalizeOperands",
+    "MatchSignedness",
+    "MergeBarriers",
+    "PreserveNans",
+    "SimplifyControlFlow",
+    "SimplifyMemoryAccess",
+    "SplitAtomicStructs",
+    "UnfuseMultiplyAdd",
+    "UnifyDiscards",
+]

@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spvkit import _hazards
+from spvkit.errors import Diagnostic
+from spvkit.ir import Block, Form, Instruction, Module
+from spvkit.passes._base import Pass
+from spvkit.passes._instructions._code import note, pointee_of, type_of, unexpected
+
+_POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
+_HANDLES = ("Image", "Sampler", "SampledImage")
+_RECOMPUTABLE = {
+    "OpAccessChain",
+    "OpInBoundsAccessChain",
+    "OpCopyObject",
+    "OpLoad",
+    "OpImage",
+    "OpSampledImage",
+}
+
+
+@dataclass(frozen=True)
+class SimplifyMemoryAccess(Pass):
+    """Make OpCopyMemory a load and a store, and drop the memory operands that naga rejects."""
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        # A physical pointer must state its alignment. It is left for the refusal that names it.
+        if module.has_capability("PhysicalStorageBufferAddresses"):
+            return
+        sites = [site for site, _ in module.find_where(_needs_work, *_POINTERS)]
+        for site in sites:
+            if any("MakePointer" in str(operand) for operand in site.operands):
+                message = "WebGPU makes writes visible only at a barrier, and within a workgroup"
+                yield note(site, "memory-visibility", message)
+                break
+        for site in sites:
+            if site.opcode == "OpCopyMemory":
+                target, source = site.operand_definitions[:2]
+                value = site.insert_before("OpLoad", source, type=pointee_of(source))
+                site.replace("OpStore", target, value)
+            else:
+                site.replace(site.opcode, *site.operands[: _POINTERS[site.opcode]])
+
+
+def _needs_work(form: Form) -> bool:
+    return form.name == "OpCopyMemory" or len(form.operands) > _POINTERS[form.name] + 1
+
+
+@dataclass(frozen=True)
+class LocalizeOperands(Pass):
+    """Compute pointers, handles and the operands of atomics in the block that uses them."""
+
+    def apply(self, module: Module) -> None:
+        copies: dict[tuple[Instruction, Block | None], Instruction] = {}
+        for user, position in _hazards.distant_operands(module):
+            operand = user.operand_definition(position)
+            key = operand, user.block
+            if key not in copies:
+                copies[key] = _copy_before(user, operand)
+            user.set_operand(position, copies[key])
+        module.prune(*[operand for operand, _ in copies])
+
+
+def _is_reference(value: Instruction) -> bool:
+    return type_of(value).kind in ("Pointer", *_HANDLES)
+
+
+def _copy_before(user: Instruction, value: Instruction) -> Instruction:
+    if not _is_reference(value):
+        return user.insert_before("OpCopyObject", value, type=value.type)
+    entry = user.function and user.function.entry_block
+    copy = _duplicate(value, user)
+    pending = [copy]
+    for current in pending:
+        for position, operand in enumerate(current.operand_definitions):
+            if operand.block not in (None, entry) and _is_reference(operand):
+                pending.append(_duplicate(operand, current))
+                current.set_operand(position, pending[-1])
+    return copy
+
+
+def _duplicate(value: Instruction, before: Instruction) -> Instruction:
+    """Memory that holds a handle never changes, but memory that holds a pointer may."""
+    opcode = value.opcode
+    if opcode not in _RECOMPUTABLE or (opcode == "OpLoad" and type_of(value).kind == "Pointer"):
+        raise unexpected(value, "WebGPU cannot choose a pointer or a handle at run time")
+    return before.insert_before(opcode, *value.operands, type=value.type).copy_annotations(value)
