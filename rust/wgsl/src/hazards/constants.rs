@@ -21,7 +21,9 @@ pub fn non_finite_constants(module: &Module) -> Vec<Slot> {
 
 /// Operands that must be hidden from the compiler, so that it evaluates nothing that can fail.
 pub fn folded_operands(module: &Module) -> Vec<Site> {
-    let mut search = Search { computed: module.id_map(), sites: Vec::new() };
+    let overrides = [Op::SpecConstant, Op::SpecConstantTrue, Op::SpecConstantFalse];
+    let has_overrides = overrides.into_iter().any(|op| module.summary().has_opcode(op));
+    let mut search = Search { has_overrides, computed: module.id_map(), sites: Vec::new() };
     for &function in module.functions() {
         module.function_instructions(function).for_each(|user| search.visit(user));
     }
@@ -29,6 +31,8 @@ pub fn folded_operands(module: &Module) -> Vec<Site> {
 }
 
 struct Search {
+    /// Then wgpu evaluates too, as it makes a pipeline, and fails if that picks an existing value.
+    has_overrides: bool,
     /// The results in functions that depend on constants and overrides alone.
     computed: IdMap<()>,
     sites: Vec<Site>,
@@ -46,6 +50,16 @@ impl Search {
             Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
                 self.require(user, 4, |amount| amount < 32);
             }
+            Op::CompositeExtract | Op::VectorExtractDynamic | Op::VectorInsertDynamic
+                if self.has_overrides =>
+            {
+                self.hide(user, 3)
+            }
+            Op::CompositeInsert if self.has_overrides => self.hide(user, 4),
+            Op::VectorShuffle if self.has_overrides => {
+                self.hide(user, 3);
+                self.hide(user, 4);
+            }
             Op::Phi | Op::Undef => return,
             _ => {}
         }
@@ -61,7 +75,9 @@ impl Search {
             }
         });
         match (first.filter(|_| all_known), user.result()) {
-            (Some(word), _) if can_fail(user) => self.sites.push(site(user, word)),
+            (Some(word), _) if can_fail(user) || (self.has_overrides && op == Op::Select) => {
+                self.sites.push(site(user, word))
+            }
             (Some(_), Some(result)) => _ = self.computed.insert(result, ()),
             _ => {}
         }
@@ -87,7 +103,13 @@ impl Search {
             Op::ConstantComposite => parts.all(|part| part.is_some_and(is_fine)),
             _ => is_fine(operand),
         };
-        if !is_safe && self.is_known(operand) {
+        if !is_safe {
+            self.hide(user, word);
+        }
+    }
+
+    fn hide(&mut self, user: Instruction<'_>, word: usize) {
+        if user.operand_definition(word).is_some_and(|operand| self.is_known(operand)) {
             self.sites.push(site(user, word));
         }
     }

@@ -1,0 +1,30 @@
+"""Runs a module through the webgpu target, and then everywhere that it can run."""
+
+import spvkit
+from spvkit import gpu
+from support import oracles, webgpu
+
+
+def legalized(module, env="vulkan1.3"):
+    """Return a legalized copy, having checked that it is valid and that a second run keeps it."""
+    result = module.copy()
+    spvkit.legalize(result, target="webgpu")
+    oracles.assert_valid(result, env)
+    before = bytes(result)
+    spvkit.legalize(result, target="webgpu")
+    assert bytes(result) == before
+    return result
+
+
+def on_vulkan(module, buffers, groups=1):
+    return gpu.dispatch(module, buffers, groups=groups, device=oracles.lavapipe())
+
+
+def on_wgpu(module, buffers, groups=1):
+    """Return the buffers after a run from SPIR-V, and after one from WGSL."""
+    forms = {"SPIR-V": module, "WGSL": spvkit.to_wgsl(module)}
+    return {form: webgpu.execute(code, buffers, groups=groups) for form, code in forms.items()}
+
+
+def everywhere(module, buffers, groups=1):
+    return {"Vulkan": on_vulkan(module, buffers, groups), **on_wgpu(module, buffers, groups)}
