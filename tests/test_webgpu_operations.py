@@ -19,7 +19,9 @@ def variants(table, counts=("", "3"), floats="f"):
     for pattern, names in table.items():
         for name, count, real, first, second in product(names.split(), counts, floats, "ui", "ui"):
             letters = str.maketrans({"N": count, "F": real, "S": first, "T": second})
-            parts = [part if part[0] == "=" else part.translate(letters) for part in pattern.split()]
+            parts = [
+                part if part[0] == "=" else part.translate(letters) for part in pattern.split()
+            ]
             found[" ".join([parts[0], name, *parts[1:]])] = None
     return list(found)
 

@@ -24,10 +24,10 @@ def to_wgsl(module: Module) -> str:
         return write(module)[0]
 
 
-def validate(module: Module, *, as_wgsl: bool = False) -> _native.Verdict:
-    """Raise unless wgpu compiles the module as SPIR-V, or as WGSL, with standard features."""
+def validate(module: Module, *, wgsl_only: bool = False) -> _native.Verdict:
+    """Raise unless wgpu compiles the module with standard features: as SPIR-V, or else WGSL."""
     verify(module)
-    return _native.validate_for_webgpu(module._handle, as_wgsl)
+    return _native.validate_for_webgpu(module._handle, wgsl_only)
 
 
 def write(module: Module) -> tuple[str, list[tuple[str, str]]]:
@@ -40,8 +40,10 @@ def _read_rightly(module: Module) -> Module:
     """Return a copy without what naga would take and then misread."""
     verify(module)
     _native.reflect_for_webgpu(module._handle)
+    from spvkit.webgpu import Options
+
     copy = module.copy()
-    host = legalize(copy, "webgpu").host
+    host = legalize(copy, "webgpu", options=Options(wgsl_only=True)).host
     assert host is not None
     is_moved = any(resource.new != resource.old for resource in host.resources)
     if is_moved or any(constant.frozen for constant in host.constants):

@@ -33,7 +33,7 @@ DOMAINS = {
     "unit": [0.0, 0.125, 0.4, 0.9, -0.125, -0.4, -0.9],
     "large": [1.0, 1.5, 8.0, 100.0],
     "special": [0.0, -0.0, 1.0, -1.0, 2.5, INFINITY, -INFINITY, NAN],
-    "finite": [*_REALS, 1e-4, -6e-5, 1.0004883, 1.0014648, 60000.0, -1234.567],
+    "finite": [*_REALS, 1e-4, -7e-5, 1.0004883, 1.0014648, 60000.0, -1234.567],
     "extreme": [*_REALS, 1e-30, -3e38, 65519.0, 65520.0, 6e-5, 1.0007, INFINITY, -INFINITY, NAN],
 }
 _SCALARS = {"u": "Int 32 0", "i": "Int 32 1", "f": "Float 32", "h": "Float 16", "b": "Bool"}
@@ -105,7 +105,9 @@ class Batch:
         if type in "fh" and not math.isfinite(value):
             mantissa = "0x1.8" if math.isnan(value) else "0x1" if value > 0 else "-0x1"
             value = f"{mantissa}p+{128 if type == 'f' else 16}"
-        return self._declare(f"OpConstant {self._type(type)} {value if type in 'fh' else hex(word)}")
+        return self._declare(
+            f"OpConstant {self._type(type)} {value if type in 'fh' else hex(word)}"
+        )
 
     def _splat(self, value, count):
         if not count:
@@ -220,6 +222,8 @@ def _agree(expected, actual, operation, kind):
     """The domains of what is computed only approximately allow for rounding."""
     if expected == actual or (math.isnan(expected) and math.isnan(actual)):
         return True
-    is_exact = kind not in "fh" or any(word in operation for word in ("finite", "extreme", "halves"))
+    is_exact = kind not in "fh" or any(
+        word in operation for word in ("finite", "extreme", "halves")
+    )
     tolerance = 1e-5 if kind == "f" else 1e-2
     return not is_exact and math.isclose(expected, actual, rel_tol=tolerance, abs_tol=tolerance)

@@ -28,3 +28,11 @@ def on_wgpu(module, buffers, groups=1):
 
 def everywhere(module, buffers, groups=1):
     return {"Vulkan": on_vulkan(module, buffers, groups), **on_wgpu(module, buffers, groups)}
+
+
+def assert_same_everywhere(module, buffers):
+    """Return what a module leaves on Vulkan, having checked that its translation does too."""
+    expected = on_vulkan(module, buffers)
+    for where, found in everywhere(legalized(module), buffers).items():
+        assert found == expected, where
+    return expected

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spvkit._checking import find_validator
@@ -95,6 +96,10 @@ def start(
         job._replace(data=read_standard_input()) if job.input == STANDARD_INPUT else job
         for job in find_jobs(map(os.fsdecode, paths), os.fspath(output_dir), f".{emit}", report)
     ]
+    if emit == "wgsl":
+        from spvkit.webgpu import Options
+
+        options = replace(options or Options(), wgsl_only=True)
     if options is not None:
         from spvkit.batch._pipelines import with_options
 

@@ -35,7 +35,8 @@ def passes(options: Options) -> list[Pass]:
         buffers.ConvertPushConstants(),
         buffers.InferBufferAccess(),
         buffers.DropCoherence(),
-        # Before layouts, while each atomic is still a part of its variable's own type.
+        # Before layouts, which pad the arrays that vectors with atomics become.
+        _instructions.RetypeAtomics(),
         _instructions.SplitAtomicStructs(),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
@@ -54,6 +55,7 @@ def passes(options: Options) -> list[Pass]:
         _instructions.SimplifyControlFlow(),
         # After the structurizer, which moves code out of scope and makes undefined values.
         _instructions.LocalizeOperands(),
+        _instructions.ExposeExchangeResults(),
         _instructions.DefineUndefined(),
         _instructions.ComputeNonFiniteConstants(),
         # Last: any pass may write an operation on constants.

@@ -61,7 +61,7 @@ class Rewritten:
         if validator:
             environment = _vulkan.environment(module, "vulkan")
             _checking.verify(module, environment, validator, _VALIDATOR_FLAGS)
-        verdict = _wgsl.validate(module)
+        verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
         if claims is None:
             claims = find_claims(module, verdict["resources"], self._notes)
         module._webgpu_revision = module._handle.revision()

@@ -22,6 +22,8 @@ class Options:
     """Take BaseVertex, BaseInstance, DrawIndex and ViewIndex to be 0."""
     approximate: bool = False
     """Allow rewrites that give nearly the same result."""
+    wgsl_only: bool = False
+    """Accept what wgpu takes as WGSL, though not as SPIR-V. Emitting WGSL implies it."""
     constants: Mapping[str, bool | int | float] = field(default_factory=dict)
     """Values of specialization constants, by `SpecId` or by name."""
     image_formats: Mapping[str, str] = field(default_factory=dict)
@@ -36,7 +38,7 @@ class Options:
     """For `translate`, further settings for the inputs that match each pattern."""
 
     def __post_init__(self) -> None:
-        for name in ("flip_y", "zero_host_values", "approximate"):
+        for name in ("flip_y", "zero_host_values", "approximate", "wgsl_only"):
             _require(isinstance(getattr(self, name), bool), name, "true or false")
         for name, (wanted, accepts) in _TABLES.items():
             table = getattr(self, name)

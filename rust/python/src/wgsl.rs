@@ -59,10 +59,10 @@ pub struct Verdict {
 }
 
 #[pyfunction]
-pub fn validate_for_webgpu(py: Python<'_>, module: &Module, as_wgsl: bool) -> PyResult<Verdict> {
+pub fn validate_for_webgpu(py: Python<'_>, module: &Module, wgsl_only: bool) -> PyResult<Verdict> {
     module.bulk(py, |state| {
         let spvkit_wgsl::Verdict { features, resources, demands } =
-            spvkit_wgsl::validate(&state.module, as_wgsl).map_err(|why| state.refusal(&why))?;
+            spvkit_wgsl::validate(&state.module, wgsl_only).map_err(|why| state.refusal(&why))?;
         Ok(Verdict {
             features,
             resources: resources.into_iter().map(Into::into).collect(),

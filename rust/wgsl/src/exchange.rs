@@ -22,7 +22,8 @@ pub fn refuse_used_results(module: &Module) -> Result<(), Diagnostic> {
     }
     let message = "wgpu can use the result of a compare-exchange from WGSL, but not from SPIR-V";
     used.map_or(Ok(()), |exchange| {
-        Err(refusal("webgpu-wgsl-only", Some(exchange.slot()), message.to_owned()))
+        Err(refusal("webgpu-wgsl-only", Some(exchange.slot()), message.to_owned())
+            .with_hint("use --emit wgsl, or set the option wgsl_only"))
     })
 }
 

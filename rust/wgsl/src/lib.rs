@@ -38,15 +38,15 @@ pub fn reflect(module: &Module) -> Result<Vec<Resource>, Diagnostic> {
     })
 }
 
-/// Refuses what wgpu would not compile from SPIR-V, or else from WGSL. The module must pass `check`.
-pub fn validate(module: &Module, as_wgsl: bool) -> Result<Verdict, Diagnostic> {
+/// Refuses what wgpu would not compile from SPIR-V, or with `wgsl_only` from WGSL either.
+/// The module must pass `check`.
+pub fn validate(module: &Module, wgsl_only: bool) -> Result<Verdict, Diagnostic> {
     guard::isolated(module, || {
         let (shader, info) = read::read(module)?;
-        if as_wgsl {
-            write::write(module, shader.clone(), &info)?;
-        } else {
-            exchange::refuse_used_results(module)?;
-            compile::compile(module, &shader, &info)?;
+        match exchange::refuse_used_results(module) {
+            Ok(()) => compile::compile(module, &shader, &info)?,
+            Err(_) if wgsl_only => _ = write::write(module, shader.clone(), &info)?,
+            Err(refusal) => return Err(refusal),
         }
         Ok(Verdict {
             features: features::required(&shader),

@@ -1,5 +1,6 @@
 """Passes that rewrite the instructions which naga rejects or misreads."""
 
+from spvkit.passes._instructions._atomic_types import RetypeAtomics
 from spvkit.passes._instructions._atomics import SplitAtomicStructs
 from spvkit.passes._instructions._barriers import MergeBarriers
 from spvkit.passes._instructions._comparisons import PreserveNans
@@ -11,7 +12,7 @@ from spvkit.passes._instructions._constants import (
     DropHints,
 )
 from spvkit.passes._instructions._control_flow import SimplifyControlFlow, UnifyDiscards
-from spvkit.passes._instructions._exchange import LoadBeforeExchange
+from spvkit.passes._instructions._exchange import ExposeExchangeResults, LoadBeforeExchange
 from spvkit.passes._instructions._floats import ExpandBitcasts, ExpandFloatParts, UnfuseMultiplyAdd
 from spvkit.passes._instructions._geometry import ExpandGeometry
 from spvkit.passes._instructions._integers import ExpandIntegerOperations
@@ -29,11 +30,13 @@ __all__ = [
     "ExpandGeometry",
     "ExpandIntegerOperations",
     "ExpandReplicates",
+    "ExposeExchangeResults",
     "LoadBeforeExchange",
     "LocalizeOperands",
     "MatchSignedness",
     "MergeBarriers",
     "PreserveNans",
+    "RetypeAtomics",
     "SimplifyControlFlow",
     "SimplifyMemoryAccess",
     "SplitAtomicStructs",

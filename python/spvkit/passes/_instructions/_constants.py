@@ -22,7 +22,7 @@ class DefineUndefined(Pass):
         for site in module.find("OpUndef"):
             if site.users and site.block and (type := type_of(site)).kind not in _WITHOUT_NULL:
                 site.replace_uses(module.declare("OpConstantNull", type=type))
-            if site.block and not site.users:
+            if not site.users and (site.block or type_of(site).kind in _WITHOUT_NULL):
                 site.erase()
 
 

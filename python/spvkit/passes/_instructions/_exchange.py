@@ -34,12 +34,24 @@ class LoadBeforeExchange(Pass):
     def apply(self, module: Module) -> None:
         for site in module.find("OpAtomicCompareExchange"):
             pointer, scope, _, semantics = site.operand_definitions[:4]
-            if site.users and (_has_one_user(pointer, site) or _is_unobserved(site)):
+            if site.users and (_is_private_to_one(pointer, site) or _is_unobserved(site)):
                 load = site.insert_before("OpAtomicLoad", pointer, scope, semantics, type=site.type)
                 site.replace_uses(load)
 
 
-def _has_one_user(pointer: Instruction, site: Instruction) -> bool:
+@dataclass(frozen=True)
+class ExposeExchangeResults(Pass):
+    """Pass a compare-exchange's result through an operation, the only use that naga accepts."""
+
+    def apply(self, module: Module) -> None:
+        for site in module.find("OpAtomicCompareExchange"):
+            users = site.users
+            if any(user.opcode != "OpBitwiseOr" or user.block != site.block for user in users):
+                zero = module.constant(type_of(site), 0)
+                site.replace_uses(site.insert_after("OpBitwiseOr", site, zero, type=site.type))
+
+
+def _is_private_to_one(pointer: Instruction, site: Instruction) -> bool:
     """Whether it points into the memory of a workgroup with a single invocation."""
     module = site.module
     built_ins = (found.decorations.get("BuiltIn") for found in module.decorated("BuiltIn"))

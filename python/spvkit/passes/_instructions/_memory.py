@@ -26,10 +26,8 @@ class SimplifyMemoryAccess(Pass):
     """Make OpCopyMemory a load and a store, and drop the memory operands that naga rejects."""
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
-        # A physical pointer must state its alignment. It is left for the refusal that names it.
-        if module.has_capability("PhysicalStorageBufferAddresses"):
-            return
-        sites = [site for site, _ in module.find_where(_needs_work, *_POINTERS)]
+        found = module.find_where(_needs_work, *_POINTERS)
+        sites = [site for site, _ in found if not _is_physical(site)]
         for site in sites:
             if any("MakePointer" in str(operand) for operand in site.operands):
                 message = "WebGPU makes writes visible only at a barrier, and within a workgroup"
@@ -42,6 +40,12 @@ class SimplifyMemoryAccess(Pass):
                 site.replace("OpStore", target, value)
             else:
                 site.replace(site.opcode, *site.operands[: _POINTERS[site.opcode]])
+
+
+def _is_physical(access: Instruction) -> bool:
+    """Such an access must state its alignment."""
+    types = (operand.type for operand in access.operand_definitions)
+    return any(type and type.storage_class == "PhysicalStorageBuffer" for type in types)
 
 
 def _needs_work(form: Form) -> bool:
