@@ -179,16 +179,18 @@ def test_a_subgroup_barrier_is_refused():
     assert found.code == "webgpu-inexpressible"
 
 
-@pytest.mark.parametrize("statement", ["demote", "terminateInvocation"])
+@pytest.mark.parametrize("statement", ["demote", "terminateInvocation", "discard"])
 def test_each_kind_of_discard_makes_a_pipeline(statement):
     source = f"""
     #extension GL_EXT_demote_to_helper_invocation : require
     #extension GL_EXT_terminate_invocation : require
     layout(location = 0) out vec4 color;
-    void main() {{ if (gl_FragCoord.x > 3) {statement}; color = dFdx(gl_FragCoord); }}"""
+    float shade() {{ if (gl_FragCoord.y > 3) return 1; else {statement}; }}
+    void main() {{ if (gl_FragCoord.x > 3) {statement}; color = dFdx(gl_FragCoord) * shade(); }}"""
     module = legalized(glsl(source, stage="frag"))
     text = spvkit.to_wgsl(module)
-    assert text.count("discard;") == 1
+    assert text.count("discard;") + text.count("demote();") == 3
+    assert text.startswith("diagnostic(off, derivative_uniformity);")
     assert not webgpu.pipeline_complaint(module)
     assert not webgpu.pipeline_complaint(text)
 

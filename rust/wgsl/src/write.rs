@@ -2,7 +2,7 @@
 
 use naga::back::wgsl::{WriterFlags, write_string};
 use naga::valid::ModuleInfo;
-use naga::{SourceLocation, front};
+use naga::{Expression, SourceLocation, front};
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
@@ -10,6 +10,8 @@ use crate::blame::{causes, refusal};
 use crate::{compile, exchange, features, layout, statements};
 
 const SHOWN_CHARACTERS: usize = 200;
+/// Vulkan allows them, but a browser rejects any that it cannot prove to be in uniform flow.
+const ALLOW_DIVERGENT_DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);\n";
 
 pub struct Wgsl {
     pub text: String,
@@ -28,6 +30,9 @@ pub fn write(
     let mut text = write_string(&shader, info, WriterFlags::empty()).map_err(|error| {
         refusal("wgsl-unsupported", None, format!("it has no WGSL form: {}", causes(&error)))
     })?;
+    if takes_derivatives(&shader) {
+        text.insert_str(0, ALLOW_DIVERGENT_DERIVATIVES);
+    }
     text = exchange::retry_spurious_failures(text);
     for name in entry_point_names(&shader) {
         text = restore_name(text, &name);
@@ -37,6 +42,14 @@ pub fn write(
     compile::compile(module, &written, &written_info)?;
     let entry_points = entry_point_names(&shader).zip(entry_point_names(&written)).collect();
     Ok(Wgsl { text, entry_points })
+}
+
+fn takes_derivatives(shader: &naga::Module) -> bool {
+    let mut expressions = shader.functions.iter().flat_map(|(_, found)| found.expressions.iter());
+    expressions.any(|(_, expression)| match *expression {
+        Expression::ImageSample { level, .. } => level.implicit_derivatives(),
+        _ => matches!(expression, Expression::Derivative { .. }),
+    })
 }
 
 fn entry_point_names(shader: &naga::Module) -> impl Iterator<Item = String> {

@@ -32,11 +32,14 @@ class ExpandReplicates(Pass):
     def apply(self, module: Module) -> None:
         if not module.has_capability("ReplicatedCompositesEXT"):
             return
-        for site in module.find(*_REPLICATES):
+        sites = module.find(*_REPLICATES)
+        listable = [site for site in sites if "Cooperative" not in type_of(site).kind]
+        for site in listable:
             if (count := count_of(type_of(site))) > MOST_PARTS:
                 raise too_many_parts(site)
             site.replace(_REPLICATES[site.opcode], *site.operands * count)
-        drop_features(module, {"ReplicatedCompositesEXT"}, {"SPV_EXT_replicated_composites"})
+        if len(listable) == len(sites):
+            drop_features(module, {"ReplicatedCompositesEXT"}, {"SPV_EXT_replicated_composites"})
 
 
 @dataclass(frozen=True)

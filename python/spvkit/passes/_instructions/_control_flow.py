@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, partial, reduce
 
 from spvkit import _hazards
 from spvkit.ir import Block, Function, Instruction, Module
@@ -12,32 +12,43 @@ from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions._code import Code, drop_features, unexpected
 
+_DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
+
 
 @dataclass(frozen=True)
 class UnifyDiscards(Pass):
     """Make OpTerminateInvocation and demotion an OpKill, which naga reads as WGSL's discard."""
 
     def apply(self, module: Module) -> None:
-        if queries := module.find("OpIsHelperInvocationEXT"):
-            for query in queries:
-                if query.users:
-                    raise inexpressible(query, "asking whether an invocation is a helper")
-            module.erase(*queries)
-        terminations = module.find("OpTerminateInvocation")
-        for site in terminations:
-            site.replace("OpKill")
-        if demotions := module.find("OpDemoteToHelperInvocation"):
-            # OpKill ends a block, and may not stand in a continue construct. A call may.
-            void = module.get_type("Void")
-            discard = module.add_function(void)
-            discard.name = "demote"
-            discard.blocks[0].append("OpKill")
-            for site in demotions:
-                site.insert_before("OpFunctionCall", discard, type=void)
+        sites = module.find("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")
+        needs_features = any(site.opcode != "OpKill" for site in sites)
+        discard = cache(partial(_add_discard, module))
+        for site in sites:
+            opcode, function = site.opcode, site.function
+            if opcode == "OpIsHelperInvocationEXT":
+                if site.users:
+                    raise inexpressible(site, "asking whether an invocation is a helper")
                 site.erase()
-        if queries or terminations or demotions:
+            elif opcode == "OpDemoteToHelperInvocation":
+                site.insert_before("OpFunctionCall", discard(), type=discard().return_type)
+                site.erase()
+            elif function and function.return_type.kind != "Void":
+                # WGSL goes on after a discard, so a result must follow.
+                site.insert_before("OpFunctionCall", discard(), type=discard().return_type)
+                _return_instead(site)
+            elif opcode != "OpKill":
+                site.replace("OpKill")
+        if needs_features:
             extensions = {"SPV_KHR_terminate_invocation", "SPV_EXT_demote_to_helper_invocation"}
             drop_features(module, {"DemoteToHelperInvocation"}, extensions)
+
+
+def _add_discard(module: Module) -> Function:
+    """OpKill ends its block, and a call need not."""
+    function = module.add_function(module.get_type("Void"))
+    function.name = "demote"
+    function.blocks[0].append("OpKill")
+    return function
 
 
 @dataclass(frozen=True)
@@ -60,6 +71,7 @@ class SimplifyControlFlow(Pass):
                     _make_unconditional(fault)
             module.restructure(*functions.values())
             rebuilt.update(functions.values())
+        # naga reads it as nothing, so that a case falls through or a result is missing.
         for site in module.find("OpUnreachable"):
             _return_instead(site)
 
@@ -74,7 +86,6 @@ def _drop_default_cases(switch: Instruction) -> None:
 
 
 def _return_instead(site: Instruction) -> None:
-    """naga reads OpUnreachable as nothing, so that a case falls through or a result is missing."""
     if function := site.function:
         if (type := function.return_type).kind == "Void":
             site.replace("OpReturn")

@@ -10,7 +10,7 @@ from spvkit.passes._base import Pass
 from spvkit.passes._instructions._code import note, pointee_of, type_of, unexpected
 
 _POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
-_HANDLES = ("Image", "Sampler", "SampledImage")
+_HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 _RECOMPUTABLE = {
     "OpAccessChain",
     "OpInBoundsAccessChain",
