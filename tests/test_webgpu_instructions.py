@@ -189,7 +189,7 @@ def test_each_kind_of_discard_makes_a_pipeline(statement):
     void main() {{ if (gl_FragCoord.x > 3) {statement}; color = dFdx(gl_FragCoord) * shade(); }}"""
     module = legalized(glsl(source, stage="frag"))
     text = spvkit.to_wgsl(module)
-    assert text.count("discard;") + text.count("demote();") == 3
+    assert text.count("discard;") + text.count("discard_fragment();") == 3
     assert text.startswith("diagnostic(off, derivative_uniformity);")
     assert not webgpu.pipeline_complaint(module)
     assert not webgpu.pipeline_complaint(text)

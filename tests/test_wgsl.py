@@ -119,7 +119,7 @@ def test_a_module_that_aborts_only_in_a_pipeline_is_refused():
         %next = OpIAdd %uint %old %n1
         OpStore %out %next"""
     )
-    assert refusal(_wgsl.validate, module).code == "webgpu-pipeline"
+    assert refusal(_wgsl.validate, module).code == "webgpu-wgsl-only"
     assert not webgpu.complaint(module)
     assert webgpu.pipeline_complaint(module).startswith("wgpu aborted")
 
@@ -202,7 +202,11 @@ def test_stages_get_pipelines_alone_and_in_pairs():
 def test_the_verdicts_on_the_corpus_are_those_of_wgpu():
     for entry in corpus.webgpu_candidates():
         module = spvkit.assemble(entry.path.read_text(errors="replace"), env=entry.env)
-        is_module = outcome(_wgsl.validate, module)[0] in (None, "webgpu-pipeline")
+        is_module = outcome(_wgsl.validate, module)[0] in (
+            None,
+            "webgpu-pipeline",
+            "webgpu-wgsl-only",
+        )
         assert is_module == (not webgpu.complaint(module)), entry.path
         if written := outcome(_wgsl.write, module)[1]:
             assert not webgpu.complaint(written[0]), entry.path

@@ -46,7 +46,7 @@ class UnifyDiscards(Pass):
 def _add_discard(module: Module) -> Function:
     """OpKill ends its block, and a call need not."""
     function = module.add_function(module.get_type("Void"))
-    function.name = "demote"
+    function.name = "discard_fragment"
     function.blocks[0].append("OpKill")
     return function
 
