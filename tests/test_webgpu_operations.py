@@ -123,6 +123,7 @@ GEOMETRY = {
     "f f22:real": "Determinant",
     "f f33:real": "Determinant",
     "f f44:unit": "Determinant",
+    **{f"f{size} f{size}:irregular": "MatrixInverse" for size in (22, 33, 44)},
     "FN bN:truth FN:real FN:real": "OpSelect",
     "F3 b:truth F3:real F3:real": "OpSelect",
     "F32 b:truth F32:real F32:real": "OpSelect",

@@ -31,6 +31,7 @@ DOMAINS = {
     "nonzero": [value for value in _REALS if value],
     "positive": [value for value in _REALS if value > 0],
     "unit": [0.0, 0.125, 0.4, 0.9, -0.125, -0.4, -0.9],
+    "irregular": [math.sin(number * number) for number in range(1, 100)],
     "large": [1.0, 1.5, 8.0, 100.0],
     "special": [0.0, -0.0, 1.0, -1.0, 2.5, INFINITY, -INFINITY, NAN],
     "finite": [*_REALS, 1e-4, -7e-5, 1.0004883, 1.0014648, 60000.0, -1234.567],
@@ -225,5 +226,5 @@ def _agree(expected, actual, operation, kind):
     is_exact = kind not in "fh" or any(
         word in operation for word in ("finite", "extreme", "halves")
     )
-    tolerance = 1e-5 if kind == "f" else 1e-2
+    tolerance = 1e-5 if kind == "f" and "irregular" not in operation else 1e-2
     return not is_exact and math.isclose(expected, actual, rel_tol=tolerance, abs_tol=tolerance)
