@@ -15,6 +15,7 @@ from spvkit.passes import (
     _interfaces,
     _specialization,
 )
+from spvkit.passes import Pass, _instructions
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 
 def passes(options: Options) -> list[Pass]:
     return [
+        # Before specialization, which knows only plain composites.
+        _instructions.ExpandReplicates(),
         # Clean-up and specialization: first, so that nothing later works on what is dropped.
         # Debug records and hints would keep unused things alive.
         _cleanup.StripNonSemantic(),
@@ -41,6 +44,9 @@ def passes(options: Options) -> list[Pass]:
         # Vulkan's repairs, and pointer arguments.
         *_vulkan.PASSES,
         DirectVariableAccess(handles=True),
+        # These leave only loads and stores to touch memory, for the passes that follow pointers.
+        _instructions.SimplifyMemoryAccess(),
+        _instructions.ExpandFloatParts(),
         # ---
         # Stage interfaces.
         # The others write code into an entry point's function, and need each built-in on its own.
@@ -84,8 +90,31 @@ def passes(options: Options) -> list[Pass]:
         TransposeRowMajor(),
         DecomposeStridedMatrices(),
         DecomposeStridedArrays(wgsl=True),
+        # Before layouts, which pad the arrays that vectors with atomics become.
+        _instructions.RetypeAtomics(),
+        _instructions.SplitAtomicStructs(),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
+        _instructions.DropHints(),
+        _instructions.UnifyDiscards(),
+        _instructions.MergeBarriers(),
+        _instructions.LoadBeforeExchange(),
+        _instructions.UnfuseMultiplyAdd(approximate=options.approximate),
+        _instructions.ExpandComposites(),
+        _instructions.ExpandGeometry(),
+        _instructions.ExpandIntegerOperations(),
+        _instructions.ExpandBitcasts(),
+        _instructions.PreserveNans(),
+        # After the expansions, which leave the signs of their operations to it.
+        _instructions.MatchSignedness(),
+        _instructions.SimplifyControlFlow(),
+        # After the structurizer, which moves code out of scope and makes undefined values.
+        _instructions.LocalizeOperands(),
+        _instructions.ExposeExchangeResults(),
+        _instructions.DefineUndefined(),
+        _instructions.ComputeNonFiniteConstants(),
+        # Last: any pass may write an operation on constants.
+        _instructions.DeferConstantOperations(),
         # ---
         # The one pass whose result Vulkan does not take.
         _interfaces.ScalarizeSampleMask(),

@@ -69,7 +69,7 @@ class Rewritten:
         if validator:
             environment = _vulkan.environment(module, "vulkan")
             _checking.verify(without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS)
-        verdict = _wgsl.validate(module)
+        verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
         if claims is None:
             claims = find_claims(module, verdict["resources"], self._notes)
         module._webgpu_revision = module._handle.revision()

@@ -5,8 +5,10 @@
 
 mod blame;
 mod compile;
+mod exchange;
 mod features;
 mod guard;
+pub mod hazards;
 mod layout;
 mod read;
 mod reflect;
@@ -37,11 +39,16 @@ pub fn reflect(module: &Module) -> Result<Vec<Resource>, Diagnostic> {
     })
 }
 
-/// Refuses what wgpu would not compile from SPIR-V. The module must pass `check`.
-pub fn validate(module: &Module) -> Result<Verdict, Diagnostic> {
+/// Refuses what wgpu would not compile from SPIR-V, or with `wgsl_only` from WGSL either.
+/// The module must pass `check`.
+pub fn validate(module: &Module, wgsl_only: bool) -> Result<Verdict, Diagnostic> {
     guard::isolated(module, || {
         let (shader, info) = read::read(module)?;
-        compile::compile(module, &shader, &info)?;
+        match exchange::refuse_used_results(module) {
+            Ok(()) => compile::compile(module, &shader, &info)?,
+            Err(_) if wgsl_only => _ = write::write(module, shader.clone(), &info)?,
+            Err(refusal) => return Err(refusal),
+        }
         Ok(Verdict {
             features: features::required(&shader),
             resources: reflect::resources(&shader, &info),

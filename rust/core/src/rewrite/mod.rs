@@ -20,4 +20,4 @@ pub use editor::{Editor, Indexes, require_understood};
 pub use mend::{mend, unstructured_functions};
 pub use region::{Region, clone_regions};
 pub use pointer_sites::{PointerSites, pointer_sites};
-pub use structurize::{Restructured, structurize};
+pub use structurize::{Restructured, restructure, structurize};
