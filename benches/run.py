@@ -4,7 +4,7 @@ import importlib
 import sys
 from pathlib import Path
 
-TABLES = ("throughput", "scaling", "sizes", "surgery", "shared_loops")
+TABLES = ("throughput", "scaling", "sizes", "building", "surgery", "shared_loops")
 
 
 def main() -> None:

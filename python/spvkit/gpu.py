@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from spvkit import _native
 from spvkit._checking import verify
@@ -15,7 +16,7 @@ from spvkit.ir import Module
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
 
-__all__ = ["Device", "device_names", "dispatch"]
+__all__ = ["Device", "device_names", "dispatch", "dispatch_arrays"]
 
 _Binding = TypeVar("_Binding", bound=int | tuple[int, int])
 
@@ -71,13 +72,50 @@ def dispatch(
     call: _native.Call = {
         "entry_point": entry_point,
         "groups": _group_counts(groups),
-        "buffers": [(*_place(key), memoryview(data).tobytes()) for key, data in buffers.items()],
-        "push_constants": memoryview(push_constants).tobytes(),
+        "buffers": [(*_place(key), _bytes_of(data)) for key, data in buffers.items()],
+        "push_constants": _bytes_of(push_constants),
         "specialization": [(_word("a SpecId", key), value) for key, value in constants],
         "timeout": timeout,
     }
     contents = (device or _default_device())._handle.dispatch(module._handle, call)
     return dict(zip(buffers, contents, strict=True))
+
+
+def dispatch_arrays(
+    module: Module, buffers: Mapping[_Binding, Any], **options: Any
+) -> dict[_Binding, Any]:
+    """Like `dispatch`, but for each NumPy array return a new one of the same type and shape.
+
+    Any other buffer comes back as bytes. The arrays that are given do not change.
+    """
+    given = {
+        key: data.astype(data.dtype.newbyteorder("="), copy=False) if _is_numpy(data) else data
+        for key, data in buffers.items()
+    }
+    return {
+        key: _like(given[key], data) for key, data in dispatch(module, given, **options).items()
+    }
+
+
+def _is_numpy(data: object) -> bool:
+    # Whoever has an array has imported NumPy.
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(data, numpy.ndarray | numpy.generic)
+
+
+def _like(model: Any, data: bytes) -> Any:
+    if not _is_numpy(model):
+        return data
+    return sys.modules["numpy"].frombuffer(bytearray(data), model.dtype).reshape(model.shape)
+
+
+def _bytes_of(data: Any) -> bytes:
+    """Return the elements in row-major order, however they lie in memory."""
+    if not _is_numpy(data):
+        return memoryview(data).tobytes()
+    if data.dtype.hasobject:
+        raise TypeError("an array of Python objects has no bytes that a shader could read")
+    return bytes(data.tobytes())
 
 
 @cache
@@ -93,7 +131,7 @@ def _place(key: int | tuple[int, int]) -> tuple[int, int]:
 
 
 def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
-    counts = list(groups) if isinstance(groups, Sequence) else [groups]
+    counts = list(groups) if isinstance(groups, Iterable) else [groups]
     if not 1 <= len(counts) <= 3:
         raise _usage_error(f"groups takes one to three counts, not {len(counts)}")
     return tuple(_word("a group count", count) for count in [*counts, 1, 1][:3])
@@ -102,4 +140,4 @@ def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
 def _word(what: str, value: int) -> int:
     if not 0 <= operator.index(value) < 2**32:
         raise _usage_error(f"{value} is out of range for {what}")
-    return value
+    return operator.index(value)

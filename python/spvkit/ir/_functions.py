@@ -184,6 +184,12 @@ class Function(Definition):
     @property
     def liveness(self) -> Liveness:
         return ir.Liveness(self)
+    def promote_variables(self) -> int:
+        """Turn local scalars, vectors and matrices into SSA values, and return how many.
+
+        A variable stays if anything but a plain load or store of the whole of it uses it.
+        """
+        return _native.promote_variables(self._handle, self._slot)
 
     def clone(self) -> Copies:
         """Copy it with fresh ids and the same names and decorations, but not as an export."""

@@ -52,7 +52,7 @@ mod _native {
     #[pymodule_export]
     use crate::regions::{clone_region, clone_regions, mend, shared_loops};
     #[pymodule_export]
-    use crate::rewrites::{check, clone_function, compact_ids, structurize};
+    use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
     #[pymodule_export]
     use crate::surgery::{
         can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,

@@ -64,3 +64,11 @@ pub fn clone_function(py: Python<'_>, module: &Module, function: u32) -> PyResul
         state.rewrite(|editor| rewrite::clone_function(editor, function)).map(pairs)
     })
 }
+
+#[pyfunction]
+pub fn promote_variables(py: Python<'_>, module: &Module, function: u32) -> PyResult<usize> {
+    module.query(py, |state| {
+        let function = state.get(function)?.slot();
+        state.rewrite(|editor| rewrite::ssa::promote(editor, function))
+    })
+}

@@ -3,6 +3,7 @@
 //! Most values travel through new phis. Pointers and handles cannot, so they are computed again
 //! where they are used, and only their indices travel.
 
+mod promote;
 mod reaching;
 mod recompute;
 mod spill;
@@ -17,6 +18,7 @@ use crate::Diagnostic;
 use crate::analysis::{Cfg, FunctionAnalyses, Node, Use};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
+pub use promote::promote;
 use reaching::PhiPlacer;
 use recompute::Recomputer;
 pub use versions::Versions;

@@ -1,0 +1,189 @@
+"""A compute kernel: its resources and its functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from spvkit import ir
+from spvkit._checking import verify
+from spvkit._reading import assemble
+from spvkit.build._errors import mismatch, whole_number
+from spvkit.build._function import FunctionBuilder, block
+from spvkit.build._references import Reference, Root
+from spvkit.build._types import Type, is_scalar, value_type
+from spvkit.build._unit import Unit
+from spvkit.build._values import Value, coerce
+from spvkit.errors import _unknown_name, _usage_error
+
+_TARGETS = tuple(f"vulkan1.{minor}" for minor in range(5))
+_PREAMBLE = "OpCapability Shader\nOpMemoryModel Logical GLSL450\n"
+
+
+class Kernel:
+    """A compute shader under construction.
+
+    With `single_exit`, each function has one block that returns, and every `return_` goes there.
+    """
+
+    def __init__(
+        self,
+        local_size: int | Sequence[int] = (1, 1, 1),
+        *,
+        target: str = "vulkan1.1",
+        single_exit: bool = False,
+    ) -> None:
+        sizes = list(local_size) if isinstance(local_size, Sequence) else [local_size]
+        if not 1 <= len(sizes) <= 3:
+            raise _usage_error(f"local_size takes one to three sizes, not {len(sizes)}")
+        if target not in _TARGETS:
+            raise _unknown_name("target", target, _TARGETS)
+        self._local_size = [whole_number("a local size", size, 1) for size in [*sizes, 1, 1][:3]]
+        self._unit = Unit(assemble(_PREAMBLE, target), single_exit)
+        self._claimed: set[str] = set()
+
+    def storage_buffer(
+        self,
+        element: Type,
+        *,
+        binding: int,
+        set: int = 0,
+        readonly: bool = False,
+        coherent: bool = False,
+        name: str | None = None,
+    ) -> Reference:
+        """Declare a runtime array, laid out as std430.
+
+        It must be `coherent` if invocations read what others write to it, other than by atomics.
+        """
+        contents = Type("array", element=value_type(element))
+        refusal = "a read-only buffer" if readonly else None
+        buffer = self._buffer(contents, "StorageBuffer", refusal, set, binding, name)
+        for decoration, is_wanted in (("NonWritable", readonly), ("Coherent", coherent)):
+            if is_wanted:
+                buffer._root.variable.decorate(decoration)
+        return buffer
+
+    def uniform_buffer(
+        self, type: Type, *, binding: int, set: int = 0, name: str | None = None
+    ) -> Reference:
+        """Declare one read-only value, laid out as std140."""
+        return self._buffer(value_type(type), "Uniform", "a uniform buffer", set, binding, name)
+
+    def push_constants(self, type: Type, *, name: str | None = None) -> Reference:
+        """Declare the kernel's one read-only value of push constants, laid out as std430."""
+        declared = self._unit.block(value_type(type), "PushConstant")
+        self._claim("push constants")
+        return self._variable(declared, type, "PushConstant", "a push constant", name)
+
+    def workgroup_memory(self, type: Type, *, name: str | None = None) -> Reference:
+        """Declare a value that a workgroup shares. It starts undefined."""
+        return self._variable(self._unit.type(value_type(type)), type, "Workgroup", None, name)
+
+    def specialization_constant(
+        self, type: Type, default: bool | int | float, *, id: int, name: str | None = None
+    ) -> Value:
+        """Declare a scalar that can be set, by its id, when the pipeline is made."""
+        unit, literal = self._unit, coerce(default, value_type(type))._source
+        if not is_scalar(type) or not isinstance(literal, int | float):
+            raise mismatch(f"a specialization constant is a scalar literal, not {default!r}")
+        number = whole_number("an id", id)
+        self._claim(f"a specialization constant with the id {number}")
+        if isinstance(literal, bool):
+            constant = unit.module.add(f"OpSpecConstant{literal}", type=unit.type(type))
+        else:
+            constant = unit.module.add("OpSpecConstant", literal, type=unit.type(type))
+        constant.decorate("SpecId", number).name = name
+        return Value(type, constant, unit)
+
+    def require_capability(self, capability: str) -> None:
+        """Declare a capability that an instruction from `emit` needs."""
+        self._unit.module.require_capability(capability)
+
+    def require_extension(self, extension: str) -> None:
+        self._unit.module.require_extension(extension)
+
+    def main(self) -> AbstractContextManager[FunctionBuilder]:
+        """Write the entry point."""
+        return block(self._unit, "main", self._main())
+
+    def function(
+        self, *parameters: Type, returns: Type | None = None, name: str | None = None
+    ) -> AbstractContextManager[FunctionBuilder]:
+        """Write a helper, which others can `call` once it is finished. Arguments pass by value."""
+        for type in parameters if returns is None else (*parameters, returns):
+            value_type(type)
+        return block(self._unit, "function", self._helper(parameters, returns, name))
+
+    def build(self) -> ir.Module:
+        """Return the module. It is a copy, which nothing done to the kernel will change."""
+        unit = self._unit
+        unit.require_entered()
+        if unit.flows:
+            raise _usage_error("a function is still open", "call build after its `with` block")
+        if unit.is_abandoned:
+            raise _usage_error("an exception left a block of this kernel unfinished")
+        if "a main function" not in self._claimed:
+            raise _usage_error("the kernel has no entry point", "write one `with kernel.main()`")
+        module = unit.module.copy()
+        verify(module)
+        return module
+
+    @contextmanager
+    def _main(self) -> Iterator[FunctionBuilder]:
+        self._claim("a main function")
+        module, builder = self._unit.module, self._builder((), None, "main")
+        module.add("OpEntryPoint", "GLCompute", builder._flow.function, "main")
+        module.add("OpExecutionMode", builder._flow.function, "LocalSize", *self._local_size)
+        with builder._writing():
+            yield builder
+
+    @contextmanager
+    def _helper(
+        self, parameters: Sequence[Type], returns: Type | None, name: str | None
+    ) -> Iterator[FunctionBuilder]:
+        with self._builder(parameters, returns, name)._writing() as builder:
+            yield builder
+        builder._is_callable = True
+
+    def _builder(
+        self, parameters: Sequence[Type], returns: Type | None, name: str | None
+    ) -> FunctionBuilder:
+        unit = self._unit
+        result = unit.type(returns) if returns else unit.module.get_type("Void")
+        function = unit.module.add_function(result, [unit.type(type) for type in parameters])
+        function.name = name
+        return FunctionBuilder(unit, function, parameters, returns)
+
+    def _claim(self, what: str) -> None:
+        if what in self._claimed:
+            raise _usage_error(f"the kernel has {what} already")
+        self._claimed.add(what)
+
+    def _buffer(
+        self,
+        type: Type,
+        storage_class: str,
+        refusal: str | None,
+        set: int,
+        binding: int,
+        name: str | None,
+    ) -> Reference:
+        set, binding = whole_number("a set", set), whole_number("a binding", binding)
+        declared = self._unit.block(type, storage_class)
+        self._claim(f"a buffer at binding {binding} of set {set}")
+        buffer = self._variable(declared, type, storage_class, refusal, name)
+        buffer._root.variable.decorate("DescriptorSet", set).decorate("Binding", binding)
+        return buffer
+
+    def _variable(
+        self,
+        declared: ir.Type,
+        type: Type,
+        storage_class: str,
+        refusal: str | None,
+        name: str | None,
+    ) -> Reference:
+        variable = self._unit.module.add_variable(declared, storage_class)
+        variable.name = name
+        return Reference(self._unit, Root(variable, type, storage_class, refusal))

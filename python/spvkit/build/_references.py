@@ -1,0 +1,187 @@
+"""Places in memory: variables, buffers and their parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from spvkit import ir
+from spvkit.build import _parts
+from spvkit.build._declarations import LAYOUTS, Layout
+from spvkit.build._errors import MismatchError, mismatch, no_member
+from spvkit.build._types import AGGREGATES, Type, part_of, parts_of, u32, value_type
+from spvkit.build._values import Index, Operand, Symbolic, Value, coerce, compute, instruction_of
+from spvkit.errors import _usage_error
+
+if TYPE_CHECKING:
+    from spvkit.build._flow import Scope
+    from spvkit.build._unit import Unit
+
+
+@dataclass(frozen=True)
+class Root:
+    """A variable."""
+
+    variable: ir.Instruction
+    type: Type
+    storage_class: str
+    read_only_as: str | None = None
+    """What to call it when refusing a store."""
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUTS.get(self.storage_class)
+
+
+class Reference(Symbolic):
+    """A place that holds a value.
+
+    An index or a member gives another reference while it selects an array or a struct. Once it
+    selects a scalar, a vector or a matrix, that is read at once.
+    """
+
+    __slots__ = ("_path", "_root")
+    _unit: Unit
+
+    def __init__(
+        self,
+        unit: Unit,
+        root: Root,
+        scope: Scope | None = None,
+        path: tuple[int | Value, ...] = (),
+        type: Type | None = None,
+    ) -> None:
+        self._unit = unit
+        self._root = root
+        self._scope = scope
+        self._path = path
+        self._type = type or root.type
+
+    def at(self, *indexes: Index) -> Reference:
+        """Return the place that these indexes and member names select, without reading it."""
+        for index in indexes:
+            step = _parts.position(self._type, index)
+            if isinstance(step, int) and step < 0:
+                step = self._length() - -step
+            type = part_of(self._type, step if isinstance(step, int) else 0)
+            self = Reference(self._unit, self._root, self._scope, (*self._path, step), type)
+        return self
+
+    def get(self) -> Value:
+        """Read what it holds now."""
+        unit, type, layout = self._unit, value_type(self._type), self._root.layout
+        if self._is_local_component:
+            return self._whole().get()[self._path[0]]
+        loaded = unit.add("OpLoad", self._pointer(), type=unit.type(type, layout))
+        return Value(type, _relaid(unit, loaded, type, layout, None), unit, unit.flow.scope)
+
+    def set(self, value: Operand) -> None:
+        self._require_writable()
+        unit, given = self._unit, coerce(value, value_type(self._type))
+        if self._is_local_component:
+            self._whole().set(_parts.insert(self._whole().get(), self._path[0], given))
+            return
+        stored = _relaid(unit, instruction_of(unit, given), self._type, None, self._root.layout)
+        pointer = self._pointer()
+        unit.flow.start_statement()
+        unit.add("OpStore", pointer, stored)
+
+    # What these give depends on the shader's types, which Python's cannot follow.
+    def __getitem__(self, index: Index | tuple[Index, ...]) -> Any:
+        part = self.at(*index) if isinstance(index, tuple) else self.at(index)
+        return part if part._type.kind in AGGREGATES else part.get()
+
+    def __getattr__(self, name: str) -> Any:
+        """A struct's member, a vector's components, or an array's `length`."""
+        if name.startswith("_"):
+            raise no_member(f"a reference has no attribute {name!r}")
+        if name == "length" and self._type.kind == "array":
+            return self._length()
+        is_swizzle = len(_parts.positions(self._type, name)) > 1
+        return _parts.named(self.get(), name) if is_swizzle else self[name]
+
+    def __setitem__(self, index: Index | tuple[Index, ...], value: Operand) -> None:
+        (self.at(*index) if isinstance(index, tuple) else self.at(index)).set(value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_"):
+            object.__setattr__(self, name, value)
+        else:
+            self[name] = value
+
+    def __iter__(self) -> Iterator[Any]:
+        if self._type.length is None:
+            raise mismatch(f"Python cannot iterate over {self!r}", "use the builder's range")
+        return (self[index] for index in range(self._type.length))
+
+    def __len__(self) -> int:
+        if self._type.length is None:
+            raise mismatch(f"Python cannot know the length of {self!r}", "an array has `length`")
+        return self._type.length
+
+    def _unread(self) -> MismatchError:
+        return mismatch(f"{self!r} is a place, not a value", "read it with get(), or set() it")
+
+    def _refuse(self, other: object = None) -> NoReturn:
+        raise self._unread()
+
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __pow__ = __rpow__ = _refuse
+    __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _refuse
+    __and__ = __rand__ = __or__ = __ror__ = __xor__ = __rxor__ = __matmul__ = _refuse
+    __lshift__ = __rlshift__ = __rshift__ = __rrshift__ = __neg__ = __invert__ = __abs__ = _refuse
+    __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = _refuse
+    __hash__ = object.__hash__
+
+    @property
+    def _is_local_component(self) -> bool:
+        """A local vector is only ever read and written whole, so that it can become SSA values."""
+        root = self._root
+        return bool(self._path) and root.storage_class == "Function" and root.type.kind == "vector"
+
+    def _whole(self) -> Reference:
+        return Reference(self._unit, self._root, self._scope)
+
+    def _length(self) -> Value:
+        if self._type.length is not None:
+            return Value(u32, self._type.length, self._unit)
+        return compute(self._unit, u32, "OpArrayLength", self._root.variable, 0)
+
+    def _require_writable(self) -> None:
+        if what := self._root.read_only_as:
+            raise _usage_error(f"{what} cannot be written")
+
+    def _pointer(self) -> ir.Instruction:
+        unit, root = self._unit, self._root
+        unit.require_visible(self, unit, self._scope)
+        path = (0, *self._path) if root.layout else self._path
+        if not path:
+            return root.variable
+        indexes = [
+            unit.constant(u32, step) if isinstance(step, int) else instruction_of(unit, step)
+            for step in path
+        ]
+        type = unit.module.pointer_type(root.storage_class, unit.type(self._type, root.layout))
+        return unit.add("OpAccessChain", root.variable, *indexes, type=type)
+
+
+def local(unit: Unit, initial: Value) -> Reference:
+    """Make a variable that takes its first value here, each time that this place is reached."""
+    flow, value = unit.flow, instruction_of(unit, initial)
+    flow.require_writable()
+    variable = flow.function.add_variable(unit.type(initial.type))
+    unit.add("OpStore", variable, value)
+    return Reference(unit, Root(variable, initial.type, "Function"), flow.scope)
+
+
+def _relaid(
+    unit: Unit, value: ir.Instruction, type: Type, old: Layout, new: Layout
+) -> ir.Instruction:
+    """Rebuild an array or a struct as its twin in another layout."""
+    if old == new or type.kind not in AGGREGATES:
+        return value
+    parts = []
+    for index, part in enumerate(parts_of(type)):
+        extracted = unit.add("OpCompositeExtract", value, index, type=unit.type(part, old))
+        parts.append(_relaid(unit, extracted, part, old, new))
+    return unit.add("OpCompositeConstruct", *parts, type=unit.type(type, new))

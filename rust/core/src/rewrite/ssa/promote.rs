@@ -1,0 +1,272 @@
+//! Turns local variables that are only loaded and stored whole into SSA values.
+//!
+//! Within a block a load takes the latest stored value. Between blocks the phi placer decides,
+//! from a temporary copy of each block's last stored value.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use spirv::{Decoration, MemoryAccess};
+
+use super::Read;
+use super::reaching::PhiPlacer;
+use crate::Diagnostic;
+use crate::analysis::{ENTRY, FunctionAnalyses, Node, Use};
+use crate::grammar::Op;
+use crate::ir::{Id, Instruction, Slot};
+use crate::rewrite::{Editor, require_understood};
+
+struct Variable {
+    id: Id,
+    value_type: Id,
+    /// Its declaration, loads and stores, in file order.
+    accesses: Vec<(Node, Slot)>,
+}
+
+/// Promotes the scalars, vectors and matrices that allow it, and returns their number.
+pub fn promote(editor: &mut Editor<'_>, function: Slot) -> Result<usize, Diagnostic> {
+    let analyses = FunctionAnalyses::new(editor.module, function);
+    let variables = promotable(editor, &analyses)?;
+    if variables.is_empty() {
+        return Ok(0);
+    }
+    let no_headers = FxHashSet::default();
+    let mut promoter = Promoter {
+        editor,
+        analyses: &analyses,
+        placer: PhiPlacer::new(&analyses, &no_headers),
+        aliases: BTreeMap::new(),
+    };
+    variables.values().try_for_each(|variable| promoter.promote(variable))?;
+    promoter.remove_aliases(function)?;
+    Ok(variables.len())
+}
+
+fn promotable(
+    editor: &Editor<'_>,
+    analyses: &FunctionAnalyses,
+) -> Result<BTreeMap<Id, Variable>, Diagnostic> {
+    let mut variables = BTreeMap::new();
+    for (node, block) in analyses.cfg.blocks().iter().enumerate() {
+        for user in editor.module.block_instructions(block.label) {
+            require_understood(user)?;
+            user.each_use_word(|word| match variables.get_mut(&user.id(word)) {
+                Some(Variable { accesses, value_type, .. })
+                    if is_whole_access(user, word, *value_type) =>
+                {
+                    accesses.push((node, user.slot()));
+                }
+                _ => drop(variables.remove(&user.id(word))),
+            });
+            if let Some(value_type) = held_type(editor, user).filter(|_| node == ENTRY) {
+                let (id, accesses) = (user.id(2), vec![(node, user.slot())]);
+                variables.insert(id, Variable { id, value_type, accesses });
+            }
+        }
+    }
+    Ok(variables)
+}
+
+/// For a variable whose value a phi can carry, that value's type.
+fn held_type(editor: &Editor<'_>, variable: Instruction<'_>) -> Option<Id> {
+    let pointer = variable.type_definition().filter(|_| variable.op() == Op::Variable)?;
+    let held = pointer.operand_definition(3)?;
+    let volatile =
+        editor.annotations.decoration(editor.module, variable.id(2), Decoration::Volatile);
+    (held.is_arithmetic() && !held.is_storage_only() && volatile.is_none()).then(|| held.id(1))
+}
+
+fn is_whole_access(user: Instruction<'_>, word: usize, value_type: Id) -> bool {
+    let (value, access) = match (user.op(), word) {
+        (Op::Load, 3) => (Some(user), user.word(4)),
+        (Op::Store, 1) => (user.operand_definition(2), user.word(3)),
+        _ => return false,
+    };
+    value.and_then(Instruction::result_type) == Some(value_type)
+        && access & MemoryAccess::VOLATILE.bits() == 0
+}
+
+struct Promoter<'a, 'm> {
+    editor: &'a mut Editor<'m>,
+    analyses: &'a FunctionAnalyses,
+    placer: PhiPlacer<'a>,
+    /// Results that are to go, each with the value that it stands for.
+    aliases: BTreeMap<Id, Id>,
+}
+
+/// What one variable needs from the phi placer.
+#[derive(Default)]
+struct Demand {
+    definitions: Vec<Id>,
+    reads: Vec<Read>,
+    /// The copies and phis that hold its value on entry to a block.
+    arrivals: Vec<(Node, Slot)>,
+}
+
+impl Promoter<'_, '_> {
+    fn promote(&mut self, variable: &Variable) -> Result<(), Diagnostic> {
+        let mut demand = Demand::default();
+        for accesses in variable.accesses.chunk_by(|left, right| left.0 == right.0) {
+            self.promote_in_block(variable, accesses, &mut demand)?;
+        }
+        if demand.definitions.is_empty() {
+            for read in &demand.reads {
+                let filler = self.editor.globals.filler(self.editor.module, variable.value_type)?;
+                read.redirect(self.editor.module, filler);
+            }
+        }
+        self.placer.connect(self.editor, &demand.definitions, &demand.reads)?;
+        for (node, slot) in demand.arrivals {
+            if let Some(value) = self.only_source(node, slot) {
+                self.aliases.insert(self.editor.module.get(slot).id(2), value);
+            }
+        }
+        for &(_, slot) in &variable.accesses {
+            if self.editor.module.get(slot).op() != Op::CopyObject {
+                self.editor.erase(slot)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn promote_in_block(
+        &mut self,
+        variable: &Variable,
+        accesses: &[(Node, Slot)],
+        demand: &mut Demand,
+    ) -> Result<(), Diagnostic> {
+        let node = accesses[0].0;
+        let is_written =
+            accesses.iter().any(|&(_, slot)| stored(self.editor.module.get(slot)).is_some());
+        let mut current = None;
+        for &(_, slot) in accesses {
+            let access = self.editor.module.get(slot);
+            if access.op() != Op::Load {
+                current = stored(access);
+                continue;
+            }
+            let loaded = access.id(2);
+            let value = match current {
+                Some(value) => value,
+                None => *current.insert(self.arrival(variable, node, is_written, demand)?),
+            };
+            let Editor { module, annotations, .. } = &mut *self.editor;
+            module.replace(slot, Op::CopyObject, &[variable.value_type.0, loaded.0, value.0])?;
+            // A decoration such as NonUniform says something of this result alone.
+            if annotations.of(module, loaded).all(|found| found.op() == Op::Name) {
+                self.aliases.insert(loaded, value);
+            }
+        }
+        if let Some(value) = current.filter(|_| is_written) {
+            demand.definitions.push(self.copy_at_end(variable, node, value)?);
+        }
+        Ok(())
+    }
+
+    /// Makes a stand-in for the variable's value on entry to a block. The placer knows values at
+    /// the ends of blocks, so a block that writes the variable asks its predecessors.
+    fn arrival(
+        &mut self,
+        variable: &Variable,
+        node: Node,
+        is_written: bool,
+        demand: &mut Demand,
+    ) -> Result<Id, Diagnostic> {
+        let (cfg, editor) = (&self.analyses.cfg, &mut *self.editor);
+        if node == ENTRY || !self.analyses.dominators().is_reachable(node) {
+            return Ok(editor.globals.filler(editor.module, variable.value_type)?);
+        }
+        let (id, value) = (editor.module.fresh_id()?, variable.id);
+        let (label, sources) = (cfg.block(node).label, cfg.graph().predecessors(node));
+        let read =
+            |user, word: usize, block| Read { at: Use { user, word: word as u16 }, block, value };
+        let slot = if is_written {
+            let incoming = sources.iter().map(|&source| (Some(value), cfg.block(source).id));
+            let operands = editor.phi_operands(variable.value_type, id, incoming)?;
+            let phi = editor.module.insert_after(label, Op::Phi, &operands)?;
+            let reads = sources.iter().enumerate();
+            demand.reads.extend(reads.map(|(index, &source)| read(phi, 3 + 2 * index, source)));
+            phi
+        } else {
+            let first_load = variable.accesses.partition_point(|access| access.0 < node);
+            let operands = [variable.value_type.0, id.0, value.0];
+            let anchor = variable.accesses[first_load].1;
+            let copy = editor.module.insert_before(anchor, Op::CopyObject, &operands)?;
+            demand.reads.push(read(copy, 3, node));
+            copy
+        };
+        editor.annotations.forward(editor.module, variable.id, id)?;
+        demand.arrivals.push((node, slot));
+        Ok(id)
+    }
+
+    fn copy_at_end(
+        &mut self,
+        variable: &Variable,
+        node: Node,
+        value: Id,
+    ) -> Result<Id, Diagnostic> {
+        let Editor { module, annotations, .. } = &mut *self.editor;
+        let (block, id) = (self.analyses.cfg.block(node), module.fresh_id()?);
+        let operands = [variable.value_type.0, id.0, value.0];
+        module.insert_before(block.merge.unwrap_or(block.last), Op::CopyObject, &operands)?;
+        // The phis take their decorations from the definitions.
+        annotations.forward(module, variable.id, id)?;
+        self.aliases.insert(id, value);
+        Ok(id)
+    }
+
+    /// The one value that a copy or a phi can take, if there is but one.
+    fn only_source(&self, node: Node, slot: Slot) -> Option<Id> {
+        let found = self.editor.module.get(slot);
+        if found.op() != Op::Phi {
+            return Some(found.id(3));
+        }
+        let sources = self.analyses.cfg.graph().predecessors(node).iter().enumerate();
+        let live = sources.filter(|&(_, &source)| self.analyses.dominators().is_reachable(source));
+        let mut values = live.map(|(index, _)| found.id(3 + 2 * index));
+        values.next().filter(|&first| values.all(|value| value == first))
+    }
+
+    fn remove_aliases(self, function: Slot) -> Result<(), Diagnostic> {
+        let Promoter { editor, aliases, .. } = self;
+        let ends = chain_ends(&aliases);
+        let (mut changes, mut doomed) = (Vec::new(), Vec::new());
+        for user in editor.module.function_instructions(function) {
+            if user.result().is_some_and(|id| ends.get(&id).is_some_and(|&end| end != id)) {
+                doomed.push(user.slot());
+                continue;
+            }
+            user.each_use_word(|word| {
+                changes.extend(ends.get(&user.id(word)).map(|&end| (user.slot(), word, end)));
+            });
+        }
+        changes.into_iter().for_each(|(user, word, id)| editor.module.set_id(user, word, id));
+        Ok(doomed.into_iter().try_for_each(|slot| editor.erase(slot))?)
+    }
+}
+
+/// The value that a store or an initializer gives.
+fn stored(access: Instruction<'_>) -> Option<Id> {
+    match access.op() {
+        Op::Store => Some(access.id(2)),
+        Op::Variable => access.words().get(4).map(|&word| Id(word)),
+        _ => None,
+    }
+}
+
+/// Where each chain of aliases ends. A cycle, which only a faulty module has, ends in itself.
+fn chain_ends(aliases: &BTreeMap<Id, Id>) -> FxHashMap<Id, Id> {
+    let mut ends = FxHashMap::default();
+    let mut path = Vec::new();
+    for mut id in aliases.keys().copied() {
+        while let Some(&next) = aliases.get(&id).filter(|_| !ends.contains_key(&id)) {
+            ends.insert(id, id);
+            path.push(id);
+            id = next;
+        }
+        let end = ends.get(&id).copied().unwrap_or(id);
+        ends.extend(path.drain(..).map(|id| (id, end)));
+    }
+    ends
+}
