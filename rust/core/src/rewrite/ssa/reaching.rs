@@ -19,6 +19,9 @@ struct Site {
     node: Node,
     /// The nearest site that dominates it.
     above: Option<usize>,
+    /// A site further up, and how many steps of `above` it is away. These skew-binary jumps make a
+    /// search of a long chain logarithmic.
+    jump: Option<(usize, usize)>,
     /// The definition in the block. Where there is none, the block is a join, and this is its
     /// phi if it needs one.
     value: Option<Id>,
@@ -112,7 +115,7 @@ impl<'a> PhiPlacer<'a> {
 
     fn find_sites(&mut self, definitions: &[Instruction<'_>]) {
         let (cfg, dominators) = (&self.analyses.cfg, self.dominators());
-        let site = |node, value| Site { node, above: None, value };
+        let site = |node, value| Site { node, above: None, jump: None, value };
         let homes =
             definitions.iter().filter_map(|&found| Some(site(cfg.node_of(found)?, found.result())));
         let mut sites: Vec<Site> =
@@ -133,14 +136,29 @@ impl<'a> PhiPlacer<'a> {
         sites.dedup_by_key(|site| site.node);
         self.sites = sites;
         for index in 1..self.sites.len() {
-            self.sites[index].above = self.nearest_site(Some(index - 1), self.sites[index].node);
+            let above = self.nearest_site(Some(index - 1), self.sites[index].node);
+            self.sites[index].above = above;
+            self.sites[index].jump = above.map(|above| self.jump_from_below(above));
         }
     }
 
     /// The first site from `start` upwards that dominates `node`.
     fn nearest_site(&self, start: Option<usize>, node: Node) -> Option<usize> {
-        std::iter::successors(start, |&site| self.sites[site].above)
-            .find(|&site| self.dominators().dominates(self.sites[site].node, node))
+        let dominates = |site: usize| self.dominators().dominates(self.sites[site].node, node);
+        let next = |&site: &usize| match self.sites[site].jump {
+            Some((far, _)) if !dominates(far) => Some(far),
+            _ => self.sites[site].above,
+        };
+        std::iter::successors(start, next).find(|&site| dominates(site))
+    }
+
+    /// Two jumps of one length from `site` join into one, and otherwise the jump is a single step.
+    fn jump_from_below(&self, site: usize) -> (usize, usize) {
+        let first = self.sites[site].jump;
+        match (first, first.and_then(|(middle, _)| self.sites[middle].jump)) {
+            (Some((_, steps)), Some((far, more))) if steps == more => (far, 2 * steps + 1),
+            _ => (site, 1),
+        }
     }
 
     /// The site whose value the variable has at the end of a block.
