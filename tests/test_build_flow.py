@@ -56,7 +56,9 @@ def test_each_jump_from_inside_switches(depth, single_exit):
 @both_exits
 @pytest.mark.parametrize(("count", "ending"), [(120, []), (60, [("return",)])])
 def test_a_long_chain_of_arms_stays_shallow(count, ending, single_exit):
-    arms = [(f"a % 130 * 7 % 130 == {n}", [("set", "c", f"c + {n}"), *ending]) for n in range(count)]
+    arms = [
+        (f"a % 130 * 7 % 130 == {n}", [("set", "c", f"c + {n}"), *ending]) for n in range(count)
+    ]
     check([("if", arms, [("set", "b", "b + 1"), *ending])], single_exit=single_exit, in_helper=True)
 
 

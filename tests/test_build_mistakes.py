@@ -93,6 +93,8 @@ MISUSES = {
     "f.return_()\ndata[0] = 1": "after return_",
     "with f.loop():\n f.break_()\n f.continue_()": "after break_",
     "f.if_(x > 1)\ndata[0] = 1": "without `with`",
+    "for n in f.range(x): pass": "written with `with`",
+    "if f.if_(x > 1): pass": "written with `with`",
     "with f.range(0, x, 0): pass": "cannot be zero",
     "x % 0": "division by zero",
     "x << -1": "from 0 to",

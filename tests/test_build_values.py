@@ -98,6 +98,13 @@ def test_float_operators_mean_what_they_do_in_python(name):
     assert tests.tolist() == [[0, 0, 0, 0, 0, 1]]
 
 
+@pytest.mark.parametrize("name", FLOATS)
+def test_float_literals_keep_their_special_values(name):
+    literals = [np.inf, -np.inf, np.nan, 0.0, -0.0, 0.1]
+    got = apply(name, [(0,)], lambda *_: literals)[0]
+    assert repr(got) == repr(np.array(literals, dtype(name)))
+
+
 def test_boolean_operators():
     def formula(f, a, b):
         p, q = bool_(a), bool_(b)

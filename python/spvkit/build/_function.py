@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from spvkit import ir
 from spvkit.build import _constructs
@@ -15,27 +15,10 @@ from spvkit.build._ranges import Range
 from spvkit.build._types import INTEGERS, Type, bool_, limits
 from spvkit.build._unit import Unit
 from spvkit.build._values import Operand, Value, as_value, coerce, instruction_of
+from spvkit.build._with_block import WithBlock
 from spvkit.errors import _usage_error
 
 Condition: TypeAlias = Value | bool | Callable[[], Value | bool]
-_Target = TypeVar("_Target")
-
-
-def block(
-    unit: Unit, name: str, manager: AbstractContextManager[_Target]
-) -> AbstractContextManager[_Target]:
-    """Return a context manager that, if no `with` enters it, makes the next statement raise."""
-    unit.require_entered()
-    unit.unentered = name
-
-    @contextmanager
-    def entered() -> Iterator[_Target]:
-        unit.unentered = None
-        with manager as target:
-            yield target
-            unit.require_entered()
-
-    return entered()
 
 
 class FunctionBuilder(Operations):
@@ -62,7 +45,7 @@ class FunctionBuilder(Operations):
         unit = self._here()
         test = self._test(condition)
         self._flow.start_statement()
-        return block(unit, "if_", self._arm(_constructs.Chain(self._flow), test))
+        return WithBlock(unit, "if_", self._arm(_constructs.Chain(self._flow), test))
 
     def elif_(self, condition: Condition) -> AbstractContextManager[None]:
         """Its condition is computed only if no earlier one held. It may be a callable."""
@@ -71,13 +54,13 @@ class FunctionBuilder(Operations):
         source = condition._source if isinstance(condition, Value) else None
         if any(effect != source and not effect.users for effect in chain.effects):
             raise self._stray("elif_")
-        return block(self._unit, "elif_", self._arm(chain, test))
+        return WithBlock(self._unit, "elif_", self._arm(chain, test))
 
     def else_(self) -> AbstractContextManager[None]:
         chain, cursor = self._open_chain("else_"), self._flow.cursor
         if cursor.last != cursor.block.instruction:
             raise self._stray("else_")
-        return block(self._unit, "else_", chain.otherwise())
+        return WithBlock(self._unit, "else_", chain.otherwise())
 
     @contextmanager
     def _arm(self, chain: _constructs.Chain, test: _constructs.Test) -> Iterator[None]:
@@ -114,7 +97,7 @@ class FunctionBuilder(Operations):
         unit, value = self._here(), as_value(selector)
         if value is None or value.type.kind not in INTEGERS:
             raise mismatch(f"a switch needs an integer value, not {selector!r}")
-        return block(unit, "switch", self._switch(value.type, instruction_of(unit, value)))
+        return WithBlock(unit, "switch", self._switch(value.type, instruction_of(unit, value)))
 
     @contextmanager
     def _switch(self, type: Type, selector: ir.Instruction) -> Iterator[Switch]:
@@ -125,14 +108,16 @@ class FunctionBuilder(Operations):
 
     def loop(self) -> AbstractContextManager[None]:
         """Repeat until a `break_` or a `return_`."""
-        return block(self._here(), "loop", _constructs.loop(self._flow, None))
+        return WithBlock(self._here(), "loop", _constructs.loop(self._flow, None))
 
     def while_(self, condition: Callable[[], Value | bool]) -> AbstractContextManager[None]:
         """Repeat while a condition holds. It is a callable, and may have statements of its own."""
         if not callable(condition):
             message = "while_ needs a callable, since a value never changes"
             raise mismatch(message, "write while_(lambda: ...)")
-        return block(self._here(), "while_", _constructs.loop(self._flow, self._test(condition)))
+        return WithBlock(
+            self._here(), "while_", _constructs.loop(self._flow, self._test(condition))
+        )
 
     def range(
         self,
@@ -150,7 +135,7 @@ class FunctionBuilder(Operations):
         """
         unit = self._here()
         start, stop = (0, start) if stop is None else (start, stop)
-        return block(unit, "range", Range(unit, start, stop, step, inclusive, type).loop())
+        return WithBlock(unit, "range", Range(unit, start, stop, step, inclusive, type).loop())
 
     def break_(self) -> None:
         self._here().flow.jump("break_")
@@ -216,8 +201,8 @@ class Switch:
         numbers = [
             whole_number(f"a case of {self._type}", one, *limits(self._type)) for one in values
         ]
-        return block(self._builder._here(), "case", self._cases.case(numbers))
+        return WithBlock(self._builder._here(), "case", self._cases.case(numbers))
 
     def default(self) -> AbstractContextManager[None]:
         """The block for every value that has no case."""
-        return block(self._builder._here(), "default", self._cases.case([None]))
+        return WithBlock(self._builder._here(), "default", self._cases.case([None]))

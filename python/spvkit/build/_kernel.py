@@ -9,11 +9,12 @@ from spvkit import ir
 from spvkit._checking import verify
 from spvkit._reading import assemble
 from spvkit.build._errors import mismatch, whole_number
-from spvkit.build._function import FunctionBuilder, block
+from spvkit.build._function import FunctionBuilder
 from spvkit.build._references import Reference, Root
 from spvkit.build._types import Type, is_scalar, value_type
 from spvkit.build._unit import Unit
 from spvkit.build._values import Value, coerce
+from spvkit.build._with_block import WithBlock
 from spvkit.errors import _unknown_name, _usage_error
 
 _TARGETS = tuple(f"vulkan1.{minor}" for minor in range(5))
@@ -105,7 +106,7 @@ class Kernel:
 
     def main(self) -> AbstractContextManager[FunctionBuilder]:
         """Write the entry point."""
-        return block(self._unit, "main", self._main())
+        return WithBlock(self._unit, "main", self._main())
 
     def function(
         self, *parameters: Type, returns: Type | None = None, name: str | None = None
@@ -113,7 +114,7 @@ class Kernel:
         """Write a helper, which others can `call` once it is finished. Arguments pass by value."""
         for type in parameters if returns is None else (*parameters, returns):
             value_type(type)
-        return block(self._unit, "function", self._helper(parameters, returns, name))
+        return WithBlock(self._unit, "function", self._helper(parameters, returns, name))
 
     def build(self) -> ir.Module:
         """Return the module. It is a copy, which nothing done to the kernel will change."""

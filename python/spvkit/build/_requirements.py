@@ -10,7 +10,7 @@ from spvkit.build._unit import Unit
 from spvkit.errors import _usage_error
 
 _CONTROL_FLOW = re.compile(
-    r"Op(Branch.*|Switch|Return.*|Unreachable|Kill|Terminate.*|Phi|LoopMerge|SelectionMerge)"
+    r"Op(Branch.*|Switch|Return.*|Unreachable|Kill|Terminate.*|Phi|Variable|LoopMerge|SelectionMerge)"
 )
 # By what follows `OpGroupNonUniform`: the end of the capability's name.
 _SUBGROUP_FAMILIES = {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral, Real
@@ -144,10 +143,13 @@ class Value(Symbolic):
                 self[name] = value
             object.__setattr__(self, name, value)
 
-    def __iter__(self) -> Iterator[Value]:
-        if is_scalar(self._type):
+    def __len__(self) -> int:
+        if self._type.length is None:
             raise mismatch(f"{self!r} has no parts")
-        return (self[index] for index in range(self._type.length or 0))
+        return self._type.length
+
+    def __iter__(self) -> Iterator[Value]:
+        return (self[index] for index in range(len(self)))
 
 
 def unit_of(*operands: object) -> Unit:
@@ -260,7 +262,7 @@ def _float(literal: SupportsFloat, type: Type) -> float:
         rounded: float = struct.unpack(layout, struct.pack(layout, float(literal)))[0]
     except OverflowError:
         raise mismatch(f"{literal} is too large for {type}") from None
-    return math.nan if math.isnan(rounded) else rounded
+    return rounded
 
 
 # These build on `Value`, and its methods call them.

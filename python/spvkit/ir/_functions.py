@@ -184,6 +184,7 @@ class Function(Definition):
     @property
     def liveness(self) -> Liveness:
         return ir.Liveness(self)
+
     def promote_variables(self) -> int:
         """Turn local scalars, vectors and matrices into SSA values, and return how many.
 
