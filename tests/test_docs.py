@@ -76,7 +76,7 @@ def test_console_examples(page):
 def test_the_readmes_first_command():
     command = fenced(PAGES[0], "sh")[0].removeprefix("pip install . && ")
     subprocess.run(command, shell=True, check=True)
-    assert len(os.listdir("out")) == len(list(Path("examples").glob("*.spvasm")))
+    assert len([*Path("out").rglob("*.spv")]) == len([*Path("examples").rglob("*.spvasm")])
 
 
 def test_the_docs_have_each_pass_as_it_describes_itself():
