@@ -4,7 +4,16 @@ import importlib
 import sys
 from pathlib import Path
 
-TABLES = ("throughput", "scaling", "sizes", "surgery", "shared_loops", "pointers", "layouts")
+TABLES = (
+    "throughput",
+    "scaling",
+    "sizes",
+    "surgery",
+    "shared_loops",
+    "pointers",
+    "layouts",
+    "building",
+)
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ from spvkit.ir import Module
 from spvkit.targets import legalize
 
 if TYPE_CHECKING:
+    from spvkit import build as build
     from spvkit import gpu as gpu
     from spvkit import webgpu as webgpu
 else:

@@ -9,8 +9,7 @@ from threading import RLock
 
 import spvkit
 from spvkit import _files, _native
-from spvkit.ir import _declaring, _pointer_sites, _surveys
-from spvkit.ir import _declaring, _forms
+from spvkit.ir import _declaring, _forms, _pointer_sites, _surveys
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction

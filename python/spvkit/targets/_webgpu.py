@@ -12,10 +12,10 @@ from spvkit.passes import (
     TransposeRowMajor,
     _cleanup,
     _handles,
+    _instructions,
     _interfaces,
     _specialization,
 )
-from spvkit.passes import Pass, _instructions
 from spvkit.passes import _buffers as buffers
 from spvkit.passes._inexpressible import RefuseInexpressible
 from spvkit.targets import _vulkan
@@ -87,12 +87,12 @@ def passes(options: Options) -> list[Pass]:
         buffers.ConvertPushConstants(),
         buffers.InferBufferAccess(),
         buffers.DropCoherence(),
-        TransposeRowMajor(),
-        DecomposeStridedMatrices(),
-        DecomposeStridedArrays(wgsl=True),
         # Before layouts, which pad the arrays that vectors with atomics become.
         _instructions.RetypeAtomics(),
         _instructions.SplitAtomicStructs(),
+        TransposeRowMajor(),
+        DecomposeStridedMatrices(),
+        DecomposeStridedArrays(wgsl=True),
         # ---
         # Instructions: last, since the passes before them may write any valid SPIR-V.
         _instructions.DropHints(),

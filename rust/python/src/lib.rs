@@ -10,8 +10,8 @@ mod hazards;
 mod instructions;
 mod interlocks;
 mod module;
-mod regions;
 mod pointers;
+mod regions;
 mod rewrites;
 mod state;
 mod surgery;
@@ -54,11 +54,11 @@ mod _native {
         read_binary,
     };
     #[pymodule_export]
-    use crate::regions::{clone_region, clone_regions, mend, shared_loops};
-    #[pymodule_export]
     use crate::pointers::pointer_sites;
     #[pymodule_export]
-    use crate::rewrites::{check, clone_function, compact_ids, structurize};
+    use crate::regions::{clone_region, clone_regions, mend, shared_loops};
+    #[pymodule_export]
+    use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
     #[pymodule_export]
     use crate::surgery::{
         can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,

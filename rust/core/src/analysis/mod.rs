@@ -12,8 +12,8 @@ mod graph;
 mod interlocks;
 mod liveness;
 mod loops;
-mod shared_loops;
 mod pointer_flow;
+mod shared_loops;
 mod unused;
 mod uses;
 
@@ -28,7 +28,7 @@ pub use graph::{DepthFirst, Graph, Lists, Node};
 pub use interlocks::{Interlocks, Phase, interlock_modes};
 pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
-pub use shared_loops::{Extent, SharedLoop, shared_loops};
 pub use pointer_flow::{flow_edges, is_access_chain, is_comparison, is_offset_chain, slot_graph};
+pub use shared_loops::{Extent, SharedLoop, shared_loops};
 pub use unused::unused;
 pub use uses::{Use, Uses};
