@@ -263,3 +263,15 @@ def test_liveness_follows_edits_and_reads_phi_operands_in_predecessors():
 def test_a_parameter_is_live_into_the_entry_block():
     function = cases.load("interlock/mode-on-callee").functions[0]
     assert function.liveness.live_in(function.blocks[0]) == function.parameters
+
+
+def test_an_argument_of_the_wrong_kind_is_a_type_error():
+    module, (first, second, *_) = of_graph(*DO_WHILE)
+    for edit, wrong in (
+        (first.split, second),
+        (first.split_edge, second.id),
+        (first.can_split_edge, second.terminator),
+        (module.functions[0].liveness.live_in, None),
+    ):
+        with pytest.raises(TypeError, match="expected a"):
+            edit(wrong)

@@ -6,6 +6,7 @@ from spvkit import _native
 from spvkit.errors import _usage_error
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._view import slot_in
 
 
 class Liveness:
@@ -29,9 +30,10 @@ class Liveness:
         return self._values(block, at_end=True)
 
     def _values(self, block: Block, at_end: bool) -> tuple[Instruction, ...]:
+        slot = slot_in(self._function.module, block, Block)
         if block.function != self._function:
             raise _usage_error(f"{block!r} is not a block of {self._function!r}")
-        slots = _native.live_values(block._handle, block._slot, at_end)
+        slots = _native.live_values(block._handle, slot, at_end)
         return Instruction._all(block.module, slots)
 
     def __repr__(self) -> str:

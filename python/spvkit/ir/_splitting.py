@@ -6,15 +6,17 @@ from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
 from spvkit.errors import _usage_error
+from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Block, Instruction
 
 
 def split_block(block: Block, before: Instruction) -> Block:
+    slot = slot_in(block.module, before, ir.Instruction)
     if before.block != block or before.opcode == "OpLabel":
         raise _usage_error(f"{before!r} is not one of the instructions of {block!r}")
-    return ir.Block(block.module, _native.split_block(block._handle, block._slot, before._slot))
+    return ir.Block(block.module, _native.split_block(block._handle, block._slot, slot))
 
 
 def split_edge(source: Block, target: Block) -> Block:
@@ -27,6 +29,7 @@ def can_split_edge(source: Block, target: Block) -> bool:
 
 
 def _edge(source: Block, target: Block) -> tuple[int, int]:
+    slot = slot_in(source.module, target, ir.Block)
     if target.function != source.function or target not in source.successors:
         raise _usage_error(f"{target!r} is not a successor of {source!r}")
-    return source._slot, target._slot
+    return source._slot, slot
