@@ -43,12 +43,7 @@ def _run(module: spvkit.Module, name: str) -> None:
 
 def _interlocked(graph: Graph) -> spvkit.Module:
     """A structured fragment shader with a section in every tenth block."""
-    text = shapes.skeleton(graph).replace("GLCompute", "Fragment")
-    text = text.replace("LocalSize 1 1 1", fragments.MODE)
-    text = text.replace(
-        "OpMemoryModel", f"{fragments.CAPABILITY}\n{fragments.EXTENSION}\nOpMemoryModel"
-    )
-    module = spvkit.assemble(text)
+    module = spvkit.assemble(fragments.posing(shapes.skeleton(graph)))
     spvkit.run(module, "structurize")
     for addition in module.find("OpIAdd")[3::10]:
         addition.insert_before(BEGIN)

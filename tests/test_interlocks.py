@@ -6,14 +6,14 @@ from random import Random
 import pytest
 
 import spvkit
-from support import cases, corpus, graphs, oracles
+from support import cases, corpus, fragments, graphs, oracles
 from support.fragments import CAPABILITY, EXTENSION, MODE, Generator, function, shader
 from support.interlock_paths import BEGIN, END, Paths
 from support.programs import Program
 from support.promises import refusal, rewrite
 
 
-def placed(module, env="vulkan1.1"):
+def placed(module, env="vulkan1.1", has_copies=False):
     """Run the pass, and check all that it promises on every path."""
     before = Paths.of(module)
     was_right = all(paths.is_right() for paths in before.values())
@@ -24,7 +24,8 @@ def placed(module, env="vulkan1.1"):
         assert paths.is_right(), paths.endings()
         assert paths.order() == before[name].order()
         # A right shader may stay as it is, with an endless loop that it enters in either state.
-        doubtful = before[name].outside() if before[name].is_right() else set()
+        # The copies of a store count as one, though each may be on its own side.
+        doubtful = before[name].outside() if has_copies or before[name].is_right() else set()
         assert not (paths.has_mode and (before[name].inside() - doubtful) & paths.outside())
 
 
@@ -87,16 +88,19 @@ def test_a_section_grows_only_where_an_edge_can_take_no_block():
     assert tight >= 25
 
 
-def test_a_target_structures_a_shader_and_then_places_its_interlocks():
-    for index in range(60):
-        text = Generator(Random(f"unstructured {index}"), structured=False).assembly()
-        module = spvkit.assemble(text, env="vulkan1.1")
-        inside = Paths.of(module)["main"].inside()
-        spvkit.legalize(module)
-        oracles.assert_valid(module)
-        after = Paths.of(module)["main"]
-        assert after.is_right()
-        assert not inside & after.outside()
+@pytest.mark.parametrize("shape", [fragments.irreducible, fragments.with_shared_loops])
+def test_a_target_structures_a_shader_and_then_places_its_interlocks(shape):
+    splits = 0
+    for index in range(40):
+        generator = Generator(Random(f"unstructured {index}"), callees=1, entries=2, shape=shape)
+        module = spvkit.assemble(generator.assembly(), env="vulkan1.1")
+        legalized = module.copy()
+        spvkit.legalize(legalized)
+        splitting, _ = spvkit.run(module, "split-multi-entry-loops", "structurize")
+        splits += splitting.changed
+        placed(module, has_copies=splitting.changed)
+        assert bytes(module) == bytes(legalized)
+    assert splits >= 5
 
 
 def test_programs_compute_the_same_on_lavapipe():

@@ -61,6 +61,18 @@ def test_a_copied_loop_is_valid_with_or_without_its_merge_block(size):
     assert all(phi.type.kind != "pointer" for phi in module.find("OpPhi"))
 
 
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_line_between_blocks_is_in_the_same_block_as_after_a_reload(size):
+    body = LOOP.replace("%after = ", "OpLine %file 9 0\n%after = ")
+    module, function, (_, _, right, loop, after, _) = load(body)
+    function.clone_region([loop, after][:size], [(right, loop)])
+    owners = [
+        [line.block.id for line in one.find("OpLine")]
+        for one in (module, spvkit.load(bytes(module)))
+    ]
+    assert owners[0] == owners[1]
+
+
 def test_an_entry_from_inside_peels_an_iteration():
     module, function, (*_, loop, _, _) = load()
     expected = results(module)

@@ -4,8 +4,9 @@ import pytest
 
 import spvkit
 from spvkit.passes import SplitMultiEntryLoops
-from support import cases, oracles
+from support import cases, fragments, oracles
 from support.binaries import without_merges
+from support.interlock_paths import BEGIN, END
 from support.promises import rewrite
 
 PASS = "split-multi-entry-loops"
@@ -158,6 +159,20 @@ OpBranch %end
 )
 def test_a_function_with_another_fault_is_declined(additions, words):
     assert words in declined(variant(BUSY, additions)).message
+
+
+def test_an_interlock_fault_changes_nothing_about_the_split():
+    pairs = f"{BEGIN}\n{END}\n" * 2
+    text = cases.text(BUSY).replace("%n = OpLoad", f"{pairs}%n = OpLoad")
+    plain, faulty = cases.load(BUSY), spvkit.assemble(fragments.posing(text), env="vulkan1.1")
+    assert "interlock-once" in {fault.code for fault in spvkit.check(faulty)}
+    spvkit.run(plain, PASS)
+    [report] = spvkit.run(faulty, PASS)
+    assert [note.code for note in report.notes] == ["split-loop"]
+    assert [fault.code for fault in spvkit.check(faulty)] == ["interlock-once"]
+    assert len(faulty.functions[0].blocks) == len(plain.functions[0].blocks)
+    spvkit.legalize(faulty)
+    oracles.assert_valid(faulty)
 
 
 def test_a_value_that_cannot_cross_a_guard_costs_only_its_own_function():

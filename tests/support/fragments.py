@@ -3,7 +3,7 @@
 import re
 from itertools import count
 
-from support import graphs
+from support import graphs, shared_loops
 from support.interlock_paths import BEGIN, END
 
 EXTENSION = 'OpExtension "SPV_EXT_fragment_shader_interlock"'
@@ -51,6 +51,13 @@ OpDecorate %out Location 0
 %s = OpSpecConstant %uint 1"""
 
 
+def posing(compute):
+    """The assembly of a compute shader, as that of an interlocked fragment shader."""
+    text = compute.replace("OpEntryPoint GLCompute", "OpEntryPoint Fragment")
+    text = re.sub(r"(OpExecutionMode \S+) LocalSize.*", rf"\1 OriginUpperLeft\n\1 {MODE}", text)
+    return text.replace("OpMemoryModel", f"{CAPABILITY}\n{EXTENSION}\nOpMemoryModel")
+
+
 def function(name, body):
     """One whose name starts with `main` can be an entry point. Any other takes a number."""
     if name.startswith("main"):
@@ -62,11 +69,28 @@ def function(name, body):
     return f"{start}\n{body}\nOpFunctionEnd\n"
 
 
-class Generator:
-    """Each store and each call has a number of its own."""
+def structured(random, budget):
+    candidates = [graphs.structured(random, budget) for _ in range(2)]
+    return max(candidates, key=lambda graph: len(graph.successors))
 
-    def __init__(self, random, *, callees=3, entries=1, structured=True):
-        self.random, self.structured, self.numbers = random, structured, count()
+
+def irreducible(random, budget):
+    """One that can end, since `check` takes it that a callee with no interlock or discard does."""
+    while True:
+        graph = graphs.arbitrary(random, random.randint(2, 2 + budget), "irreducible")
+        if shared_loops.can_always_end(graph):
+            return graph
+
+
+def with_shared_loops(random, _budget):
+    return shared_loops.generate(random.choice(shared_loops.KINDS), random)[0]
+
+
+class Generator:
+    """Each store and each call has a number of its own. `shape` makes each function's graph."""
+
+    def __init__(self, random, *, callees=3, entries=1, shape=structured):
+        self.random, self.shape, self.numbers = random, shape, count()
         self.density = random.choice((0.05, 0.15, 0.4))
         self.callees = [f"f{index}" for index in range(random.randint(0, callees))]
         self.entries = [f"main{index or ''}" for index in range(entries)]
@@ -80,7 +104,7 @@ class Generator:
         return shader("".join(functions), self.entries, constants=constants, header=maximal)
 
     def _function(self, name, callees, budget):
-        graph = self._graph(budget)
+        graph = self.shape(self.random, budget)
         sources, lines = graph.predecessors(), []
         for block in graph.layout():
             lines.append(f"%b{block} = OpLabel")
@@ -96,12 +120,6 @@ class Generator:
             else:
                 lines.append(self.random.choice(("OpKill", "OpKill", "OpTerminateInvocation")))
         return function(name, re.sub(r"%(?=[bpv]\d)", f"%{name}_", "\n".join(lines)))
-
-    def _graph(self, budget):
-        if not self.structured:
-            return graphs.arbitrary(self.random, self.random.randint(2, 2 + budget), "irreducible")
-        candidates = [graphs.structured(self.random, budget) for _ in range(2)]
-        return max(candidates, key=lambda graph: len(graph.successors))
 
     def _statement(self, callees):
         number = next(self.numbers)

@@ -81,6 +81,15 @@ class Graph:
         return parents
 
 
+def flood(roots, following):
+    seen, stack = set(roots), list(roots)
+    while stack:
+        new = set(following(stack.pop())) - seen
+        seen |= new
+        stack += new
+    return seen
+
+
 def ancestors(parents, block, most=30):
     """A block and its nearest dominators."""
     chain = [block]

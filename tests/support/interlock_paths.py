@@ -9,20 +9,12 @@ import re
 from collections import defaultdict
 
 from support import oracles
+from support.graphs import flood
 
 BEGIN, END = "OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"
 DISCARDS = ("OpKill", "OpTerminateInvocation")
 RETURNS = ("OpReturn", "OpReturnValue")
 BRANCHES = ("OpBranch", "OpBranchConditional", "OpSwitch")
-
-
-def flood(roots, following):
-    seen, stack = set(roots), list(roots)
-    while stack:
-        new = set(following(stack.pop())) - seen
-        seen |= new
-        stack += new
-    return seen
 
 
 class Paths:

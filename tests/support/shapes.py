@@ -7,7 +7,7 @@ from support.graphs import Graph
 LONGEST_SWITCH = 16_000
 
 
-def _repeated(size, pattern):
+def repeated(size, pattern):
     """Chain copies of a pattern. Its targets are relative, and its length is the next copy."""
     starts = range(0, size - len(pattern), len(pattern))
     rows = [[start + target for target in row] for start in starts for row in pattern]
@@ -15,19 +15,19 @@ def _repeated(size, pattern):
 
 
 def diamonds(size):
-    return _repeated(size, [[1, 2], [3], [3]])
+    return repeated(size, [[1, 2], [3], [3]])
 
 
 def early_returns(size):
-    return _repeated(size, [[2, 1], []])
+    return repeated(size, [[2, 1], []])
 
 
 def two_entry_loops(size):
-    return _repeated(size, [[1, 2], [3, 2], [1]])
+    return repeated(size, [[1, 2], [3, 2], [1]])
 
 
 def double_breaks(size):
-    return _repeated(size, [[1], [2], [3, 5], [4, 2], [5, 1]])
+    return repeated(size, [[1], [2], [3, 5], [4, 2], [5, 1]])
 
 
 def ladder(size):
@@ -62,7 +62,7 @@ def many_exits(size):
 def fall_through(size):
     """Switches whose cases all fall into the next."""
     cases = min(size - 2, LONGEST_SWITCH // 2)
-    return _repeated(size, [list(range(cases + 1, 0, -1)), *([case + 2] for case in range(cases))])
+    return repeated(size, [list(range(cases + 1, 0, -1)), *([case + 2] for case in range(cases))])
 
 
 def tangle(size):

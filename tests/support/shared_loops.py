@@ -1,6 +1,7 @@
 """Graphs in which several arms branch to one loop, with the merges that a front end gives them."""
 
-from support.graphs import Graph, _Builder
+from support import shapes
+from support.graphs import Graph, _Builder, flood
 
 KINDS = ("plain", "busy", "several-exits", "in-a-loop", "nested", "sequence")
 
@@ -86,7 +87,11 @@ class _SharingBuilder(_Builder):
 
 def sequence(size):
     """Two else arms that share a loop, over and over."""
-    return _chained(size, [[1, 5], [2, 3], [4], [6], [9], [6], [7, 8], [6], [9]])
+    graph = shapes.repeated(size, [[1, 5], [2, 3], [4], [6], [9], [6], [7, 8], [6], [9]])
+    for start in range(0, len(graph.successors) - 1, 9):
+        graph.merges |= {start: (start + 9,), start + 1: (start + 4,)}
+        graph.merges[start + 6] = (start + 8, start + 7)
+    return graph
 
 
 def sequence_without_merges(size):
@@ -103,22 +108,7 @@ def chain(size):
     return Graph([*rows, []])
 
 
-def _chained(size, pattern):
-    starts = range(0, size - len(pattern), len(pattern))
-    graph = Graph([*([start + to for to in row] for start in starts for row in pattern), []])
-    for start in starts:
-        graph.merges |= {start: (start + 9,), start + 1: (start + 4,)}
-        graph.merges[start + 6] = (start + 8, start + 7)
-    return graph
-
-
 def can_always_end(graph):
     """Whether every reachable block has a way to a return."""
-    sources = graph.predecessors()
-    waiting = [block for block, targets in enumerate(graph.successors) if not targets]
-    ending = set(waiting)
-    while waiting:
-        found = set(sources[waiting.pop()]) - ending
-        ending |= found
-        waiting += found
-    return ending.issuperset(graph.reverse_postorder())
+    returns = [block for block, targets in enumerate(graph.successors) if not targets]
+    return flood(returns, graph.predecessors().__getitem__).issuperset(graph.reverse_postorder())

@@ -11,6 +11,7 @@ mod region;
 pub mod split;
 pub mod ssa;
 mod structurize;
+mod wiring;
 
 pub use clone::{Copies, clone_function, clone_instructions};
 pub use compact::compact_ids;

@@ -11,7 +11,7 @@ use spirv::Capability;
 
 use super::{Editor, require_understood, structurize};
 use crate::Diagnostic;
-use crate::check::{check, is_control_flow};
+use crate::check::{check, is_control_flow, is_interlock};
 use crate::ir::{Module, Slot};
 
 /// The functions in which `check` found control flow at fault, each with anything else that is
@@ -24,7 +24,7 @@ pub fn unstructured_functions(
         return Vec::new();
     }
     let (mut unstructured, mut obstacles) = (FxHashSet::default(), FxHashMap::default());
-    for problem in problems {
+    for problem in problems.iter().filter(|problem| !is_interlock(problem)) {
         match function_of(module, problem) {
             Some(function) if is_control_flow(problem) => _ = unstructured.insert(function),
             Some(function) => _ = obstacles.entry(function).or_insert(problem),
@@ -69,7 +69,8 @@ pub fn mend(module: &mut Module, functions: &[Slot]) -> Result<(), Diagnostic> {
 fn problems_in(module: &Module, functions: &FxHashSet<Slot>) -> Vec<Diagnostic> {
     let mut problems = check(module);
     problems.retain(|problem| {
-        function_of(module, problem).is_some_and(|found| functions.contains(&found))
+        !is_interlock(problem)
+            && function_of(module, problem).is_some_and(|found| functions.contains(&found))
     });
     problems
 }

@@ -12,8 +12,9 @@ use crate::Diagnostic;
 use crate::analysis::{Cfg, Construct, ConstructKind, Constructs, FunctionAnalyses, Lists, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
-use crate::rewrite::region::junctions::{Junctions, add_block};
-use crate::rewrite::region::layout::put_dominators_first;
+use crate::rewrite::wiring::{
+    Jump, Junctions, add_jump, body, end_of_previous, is_marker, put_dominators_first,
+};
 use crate::rewrite::{Editor, ssa};
 
 /// Each guard in an arm nests the rest of it, so only the first few become selections.
@@ -98,7 +99,8 @@ impl Relay<'_, '_> {
             }
         }
         for (target, sources) in guarded {
-            let (guard, branch) = add_block(self.editor.module, self.cfg, construct.merge, merge)?;
+            let place = end_of_previous(self.cfg, construct.merge);
+            let Jump { id: guard, branch, .. } = add_jump(self.editor.module, place, merge)?;
             if let Some(declaration) = self.cfg.block(construct.header).merge {
                 self.editor.module.set_id(declaration, 1, guard);
             }
@@ -156,7 +158,7 @@ impl Relay<'_, '_> {
         };
         let rest = candidates.filter(ends_the_rest).map(|&node| cfg.block(node).id);
         let sources: BTreeSet<Id> = rest.chain([guard]).collect();
-        let (merge, _) = add_block(self.editor.module, cfg, outer_merge, end)?;
+        let merge = add_jump(self.editor.module, end_of_previous(cfg, outer_merge), end)?.id;
         self.editor.module.insert_before(branch, Op::SelectionMerge, &[merge.0, 0])?;
         self.arm_ends.insert(merge, depth + 1);
         self.divert(&Vec::from_iter(sources), end, merge)
@@ -195,11 +197,6 @@ fn idle_way(module: &Module, start: Id, target: Id) -> Option<Vec<Id>> {
 
 /// The terminator of a block that has nothing else but phis and source positions.
 fn idle_end(module: &Module, block: Id) -> Option<Instruction<'_>> {
-    let is_idle = |found: &Instruction<'_>| {
-        found.op() == Op::Phi
-            || found.is_line_marker()
-            || matches!(found.extended_name(), Some("DebugScope" | "DebugNoScope"))
-    };
-    let mut body = module.block_instructions(module.definition(block)?.slot());
-    body.find(|found| !is_idle(found)).filter(|found| found.op().is_terminator())
+    let is_busy = |&found: &Instruction<'_>| found.op() != Op::Phi && !is_marker(found);
+    body(module, block).find(is_busy).filter(|found| found.op().is_terminator())
 }

@@ -2,12 +2,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::markers::Markers;
 use super::{Splitter, ending, require_graph, require_ids};
 use crate::Diagnostic;
 use crate::analysis::{Block, ENTRY, FunctionAnalyses, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
+use crate::rewrite::wiring::{Markers, adopt};
 use crate::rewrite::{Editor, require_understood};
 
 /// Moves `before` and all that follows it to a new block, and returns that block's label.
@@ -85,7 +85,7 @@ impl Splitter<'_, '_> {
         let (Some(&(first_branch, _)), Some(&(_, last))) = (pieces.first(), pieces.last()) else {
             return Ok(block.label);
         };
-        pieces.iter().for_each(|&(_, label)| self.adopt(label));
+        pieces.iter().for_each(|&(_, label)| adopt(self.editor.module, label));
         self.keep_in_first_piece(node, &body, first_branch);
         self.bring_sampled_images(&body)?;
         let id = self.editor.module.get(last).id(1);

@@ -8,8 +8,9 @@ use super::{EdgeRules, Splitter, ending, require_ids};
 use crate::Diagnostic;
 use crate::analysis::{Cfg, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, LimitError, Module, Slot};
+use crate::ir::{LimitError, Module, Slot};
 use crate::rewrite::Editor;
+use crate::rewrite::wiring::{Jump, add_jump, retarget};
 
 /// The edges from a block with several successors to one with several predecessors, by source.
 pub fn critical_edges(cfg: &Cfg) -> impl Iterator<Item = (Node, Node)> {
@@ -35,7 +36,8 @@ pub fn split_edges(
     let mut labels = Vec::with_capacity(edges.len());
     for (group, plan) in groups().zip(&plans) {
         let made = splitter.split_branch(plan)?;
-        labels.extend(group.iter().filter_map(|(_, target)| made.get(target)));
+        labels
+            .extend(group.iter().filter_map(|(_, target)| made.get(target)).map(|jump| jump.label));
     }
     splitter.update_phis();
     Ok(labels)
@@ -98,47 +100,25 @@ impl Plan {
 }
 
 impl Splitter<'_, '_> {
-    /// Returns the new label for each target.
-    fn split_branch(&mut self, plan: &Plan) -> Result<FxHashMap<Node, Slot>, LimitError> {
+    /// Returns the new block for each target.
+    fn split_branch(&mut self, plan: &Plan) -> Result<FxHashMap<Node, Jump>, LimitError> {
         let (source, block) = (plan.source, *self.cfg.block(plan.source));
         if plan.cuts_source(self.cfg) {
             self.cut(source, &[ending(self.editor.module, &block)])?;
         }
-        let mut labels = FxHashMap::default();
-        let mut last = block.last;
+        let (cfg, mut jumps, mut last) = (self.cfg, FxHashMap::default(), block.last);
         for &target in &plan.targets {
-            let (label, branch) = self.add_block(last, source, target)?;
-            labels.insert(target, label);
-            last = branch;
+            let jump = add_jump(self.editor.module, last, cfg.block(target).id)?;
+            self.reroute(source, target, jump.id);
+            jumps.insert(target, jump);
+            last = jump.branch;
         }
-        self.adopt(last);
-        let (module, cfg) = (&mut *self.editor.module, self.cfg);
-        for word in module.get(block.last).target_words() {
-            let target = cfg.node(module.get(block.last).id(word));
-            if let Some(&label) = target.and_then(|target| labels.get(&target)) {
-                module.set_id(block.last, word, module.get(label).id(1));
-            }
-        }
-        if let Some(merge) = plan.merge {
-            let label = labels.get(&merge).copied().unwrap_or(cfg.block(merge).label);
-            let Id(id) = module.get(label).id(1);
-            module.insert_before(block.last, Op::SelectionMerge, &[id, 0])?;
-        }
-        Ok(labels)
-    }
-
-    /// Returns the block's label and its branch.
-    fn add_block(
-        &mut self,
-        after: Slot,
-        source: Node,
-        target: Node,
-    ) -> Result<(Slot, Slot), LimitError> {
         let module = &mut *self.editor.module;
-        let id = module.fresh_id()?;
-        let label = module.insert_after(after, Op::Label, &[id.0])?;
-        let branch = module.insert_after(label, Op::Branch, &[self.cfg.block(target).id.0])?;
-        self.reroute(source, target, id);
-        Ok((label, branch))
+        retarget(module, block.last, |old| Some(jumps.get(&cfg.node(old)?)?.id));
+        if let Some(merge) = plan.merge {
+            let id = jumps.get(&merge).map_or(cfg.block(merge).id, |jump| jump.id);
+            module.insert_before(block.last, Op::SelectionMerge, &[id.0, 0])?;
+        }
+        Ok(jumps)
     }
 }

@@ -6,11 +6,11 @@
 mod blocks;
 mod edges;
 mod isolate;
-mod markers;
 mod rules;
 
 use rustc_hash::FxHashMap;
 
+use super::wiring::rename_sources;
 use super::{Editor, require_understood};
 use crate::Diagnostic;
 use crate::analysis::{Block, Cfg, FunctionAnalyses, Node};
@@ -69,30 +69,10 @@ impl<'a, 'm> Splitter<'a, 'm> {
         }
     }
 
-    /// Makes all that lies between `first` and the next label part of the same block.
-    fn adopt(&mut self, first: Slot) {
-        let module = &mut *self.editor.module;
-        let mut anchor = first;
-        while let Some(next) = module.get(anchor).next()
-            && !matches!(next.op(), Op::Label | Op::FunctionEnd)
-        {
-            let slot = next.slot();
-            module.move_after(Some(std::mem::replace(&mut anchor, slot)), slot);
-        }
-    }
-
     fn update_phis(self) {
-        let module = &mut *self.editor.module;
         for (target, sources) in self.new_sources {
-            let body = module.block_instructions(self.cfg.block(target).label);
-            let phis = body.filter(|found| found.op() == Op::Phi).map(Instruction::slot);
-            for phi in phis.collect::<Vec<_>>() {
-                for word in (4..module.get(phi).words().len()).step_by(2) {
-                    if let Some(&label) = sources.get(&module.get(phi).id(word)) {
-                        module.set_id(phi, word, label);
-                    }
-                }
-            }
+            let block = self.cfg.block(target).id;
+            rename_sources(self.editor.module, block, |old| sources.get(&old).copied());
         }
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Cfg, Node};
+use super::{phi_slots, retarget_block};
+use crate::analysis::Cfg;
 use crate::grammar::Op;
 use crate::ir::{Id, LimitError, Module, Slot};
 use crate::rewrite::Editor;
@@ -73,7 +74,7 @@ impl Junctions {
         }
         self.phis.extend([(target, outer), (via, inner)]);
         for &source in sources {
-            retarget(editor.module, source, |old| (old == target).then_some(via));
+            retarget_block(editor.module, source, |old| (old == target).then_some(via));
         }
         Ok(())
     }
@@ -119,9 +120,9 @@ impl Junctions {
 
     fn take(&mut self, module: &Module, block: Id) -> Vec<Phi> {
         self.phis.remove(&block).unwrap_or_else(|| {
-            let label = module.definition(block).into_iter();
-            let body = label.flat_map(|label| module.block_instructions(label.slot()));
-            body.filter(|found| found.op() == Op::Phi)
+            phi_slots(module, block)
+                .into_iter()
+                .map(|slot| module.get(slot))
                 .map(|phi| Phi {
                     type_id: phi.id(1),
                     result: phi.id(2),
@@ -130,32 +131,5 @@ impl Junctions {
                 })
                 .collect()
         })
-    }
-}
-
-/// Makes a block that only branches to `target`, and returns its id and its branch.
-pub fn add_block(
-    module: &mut Module,
-    cfg: &Cfg,
-    before: Node,
-    target: Id,
-) -> Result<(Id, Slot), LimitError> {
-    let id = module.fresh_id()?;
-    let label =
-        module.insert_after(cfg.block(before.saturating_sub(1)).last, Op::Label, &[id.0])?;
-    Ok((id, module.insert_after(label, Op::Branch, &[target.0])?))
-}
-
-/// Changes those targets of a block's branch for which `choose` gives another.
-pub fn retarget(module: &mut Module, block: Id, choose: impl Fn(Id) -> Option<Id>) {
-    let body = module.definition(block).map(|label| module.block_instructions(label.slot()));
-    let Some(branch) = body.and_then(|mut body| body.find(|found| found.op().is_branch())) else {
-        return;
-    };
-    let slot = branch.slot();
-    for word in branch.target_words() {
-        if let Some(target) = choose(module.get(slot).id(word)) {
-            module.set_id(slot, word, target);
-        }
     }
 }

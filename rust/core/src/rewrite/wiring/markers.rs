@@ -25,13 +25,13 @@ fn marked(instruction: Instruction<'_>) -> Option<(Kind, bool)> {
     }
 }
 
-pub(super) fn is_marker(instruction: Instruction<'_>) -> bool {
+pub fn is_marker(instruction: Instruction<'_>) -> bool {
     marked(instruction).is_some()
 }
 
 /// The markers in force at some point of a block.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Markers([Option<Slot>; 3]);
+pub struct Markers([Option<Slot>; 3]);
 
 impl Markers {
     /// A line just before a label, or before its function, applies to the block.

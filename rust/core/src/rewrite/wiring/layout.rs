@@ -1,6 +1,7 @@
 //! The place of blocks in the file.
 
 use crate::analysis::{Cfg, ENTRY, FunctionAnalyses, Node};
+use crate::grammar::Op;
 use crate::ir::{Module, Slot};
 
 /// A block's instructions, with its label and the lines and scopes before it, which apply to it.
@@ -16,6 +17,22 @@ pub fn block_slots(module: &Module, cfg: &Cfg, node: Node) -> Vec<Slot> {
         next = found.next().filter(|_| found.slot() != block.last);
     }
     slots
+}
+
+/// The terminator after which a new block comes just before this one, but never first.
+pub fn end_of_previous(cfg: &Cfg, node: Node) -> Slot {
+    cfg.block(node.saturating_sub(1)).last
+}
+
+/// Makes all that lies between `first` and the next label part of the same block.
+pub fn adopt(module: &mut Module, first: Slot) {
+    let mut anchor = first;
+    while let Some(next) = module.get(anchor).next()
+        && !matches!(next.op(), Op::Label | Op::FunctionEnd)
+    {
+        let slot = next.slot();
+        module.move_after(Some(std::mem::replace(&mut anchor, slot)), slot);
+    }
 }
 
 /// Moves each block that comes before its dominator to after it.

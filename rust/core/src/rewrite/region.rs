@@ -3,20 +3,17 @@
 //! Every run still passes the same instructions in the same order, in one version or another. So
 //! any blocks and edges keep the behaviour, though not all keep control flow structured.
 
-pub(super) mod junctions;
-pub(super) mod layout;
-
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ssa::{self, Versions};
+use super::wiring::{self, Junctions, add_jump, end_of_previous, phi_slots, retarget_block};
 use super::{Copies, Editor, clone_instructions, require_understood};
 use crate::Diagnostic;
 use crate::analysis::{Cfg, FunctionAnalyses, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, LimitError, Module, Slot};
-use junctions::{Junctions, add_block, retarget};
 
 /// Blocks are named by their labels' ids.
 pub struct Region {
@@ -39,7 +36,7 @@ pub fn clone_regions(
     regions.iter().try_for_each(|region| cloner.copy(editor, region))?;
     cloner.redirect_edges(editor.module);
     cloner.share_out_phis(editor.module)?;
-    layout::put_dominators_first(editor.module, function);
+    wiring::put_dominators_first(editor.module, function);
     ssa::repair_copies(editor, function, &cloner.versions)?;
     Ok(cloner.copies)
 }
@@ -74,7 +71,7 @@ fn take_in_merges(
                     .filter(|id| members.contains(id))
                     .collect();
                 let old = cfg.block(declared.merge).id;
-                let (merge, _) = add_block(editor.module, cfg, declared.merge, old)?;
+                let merge = add_jump(editor.module, end_of_previous(cfg, declared.merge), old)?.id;
                 editor.module.set_id(slot, 1, merge);
                 junctions.divert(editor, &sources, old, merge)?;
                 region.blocks.push(merge);
@@ -125,13 +122,17 @@ impl<'a> Cloner<'a> {
         members.iter().for_each(|&node| self.copies_of[node] = range.clone());
         let slots: Vec<Slot> = members
             .iter()
-            .flat_map(|&node| layout::block_slots(editor.module, cfg, node))
+            .flat_map(|&node| wiring::block_slots(editor.module, cfg, node))
             .collect();
         for (index, entries) in range.zip(&region.entries) {
             let edges = entries.iter().filter_map(|&(from, to)| cfg.node(from).zip(cfg.node(to)));
             self.entries.extend(edges.clone().map(|edge| (edge, index)));
             let after = edges.map(|(source, _)| source).max().unwrap_or(last);
-            self.copies.push(clone_instructions(editor, &slots, cfg.block(after).last)?);
+            let copies = clone_instructions(editor, &slots, cfg.block(after).last)?;
+            if let Some(&(_, terminator)) = copies.slots.last() {
+                wiring::adopt(editor.module, terminator);
+            }
+            self.copies.push(copies);
             for value in slots.iter().filter_map(|&slot| editor.module.get(slot).result()) {
                 self.versions.add_value(value, self.renamed(value, Some(index)));
             }
@@ -184,7 +185,7 @@ impl<'a> Cloner<'a> {
         let sources: FxHashSet<Node> = self.entries.keys().map(|&(source, _)| source).collect();
         for source in sources {
             for version in self.versions_of(source) {
-                retarget(module, self.label(source, version), |old| {
+                retarget_block(module, self.label(source, version), |old| {
                     let target = self.analyses.cfg.node(old)?;
                     Some(self.label(target, self.destination(source, version, target)))
                 });
@@ -199,10 +200,7 @@ impl<'a> Cloner<'a> {
         let is_affected =
             |node: &Node| is_copied(node) || cfg.graph().predecessors(*node).iter().any(is_copied);
         for node in (0..cfg.blocks().len()).filter(is_affected) {
-            let phis = module
-                .block_instructions(cfg.block(node).label)
-                .filter(|found| found.op() == Op::Phi);
-            for phi in phis.map(|phi| phi.slot()).collect::<Vec<_>>() {
+            for phi in phi_slots(module, cfg.block(node).id) {
                 self.share_out_phi(module, node, phi)?;
             }
         }
