@@ -7,7 +7,7 @@
 spvkit_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 spvkit_tools=$spvkit_root/.tools
 spvkit_prefix=$spvkit_tools/oracles
-spvkit_conda_packages=(spirv-tools=2026.2 shaderc mesa-lavapipe libvulkan-loader)
+spvkit_conda_packages=(actionlint spirv-tools=2026.2 shaderc mesa-lavapipe libvulkan-loader)
 
 spvkit_say() {
     printf 'spvkit: %s\n' "$*" >&2
@@ -61,14 +61,20 @@ spvkit_use_venv() {
     spvkit_prepend PATH "$venv/bin"
 }
 
-# pip rebuilds a local directory every time, and cargo skips what has not changed.
+# Tests run on the wheel that users would get, which stays in .tools/wheel.
 spvkit_install_project() {
     if ! spvkit_has cargo; then
         spvkit_say 'install Rust: cargo is not on PATH'
         return 1
     fi
     spvkit_say 'building and installing the project'
-    (cd "$spvkit_root" && python -m pip install --quiet --disable-pip-version-check '.[test]')
+    local pip=(python -m pip --quiet --disable-pip-version-check) wheels
+    rm -rf "$spvkit_tools/wheel"
+    "${pip[@]}" wheel --no-deps --wheel-dir "$spvkit_tools/wheel" "$spvkit_root" || return
+    wheels=("$spvkit_tools"/wheel/*.whl)
+    # pip would keep an earlier build of the same version.
+    "${pip[@]}" install --force-reinstall --no-deps "${wheels[0]}" &&
+        "${pip[@]}" install "${wheels[0]}[test]"
 }
 
 # Oracles from conda-forge, which has the version of SPIRV-Tools that the tests are written for
