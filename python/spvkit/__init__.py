@@ -8,7 +8,7 @@ from spvkit._checking import check
 from spvkit._reading import assemble, load
 from spvkit._running import PassReport, Report, run
 from spvkit._wgsl import to_wgsl
-from spvkit.batch import Result, translate
+from spvkit.batch import Result, translate, translate_iter
 from spvkit.errors import (
     CheckError,
     Diagnostic,
@@ -64,4 +64,5 @@ __all__ = [
     "run",
     "to_wgsl",
     "translate",
+    "translate_iter",
 ]

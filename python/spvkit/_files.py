@@ -15,6 +15,11 @@ from spvkit.errors import Diagnostic, Error, FileError, _MissingFileError
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
 
+BINARY: int = getattr(os, "O_BINARY", 0)
+_TEMPORARY_PREFIX = ".spvkit-"
+_TEMPORARY_SUFFIX = ".tmp"
+_ATTEMPTS = 4
+
 
 def read(path: StrPath) -> bytes:
     try:
@@ -51,33 +56,72 @@ def _binary(stream: TextIO | None) -> BinaryIO:
 def write(path: StrPath, data: bytes) -> None:
     """Replace a file in one step, keeping its permissions, and making its folder if need be."""
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
+        target = os.fspath(path)
+        mode = _mode(target, follow_symlinks=False)
+        if mode is not None and stat.S_ISLNK(mode):
+            target, mode = os.path.realpath(target), _mode(target, follow_symlinks=True)
+        if mode is None or stat.S_ISREG(mode):
+            _replace(target, data, mode)
+        else:
             # A device or a pipe must be written to, never replaced.
             with open(path, "wb") as file:
                 file.write(data)
-        else:
-            _replace(os.path.realpath(path) if os.path.islink(path) else os.fspath(path), data)
     except OSError as error:
         raise file_error("write", path, error) from error
 
 
-def _replace(path: str, data: bytes) -> None:
-    folder, name = os.path.split(path)
+def _mode(path: str, *, follow_symlinks: bool) -> int | None:
+    try:
+        return os.stat(path, follow_symlinks=follow_symlinks).st_mode
+    except FileNotFoundError:
+        return None
+
+
+def _replace(path: str, data: bytes, mode: int | None) -> None:
+    name = os.path.basename(path)
     if not name:
         raise OSError(errno.EISDIR, "the path has no file name")
-    folder = folder or os.curdir
-    os.makedirs(folder, exist_ok=True)
-    temporary = os.path.join(folder, f".spvkit-{os.urandom(8).hex()}.tmp")
+    folder = path.removesuffix(name)
+    # The folder may be missing, and another run may sweep the temporary file away.
+    for _ in range(_ATTEMPTS - 1):
+        try:
+            return _replace_once(folder, path, data, mode)
+        except FileNotFoundError:
+            os.makedirs(folder or os.curdir, exist_ok=True)
+    return _replace_once(folder, path, data, mode)
+
+
+def _replace_once(folder: str, path: str, data: bytes, mode: int | None) -> None:
+    temporary = f"{folder}{_TEMPORARY_PREFIX}{os.urandom(8).hex()}{_TEMPORARY_SUFFIX}"
     try:
-        with open(temporary, "xb") as file:
-            file.write(data)
-        with suppress(OSError):
-            os.chmod(temporary, stat.S_IMODE(os.stat(path).st_mode))
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o666)
+        try:
+            write_all(descriptor, data)
+        finally:
+            os.close(descriptor)
+        if mode is not None:
+            with suppress(OSError):
+                os.chmod(temporary, stat.S_IMODE(mode))
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    written = os.write(descriptor, data)
+    while written < len(data):
+        written += os.write(descriptor, memoryview(data)[written:])
+
+
+def sweep(folder: str) -> None:
+    """Remove the temporary files that killed writers have left in a folder."""
+    with suppress(OSError), os.scandir(folder or os.curdir) as entries:
+        for entry in entries:
+            if entry.name.startswith(_TEMPORARY_PREFIX) and entry.name.endswith(_TEMPORARY_SUFFIX):
+                with suppress(OSError):
+                    os.unlink(entry.path)
 
 
 def file_error(verb: str, path: StrPath, cause: OSError) -> FileError:

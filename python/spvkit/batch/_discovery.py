@@ -1,16 +1,12 @@
-"""Finds the inputs, and gives each its output path."""
+"""Finds the inputs in a folder."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from spvkit import _native
-from spvkit.errors import _usage_error
-
-if TYPE_CHECKING:
-    from spvkit.webgpu import Options
 
 STANDARD_INPUT = "-"
 
@@ -21,59 +17,75 @@ _FORM_SUFFIXES = (".asm", ".bin", ".c", ".dis", ".h", ".hex", ".hpp", ".inc", ".
 _SNIFFED_BYTES = 1 << 16
 
 
-class Job(NamedTuple):
-    input: str
-    output: str
-    data: bytes | None = None
-    """The content, for standard input."""
-    options: Options | None = None
+class Found(NamedTuple):
+    """Inputs that lie side by side."""
+
+    folder: str
+    """Empty, or with a separator at its end, as is `place`."""
+    place: str
+    """Where they go under the output folder."""
+    names: Iterator[tuple[str, bool]]
+    """In no order, each with whether it is a link. Take them all before the next `Found`."""
 
 
-def find_jobs(inputs: Iterable[str], output_dir: str, suffix: str, report: str | None) -> list[Job]:
-    """Return one job for each input file, in a fixed order. Refuse outputs that would clash."""
-    jobs = [
-        Job(path, os.path.join(output_dir, _stem(relative) + suffix))
-        for given in inputs
-        for path, relative in expand(given, output_dir)
-    ]
-    if report is not None:
-        _refuse_clash_with_report(jobs, report)
-    return _without_repeats(jobs)
-
-
-def expand(given: str, output_dir: str | None = None) -> Iterator[tuple[str, str]]:
-    """Yield each file's path, and its place under the output folder."""
+def expand(given: str) -> Iterator[tuple[str, str]]:
+    """Yield each file's path in a fixed order, and its place under an output folder."""
     if given == STANDARD_INPUT:
         yield given, "stdin"
-    elif os.path.isdir(given):
-        yield from _walk(given, output_dir and os.path.realpath(output_dir))
-    else:
-        yield given, os.path.basename(given)
+        return
+    for folder, place, names in find(given):
+        for name in sorted(name for name, _ in names):
+            yield folder + name, place + name
 
 
-def _walk(root: str, excluded: str | None) -> Iterator[tuple[str, str]]:
-    # Each folder comes with the real paths of those above it, which a link must not lead back to.
-    folders: list[tuple[str, str, tuple[str, ...]]] = [(root, "", ())]
-    while folders:
-        folder, relative, above = folders.pop()
-        real = os.path.realpath(folder)
-        if real in above or (above and real == excluded):
+def find(given: str, output_dir: str | None = None) -> Iterator[Found]:
+    if os.path.isdir(given):
+        return _walk(given, output_dir and os.path.realpath(output_dir))
+    return iter([_alone(given, "")])
+
+
+def _alone(path: str, place: str) -> Found:
+    name = os.path.basename(path)
+    return Found(path.removesuffix(name), place, iter([(name, os.path.islink(path))]))
+
+
+def _walk(root: str, excluded: str | None) -> Iterator[Found]:
+    # A level has a folder's real path, which no link may lead back to, and the folders left in it.
+    levels: list[tuple[str, str, str, list[str]]] = [("", "", "", [root])]
+    while levels:
+        _, parent, parent_place, left = levels[-1]
+        if not left:
+            levels.pop()
+            continue
+        name = left.pop()
+        path, is_root = parent + name, len(levels) == 1
+        real = os.path.realpath(path)
+        if any(real == level[0] for level in levels) or (real == excluded and not is_root):
             continue
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            entries = os.scandir(path)
         except OSError:
             # Reading it as an input fails in the same way, and puts that in the report.
-            yield folder, relative
+            yield _alone(path, parent_place)
             continue
-        inner = []
-        for entry in entries:
-            place = os.path.join(relative, entry.name)
-            if os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir():
-                if not entry.name.startswith("."):
-                    inner.append((entry.path, place, (*above, real)))
-            elif _is_input(entry):
-                yield entry.path, place
-        folders.extend(reversed(inner))
+        folder, place = os.path.join(path, ""), "" if is_root else parent_place + name + os.sep
+        inner: list[str] = []
+        with entries:
+            yield Found(folder, place, _inputs_among(entries, inner))
+        inner.sort(reverse=True)
+        levels.append((real, folder, place, inner))
+
+
+def _inputs_among(
+    entries: Iterator[os.DirEntry[str]], folders: list[str]
+) -> Iterator[tuple[str, bool]]:
+    for entry in entries:
+        is_link = entry.is_symlink()
+        if os.path.isdir(entry.path) if is_link else entry.is_dir():
+            if not entry.name.startswith("."):
+                folders.append(entry.name)
+        elif _is_input(entry):
+            yield entry.name, is_link
 
 
 def _is_input(entry: os.DirEntry[str]) -> bool:
@@ -92,37 +104,15 @@ def _is_input(entry: os.DirEntry[str]) -> bool:
         return False
 
 
-def _stem(name: str) -> str:
+def stem(name: str) -> str:
     """Strip `a.frag.spv.h` to `a.frag`."""
+    if name.endswith(".spv") and not name.startswith("."):
+        return name.removesuffix(".spv")
     for suffixes in (_FORM_SUFFIXES, _SPIRV_SUFFIXES):
-        stem, suffix = os.path.splitext(name)
+        rest, suffix = os.path.splitext(name)
         if suffix.lower() in suffixes:
-            name = stem
+            name = rest
     return name
-
-
-def _without_repeats(jobs: list[Job]) -> list[Job]:
-    sources = [identity(job.input) for job in jobs]
-    inputs = dict(zip(sources, jobs, strict=True))
-    by_output: dict[str, tuple[object, Job]] = {}
-    for source, job in zip(sources, jobs, strict=True):
-        if overwritten := inputs.get(identity(job.output)):
-            message = f"the output {job.output} would overwrite the input {overwritten.input}"
-            raise _usage_error(message, "choose another output folder")
-        other_source, other = by_output.setdefault(os.path.normcase(job.output), (source, job))
-        if other_source != source:
-            message = f"{other.input} and {job.input} would both be written to {job.output}"
-            raise _usage_error(message, "rename one, or translate them into different folders")
-    return [job for _, job in by_output.values()]
-
-
-def _refuse_clash_with_report(jobs: list[Job], report: str) -> None:
-    report_file = identity(report)
-    for job in jobs:
-        for role, path in (("input", job.input), ("output", job.output)):
-            if identity(path) == report_file:
-                message = f"the report {report} would overwrite the {role} {path}"
-                raise _usage_error(message, "give --report a file of its own")
 
 
 def identity(path: str) -> object:

@@ -1,13 +1,16 @@
-"""Gives each job its WebGPU options, with bindings on which the files of a pipeline agree."""
+"""Gives each input its WebGPU options, with bindings on which the files of a pipeline agree."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from contextlib import closing, suppress
+from fnmatch import fnmatch
 
 from spvkit import _files
 from spvkit._running import run
-from spvkit.batch._discovery import Job, identity
+from spvkit.batch._discovery import identity
+from spvkit.batch._process import Lost, Worker, can_fork
 from spvkit.batch._worker import Settings, load_input
 from spvkit.errors import Error, _usage_error
 from spvkit.ir import Module
@@ -15,17 +18,61 @@ from spvkit.webgpu import Options
 from spvkit.webgpu._legalizing import link
 
 
-def with_options(jobs: Sequence[Job], settings: Settings, options: Options) -> list[Job]:
-    linked: dict[object, Options] = {}
-    for paths in _connected(options.pipelines):
-        stages = {path: module for path in paths if (module := _prepared(path, settings))}
-        with _files.blaming(", ".join(stages)):
-            results = link([(module, options._for_file(path)) for path, module in stages.items()])
-        linked.update(zip(map(identity, stages), results, strict=True))
-    return [
-        job._replace(options=linked.get(identity(job.input)) or options._for_file(job.input))
-        for job in jobs
-    ]
+class FileOptions:
+    def __init__(
+        self, options: Options, settings: Settings, pickled: bytes | None, timeout: float | None
+    ) -> None:
+        """Link the pipelines: in a worker, if the settings are `pickled`."""
+        self._options, self._timeout = options, timeout
+        self._patterns = [os.path.abspath(pattern) for pattern in options.files]
+        self._by_matches: dict[tuple[bool, ...], Options] = {}
+        self._linked: dict[object, Options] = {}
+        groups = _connected(options.pipelines)
+        if pickled is None:
+            for paths in groups:
+                self._linked.update(_link(settings, self._stages(paths)))
+        elif groups:
+            with closing(Worker(pickled, fork=can_fork())) as worker:
+                for paths in groups:
+                    self._linked.update(self._link_survivors(worker, paths))
+
+    def for_input(self, name: str, is_file: bool) -> Options:
+        linked = self._linked.get(identity(name)) if self._linked and is_file else None
+        return linked or self._unlinked(name)
+
+    def _unlinked(self, name: str) -> Options:
+        path = os.path.abspath(name)
+        matches = tuple([fnmatch(path, pattern) for pattern in self._patterns])
+        if matches not in self._by_matches:
+            self._by_matches[matches] = self._options._for_file(name)
+        return self._by_matches[matches]
+
+    def _stages(self, paths: Iterable[str]) -> list[tuple[str, Options]]:
+        return [(path, self._unlinked(path)) for path in paths]
+
+    def _link_survivors(self, worker: Worker, paths: Sequence[str]) -> dict[object, Options]:
+        """A file that kills its worker has no say, and its own job reports that."""
+        limit = self._timeout and self._timeout * len(paths)
+        with suppress(Lost):
+            return worker.call(limit, _link, self._stages(paths))
+        survivors = []
+        for path in paths:
+            with suppress(Lost):
+                worker.call(self._timeout, _link, self._stages([path]))
+                survivors.append(path)
+        with _files.blaming(", ".join(survivors)):
+            try:
+                return worker.call(limit, _link, self._stages(survivors))
+            except Lost as lost:
+                raise Error(lost.diagnostic) from None
+
+
+def _link(settings: Settings, stages: Iterable[tuple[str, Options]]) -> dict[object, Options]:
+    ready = {
+        path: (module, options) for path, options in stages if (module := _prepared(path, settings))
+    }
+    with _files.blaming(", ".join(ready)):
+        return dict(zip(map(identity, ready), link(list(ready.values())), strict=True))
 
 
 def _connected(pipelines: Iterable[Iterable[_files.StrPath]]) -> list[list[str]]:
@@ -51,7 +98,7 @@ def _connected(pipelines: Iterable[Iterable[_files.StrPath]]) -> list[list[str]]
 def _prepared(path: str, settings: Settings) -> Module | None:
     """A file that fails here has no say, and its own job reports why."""
     try:
-        module = load_input(Job(path, ""), settings)
+        module = load_input(settings, _files.read(path))
         run(module, *settings.passes)
     except Error:
         return None

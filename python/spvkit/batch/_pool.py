@@ -1,63 +1,130 @@
-"""Spreads jobs over processes, and yields their results in order."""
+"""Runs groups of tasks in this machine's worker processes."""
 
 from __future__ import annotations
 
 import pickle
-import signal
-from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from itertools import repeat
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+from queue import SimpleQueue
+from typing import Protocol, TypeAlias
 
-from spvkit.batch._discovery import Job
-from spvkit.batch._results import Result
-from spvkit.batch._worker import Settings, failure, translate_all
+from spvkit.batch._process import Lost, Worker, can_fork
+from spvkit.batch._worker import (
+    Outcome,
+    Settings,
+    Task,
+    failure,
+    translate_all,
+    translate_and_write,
+)
 from spvkit.errors import _usage_error
 
-# A small file takes less time than a message to a worker, so they travel in groups.
-_LARGEST_GROUP = 64
-_GROUPS_PER_WORKER = 8
+Pending: TypeAlias = Callable[[], list[Outcome]]
+"""Waits for a group's outcomes."""
+_Reply: TypeAlias = "SimpleQueue[list[Outcome] | BaseException]"
+
+# A group that takes longer is split, so that a hang costs little more than one time limit.
+_GROUP_SECONDS = 2.0
+_GRACE_SECONDS = 1.0
 
 
-def require_picklable(settings: Settings) -> None:
+class Pool(Protocol):
+    def submit(self, tasks: list[Task]) -> Pending: ...
+
+    def close(self) -> None: ...
+
+
+def pickled(settings: Settings) -> bytes:
+    if not settings.passes:
+        return pickle.dumps(settings)
+    # It sends the code of a class that a worker could not import, such as a notebook's.
+    import cloudpickle  # type: ignore[import-untyped]
+
     try:
-        pickle.dumps(settings)
+        return bytes(cloudpickle.dumps(settings))
     except Exception as error:
-        hint = "define its class at the top of a module, or use one job"
+        hint = "keep locks and open files out of it, or use one job and no time limit"
         raise _usage_error(f"a pass cannot be sent to a worker process: {error}", hint) from error
 
 
-def run_in_processes(jobs: list[Job], settings: Settings, workers: int) -> Iterator[Result]:
-    size = max(1, min(_LARGEST_GROUP, len(jobs) // (workers * _GROUPS_PER_WORKER)))
-    done = 0
-    while done < len(jobs):
-        try:
-            for result in _run(jobs[done:], settings, workers, size):
-                done += 1
-                yield result
-        except BrokenExecutor:
-            # Any running job may be the cause, so the first that was lost go one at a time.
-            for job in jobs[done : done + size * workers]:
-                done += 1
-                yield _run_alone(job, settings)
-
-
-def _run_alone(job: Job, settings: Settings) -> Result:
+def run_group(
+    worker: Worker,
+    timeout: float | None,
+    function: Callable[..., list[Outcome]],
+    tasks: Sequence[Task],
+    *arguments: object,
+) -> list[Outcome]:
+    """If the worker is lost, any task may be the cause, so they go again one at a time."""
+    is_alone = len(tasks) == 1
+    limit = timeout if is_alone or timeout is None else min(timeout, _GROUP_SECONDS)
     try:
-        [result] = _run([job], settings, 1, 1)
-    except BrokenExecutor:
-        return failure(job, "worker-died", "the process that was translating it died")
-    return result
+        return worker.call(limit, function, tasks, *arguments)
+    except Lost as lost:
+        if is_alone:
+            return [failure(lost.diagnostic)]
+    return [run_group(worker, timeout, function, [task], *arguments)[0] for task in tasks]
 
 
-def _run(jobs: list[Job], settings: Settings, workers: int, size: int) -> Iterator[Result]:
-    groups = (jobs[start : start + size] for start in range(0, len(jobs), size))
-    pool = ProcessPoolExecutor(workers, initializer=_leave_interrupts_to_parent)
-    try:
-        for results in pool.map(translate_all, groups, repeat(settings)):
-            yield from results
-    finally:
-        pool.shutdown(cancel_futures=True)
+class LocalPool:
+    """A thread drives each worker, and the workers write the outputs themselves."""
+
+    def __init__(
+        self, settings: bytes, width: int, timeout: float | None, journal: str | None
+    ) -> None:
+        self._timeout, self._journal = timeout, journal
+        self._queue: SimpleQueue[tuple[list[Task], _Reply] | None] = SimpleQueue()
+        self._is_closed = False
+        fork = can_fork()
+        self._workers = [Worker(settings, fork=fork) for _ in range(width)]
+        self._threads = [
+            threading.Thread(target=self._drive, args=(worker,), daemon=True)
+            for worker in self._workers
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def submit(self, tasks: list[Task]) -> Pending:
+        reply: _Reply = SimpleQueue()
+        self._queue.put((tasks, reply))
+        return partial(_take, reply)
+
+    def _drive(self, worker: Worker) -> None:
+        while (item := self._queue.get()) and not self._is_closed:
+            tasks, reply = item
+            try:
+                reply.put(
+                    run_group(worker, self._timeout, translate_and_write, tasks, self._journal)
+                )
+            except BaseException as error:
+                reply.put(error)
+        worker.close()
+
+    def close(self) -> None:
+        self._is_closed = True
+        for worker in self._workers:
+            worker.stop()
+            self._queue.put(None)
+        for worker, thread in zip(self._workers, self._threads, strict=True):
+            thread.join(_GRACE_SECONDS)
+            worker.kill()
+            thread.join(_GRACE_SECONDS)
 
 
-def _leave_interrupts_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _take(reply: _Reply) -> list[Outcome]:
+    if isinstance(value := reply.get(), BaseException):
+        raise value
+    return value
+
+
+class InProcess:
+    """For a pass that cannot leave this process."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def submit(self, tasks: list[Task]) -> Pending:
+        return partial(translate_all, self._settings, tasks)
+
+    def close(self) -> None:
+        """It holds nothing."""

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from spvkit._reading import load
 from spvkit._running import PassReport
 from spvkit.errors import Diagnostic
+from spvkit.ir import Module
 
 if TYPE_CHECKING:
     from spvkit.webgpu import HostReport
@@ -18,11 +20,27 @@ REPORT_VERSION = 1
 class Result:
     input: str
     output: str | None
-    """`None` if the input failed."""
+    """`None` if the input failed, or nothing was to be written."""
     status: Literal["unchanged", "changed", "failed"]
     passes: tuple[PassReport, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
     host: HostReport | None = None
+    data: bytes | None = field(default=None, repr=False)
+    """The output's content, if nothing was to be written."""
+    resumed: bool = field(default=False, compare=False)
+    """Whether an earlier run's output was kept."""
+    _module: Module | None = field(default=None, init=False, repr=False, compare=False)
+
+    @property
+    def module(self) -> Module | None:
+        """The output, loaded on first use. `None` if the input failed. WGSL cannot be loaded."""
+        source = self.data or self.output
+        if self._module is None and source is not None:
+            module = load(source)
+            if self.host is not None and self.data is not None:
+                module._webgpu_revision = module._handle.revision()
+            object.__setattr__(self, "_module", module)
+        return self._module
 
     def to_json(self) -> dict[str, object]:
         """Return its line in a report."""

@@ -1,31 +1,26 @@
-"""The batch call."""
+"""The batch calls."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Generator, Iterable
+from typing import TYPE_CHECKING, cast
 
-from spvkit._checking import find_validator
-from spvkit._files import StrPath, read_standard_input
-from spvkit._reading import environment_version
-from spvkit.batch._discovery import STANDARD_INPUT, find_jobs
+from spvkit._files import StrPath
 from spvkit.batch._results import Result
-from spvkit.batch._worker import Settings, translate_one
-from spvkit.errors import _unknown_name, _usage_error
-from spvkit.ir._module import FORMS
 from spvkit.passes import Pass
-from spvkit.passes._registry import resolve
-from spvkit.targets._legalize import require_target
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from spvkit.batch._inputs import Inputs
+    from spvkit.batch._run import Run
     from spvkit.webgpu import Options
 
 
 def translate(
-    inputs: StrPath | Iterable[StrPath],
-    output_dir: StrPath,
+    inputs: Inputs,
+    output_dir: StrPath | None = None,
     target: str = "vulkan",
     jobs: int | None = None,
     *,
@@ -34,16 +29,25 @@ def translate(
     env: str | None = None,
     passes: Iterable[str | Pass] = (),
     options: Options | None = None,
+    timeout: float | None = None,
+    resume: bool = False,
+    in_place: bool = False,
+    executor: Executor | None = None,
 ) -> list[Result]:
-    """Legalize files and folders for a target, and return one result for each file.
+    """Legalize files, folders and modules for a target, and return one result for each, in order.
 
-    A folder's tree is mirrored under `output_dir`. An input that fails gets a `failed` result and
-    no output, and the others go on. `jobs` is the number of processes, by default one a core.
-    `emit` is `spv`, `spvasm` or `wgsl`, and `env` sets the SPIR-V version of assembly inputs.
-    `passes` run on each module before the target's own, and `options` are for `webgpu`.
+    An input in memory is a `Module` or bytes, alone, as `(name, module)` or in a mapping from
+    names, and is left as it is. A folder's tree is mirrored under `output_dir`; without one, each
+    result holds its output, unless `in_place` has it replace its input. An input that fails, or
+    takes more than `timeout` seconds, gets a `failed` result and no output, and the others go on.
+
+    `jobs` is the number of processes, by default one a core; or give an `executor`. `emit` is
+    `spv`, `spvasm` or `wgsl`, and `env` sets the SPIR-V version of assembly inputs. `passes` run on
+    each module before the target's own, and `options` are for `webgpu`. `resume` keeps the outputs
+    of earlier runs that are still right.
     """
     return list(
-        start(
+        translate_iter(
             inputs,
             output_dir,
             target,
@@ -53,69 +57,59 @@ def translate(
             env=env,
             passes=passes,
             options=options,
+            timeout=timeout,
+            resume=resume,
+            in_place=in_place,
+            executor=executor,
         )
     )
 
 
-def start(
-    inputs: StrPath | Iterable[StrPath],
-    output_dir: StrPath,
-    target: str,
-    jobs: int | None,
+def translate_iter(
+    inputs: Inputs,
+    output_dir: StrPath | None = None,
+    target: str = "vulkan",
+    jobs: int | None = None,
     *,
-    emit: str,
-    validate: bool,
-    env: str | None,
-    passes: Iterable[str | Pass],
-    options: Options | None,
-    report: str | None = None,
-) -> Iterator[Result]:
-    """Refuse a wrong call at once, and translate as the results are taken.
+    emit: str = "spv",
+    validate: bool = False,
+    env: str | None = None,
+    passes: Iterable[str | Pass] = (),
+    options: Options | None = None,
+    timeout: float | None = None,
+    resume: bool = False,
+    in_place: bool = False,
+    executor: Executor | None = None,
+) -> Generator[Result, None, None]:
+    """Like `translate`, but yield each result as it is ready, with bounded work done ahead.
 
-    `report` is a file that the caller is going to write, which must be no input or output.
+    A wrong call is refused at once. Closing the generator ends the run.
     """
-    require_target(target, options)
-    if emit not in FORMS:
-        raise _unknown_name("output form", emit, FORMS)
-    if emit == "wgsl" and target != "webgpu":
-        raise _usage_error("WGSL needs the target webgpu")
-    if jobs is not None and jobs < 1:
-        raise _usage_error(f"jobs must be at least 1, not {jobs}")
-    if not os.fspath(output_dir):
-        raise _usage_error("the output folder's name is empty", "for the current folder, give .")
-    if os.path.exists(output_dir) and not os.path.isdir(output_dir):
-        raise _usage_error(f"the output {os.fspath(output_dir)} is not a folder")
-    if validate:
-        find_validator()
-    version = None if env is None else environment_version(env)
-    chosen = [passes] if isinstance(passes, str | Pass) else passes
-    settings = Settings(target, emit, validate, version, tuple(map(resolve, chosen)))
+    # Importing the machinery here keeps `import spvkit` quick.
+    from spvkit.batch._run import Run
 
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    work = [
-        job._replace(data=read_standard_input()) if job.input == STANDARD_INPUT else job
-        for job in find_jobs(map(os.fsdecode, paths), os.fspath(output_dir), f".{emit}", report)
-    ]
-    if emit == "wgsl":
-        from spvkit.webgpu import Options
-
-        options = replace(options or Options(), wgsl_only=True)
-    if options is not None:
-        from spvkit.batch._pipelines import with_options
-
-        work = with_options(work, settings, options)
-    workers = min(jobs or _core_count(), len(work))
-    if workers <= 1:
-        return (translate_one(job, settings) for job in work)
-    # Importing multiprocessing takes as long as importing the rest of spvkit.
-    from spvkit.batch._pool import require_picklable, run_in_processes
-
-    require_picklable(settings)
-    return run_in_processes(work, settings, workers)
+    folder = None if output_dir is None else os.fsdecode(output_dir)
+    run = Run(
+        output_dir=folder,
+        target=target,
+        jobs=jobs,
+        emit=emit,
+        validate=validate,
+        env=env,
+        passes=passes,
+        options=options,
+        timeout=timeout,
+        resume=resume,
+        in_place=in_place,
+        executor=executor,
+    )
+    results = _results(run, inputs)
+    next(results)
+    return cast("Generator[Result, None, None]", results)
 
 
-def _core_count() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    # Windows cannot wait on more processes than this.
-    return min(os.cpu_count() or 1, 61)
+def _results(run: Run, inputs: Inputs) -> Generator[Result | None, None, None]:
+    """Yield `None` once the run has started, and then the results."""
+    with run.started(inputs) as (_, finished):
+        yield None
+        yield from (one.result() for one in finished)

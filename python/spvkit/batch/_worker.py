@@ -1,24 +1,38 @@
-"""Translates one file. Nothing that a file holds can make this raise."""
+"""Translates inputs, in a worker. Nothing that an input holds can make this raise."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Final
+import pickle
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 from spvkit import _files, _native
-from spvkit._running import run
-from spvkit.batch._discovery import Job
+from spvkit._running import PassReport, run
+from spvkit.batch import _journal
+from spvkit.batch._child import uninterrupted
 from spvkit.batch._results import Result
-from spvkit.errors import Diagnostic, Error
+from spvkit.errors import Diagnostic, Error, FileError, RefusalError
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.targets._legalize import default_version, legalize
 
+if TYPE_CHECKING:
+    from spvkit.webgpu import HostReport, Options
+
+Status: TypeAlias = Literal["unchanged", "changed", "failed"]
+
+_MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+
 
 @dataclass(frozen=True)
 class Settings:
+    """All that decides an output, besides the input and its WebGPU options."""
+
     target: str
-    emit: str
+    emit: str | None
+    """`None` keeps each input's own form."""
     validate: bool
     version: int | None
     """The minor SPIR-V version for assembly."""
@@ -26,34 +40,111 @@ class Settings:
     """Those that run before the target's."""
 
 
-def translate_all(jobs: list[Job], settings: Settings) -> list[Result]:
-    return [translate_one(job, settings) for job in jobs]
+class Task(NamedTuple):
+    data: bytes
+    options: Options | None
+    recipe: bytes
+    """Equal for tasks that have equal outcomes."""
+    output: str | None
+    overwrites: bool
 
 
-def translate_one(job: Job, settings: Settings) -> Result:
-    try:
-        with _files.blaming(job.input):
-            return _translate(job, settings)
-    except Error as error:
-        return Result(job.input, None, "failed", diagnostics=error.diagnostics)
-    except Exception as error:
-        return failure(job, "internal", f"translating it raised {error!r}")
+class Outcome(NamedTuple):
+    """What any input with the same recipe comes to. It names no file."""
+
+    status: Status
+    details: bytes
+    """The rest of a `Result`, pickled, since the parent often has no need to look."""
+    digest: bytes = b""
+    data: bytes | None = None
+    """The output, until it has been written."""
+
+    def result(self, path: str, output: str | None, resumed: bool = False) -> Result:
+        passes, diagnostics, host = pickle.loads(self.details)
+        reports = tuple([PassReport(*fields) for fields in passes])
+        blamed = tuple([replace(one, file=one.file or path) for one in diagnostics])
+        return Result(path, output, self.status, reports, blamed, host, self.data, resumed)
 
 
-def failure(job: Job, code: str, message: str) -> Result:
-    diagnostic = Diagnostic(code=code, message=message, file=job.input)
-    return Result(job.input, None, "failed", diagnostics=(diagnostic,))
+def failure(*diagnostics: Diagnostic) -> Outcome:
+    return Outcome("failed", _details((), diagnostics, None))
 
 
-def load_input(job: Job, settings: Settings) -> Module:
-    data = _files.read(job.input) if job.data is None else job.data
+def _details(
+    passes: Iterable[PassReport], diagnostics: Sequence[Diagnostic], host: HostReport | None
+) -> bytes:
+    return pickle.dumps(([(one.name, one.changed, one.notes) for one in passes], diagnostics, host))
+
+
+def translate_all(settings: Settings, tasks: Sequence[Task]) -> list[Outcome]:
+    return [_translate_safely(settings, task) for task in tasks]
+
+
+def translate_and_write(
+    settings: Settings, tasks: Sequence[Task], journal: str | None
+) -> list[Outcome]:
+    """An output that cannot be written comes back, for the parent to try and to report."""
+    outcomes = translate_all(settings, tasks)
+    with uninterrupted():
+        _journal.append(journal, map(record, tasks, outcomes))
+        for index, task in enumerate(tasks):
+            try:
+                outcomes[index] = written(task, outcomes[index])
+            except FileError:
+                continue
+    return outcomes
+
+
+def record(task: Task, outcome: Outcome) -> bytes:
+    if task.output is None or outcome.status == "failed":
+        return b""
+    is_changed = outcome.status == "changed"
+    return _journal.line(task.output, task.recipe, outcome.digest, is_changed, outcome.details)
+
+
+def written(task: Task, outcome: Outcome) -> Outcome:
+    if task.output is None or outcome.data is None:
+        return outcome
+    if not (task.overwrites and outcome.data == task.data):
+        _files.write(task.output, outcome.data)
+    return Outcome(outcome.status, outcome.details, outcome.digest)
+
+
+def load_input(settings: Settings, data: bytes) -> Module:
     return Module(_native.load(data, settings.version, default_version(settings.target)))
 
 
-def _translate(job: Job, settings: Settings) -> Result:
-    module = load_input(job, settings)
-    first = run(module, *settings.passes)
-    report = legalize(module, settings.target, validate=settings.validate, options=job.options)
-    _files.write(job.output, module._encode(settings.emit))
-    status: Final = "changed" if first.changed or report.changed else "unchanged"
-    return Result(job.input, job.output, status, first.passes + report.passes, host=report.host)
+def _translate_safely(settings: Settings, task: Task) -> Outcome:
+    try:
+        return _translate(settings, task)
+    except Error as error:
+        return failure(*error.diagnostics or [Diagnostic(code="error", message=repr(error))])
+    except MemoryError:
+        return failure(Diagnostic(code="out-of-memory", message="translating it used all memory"))
+    except Exception as error:
+        return failure(Diagnostic(code="internal", message=f"translating it raised {error!r}"))
+
+
+def _translate(settings: Settings, task: Task) -> Outcome:
+    module = load_input(settings, task.data)
+    first = run(module, *settings.passes).passes if settings.passes else ()
+    report = legalize(module, settings.target, validate=settings.validate, options=task.options)
+    passes = first + report.passes
+    # A step that judges the legalized module goes here: if it raises, nothing is written.
+    is_changed = any(one.changed for one in passes)
+    if settings.emit is None and not is_changed:
+        data = task.data
+    else:
+        data = module._encode(settings.emit or _own_form(task.data))
+    details = _details(passes, (), report.host)
+    return Outcome("changed" if is_changed else "unchanged", details, _journal.digest(data), data)
+
+
+def _own_form(data: bytes) -> str:
+    if data.startswith(_MAGIC_NUMBERS):
+        return "spv"
+    with suppress(Error, UnicodeDecodeError):
+        _native.assemble(data.decode("utf-8-sig"), None)
+        return "spvasm"
+    message = "only a binary or UTF-8 assembly can be rewritten in place"
+    raise RefusalError(Diagnostic(code="in-place-form", message=message, hint="give -o"))

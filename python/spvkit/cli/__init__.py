@@ -6,7 +6,8 @@ import spvkit
 from spvkit.cli._console import Commands
 from spvkit.cli._convert import assemble, disassemble
 from spvkit.cli._inspect import check, passes
-from spvkit.cli._rewrite import opt, translate
+from spvkit.cli._rewrite import opt
+from spvkit.cli._translate import translate
 
 __all__ = ["main"]
 

@@ -1,0 +1,160 @@
+"""Gives each input its output path, and refuses clashes before anything is written."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import sys
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import count
+from typing import NamedTuple, TypeAlias
+
+from spvkit import _files
+from spvkit.batch._discovery import Found, expand, find, identity, stem
+from spvkit.batch._inputs import Held
+from spvkit.batch._scratch import packed, unpacked
+from spvkit.errors import _usage_error
+
+_Row: TypeAlias = tuple[int, bytes, bytes, int, int, bytes | None]
+_IGNORES_CASE = sys.platform in ("darwin", "win32")
+
+
+class Job(NamedTuple):
+    input: str
+    output: str | None
+    overwrites: bool = False
+    """Whether the output is the input itself."""
+    data: bytes | None = None
+    """The content, if it is not in a file."""
+
+
+def jobs_without_outputs(sources: Iterable[str | Held]) -> Iterator[Job]:
+    """Nothing can clash, so the inputs are taken only as they are needed."""
+    for source in sources:
+        if isinstance(source, Held):
+            yield Job(source.name, None, data=source.data)
+        else:
+            yield from (Job(path, None) for path, _ in expand(source))
+
+
+class Plan:
+    """The jobs, in a fixed order. Without an output folder, each output is its input.
+
+    `source` and `target` are hashes that are equal for all paths to one entry of a folder.
+    """
+
+    def __init__(self, database: sqlite3.Connection, output_dir: str | None, suffix: str) -> None:
+        self._database, self._output_dir, self._suffix = database, output_dir, suffix
+        self._folder_key = lru_cache(maxsize=256)(_folder_key)
+        database.execute("CREATE TABLE jobs (turn, input, output, source, target, data)")
+        database.execute("CREATE TABLE folders (path PRIMARY KEY) WITHOUT ROWID")
+
+    def add(self, sources: Iterable[str | Held]) -> None:
+        turns = count()
+        for source in sources:
+            if isinstance(source, Held):
+                self._insert([self._held_row(next(turns), source)])
+            else:
+                for found in find(source, self._output_dir):
+                    self._insert(self._rows(next(turns), found))
+
+    def _insert(self, rows: Iterable[_Row]) -> None:
+        self._database.executemany("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", rows)
+
+    def _rows(self, turn: int, found: Found) -> Iterator[_Row]:
+        folder = found.folder
+        into = folder if self._output_dir is None else os.path.join(self._output_dir, found.place)
+        folder_key, into_key = self._folder_key(folder), self._folder_key(into)
+        exists = self._note_folder(into)
+        for name, is_link in found.names:
+            path = folder + name
+            source = self._key(path) if is_link else _entry_key(folder_key, name)
+            if self._output_dir is None:
+                yield turn, packed(path), packed(path), source, source, None
+                continue
+            output_name = stem(name) + self._suffix
+            output = into + output_name
+            is_link = exists and os.path.islink(output)
+            target = self._key(output) if is_link else _entry_key(into_key, output_name)
+            yield turn, packed(path), packed(output), source, target, None
+
+    def _held_row(self, turn: int, held: Held) -> _Row:
+        if self._output_dir is None:
+            raise _usage_error(f"{held.name} is not a file, so it cannot be rewritten in place")
+        place = os.path.normpath(held.place)
+        leaves = os.path.splitdrive(place)[0] or place.split(os.sep)[0] in ("", ".", "..")
+        if leaves or "\0" in place:
+            raise _usage_error(f"the name {held.name!r} is not a path inside the output folder")
+        output = os.path.join(self._output_dir, stem(place) + self._suffix)
+        self._note_folder(os.path.dirname(output))
+        source = hash((held.name, turn))
+        return turn, packed(held.name), packed(output), source, self._key(output), held.data
+
+    def _note_folder(self, folder: str) -> bool:
+        """Remember where outputs go, and return whether that exists yet."""
+        self._database.execute("INSERT OR IGNORE INTO folders VALUES (?)", (packed(folder),))
+        return os.path.isdir(folder or os.curdir)
+
+    def _key(self, path: str) -> int:
+        folder, name = os.path.split(os.path.realpath(path))
+        return _entry_key(self._folder_key(folder), name)
+
+    def refuse_clashes(self, in_place: bool, report: str | None) -> None:
+        if report is not None:
+            self._refuse_clash_with_report(report)
+        if self._first("SELECT target FROM jobs GROUP BY target HAVING count(*) > 1"):
+            self._drop_repeats()
+        self._refuse_overwriting(in_place)
+
+    def _refuse_clash_with_report(self, report: str) -> None:
+        for role, key in (("input", "source"), ("output", "target")):
+            if row := self._first(f"SELECT {role} FROM jobs WHERE {key} = ?", self._key(report)):
+                message = f"the report {report} would overwrite the {role} {row[0]}"
+                raise _usage_error(message, "give --report a file of its own")
+
+    def _drop_repeats(self) -> None:
+        """A file may be named twice, but two files may not have one output."""
+        self._database.execute(
+            """DELETE FROM jobs
+            WHERE rowid NOT IN (SELECT min(rowid) FROM jobs GROUP BY target, source)"""
+        )
+        if row := self._first(
+            """SELECT min(input), max(input), min(output) FROM jobs
+            GROUP BY target HAVING count(*) > 1 ORDER BY 3"""
+        ):
+            message = "{} and {} would both be written to {}".format(*row)
+            raise _usage_error(message, "rename one, or translate them into different folders")
+
+    def _refuse_overwriting(self, in_place: bool) -> None:
+        if row := self._first(
+            """SELECT output, (SELECT input FROM jobs WHERE source = job.target) FROM jobs AS job
+            WHERE target IN (SELECT source FROM jobs WHERE NOT (? AND source = target))""",
+            in_place,
+        ):
+            hint = "choose another output folder" + ("" if in_place else ", or give --in-place")
+            raise _usage_error("the output {} would overwrite the input {}".format(*row), hint)
+
+    def _first(self, query: str, *values: object) -> list[object] | None:
+        row = self._database.execute(f"{query} LIMIT 1", values).fetchone()
+        return row and [unpacked(value) if isinstance(value, bytes) else value for value in row]
+
+    def sweep(self) -> None:
+        for (folder,) in self._database.execute("SELECT path FROM folders"):
+            _files.sweep(unpacked(folder))
+
+    def __len__(self) -> int:
+        return int(self._database.execute("SELECT count(*) FROM jobs").fetchone()[0])
+
+    def __iter__(self) -> Iterator[Job]:
+        query = "SELECT input, output, source = target, data FROM jobs ORDER BY turn, input"
+        for path, output, overwrites, data in self._database.execute(query):
+            yield Job(unpacked(path), unpacked(output), overwrites, data)
+
+
+def _folder_key(folder: str) -> object:
+    return identity(os.path.realpath(folder))
+
+
+def _entry_key(folder_key: object, name: str) -> int:
+    return hash((folder_key, name.casefold() if _IGNORES_CASE else name))

@@ -1,0 +1,160 @@
+"""Checks a call, and sets up and takes down all that its run needs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from spvkit._checking import find_validator
+from spvkit._reading import environment_version
+from spvkit.batch._flow import Finished, Flow
+from spvkit.batch._inputs import Inputs, sources
+from spvkit.batch._journal import Journal
+from spvkit.batch._plan import Plan, jobs_without_outputs
+from spvkit.batch._pool import InProcess, LocalPool, Pool, pickled
+from spvkit.batch._recipes import Recipes
+from spvkit.batch._scratch import scratch_database
+from spvkit.batch._worker import Settings
+from spvkit.errors import UsageError, _unknown_name, _usage_error
+from spvkit.ir._module import FORMS
+from spvkit.passes import Pass
+from spvkit.passes._registry import resolve
+from spvkit.targets._legalize import require_target
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from spvkit.batch._pipelines import FileOptions
+    from spvkit.webgpu import Options
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    output_dir: str | None
+    target: str
+    jobs: int | None
+    emit: str
+    validate: bool
+    env: str | None
+    passes: Iterable[str | Pass]
+    options: Options | None
+    timeout: float | None
+    resume: bool
+    in_place: bool
+    executor: Executor | None = None
+    scheduler: str | None = None
+    report: str | None = None
+    """A file that the caller is going to write, which must be no input or output."""
+
+    @contextmanager
+    def started(self, inputs: Inputs) -> Iterator[tuple[int | None, Iterator[Finished]]]:
+        """Refuse a wrong call, or yield the number of inputs, if known, and their outcomes."""
+        self._check_outputs()
+        self._check_limits()
+        settings = self._settings()
+        sent = self._pickled(settings)
+        with ExitStack() as stack:
+            database = stack.enter_context(scratch_database())
+            plan = journal = total = None
+            if self.output_dir is not None or self.in_place:
+                plan = Plan(database, self.output_dir, f".{self.emit}")
+                plan.add(sources(inputs))
+                plan.refuse_clashes(self.in_place, self.report)
+                total = len(plan)
+            options = self._file_options(settings, sent)
+            if plan:
+                journal = Journal(database, self.output_dir, self.resume)
+            pool, width = self._pool(stack, settings, sent, total, journal)
+            recipes = Recipes(settings, sent)
+            flow = Flow(database, pool, width, recipes, options, journal, self.resume, self.timeout)
+            if plan:
+                plan.sweep()
+                stack.callback(lambda: None if flow.is_tidy else plan.sweep())
+            stack.callback(pool.close)
+            jobs = jobs_without_outputs(sources(inputs)) if plan is None else plan
+            yield total, stack.enter_context(closing(flow.run(jobs, total)))
+
+    def _check_outputs(self) -> None:
+        if self.emit not in FORMS:
+            raise _unknown_name("output form", self.emit, FORMS)
+        if self.emit == "wgsl" and self.target != "webgpu":
+            raise _usage_error("WGSL needs the target webgpu")
+        if self.output_dir == "":
+            raise _usage_error("the output folder's name is empty", "for the current one, give .")
+        if self.output_dir is not None:
+            if os.path.exists(self.output_dir) and not os.path.isdir(self.output_dir):
+                raise _usage_error(f"the output {self.output_dir} is not a folder")
+        elif self.in_place and self.emit != "spv":
+            raise _usage_error("a file that is rewritten in place keeps its form", "give -o")
+        elif self.resume and not self.in_place:
+            raise _usage_error("a run that writes nothing cannot be resumed")
+        if self.resume and self.in_place and self.options and self.options.pipelines:
+            message = "pipelines cannot be resumed in place, since linking needs the originals"
+            raise _usage_error(message)
+
+    def _check_limits(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise _usage_error(f"jobs must be at least 1, not {self.jobs}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise _usage_error(f"the timeout must be more than 0 seconds, not {self.timeout}")
+
+    def _settings(self) -> Settings:
+        require_target(self.target, self.options)
+        if self.validate and self.executor is None and self.scheduler is None:
+            find_validator()
+        emit = None if self.in_place and self.output_dir is None else self.emit
+        version = None if self.env is None else environment_version(self.env)
+        chosen = [self.passes] if isinstance(self.passes, str | Pass) else self.passes
+        return Settings(self.target, emit, self.validate, version, tuple(map(resolve, chosen)))
+
+    def _pickled(self, settings: Settings) -> bytes | None:
+        """Return `None` if the passes cannot leave this process, and need not."""
+        try:
+            return pickled(settings)
+        except UsageError:
+            if self.jobs != 1 or self.timeout or self.executor or self.scheduler:
+                raise
+            return None
+
+    def _file_options(self, settings: Settings, sent: bytes | None) -> FileOptions | None:
+        if self.options is None and self.emit != "wgsl":
+            return None
+        from spvkit.batch._pipelines import FileOptions
+        from spvkit.webgpu import Options
+
+        options = self.options or Options()
+        if self.emit == "wgsl":
+            options = replace(options, wgsl_only=True)
+        return FileOptions(options, settings, sent, self.timeout)
+
+    def _pool(
+        self,
+        stack: ExitStack,
+        settings: Settings,
+        sent: bytes | None,
+        total: int | None,
+        journal: Journal | None,
+    ) -> tuple[Pool, int]:
+        """Return it, and how many groups it works on at once."""
+        if sent is None:
+            return InProcess(settings), 1
+        if self.executor is None and self.scheduler is None:
+            width = self.jobs or _core_count()
+            width = width if total is None else max(1, min(width, total))
+            return LocalPool(sent, width, self.timeout, journal.path if journal else None), width
+        from spvkit.batch._executors import ExecutorPool, dask_executor
+
+        if self.executor is None:
+            executor, threads = stack.enter_context(dask_executor(self.scheduler or ""))
+        else:
+            executor, threads = self.executor, getattr(self.executor, "_max_workers", 0)
+        return ExecutorPool(executor, sent, self.timeout), self.jobs or threads or _core_count()
+
+
+def _core_count() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

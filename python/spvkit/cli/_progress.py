@@ -1,0 +1,63 @@
+"""The progress bar and the table, for a terminal. Each imports rich only when it is drawn."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+_REFRESH_SECONDS = 0.2
+
+
+@contextmanager
+def progress_bar(total: int, statuses: Mapping[str, int], delay: float) -> Iterator[None]:
+    """A thread reads the counts as they grow, so the bar costs nothing for each file."""
+    is_over = threading.Event()
+    thread = threading.Thread(target=_draw, args=(total, statuses, delay, is_over), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        thread.join()
+
+
+def _draw(total: int, statuses: Mapping[str, int], delay: float, is_over: threading.Event) -> None:
+    if delay and is_over.wait(delay):
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("{task.description}", style="red"),
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    task = bar.add_task("", total=total)
+    with bar:
+        is_last = False
+        while not is_last:
+            is_last = is_over.wait(_REFRESH_SECONDS)
+            counts = dict(statuses)
+            failed = f"{counts['failed']} failed" if "failed" in counts else ""
+            bar.update(task, completed=sum(counts.values()), description=failed, refresh=True)
+
+
+def show_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(title, overflow="fold") for title in heading), box=None)
+    table.columns[0].justify = "right"
+    for row in rows:
+        # As `Text`, a file's name is never read as markup.
+        table.add_row(*map(Text, row))
+    Console(stderr=True).print(table)
