@@ -13,6 +13,7 @@ TABLES = (
     "pointers",
     "layouts",
     "building",
+    "batch",
 )
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from typing import Literal
 
@@ -89,9 +90,12 @@ assert {{(one.status, one.passes[0].notes[0].code) for one in results}} == {{("c
 
 
 def test_a_pass_that_cannot_travel_is_refused_at_once(project):
+    lock = threading.Lock()
+
     class Local(Pass):
         def apply(self, module):
-            module.functions[0].name = "renamed"
+            with lock:
+                module.functions[0].name = "renamed"
 
     with pytest.raises(spvkit.UsageError, match="cannot be sent to a worker"):
         spvkit.translate("in", "out", jobs=2, passes=[Local()])

@@ -1,34 +1,19 @@
 """Many files at once."""
 
 import json
-import multiprocessing
 import os
+import pty
+import resource
+import subprocess
+from contextlib import suppress
 
 import pytest
 
 import spvkit
-from spvkit.batch import _worker
 from support import cases, oracles
+from support.batches import BROKEN, VALID, make_tree, numbered, read_report, read_tree
 from support.binaries import unpack
-from support.command import spvkit_command
-
-BROKEN = cases.text("control-flow/two-entry-loop")
-VALID = bytes(cases.load("control-flow/loop-header-is-a-merge"))
-
-
-def make_tree(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return root
-
-
-def read_tree(root):
-    return {
-        path.relative_to(root).as_posix(): path.read_bytes()
-        for path in root.rglob("*")
-        if path.is_file()
-    }
+from support.command import SCRIPTS, spvkit_command
 
 
 @pytest.fixture
@@ -68,7 +53,8 @@ def test_the_command_mirrors_a_tree_and_goes_on_past_a_bad_file(tree, tmp_path):
     assert outcome.stderr.endswith("1 changed, 3 unchanged, 1 failed\n")
 
     changed, failed, *others = map(json.loads, report.read_text().splitlines())
-    assert list(changed) == ["format_version", "input", "output", "status", "passes", "diagnostics"]
+    fields = ["format_version", "input", "output", "status", "passes", "diagnostics", "host"]
+    assert list(changed) == fields
     assert (changed["format_version"], changed["status"]) == (1, "changed")
     assert changed["output"] == str(tmp_path / "out" / "broken.comp.spv")
     assert [one["name"] for one in changed["passes"] if one["changed"]] == [
@@ -139,17 +125,154 @@ def test_an_output_that_cannot_be_written_fails_that_input_cleanly(tmp_path):
     assert sorted(read_tree(tmp_path / "out")) == ["a", "b.spv"]
 
 
-@pytest.mark.skipif(
-    multiprocessing.get_start_method() != "fork", reason="it patches a forked worker"
+def test_the_report_is_what_python_gets(tree, tmp_path):
+    spvkit_command("translate", tree, "-o", tmp_path / "out", "--report", tmp_path / "r", status=1)
+    results = spvkit.translate(tree, tmp_path / "out")
+    assert read_report(tmp_path / "r") == [result.to_json() for result in results]
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "message"),
+    [
+        ("out/a.spv", "../in/b/a.spv", "overwrite the input"),
+        ("out/b", "../in/b", "overwrite the input"),
+        ("out/b", ".", "both be written"),
+    ],
 )
-def test_a_worker_that_dies_fails_only_its_file(tmp_path, monkeypatch):
-    translate = _worker._translate
+def test_clashes_are_seen_through_links(tmp_path, link, target, message):
+    make_tree(tmp_path, {"in/a.spv": VALID, "in/b/a.spv": VALID})
+    (tmp_path / "out").mkdir()
+    (tmp_path / link).symlink_to(target)
+    if link == "out/a.spv":
+        assert (
+            message
+            in spvkit_command(
+                "translate", "in", "-o", "out", "--in-place", cwd=tmp_path, status=2
+            ).stderr
+        )
+    assert message in spvkit_command("translate", "in", "-o", "out", cwd=tmp_path, status=2).stderr
 
-    def die_on_one(job, settings):
-        return os._exit(1) if job.input.endswith("07.spv") else translate(job, settings)
 
-    monkeypatch.setattr(_worker, "_translate", die_on_one)
-    source = make_tree(tmp_path / "in", {f"{number:02}.spv": VALID for number in range(40)})
-    results = spvkit.translate(source, tmp_path / "out", jobs=2)
-    assert len(results) == 40
-    assert [index for index, result in enumerate(results) if result.status == "failed"] == [7]
+def test_in_place_keeps_each_form_and_leaves_the_rest_alone(tmp_path):
+    broken = bytes(spvkit.assemble(BROKEN))
+    kept = {
+        "cut.spv": VALID[:-4],
+        "fine.spvasm": b"; A comment\n" + spvkit.load(VALID).disassemble().encode(),
+        "list.h": ",".join(map(hex, unpack(broken))).encode(),
+    }
+    make_tree(tmp_path, {"a.spv": broken, "a.spvasm": BROKEN, **kept})
+    (tmp_path / "a.spv").chmod(0o640)
+    (tmp_path / "link.spv").symlink_to("a.spv")
+    assert "in-place-form" in spvkit_command("translate", tmp_path, "--in-place", status=1).stderr
+    after = read_tree(tmp_path)
+    assert after.pop("link.spv") == after["a.spv"]
+    oracles.assert_valid(after.pop("a.spv"))
+    oracles.assert_valid(spvkit.assemble(after.pop("a.spvasm").decode()))
+    assert after == kept
+    assert (tmp_path / "link.spv").is_symlink()
+    assert (tmp_path / "a.spv").stat().st_mode & 0o777 == 0o640
+
+
+def test_in_place_lets_the_output_folder_be_the_input(tmp_path):
+    make_tree(tmp_path, {"a.spv": bytes(spvkit.assemble(BROKEN)), "cut.spv": VALID[:-4]})
+    assert "--in-place" in spvkit_command("translate", tmp_path, "-o", tmp_path, status=2).stderr
+    spvkit_command("translate", tmp_path, "-o", tmp_path, "--in-place", status=1)
+    oracles.assert_valid((tmp_path / "a.spv").read_bytes())
+    assert (tmp_path / "cut.spv").read_bytes() == VALID[:-4]
+
+
+def test_an_input_that_now_fails_loses_its_old_output(tmp_path):
+    make_tree(tmp_path, {"in/a.spv": VALID[:-4], "out/a.spv": VALID, "out/other.spv": VALID})
+    spvkit_command("translate", "in", "-o", "out", cwd=tmp_path, status=1)
+    assert list(read_tree(tmp_path / "out")) == ["other.spv"]
+
+
+def test_unreadable_files_fail_alone(tmp_path):
+    source = make_tree(tmp_path / "in", {"fine.spv": VALID})
+    (source / "loop.spv").symlink_to("loop.spv")
+    (source / "dangling.spv").symlink_to("absent")
+    (source / "huge.spv").touch()
+    os.truncate(source / "huge.spv", 1 << 32)
+    os.mkfifo(tmp_path / "silent.spv")
+    flags = ("-o", "out", "--timeout", "1", "--report", "report")
+    spvkit_command("translate", "in", "silent.spv", *flags, cwd=tmp_path, status=1)
+    codes = [
+        one["code"] for line in read_report(tmp_path / "report") for one in line["diagnostics"]
+    ]
+    assert codes == ["cannot-read"] * 4
+    assert read_tree(tmp_path / "out") == {"fine.spv": VALID}
+
+
+def room_for(size):
+    """Writes fail part-way, as on a full disk."""
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+def test_a_full_disk_leaves_no_part_of_an_output_or_of_a_line(tmp_path):
+    make_tree(tmp_path / "in", numbered(20))
+    command = ("translate", "in", "-o", "out")
+    said = spvkit_command(*command, cwd=tmp_path, status=1, preexec_fn=room_for(100)).stderr
+    assert "20  cannot-write (File too large)" in said
+    assert read_tree(tmp_path / "out") == {}
+    said = spvkit_command(
+        *command, "--report", "report", cwd=tmp_path, status=1, preexec_fn=room_for(2000)
+    ).stderr
+    assert "report: cannot write it" in said
+    assert 0 < len(read_report(tmp_path / "report")) < 20
+
+
+NAMES = [
+    "with space",
+    "着色器",
+    "[bold]x[",
+    "a[/b]",
+    "\x1b[31mred",
+    "new\nline",
+    os.fsdecode(b"\xff"),
+]
+
+
+def test_any_name_is_mirrored_and_reported(tmp_path):
+    files = {f"{name}.spv": VALID for name in NAMES}
+    make_tree(tmp_path / "in", files)
+    spvkit_command("translate", "in", "-o", "out", "--report", "report", cwd=tmp_path)
+    assert read_tree(tmp_path / "out") == files
+    assert {line["input"] for line in read_report(tmp_path / "report")} == {
+        f"in/{name}" for name in files
+    }
+
+
+def test_failures_are_grouped_and_do_not_flood(tmp_path):
+    files = {**numbered(300, VALID[:-4]), **{f"{name}.spv": "#version 450\n" for name in NAMES}}
+    make_tree(tmp_path / "in", files)
+    said = spvkit_command("translate", "in", "-o", "out", cwd=tmp_path, status=1).stderr
+    assert "300  truncated, such as in/000.spv: " in said
+    assert "7  glsl, such as in/\\x1b[31mred.spv: " in said
+    assert len(said.splitlines()) < 20
+    assert "\x1b" not in said
+
+
+def test_a_terminal_gets_a_bar_and_a_table_with_names_as_they_are(tmp_path):
+    make_tree(tmp_path / "in", {**numbered(30), "a[/b].spv": VALID[:-4]})
+    ours, theirs = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "COLUMNS": "200"}
+    command = [SCRIPTS / "spvkit", "translate", "in", "-o", "out"]
+    said = b""
+    with subprocess.Popen(command, cwd=tmp_path, stderr=theirs, env=environment) as process:
+        os.close(theirs)
+        with suppress(OSError):
+            while chunk := os.read(ours, 4096):
+                said += chunk
+    os.close(ours)
+    assert process.returncode == 1
+    assert b"31/31" in said
+    assert b"truncated  in/a[/b].spv" in said
+
+
+def test_a_plain_run_imports_nothing_large(tmp_path):
+    make_tree(tmp_path, {"a.spv": VALID})
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    said = spvkit_command("translate", "a.spv", "-o", "out", cwd=tmp_path, env=environment).stderr
+    imported = {line.split()[-1] for line in said.splitlines()}
+    assert "spvkit.batch._run" in imported
+    assert not imported & {"rich", "multiprocessing", "concurrent", "distributed", "cloudpickle"}

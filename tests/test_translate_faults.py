@@ -1,0 +1,207 @@
+"""Workers that die, runs that are killed, and resuming."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import spvkit
+from support import batches, cases
+from support.batches import (
+    BROKEN,
+    MISBEHAVE,
+    VALID,
+    calls,
+    is_running,
+    make_tree,
+    marked,
+    numbered,
+    read_report,
+    read_tree,
+    wait_until,
+)
+from support.command import SCRIPTS, spvkit_command
+from support.corpus import ROOT
+
+BOUND = bytes(spvkit.assemble(cases.shader("OpStore %out %n\nOpReturn")))
+COMMAND = ("translate", "in", "-o", "out")
+LOGGED = (*COMMAND, "-p", f"{MISBEHAVE}:log=log")
+
+
+@pytest.fixture(autouse=True)
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT / "tests"), prepend=os.pathsep)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+def translated(*arguments, status=0):
+    """Return the marks of the modules that a run worked on."""
+    Path("log").unlink(missing_ok=True)
+    spvkit_command(*LOGGED, *arguments, status=status)
+    return sorted(mark for _, mark in calls("log"))
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_a_worker_that_is_lost_fails_only_its_file(jobs):
+    good = {**numbered(100), "020-talks.spv": marked(batches.CHATTER)}
+    bad = {
+        "040-a.spv": marked(batches.CRASH),
+        "040-b.spv": marked(batches.HANG),
+        "050-c.spv": marked(batches.EXHAUST),
+        "060-d.spv": marked(batches.EXIT),
+        "070-twin.spv": marked(batches.CRASH),
+    }
+    make_tree(Path("in"), good | bad)
+    outcome = spvkit_command(*LOGGED, "-j", jobs, "--timeout", 1, "--report", "-", status=1)
+    lines = map(json.loads, outcome.stdout.splitlines())
+    faults = [(one["file"][3:], one["code"]) for line in lines for one in line["diagnostics"]]
+    codes = ["worker-died", "timeout", "out-of-memory", "worker-died", "worker-died"]
+    assert faults == list(zip(bad, codes, strict=True))
+    assert read_tree(Path("out")) == good
+    assert not any(is_running(pid) for pid, _ in calls("log"))
+
+
+def test_the_time_limit_is_for_each_file_and_not_for_its_group():
+    make_tree(Path("in"), numbered(20))
+    spvkit_command(*COMMAND, "-j1", "--timeout", 0.5, "-p", f"{MISBEHAVE}:pause=0.26")
+
+
+def test_a_crash_while_a_pipeline_is_linked_fails_only_its_file():
+    stages = {"a.spv": marked(1, BOUND), "b.spv": marked(2, BOUND)}
+    make_tree(Path("in"), {**stages, "bad.spv": marked(batches.CRASH)})
+    pipeline = ("--target", "webgpu", "--pipeline", "in/a.spv,in/bad.spv,in/b.spv")
+    assert "1  worker-died" in spvkit_command(*LOGGED, *pipeline, status=1).stderr
+    assert read_tree(Path("out")).keys() == stages.keys()
+
+
+@pytest.mark.parametrize(
+    ("number", "status", "report"),
+    [
+        (signal.SIGINT, 130, True),
+        (signal.SIGTERM, 143, True),
+        (signal.SIGKILL, -9, True),
+        (signal.SIGKILL, -9, False),
+    ],
+)
+def test_a_stopped_run_leaves_whole_files_and_no_workers_and_resumes(number, status, report):
+    files = numbered(200)
+    make_tree(Path("in"), {**files, "150.spv": marked(batches.HANG)})
+    command = [SCRIPTS / "spvkit", *LOGGED, "-j2", *["--report", "report"] * report]
+    with subprocess.Popen(
+        command,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            wait_until(lambda: batches.HANG in dict(calls("log")).values())
+        finally:
+            process.send_signal(number)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode == status
+    wait_until(lambda: not any(is_running(pid) for pid, _ in calls("log")))
+    outputs = read_tree(Path("out"))
+    assert outputs
+    assert outputs.items() < files.items()
+    if report:
+        assert {Path(line["output"]).name for line in read_report("report")} <= outputs.keys()
+
+    make_tree(Path("in"), files)
+    make_tree(Path("out"), {".spvkit-0123456789abcdef.tmp": "left by a killed worker"})
+    missing = [index for index, name in enumerate(files) if name not in outputs]
+    assert translated("--resume", "--report", "report") == missing
+    assert read_tree(Path("out")) == files
+    assert len(read_report("report")) == len(files)
+
+
+def test_identical_inputs_are_translated_once():
+    files = {f"{number:03}.spv": marked(number % 3) for number in range(300)}
+    make_tree(Path("in"), files)
+    assert translated("-j2") == [0, 1, 2]
+    assert read_tree(Path("out")) == files
+    assert translated("--resume") == []
+
+
+def test_identical_inputs_with_different_options_are_not_confused():
+    make_tree(Path("in"), {"a.spv": BOUND, "b.spv": BOUND})
+    options = spvkit.webgpu.Options(files={"in/b*": {"bindings": {"0.0": (2, 7)}}})
+    results = spvkit.translate("in", "out", "webgpu", options=options)
+    assert [one.host.resources[0].new for one in results] == [(0, 0), (2, 7)]
+
+
+def test_resume_redoes_exactly_what_is_no_longer_right():
+    files = numbered(6)
+    make_tree(Path("in"), files)
+    assert translated("--resume") == list(range(6))
+    files["001.spv"] = marked(11)
+    make_tree(Path("in"), files)
+    make_tree(Path("out"), {"002.spv": marked(99)})
+    Path("out/003.spv").unlink()
+    assert translated("--resume") == [2, 3, 11]
+    assert read_tree(Path("out")) == files
+    assert len(translated("--resume", "--target", "vulkan1.3")) == 6
+    assert len(translated("--target", "vulkan1.3")) == 6
+
+
+def test_resume_notices_another_version_or_an_edited_pass(monkeypatch):
+    make_tree(Path("in"), numbered(1))
+    source = "import spvkit\nclass Mine(spvkit.passes.Pass):\n    def apply(self, module): pass\n"
+    for text, is_skipped in ((source, False), (source, True), (f"{source}# edited\n", False)):
+        Path("mine.py").write_text(text)
+        said = spvkit_command(*COMMAND, "--resume", "-p", "mine:Mine").stderr
+        assert ("1 skipped" in said) == is_skipped
+    assert [spvkit.translate("in", "out", resume=True)[0].resumed for _ in range(2)] == [
+        False,
+        True,
+    ]
+    monkeypatch.setattr(spvkit._native, "VERSION", "99")
+    assert not spvkit.translate("in", "out", resume=True)[0].resumed
+
+
+def test_a_resumed_report_is_complete_and_webgpu_settings_count():
+    make_tree(Path("in"), numbered(3, BOUND))
+    command = (*COMMAND, "--target", "webgpu", "--resume", "--report", "-")
+    fresh, resumed = (spvkit_command(*command) for _ in range(2))
+    assert resumed.stdout == fresh.stdout
+    assert "(3 skipped" in resumed.stderr
+    pipeline = "in/000.spv,in/001.spv"
+    linked = spvkit_command(*command, "--pipeline", pipeline)
+    assert "(1 skipped" in linked.stderr
+    assert "skipped" not in spvkit_command(*command, "--approximate").stderr
+
+
+def test_resuming_in_place_never_translates_an_output():
+    make_tree(Path("in"), {"a.spvasm": BROKEN, "b.spvasm": BROKEN})
+    command = ("translate", "in", "--in-place", "--resume", "-p", "support.batches:Shift")
+    spvkit_command(*command)
+    once = read_tree(Path("in"))
+    assert once["a.spvasm"] == once["b.spvasm"] != BROKEN.encode()
+    assert "2 changed" in spvkit_command(*command).stderr
+    assert read_tree(Path("in")) == once
+
+
+def test_a_journal_that_is_damaged_foreign_or_unwritable_only_costs_time(monkeypatch):
+    make_tree(Path("in"), numbered(3))
+    translated("-j1")
+    [journal] = Path("cache/spvkit").iterdir()
+    journal.write_bytes(journal.read_bytes()[:-9])
+    assert translated("--resume") == [2]
+    assert translated("--resume") == []
+    journal.write_bytes(journal.read_bytes().replace(b"journal 1", b"journal 2"))
+    assert translated("--resume") == [0, 1, 2]
+    monkeypatch.setenv("XDG_CACHE_HOME", str(journal))
+    assert translated("--resume") == [0, 1, 2]
+
+
+def test_journals_do_not_pile_up():
+    make_tree(Path(), {"in/a.spv": VALID, "cache/spvkit/old.journal": ""})
+    os.utime("cache/spvkit/old.journal", (0, 0))
+    translated()
+    [journal] = Path("cache/spvkit").iterdir()
+    text = journal.read_bytes()
+    journal.write_bytes(text + text.partition(b"\n")[2] * ((9 << 20) // (len(text) - 20)))
+    assert translated("--resume") == translated("--resume") == []
+    assert journal.stat().st_size < 2 * len(text)
