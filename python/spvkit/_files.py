@@ -82,6 +82,8 @@ def _replace(path: str, data: bytes, mode: int | None) -> None:
     if not name:
         raise OSError(errno.EISDIR, "the path has no file name")
     folder = path.removesuffix(name)
+    if mode is None and _create_unseen(folder, path, data):
+        return None
     # The folder may be missing, and another run may sweep the temporary file away.
     for _ in range(_ATTEMPTS - 1):
         try:
@@ -89,6 +91,23 @@ def _replace(path: str, data: bytes, mode: int | None) -> None:
         except FileNotFoundError:
             os.makedirs(folder or os.curdir, exist_ok=True)
     return _replace_once(folder, path, data, mode)
+
+
+def _create_unseen(folder: str, path: str, data: bytes) -> bool:
+    """Give a new file its name once it is whole, if Linux allows: it is faster, and kill-proof."""
+    if sys.platform != "linux":
+        return False
+    try:
+        descriptor = os.open(folder or os.curdir, os.O_WRONLY | os.O_TMPFILE, 0o666)
+        try:
+            write_all(descriptor, data)
+            # Python follows the link in /proc only if it is given a folder, which goes unused.
+            os.link(f"/proc/self/fd/{descriptor}", path, src_dir_fd=descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return False
+    return True
 
 
 def _replace_once(folder: str, path: str, data: bytes, mode: int | None) -> None:
