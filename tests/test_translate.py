@@ -161,9 +161,12 @@ def test_in_place_keeps_each_form_and_leaves_the_rest_alone(tmp_path):
         "list.h": ",".join(map(hex, unpack(broken))).encode(),
     }
     make_tree(tmp_path, {"a.spv": broken, "a.spvasm": BROKEN, **kept})
+    make_tree(tmp_path, {".spvkit-0123456789abcdef.tmp": VALID})
     (tmp_path / "a.spv").chmod(0o640)
     (tmp_path / "link.spv").symlink_to("a.spv")
-    assert "in-place-form" in spvkit_command("translate", tmp_path, "--in-place", status=1).stderr
+    said = spvkit_command("translate", tmp_path, "--in-place", status=1).stderr
+    assert "in-place-form" in said
+    assert said.endswith("2 changed, 1 unchanged, 2 failed\n")
     after = read_tree(tmp_path)
     assert after.pop("link.spv") == after["a.spv"]
     oracles.assert_valid(after.pop("a.spv"))
@@ -276,3 +279,11 @@ def test_a_plain_run_imports_nothing_large(tmp_path):
     imported = {line.split()[-1] for line in said.splitlines()}
     assert "spvkit.batch._run" in imported
     assert not imported & {"rich", "multiprocessing", "concurrent", "distributed", "cloudpickle"}
+
+
+def test_standard_streams_may_be_closed(tmp_path):
+    make_tree(tmp_path, {"a.spv": VALID})
+    spvkit_command(
+        "translate", "a.spv", "-o", "out", cwd=tmp_path, preexec_fn=lambda: os.closerange(0, 2)
+    )
+    assert read_tree(tmp_path / "out") == {"a.spv": VALID}

@@ -134,11 +134,15 @@ def write_all(descriptor: int, data: bytes) -> None:
         written += os.write(descriptor, memoryview(data)[written:])
 
 
+def is_temporary(name: str) -> bool:
+    return name.startswith(_TEMPORARY_PREFIX) and name.endswith(_TEMPORARY_SUFFIX)
+
+
 def sweep(folder: str) -> None:
     """Remove the temporary files that killed writers have left in a folder."""
     with suppress(OSError), os.scandir(folder or os.curdir) as entries:
         for entry in entries:
-            if entry.name.startswith(_TEMPORARY_PREFIX) and entry.name.endswith(_TEMPORARY_SUFFIX):
+            if is_temporary(entry.name):
                 with suppress(OSError):
                     os.unlink(entry.path)
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from spvkit import _native
+from spvkit import _files, _native
 
 STANDARD_INPUT = "-"
 
@@ -95,7 +95,7 @@ def _is_input(entry: os.DirEntry[str]) -> bool:
     is_file = os.path.isfile(entry.path) if entry.is_symlink() else entry.is_file()
     if entry.name.lower().endswith(_SPIRV_SUFFIXES):
         return is_file or not os.path.exists(entry.path)
-    if not is_file:
+    if not is_file or _files.is_temporary(entry.name):
         return False
     try:
         with open(entry.path, "rb") as file:

@@ -70,6 +70,11 @@ class Flow:
     _has_failures: bool = field(default=False, init=False)
     _in_flight: set[bytes] = field(default_factory=set, init=False)
 
+    def __post_init__(self) -> None:
+        self.database.execute(
+            "CREATE TABLE done (recipe PRIMARY KEY, status, details, digest, data, output)"
+        )
+
     def run(self, jobs: Iterable[Job], total: int | None) -> Generator[Finished]:
         window: deque[_Group] = deque()
         for group in self._groups(jobs, total):
@@ -84,9 +89,6 @@ class Flow:
 
     def _groups(self, jobs: Iterable[Job], total: int | None) -> Iterator[_Group]:
         """Groups are small at the start, for early results, and at the end, to share the rest."""
-        self.database.execute(
-            "CREATE TABLE done (recipe PRIMARY KEY, status, details, digest, data, output)"
-        )
         group, limit = _Group(), 1
         for taken, job in enumerate(jobs, 1):
             self._add(group, job)

@@ -21,6 +21,7 @@ _CONTENT = (Module, bytes, bytearray, memoryview)
 _PATH = (str, os.PathLike)
 # Inputs are read by the parent, which must outlive a file that no memory would hold.
 _LARGEST_INPUT = 1 << 31
+_LONGEST_POLL_SECONDS = 2_000_000
 _READING = os.O_RDONLY | _files.BINARY | getattr(os, "O_NONBLOCK", 0)
 
 
@@ -84,7 +85,7 @@ def read(path: str, timeout: float | None = None) -> bytes:
 def _read_stream(descriptor: int, timeout: float | None) -> bytes:
     import select
 
-    deadline = timeout and time.monotonic() + timeout
+    deadline = timeout and time.monotonic() + min(timeout, _LONGEST_POLL_SECONDS)
     data = bytearray()
     while True:
         if hasattr(select, "poll"):

@@ -149,7 +149,7 @@ class Plan:
     def __iter__(self) -> Iterator[Job]:
         query = "SELECT input, output, source = target, data FROM jobs ORDER BY turn, input"
         for path, output, overwrites, data in self._database.execute(query):
-            yield Job(unpacked(path), unpacked(output), overwrites, data)
+            yield Job(unpacked(path), unpacked(output), bool(overwrites), data)
 
 
 def _folder_key(folder: str) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import pickle
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -101,6 +102,9 @@ class LocalPool:
         worker.close()
 
     def close(self) -> None:
+        # At exit the threads no longer run, and the workers end with this process.
+        if sys.is_finalizing():
+            return
         self._is_closed = True
         for worker in self._workers:
             worker.stop()

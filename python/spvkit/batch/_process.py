@@ -103,6 +103,7 @@ class _Process:
         self._status: int | None = None
         self._lock = threading.Lock()
         try:
+            _fill_standard_streams()
             watched, lifeline = os.pipe()
             _lifelines.add(lifeline)
             self._lifeline: int | None = lifeline
@@ -222,6 +223,13 @@ class _Process:
                 with suppress(ChildProcessError):
                     self._status = self._wait()
             return self._status
+
+
+def _fill_standard_streams() -> None:
+    """A pipe must not get the number of a closed one, since a worker redirects those."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def _describe(status: int) -> str:

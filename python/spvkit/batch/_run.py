@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 from spvkit._checking import find_validator
@@ -58,24 +60,29 @@ class Run:
         sent = self._pickled(settings)
         with ExitStack() as stack:
             database = stack.enter_context(scratch_database())
-            plan = journal = total = None
-            if self.output_dir is not None or self.in_place:
-                plan = Plan(database, self.output_dir, f".{self.emit}")
-                plan.add(sources(inputs))
-                plan.refuse_clashes(self.in_place, self.report)
-                total = len(plan)
+            plan = self._plan(database, inputs)
+            jobs = jobs_without_outputs(sources(inputs)) if plan is None else iter(plan)
+            # No more workers start than there are jobs.
+            first_jobs = list(islice(jobs, self.jobs or _core_count()))
             options = self._file_options(settings, sent)
-            if plan:
-                journal = Journal(database, self.output_dir, self.resume)
-            pool, width = self._pool(stack, settings, sent, total, journal)
+            journal = Journal(database, self.output_dir, self.resume) if plan else None
+            pool, width = self._pool(stack, settings, sent, max(1, len(first_jobs)), journal)
             recipes = Recipes(settings, sent)
             flow = Flow(database, pool, width, recipes, options, journal, self.resume, self.timeout)
             if plan:
                 plan.sweep()
                 stack.callback(lambda: None if flow.is_tidy else plan.sweep())
             stack.callback(pool.close)
-            jobs = jobs_without_outputs(sources(inputs)) if plan is None else plan
-            yield total, stack.enter_context(closing(flow.run(jobs, total)))
+            total = None if plan is None else len(plan)
+            yield total, stack.enter_context(closing(flow.run(chain(first_jobs, jobs), total)))
+
+    def _plan(self, database: sqlite3.Connection, inputs: Inputs) -> Plan | None:
+        if self.output_dir is None and not self.in_place:
+            return None
+        plan = Plan(database, self.output_dir, f".{self.emit}")
+        plan.add(sources(inputs))
+        plan.refuse_clashes(self.in_place, self.report)
+        return plan
 
     def _check_outputs(self) -> None:
         if self.emit not in FORMS:
@@ -135,15 +142,13 @@ class Run:
         stack: ExitStack,
         settings: Settings,
         sent: bytes | None,
-        total: int | None,
+        width: int,
         journal: Journal | None,
     ) -> tuple[Pool, int]:
         """Return it, and how many groups it works on at once."""
         if sent is None:
             return InProcess(settings), 1
         if self.executor is None and self.scheduler is None:
-            width = self.jobs or _core_count()
-            width = width if total is None else max(1, min(width, total))
             return LocalPool(sent, width, self.timeout, journal.path if journal else None), width
         from spvkit.batch._executors import ExecutorPool, dask_executor
 
