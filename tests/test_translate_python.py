@@ -156,7 +156,7 @@ def test_dask_with_a_worker_killed_gives_what_a_local_run_does(tmp_path, monkeyp
         # The workers run in other folders, where the relative paths of the inputs mean nothing.
         common = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         common += ("--scheduler-file", tmp_path / "scheduler.json")
-        start(SCRIPTS / "dask", "scheduler", "--port", "0", *common, folder="scheduler")
+        scheduler = start(SCRIPTS / "dask", "scheduler", "--port", "0", *common, folder="scheduler")
         wait_until(lambda: os.path.exists("scheduler.json") and os.path.getsize("scheduler.json"))
         address = json.loads((tmp_path / "scheduler.json").read_text())["address"]
         worker = (SCRIPTS / "dask", "worker", "--no-nanny", "--nthreads", "1", *common)
@@ -177,6 +177,13 @@ def test_dask_with_a_worker_killed_gives_what_a_local_run_does(tmp_path, monkeyp
         start(*worker, folder="survivor")
         wait_until(lambda: len(calls("victim/log")) > 20)
         victim.kill()
+        assert run.wait(120) == 1
+
+        # A run that loses its scheduler ends, and does not wait for ever.
+        flags = ("--scheduler", address, "-p", f"{MISBEHAVE}:log=again,pause=1")
+        run = start(SCRIPTS / "spvkit", "translate", "in", "-o", "cut-off", *flags, folder=".")
+        wait_until(lambda: calls("survivor/again"))
+        scheduler.kill()
         assert run.wait(120) == 1
     assert calls("survivor/log")
     assert not calls("log")

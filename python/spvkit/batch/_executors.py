@@ -6,7 +6,7 @@ import os
 import pickle
 import threading
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
@@ -19,6 +19,7 @@ from spvkit.errors import Diagnostic, Error, _usage_error
 
 _IDLE_SECONDS = 2.0
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.5
 
 
 class ExecutorPool:
@@ -27,28 +28,36 @@ class ExecutorPool:
         self._call = partial(translate_remotely, _native.VERSION, self._run, settings, timeout)
         self._futures: set[Future[bytes]] = set()
 
-    def submit(self, tasks: list[Task]) -> Pending:
+    def submit(self, tasks: list[Task], *, is_retry: bool = False) -> Pending:
         try:
             future = self._executor.submit(self._call, pickle.dumps(tasks))
         except Exception as error:
-            raise _executor_error(error) from error
+            raise _executor_error(repr(error)) from error
         self._futures.add(future)
-        return partial(self._outcomes, future, tasks)
+        return partial(self._outcomes, future, tasks, is_retry)
 
-    def _outcomes(self, future: Future[bytes], tasks: list[Task]) -> list[Outcome]:
+    def _outcomes(self, future: Future[bytes], tasks: list[Task], is_retry: bool) -> list[Outcome]:
+        self._await(future)
+        self._futures.discard(future)
         try:
             return list(pickle.loads(future.result()))
         except Error:
             raise
         except (BrokenExecutor, CancelledError, ImportError) as error:
-            raise _executor_error(error) from error
+            raise _executor_error(repr(error)) from error
         except Exception as error:
-            if len(tasks) == 1:
+            if is_retry:
                 message = f"the executor lost it: {error!r}"
                 return [failure(Diagnostic(code="worker-died", message=message))]
-        finally:
-            self._futures.discard(future)
-        return [self.submit([task])()[0] for task in tasks]
+        return [self.submit([task], is_retry=True)()[0] for task in tasks]
+
+    def _await(self, future: Future[bytes]) -> None:
+        # When Dask's client gives up on its scheduler, it leaves its futures pending for ever.
+        client = getattr(self._executor, "_client", None)
+        while not future.done():
+            if getattr(client, "status", None) in ("closing", "closed"):
+                raise _executor_error("it lost its scheduler")
+            wait([future], _POLL_SECONDS)
 
     def close(self) -> None:
         """The executor is the caller's, and stays open."""
@@ -58,8 +67,8 @@ class ExecutorPool:
             worker.close()
 
 
-def _executor_error(cause: BaseException) -> Error:
-    return Error(Diagnostic(code="executor", message=f"the executor has failed: {cause!r}"))
+def _executor_error(cause: str) -> Error:
+    return Error(Diagnostic(code="executor", message=f"the executor has failed: {cause}"))
 
 
 # An executor cannot end a hung call and may not survive a crash, so its calls use workers too.
