@@ -132,6 +132,8 @@ class Module:
 
     unused = _surveys.unused
     feature_use = _surveys.feature_use
+    unnatural_layouts = _surveys.unnatural_layouts
+    require_understood = _surveys.require_understood
     dissolve_groups = dissolve_groups
     find_where = _forms.find_where
     add = _declaring.add

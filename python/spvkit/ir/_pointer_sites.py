@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _native
 from spvkit.ir._instructions import Instruction
+from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Module
@@ -26,13 +27,15 @@ class PointerSites(NamedTuple):
 _NO_SITES = PointerSites((), frozenset(), frozenset())
 
 
-def pointer_sites(module: Module, storage_classes: Iterable[str] = ()) -> PointerSites:
+def pointer_sites(module: Module, storage_classes: Iterable[str] = (), pointers: Iterable[Instruction] = ()) -> PointerSites:
     """Find the pointers and handles that `check` rejects, and all that flow to or from them.
 
     Those of `storage_classes` count as rejected wherever they are passed, returned, chosen,
-    stepped, stored or compared. UniformConstant stands for images and samplers too.
+    stepped, stored or compared. UniformConstant stands for images and samplers too. So do
+    `pointers`, other than variables.
     """
-    sites, traced, convergent = _native.pointer_sites(module._handle, list(storage_classes))
+    slots = [slot_in(module, pointer, Instruction) for pointer in pointers]
+    sites, traced, convergent = _native.pointer_sites(module._handle, list(storage_classes), slots)
     if not sites:
         return _NO_SITES
     return PointerSites(

@@ -27,3 +27,16 @@ def feature_use(module: Module, preferred: Iterable[str] = ()) -> dict[str, bool
     `preferred` one offers calls for no other.
     """
     return dict(_native.feature_use(module._handle, list(preferred)))
+
+
+def unnatural_layouts(module: Module) -> frozenset[str]:
+    """Return the ways in which its types' layouts depart from WGSL's.
+
+    They are `row-major`, `matrix-stride`, `array-stride`, `offset`, `gap` and `uniform`.
+    """
+    return frozenset(_native.unnatural_layouts(module._handle))
+
+
+def require_understood(module: Module) -> None:
+    """Refuse if it has an unknown opcode or operand, whose ids `uses` would miss."""
+    _native.require_understood(module._handle)

@@ -17,12 +17,12 @@ class TransposeRowMajor(Pass):
     max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        if not module.decorated("RowMajor"):
+        if "row-major" not in module.unnatural_layouts():
             return []
         from spvkit.passes._layout._planning import RowMajorPlanner
         from spvkit.passes._layout._retyping import retype
 
-        return retype(module, RowMajorPlanner(), self.max_variants)
+        return retype(module, RowMajorPlanner, self.max_variants)
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,12 @@ class DecomposeStridedMatrices(Pass):
     max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        if not module.decorated("MatrixStride"):
+        if module.unnatural_layouts().isdisjoint(("matrix-stride", "row-major")):
             return []
         from spvkit.passes._layout._planning import MatrixStridePlanner
         from spvkit.passes._layout._retyping import retype
 
-        return retype(module, MatrixStridePlanner(), self.max_variants)
+        return retype(module, MatrixStridePlanner, self.max_variants)
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,10 @@ class DecomposeStridedArrays(Pass):
     max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        if not (module.decorated("Offset") or module.decorated("ArrayStride")):
+        tolerated = () if self.wgsl else ("gap", "uniform")
+        if not module.unnatural_layouts().difference(tolerated):
             return []
         from spvkit.passes._layout._padding import ArrayPlanner
         from spvkit.passes._layout._retyping import retype
 
-        return retype(module, ArrayPlanner(self.wgsl), self.max_variants)
+        return retype(module, lambda: ArrayPlanner(self.wgsl), self.max_variants)

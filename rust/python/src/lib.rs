@@ -64,7 +64,7 @@ mod _native {
         can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,
     };
     #[pymodule_export]
-    use crate::surveys::{feature_use, unused};
+    use crate::surveys::{feature_use, require_understood, unnatural_layouts, unused};
     #[pymodule_export]
     use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
     #[pymodule_export]

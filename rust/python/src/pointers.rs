@@ -16,13 +16,15 @@ pub fn pointer_sites(
     py: Python<'_>,
     module: &Module,
     storage_classes: Vec<String>,
+    pointers: Vec<u32>,
 ) -> PyResult<(Vec<u32>, Vec<u32>, Vec<u32>)> {
     module.bulk(py, |state| {
         let named =
             storage_classes.iter().map(|name| enumerant_named(EnumKind::StorageClass, name));
         let classes = named.collect::<Result<Vec<_>, _>>().map_err(Failure::usage)?;
         let problems = state.problems();
-        let sites = rewrite::pointer_sites(&state.module, &problems, &classes)
+        let seeds = pointers.iter().map(|&slot| state.get(slot)).collect::<Result<_, _>>()?;
+        let sites = rewrite::pointer_sites(&state.module, &problems, &classes, seeds)
             .map_err(|why| state.refusal(&why))?;
         let numbers = |slots: Vec<Slot>| slots.into_iter().map(number).collect();
         Ok((numbers(sites.instructions), numbers(sites.traced), numbers(sites.convergent)))

@@ -1,7 +1,7 @@
 //! Queries on what a whole module uses.
 
 use pyo3::prelude::*;
-use spvkit_core::analysis;
+use spvkit_core::{analysis, rewrite};
 
 use crate::module::Module;
 use crate::state::number;
@@ -21,4 +21,20 @@ pub fn feature_use(
     preferred: Vec<String>,
 ) -> PyResult<Vec<(String, Option<bool>)>> {
     module.query(py, |state| Ok(analysis::feature_use(&state.module, &preferred)))
+}
+
+#[pyfunction]
+pub fn unnatural_layouts(py: Python<'_>, module: &Module) -> PyResult<Vec<&'static str>> {
+    module.bulk(py, |state| {
+        let (module, annotations) = state.annotations();
+        Ok(analysis::unnatural_layouts(module, annotations).into_iter().collect())
+    })
+}
+
+#[pyfunction]
+pub fn require_understood(py: Python<'_>, module: &Module) -> PyResult<()> {
+    module.query(py, |state| {
+        let outcome = state.module.instructions().try_for_each(rewrite::require_understood);
+        outcome.map_err(|why| state.refusal(&why))
+    })
 }

@@ -79,7 +79,7 @@ class ArrayPlanner(Planner):
                 element = self._struct(old, limit, is_uniform, stride)
             else:
                 padding = fillers(old, element.size or 0, stride, by_vectors)
-                holder = self._shared(Padded, old, stride, (Field(0, element, 0), *padding))
+                holder = self._shared(Padded, old, stride, (Field(0, element, (0,)), *padding))
         if holder or element.is_changed or layout.type.kind not in _AGGREGATES:
             shape = self._shared(Elements, layout, layout.size, element, holder)
         else:

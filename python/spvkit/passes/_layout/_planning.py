@@ -23,10 +23,21 @@ from spvkit.passes._layout._structs import Field, Struct
 
 # Shapes are walked by recursion, at up to five frames a level.
 _DEEPEST = 100
+_MOST_HOISTED = 256
 
 
 def _key(layout: Layout) -> Hashable:
     return layout.type, layout.stride, layout.matrix_stride, layout.row_major
+
+
+def _rooms(struct: Layout, end: int | None) -> dict[int, int]:
+    """Return, for each member's offset, how far it is to the next member or to `end`."""
+    offsets = sorted(member.offset or 0 for member in struct.members)
+    return {start: stop - start for start, stop in pairwise([*offsets, end] if end else offsets)}
+
+
+def _fits(shape: Shape, room: int) -> bool:
+    return shape.is_possible and (shape.size or 0) <= room
 
 
 class Planner(ABC):
@@ -37,6 +48,8 @@ class Planner(ABC):
         self._shapes: dict[Hashable, Shape] = {}
         self._layouts: dict[Type, Layout] = {}
         self._depths: dict[Type, int] = {}
+        self._leaves: dict[Type, int] = {}
+        """How many members a type has once its structs are taken apart."""
 
     def plan_root(self, type: Type, is_uniform: bool) -> Shape:
         layout = self._layouts.get(type) or type.layout
@@ -54,6 +67,7 @@ class Planner(ABC):
                 continue
             waiting.pop()
             self._depths[layout.type] = 1 + max([self._depths[p.type] for p in parts], default=0)
+            self._leaves[layout.type] = sum(self._leaves[one.type] for one in layout.members) or 1
             if layout.members:
                 self._layouts[layout.type] = layout
         return self._depths[root.type]
@@ -82,21 +96,38 @@ class Planner(ABC):
         self, struct: Layout, limit: int, is_uniform: bool, heeds_room: bool = True
     ) -> list[Field]:
         """Return what each member becomes, in the order of the members."""
-        offsets = sorted(one.offset for one in struct.members if one.offset is not None)
-        rooms = {start: end - start for start, end in pairwise(offsets) if heeds_room}
+        if any(member.offset is None for member in struct.members):
+            return [
+                Field(member.offset, self._plan(member, limit, is_uniform), (source,))
+                for source, member in enumerate(struct.members)
+            ]
+        rooms = _rooms(struct, None) if heeds_room else {}
+        return self._placed(struct, 0, rooms, limit, is_uniform)
+
+    def _placed(
+        self, struct: Layout, start: int, rooms: dict[int, int], limit: int, is_uniform: bool
+    ) -> list[Field]:
+        """Return the fields for the members of a struct that is `start` bytes into the new one."""
         fields = []
         for source, member in enumerate(struct.members):
-            if member.offset is None or len(offsets) < len(struct.members):
-                fields.append(Field(member.offset, self._plan(member, limit, is_uniform), source))
-                continue
-            aligned = min(limit, alignment_at(member.offset))
-            shape = self._fit(member, aligned, rooms.get(member.offset), is_uniform)
-            if is_uniform and self._must_spread(shape):
-                unit = self._plan(scalars_in(member)[0], limit, is_uniform)
-                fields += [Field(member.offset + d, unit, source) for d in scalar_distances(member)]
-            else:
-                fields.append(Field(member.offset, shape, source))
+            offset, room = start + (member.offset or 0), rooms.get(member.offset or 0)
+            parts = self._member(member, offset, room, limit, is_uniform)
+            fields += [part._replace(source=(source, *part.source)) for part in parts]
         return fields
+
+    def _member(
+        self, member: Layout, offset: int, room: int | None, limit: int, is_uniform: bool
+    ) -> list[Field]:
+        shape = self._fit(member, min(limit, alignment_at(offset)), room, is_uniform)
+        if is_uniform and self._must_spread(shape):
+            unit = self._plan(scalars_in(member)[0], limit, is_uniform)
+            return [Field(offset + distance, unit) for distance in scalar_distances(member)]
+        can_hoist = member.members and member.size and self._leaves[member.type] <= _MOST_HOISTED
+        if can_hoist and room and not _fits(shape, room):
+            hoisted = self._placed(member, offset, _rooms(member, room), limit, is_uniform)
+            if all(_fits(one.shape, offset + room - (one.offset or 0)) for one in hoisted):
+                return hoisted
+        return [Field(offset, shape)]
 
     def _must_spread(self, shape: Shape) -> bool:
         """Say whether a member became an array of scalars, which a uniform buffer cannot hold."""
@@ -105,7 +136,8 @@ class Planner(ABC):
 
     @staticmethod
     def _is_changed(struct: Layout, fields: list[Field]) -> bool:
-        return len(fields) != len(struct.members) or any(f.shape.is_changed for f in fields)
+        is_regrouped = len(fields) != len(struct.members)
+        return is_regrouped or any(one.shape.is_changed or one.source[1:] for one in fields)
 
 
 class MatrixPlanner(Planner):

@@ -21,17 +21,16 @@ from spvkit.passes._layout._flat import Flat
 from spvkit.passes._layout._measures import parts_of
 from spvkit.passes._layout._memory import Memory
 from spvkit.passes._layout._shapes import Elements, Place, Same, Shape
-from spvkit.passes._layout._tracing import JOINS, Tracer, indices_of, joined
+from spvkit.passes._layout._tracing import COMPARISONS, JOINS, NOWHERE, Tracer, indices_of, joined
 
 _MOST_PARAMETERS = 255
-_NOWHERE = ("OpConstantNull", "OpUndef")
 # After these, only the pointer's type says what it points to.
 _FORGETTING = (
     *("OpStore", "OpReturnValue", "OpVariable", "OpCompositeConstruct", "OpCompositeInsert"),
     *("OpConstantComposite", "OpSpecConstantComposite"),
 )
 _ADDRESS_USERS = ("OpConvertPtrToU", "OpBitcast", "OpLifetimeStart", "OpLifetimeStop")
-_VARIABLE_POINTER_HINT = "run direct-variable-access first, to remove the variable pointer"
+_POINTER_HINT = "keep a pointer to the struct that holds it, and index from there"
 
 
 class PointerRewriter:
@@ -172,7 +171,7 @@ class PointerRewriter:
             self._join(user)
         elif opcode == "OpFunctionCall":
             self._call(user)
-        elif opcode in ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff"):
+        elif opcode in COMPARISONS:
             self._compare(user)
         elif opcode in ("OpLoad", "OpStore", "OpArrayLength"):
             self._access(user)
@@ -204,7 +203,7 @@ class PointerRewriter:
         if opcode in _FORGETTING:
             if not self._memory.is_default(self._old_types[pointer], shape):
                 message = f"the type of %{pointer.id} cannot say how its pointee is laid out"
-                raise refusal(user, "pointer-layout", message, _VARIABLE_POINTER_HINT)
+                raise refusal(user, "pointer-layout", message, _POINTER_HINT)
             self._holder(pointer)
         elif not shape.is_changed or opcode in _ADDRESS_USERS or _is_non_semantic(user):
             self._real_pointer(pointer, user)
@@ -228,17 +227,17 @@ class PointerRewriter:
     def _join(self, join: Instruction) -> None:
         for position in joined(join):
             pointer = join.operand_definition(position)
-            if pointer.opcode in _NOWHERE:
+            if pointer.opcode in NOWHERE:
                 join.set_operand(position, self._module.declare(pointer.opcode, type=join.type))
             elif self._shapes.get(pointer) != self._shapes.get(join):
                 message = "this chooses between pointers to different layouts"
-                raise refusal(join, "pointer-layout", message, _VARIABLE_POINTER_HINT)
+                raise refusal(join, "pointer-layout", message, _POINTER_HINT)
             elif pointer in self._shapes:
                 self._holder(pointer)
 
     def _compare(self, comparison: Instruction) -> None:
         pointers = comparison.operand_definitions
-        sides = [pointer for pointer in pointers if pointer.opcode not in _NOWHERE] or [*pointers]
+        sides = [pointer for pointer in pointers if pointer.opcode not in NOWHERE] or [*pointers]
         shape, *others = {self._shapes.get(side) for side in sides}
         if shape and not others and not shape.is_virtual:
             type = [type_of(self._holder(side)) for side in sides][-1]
@@ -267,7 +266,7 @@ class PointerRewriter:
 
 def _unnameable(subject: Instruction) -> Exception:
     message = "this needs a pointer to something that becomes separate scalars"
-    return refusal(subject, "pointer-layout", message, _VARIABLE_POINTER_HINT)
+    return refusal(subject, "pointer-layout", message, _POINTER_HINT)
 
 
 def _is_non_semantic(user: Instruction) -> bool:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from spvkit.errors import Diagnostic
-from spvkit.ir import Module
+from spvkit.ir import Instruction, Module
 from spvkit.passes._base import counted
-from spvkit.passes._compact_ids import CompactIds
 from spvkit.passes._layout._lowering import lower_accesses
 from spvkit.passes._layout._memory import Memory
 from spvkit.passes._layout._planning import Planner
@@ -13,20 +14,26 @@ from spvkit.passes._layout._pointers import PointerRewriter
 from spvkit.passes._layout._tracing import Tracer
 
 
-def retype(module: Module, planner: Planner, max_variants: int) -> list[Diagnostic]:
-    memory = Memory(module, planner)
+def retype(module: Module, planner: Callable[[], Planner], max_variants: int) -> list[Diagnostic]:
+    memory = Memory(module, planner())
     if not memory.has_work:
         return []
-    # An unknown instruction could use a pointer unseen. Renumbering refuses just such modules.
-    CompactIds().apply(module.copy())
+    module.require_understood()
     tracer = Tracer(module, memory, max_variants)
     tracer.trace()
+    notes = []
+    if stuck := tracer.stuck_pointers():
+        tracer.variants.finish()
+        notes = _make_direct(module, [one for one in stuck if one.is_live], max_variants)
+        memory = Memory(module, planner())
+        tracer = Tracer(module, memory, max_variants)
+        tracer.trace()
     memory.retype()
     lower_accesses(module, tracer)
     spent = PointerRewriter(module, memory, tracer).run()
     variants = tracer.variants.finish()
     module.prune(*spent, *memory.leftovers())
-    notes = [
+    notes += [
         pointer.diagnostic("retyped", f"retyped %{pointer.id}")
         for pointer in tracer.shapes
         if pointer.is_live and pointer.opcode == "OpVariable"
@@ -35,3 +42,10 @@ def retype(module: Module, planner: Planner, max_variants: int) -> list[Diagnost
         message = f"made {counted(len(variants), 'function variant')}"
         notes.append(Diagnostic(code="specialized", message=message))
     return notes
+
+
+def _make_direct(module: Module, pointers: list[Instruction], budget: int) -> list[Diagnostic]:
+    """Turn these pointers, and all that flow to or from them, into indices."""
+    from spvkit.passes._direct_access.driver import rewrite_module
+
+    return rewrite_module(module, module.pointer_sites(pointers=pointers), frozenset(), budget)

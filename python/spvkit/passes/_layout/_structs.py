@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from spvkit.ir import Layout, Type
@@ -21,52 +24,80 @@ class Field(NamedTuple):
 
     offset: int | None
     shape: Shape
-    source: int | None = None
-    """The old member that it stands for, or is a scalar of. Padding has none."""
+    source: tuple[int, ...] = ()
+    """The way to the old member that it stands for, or is a scalar of. Padding has none."""
 
 
-class Struct(Shape):
-    def __init__(self, layout: Layout, size: int | None, fields: tuple[Field, ...]) -> None:
-        super().__init__(layout, size, max(field.shape.alignment for field in fields))
-        self.fields = fields
-        self.is_possible = all(field.shape.is_possible for field in fields)
-        self.end = max((field.offset or 0) + field.shape.end for field in fields)
-        self._indices: dict[int, list[int]] = {}
-        for index, field in enumerate(fields):
-            if field.source is not None:
-                self._indices.setdefault(field.source, []).append(index)
-        self._parts = {source: self._part(source) for source in self._indices}
+class _Members(Shape):
+    """A struct whose members are among the fields of `holder`."""
 
-    def _part(self, source: int) -> Shape:
-        indices, member = self._indices[source], self.layout.members[source]
-        if len(indices) == 1:
-            return self.fields[indices[0]].shape
-        start = member.offset or 0
-        return Spread(
-            member, self, {(self.fields[one].offset or 0) - start: one for one in indices}
-        )
+    def _find_members(self, holder: Struct, indices: Iterable[int], depth: int) -> None:
+        groups: dict[int, list[int]] = {}
+        for index in indices:
+            groups.setdefault(holder.fields[index].source[depth], []).append(index)
+        self._parts: dict[int, Shape] = {}
+        self._indices: dict[int, int] = {}
+        for source, group in groups.items():
+            member, first = self.layout.members[source], holder.fields[group[0]]
+            if len(first.source) > depth + 1:
+                self._parts[source] = Hoisted(member, holder, group, depth + 1)
+            elif len(group) > 1:
+                start = first.offset or 0
+                distances = {(holder.fields[one].offset or 0) - start: one for one in group}
+                self._parts[source] = Spread(member, holder, distances)
+            else:
+                self._parts[source], self._indices[source] = first.shape, group[0]
 
     def part(self, index: int) -> Shape:
         return self._parts[index]
 
     def step(self, place: Place, index: Index, code: Code) -> Place:
         assert isinstance(index, int), "tracing refuses any other index into a struct"
-        indices = self._indices[index]
-        return place.into(self._parts[index], *(indices if len(indices) == 1 else ()))
+        indices = [self._indices[index]] if index in self._indices else []
+        return place.into(self._parts[index], *indices)
+
+
+class Hoisted(_Members):
+    """A struct whose members move into the one that held it, so that it has no trailing padding."""
+
+    is_virtual = True
+
+    def __init__(self, layout: Layout, holder: Struct, indices: list[int], depth: int) -> None:
+        super().__init__(layout)
+        self._holder = holder
+        self._find_members(holder, indices, depth)
+
+    def _make_type(self) -> Type:
+        return self._holder.stored
+
+
+class Struct(_Members):
+    def __init__(self, layout: Layout, size: int | None, fields: tuple[Field, ...]) -> None:
+        super().__init__(layout, size, max(field.shape.alignment for field in fields))
+        self.fields = fields
+        self.is_possible = all(field.shape.is_possible for field in fields)
+        self.end = max((field.offset or 0) + field.shape.end for field in fields)
+        self._find_members(self, [index for index, one in enumerate(fields) if one.source], 0)
 
     def _make_type(self) -> Type:
         struct = _declare(self.type, self.fields).copy_annotations(self.type)
-        old = self.type.member_decorations
-        shared = {name: () for name in _ACCESS_DECORATIONS if all(name in one for one in old)}
+        decorations_of = cache(lambda type: type.member_decorations)
+        old = decorations_of(self.type)
+        shared = [name for name in _ACCESS_DECORATIONS if all(name in one for one in old)]
+        counts, numbers = Counter(field.source for field in self.fields), Counter[Hashable]()
         for index, field in enumerate(self.fields):
-            decorations = shared if field.source is None else old[field.source]
+            layout, names, decorations = self.layout, [], dict.fromkeys(shared, ())
+            for source in field.source:
+                decorations |= decorations_of(layout.type)[source]
+                layout = layout.members[source]
+                names += [layout.name] if layout.name else []
             for name, parameters in decorations.items():
                 if name != "Offset" and name not in _MATRIX_DECORATIONS:
                     struct.decorate(name, *parameters, member=index)
-        for source, indices in self._indices.items():
-            stem = self.layout.members[source].name
-            for number, index in enumerate(indices if stem else ()):
-                struct.set_member_name(index, stem if len(indices) == 1 else f"{stem}_{number}")
+            if names:
+                names += [str(numbers[field.source])] * (counts[field.source] > 1)
+                struct.set_member_name(index, "_".join(names))
+                numbers[field.source] += 1
         return struct
 
 
@@ -94,7 +125,7 @@ def _declare(neighbour: Type, fields: tuple[Field, ...]) -> Type:
             struct.decorate("RowMajor" if is_row_major else "ColMajor", member=index)
             if stride is not None:
                 struct.decorate("MatrixStride", stride, member=index)
-        if field.source is None:
+        if not field.source:
             struct.set_member_name(index, f"padding_{field.offset}")
     return struct
 

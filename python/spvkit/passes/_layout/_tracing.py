@@ -24,6 +24,10 @@ Signature: TypeAlias = tuple[Shape | None, ...]
 """The shape behind each argument, or `None` for its type's default."""
 
 JOINS = ("OpPhi", "OpSelect")
+COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
+NOWHERE = ("OpConstantNull", "OpUndef")
+_ESCAPES = {"OpStore": 1, "OpReturnValue": 0}
+_WATCHED = frozenset((*JOINS, *COMPARISONS, *STEPPING_CHAINS, *_ESCAPES))
 
 
 def indices_of(derived: Instruction) -> tuple[Instruction, ...]:
@@ -42,6 +46,7 @@ class Tracer:
     def __init__(self, module: Module, memory: Memory, max_variants: int) -> None:
         self._memory = memory
         self.shapes: dict[Instruction, Shape] = {}
+        self._watched: dict[Instruction, None] = {}
         self.calls: dict[Instruction, Function] = {}
         """The variant that each call must go to. They are redirected once all cloning is done."""
         self.variants: Variants[Signature] = Variants(
@@ -73,6 +78,24 @@ class Tracer:
         """Return its shape, if that is a changed one."""
         shape = self.shapes.get(pointer)
         return shape if shape and shape.is_changed else None
+
+    def stuck_pointers(self) -> list[Instruction]:
+        """Return the logical pointers that go where no one type could say their layout."""
+        stuck = [pointer for user in self._watched for pointer in self._stuck_at(user)]
+        return [one for one in stuck if type_of(one).storage_class != "PhysicalStorageBuffer"]
+
+    def _stuck_at(self, user: Instruction) -> list[Instruction]:
+        opcode = user.opcode
+        if opcode in _ESCAPES:
+            value = user.operand_definition(_ESCAPES[opcode])
+            return [value] if self._unusual_shape(value) else []
+        if opcode in JOINS:
+            sides = [user, *map(user.operand_definition, joined(user))]
+            shape, *others = {self.shapes.get(one) for one in sides if one.opcode not in NOWHERE}
+            return [user] if others or (shape and shape.is_virtual) else []
+        pointers = user.operand_definitions
+        is_virtual = any(self.shapes[one].is_virtual for one in pointers if one in self.shapes)
+        return [*pointers, user] if is_virtual else []
 
     def _seeds(self) -> dict[Function, list[Instruction]]:
         """Return where tracing starts in each function."""
@@ -108,8 +131,10 @@ class Tracer:
         waiting = deque(starts)
         while waiting:
             value = waiting.popleft()
-            if value.opcode == "OpFunctionCall":
+            if (opcode := value.opcode) == "OpFunctionCall":
                 calls[value] = None
+            elif opcode in _WATCHED:
+                self._watched[value] = None
             shape = self._evaluate(value)
             if shape is not None and shape != self.shapes.get(value):
                 self.shapes[value] = shape

@@ -28,13 +28,14 @@ pub struct PointerSites {
 }
 
 /// The webs with a fault in `problems`, or with an indirect use of a pointer in one of `classes`.
-/// UniformConstant stands for images and samplers too.
-pub fn pointer_sites(
-    module: &Module,
+/// UniformConstant stands for images and samplers too. The webs of `seeds` are added.
+pub fn pointer_sites<'m>(
+    module: &'m Module,
     problems: &[Diagnostic],
     classes: &[u32],
+    mut seeds: Vec<Instruction<'m>>,
 ) -> Result<PointerSites, Diagnostic> {
-    let mut seeds = Vec::new();
+    seeds.retain(|&seed| seed.gives_reference() && !is_ordinary_variable(seed));
     for slot in problems.iter().filter(|p| is_pointer_fault(p)).filter_map(|p| p.instruction) {
         seed_fault(module.get(slot), &mut seeds);
     }
