@@ -49,15 +49,16 @@ class Pointer:
 class Program:
     """Moves values among three buffers. Index `n` is also read from a fourth, as `%d{n}`."""
 
-    def __init__(self, seed, scalars=tuple(SCALAR_SIZES), is_physical=False, env=None):
+    def __init__(self, seed, scalars=tuple(SCALAR_SIZES), is_physical=False, is_loose=False):
+        """If it `is_loose`, it has variable pointers to matrices, which Vulkan forbids."""
         pick = self._pick = random.Random(seed)
         envs = ["vulkan1.0", "vulkan1.1", "vulkan1.1spv1.4", "vulkan1.2", "vulkan1.3"]
-        self.env = env or pick.choice(envs[3:] if is_physical else envs)
+        self.env = pick.choice(envs[3:] if is_physical else envs)
         self._is_new = self.env not in envs[:2]
         self._rules = pick.choice(["relaxed", "scalar"])
         self.flags = layouts.SCALAR if self._rules == "scalar" else ("--relax-block-layout",)
         self._scalars = pick.sample(scalars, pick.randint(1, 2))
-        self._is_physical = is_physical
+        self._is_physical, self._is_loose = is_physical, is_loose
         self._storage = "PhysicalStorageBuffer" if is_physical else "StorageBuffer"
         if self.env == "vulkan1.0" and pick.random() < 0.5:
             self._storage = "Uniform"
@@ -225,7 +226,7 @@ class Program:
 
     def _aligned(self, pointer):
         is_needed = self._is_physical and pointer.binding < 2
-        size = min(one.stop - one.start for one in pointer.scalars)
+        size = max(one.stop - one.start for one in pointer.scalars)
         return f"Aligned {max(size, min(pointer.start & -pointer.start, 16))}" * is_needed
 
     def _load(self, pointer, type):
@@ -294,17 +295,15 @@ class Program:
             lambda: self._phi(type, pointer.name, other.name),
             lambda: self._through_function(type, pointer.name),
         ]
-        if self.varies_matrices or "matrix" not in str([root.type.form for root in self._roots]):
+        if self._is_loose or "matrix" not in str([root.type.form for root in self._roots]):
             return replace(pointer, name=self._pick.choice(choices)())
         return pointer
-
-    varies_matrices = False
 
     def _statement(self):
         target = self._varied(self._find(self._roots[:2], lambda _: True))
         source = self._find(self._roots, lambda one: one.name == target.type.name)
-        if self._pick.random() < 0.3 and (self._is_new or not self._is_physical):
-            masks = [self._aligned(one) or "None" for one in (target, source)] * self._is_physical
+        if self._pick.random() < 0.3 and not (self._is_physical and source.binding == 2):
+            masks = [self._aligned(one) for one in (target, source)] * self._is_physical
             self._body.append(f"OpCopyMemory {target.name} {source.name} {' '.join(masks)}")
             scalars = [self.expected[source.binding][one] for one in source.scalars]
         else:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from spvkit.ir import Function, Instruction, Module, Type
+from spvkit.passes._layout._bits import cast, from_cells, to_cells
 from spvkit.passes._layout._code import Code, MemoryOperands, refusal, type_of
 from spvkit.passes._layout._copies import Copy
-from spvkit.passes._layout._flat import Flat
+from spvkit.passes._layout._flat import Flat, Run, Units
 from spvkit.passes._layout._loops import Scratch, Side, converted, counted_loop
 from spvkit.passes._layout._measures import distance_to, parts_of
 from spvkit.passes._layout._shapes import Place, Shape, Transposed
@@ -81,6 +82,13 @@ class Accesses:
     def _load_unit(
         self, place: Place, shape: Flat, memory: MemoryOperands, code: Code
     ) -> Instruction:
+        if isinstance(run := shape.run, Units) and run.is_recut:
+            first, *rest = run.cells(place, code)
+            cells = [self._load(first, memory, code)]
+            cells += [self._load(one, memory.moved(run.cell_size), code) for one in rest]
+            if shift := run.shift(place, code):
+                cells = [code.arithmetic("OpShiftRightLogical", cells[0], shift)]
+            return from_cells(cells, shape.type, code)
         (_, chosen), *others = shape.run.candidates(place, code).items()
         if others:
             memory = memory.moved(shape.run.unit_size)
@@ -89,7 +97,7 @@ class Accesses:
             operands = code.word(place.pending), code.value(position)
             is_it = code.emit("OpIEqual", *operands, type=self._module.get_type("Bool"))
             value = _select(is_it, self._load(other, memory, code), value, code)
-        return _cast(value, shape.type, code)
+        return cast(value, shape.type, code)
 
     def _store(self, place: Place, value: Instruction, memory: MemoryOperands, code: Code) -> None:
         shape = place.shape
@@ -99,10 +107,7 @@ class Accesses:
             rows = code.emit("OpTranspose", value, type=shape.rows.type)
             self._store(place.into(shape.rows), rows, memory, code)
         elif isinstance(shape, Flat) and not parts_of(shape.layout):
-            unit, *others = shape.run.candidates(place, code).values()
-            if others:
-                raise refusal(code.anchor, "unexpected-instruction", "this writes a uniform buffer")
-            self._store(unit, _cast(value, unit.shape.type, code), memory, code)
+            self._store_unit(place, shape.run, value, memory, code)
         elif shape.is_looped:
             self._call_helper("store", [Side(place, memory)], [value], code)
         else:
@@ -110,6 +115,16 @@ class Accesses:
                 target = place.step(index, code)
                 part = code.emit("OpCompositeExtract", value, index, type=target.shape.type)
                 self._store(target, part, memory.moved(distance_to(shape.layout, index)), code)
+
+    def _store_unit(
+        self, place: Place, run: Run, value: Instruction, memory: MemoryOperands, code: Code
+    ) -> None:
+        if not isinstance(run, Units) or run.is_packed:
+            raise refusal(code.anchor, "unexpected-instruction", "this writes a uniform buffer")
+        type = run.cell.type
+        parts = to_cells(value, type, code) if run.is_recut else [cast(value, type, code)]
+        for number, (cell, part) in enumerate(zip(run.cells(place, code), parts, strict=True)):
+            self._store(cell, part, memory.moved(number * run.cell_size), code)
 
     def _copy(self, source: Side, target: Side, code: Code) -> None:
         shape = target.place.shape
@@ -157,10 +172,6 @@ class Accesses:
         else:
             local.write(self._load(first.place, first.memory, loop.body), loop.body, loop.index)
             loop.after.anchor.replace("OpReturnValue", local.read(loop.after))
-
-
-def _cast(value: Instruction, type: Type, code: Code) -> Instruction:
-    return value if value.type == type else code.emit("OpBitcast", value, type=type)
 
 
 def _select(condition: Instruction, yes: Instruction, no: Instruction, code: Code) -> Instruction:

@@ -8,6 +8,7 @@ from spvkit.ir import Layout, Type
 from spvkit.passes._layout._code import Code, Index, refusal
 from spvkit.passes._layout._measures import (
     UNIFORM_ALIGNMENT,
+    WORD_SIZE,
     count_of,
     distance_to,
     extent,
@@ -47,13 +48,22 @@ class Flat(Shape):
 
 
 class Run(Flat):
-    """The whole of a flattened type."""
+    """The whole of a flattened type. Its unit is its narrowest scalar."""
 
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, self)
-        # An integer if there is one, so that its atomics need no other type.
-        self.unit = min(scalars_in(layout), key=lambda scalar: scalar.type.kind != "Int")
-        self.unit_size = self.alignment = self.unit.size or 1
+        self._scalars = scalars_in(layout)
+        self.unit_size = self.cell_size = min(scalar.size or 1 for scalar in self._scalars)
+        self.alignment = self.unit_size
+
+    @cached_property
+    def cell(self) -> Shape:
+        """What memory is made of. An integer if it has one, so that atomics need no other type."""
+        integers = [one for one in self._scalars if one.type.kind == "Int"]
+        found = next((one for one in integers if one.size == self.cell_size), None)
+        if found or not self.is_recut:
+            return Same(found or self._scalars[0])
+        return Same(self.type.module.get_type("Int", self.cell_size * 8, 0).layout)
 
     def candidates(self, place: Place, code: Code) -> dict[int, Place]:
         """Return where the scalar at a place is. If that takes a choice, the keys are to match."""
@@ -67,49 +77,85 @@ class Units(Run):
         super().__init__(layout)
         self._fits = fits
         self.is_packed = is_packed
-        self.alignment = UNIFORM_ALIGNMENT if is_packed else self.unit_size
-        self._lanes = self.alignment // self.unit_size
+        if is_packed:
+            self.cell_size, self.alignment = max(self.unit_size, WORD_SIZE), UNIFORM_ALIGNMENT
+        # A narrow float cannot simply be cast to an integer of its width, for want of Int16.
+        is_narrow_mix = self.unit_size < WORD_SIZE and len(self._scalars) > 1
+        self.is_recut = is_narrow_mix or any(one.size != self.cell_size for one in self._scalars)
+        self._lanes = self.alignment // self.cell_size
         self.size = round_up(extent(layout) or 0, self.alignment)
         self.is_possible = not self._obstacle
 
     @cached_property
     def _obstacle(self) -> str | None:
-        scalars = scalars_in(self.layout)
         distances = [(one.stride or 0) | (one.offset or 0) for one in within(self.layout)]
         if not self.size:
             return "its size is not known"
         if not self._fits:
             return "it overlaps what follows it, or is not aligned even for its scalars"
-        if any(one.size != self.unit_size or one.type.width is None for one in scalars):
-            return "its scalars are not all numbers of one width"
+        if any(one.type.width is None for one in self._scalars):
+            return "its scalars are not all numbers"
         if any(distance % self.unit_size for distance in distances):
             return "its scalars are not aligned"
-        if self.unit_size < 4 and (self.is_packed or len(scalars) > 1):
-            return "its scalars are narrower than 32 bits"
+        if self.is_recut and not all(_can_recut(one.type) for one in self._scalars):
+            return "its narrow floats cannot be made from bits without Float16"
+        module = self.type.module
+        if self.is_recut and self.cell_size < WORD_SIZE:
+            # spirv-val allows no cast of an address to a pointer to storage-only types.
+            is_storage_only = not module.has_capability(f"Int{self.cell_size * 8}")
+            if is_storage_only and module.has_capability("PhysicalStorageBufferAddresses"):
+                return f"with physical pointers its mixed widths need Int{self.cell_size * 8}"
         return None
 
     def _make_type(self) -> Type:
         if self._obstacle:
             message = f"%{self.type.id} must be laid out as bare scalars, but {self._obstacle}"
             raise refusal(self.type, "cannot-lay-out", message)
-        module, unit = self.type.module, self.unit.type
-        element = module.vector_type(unit, self._lanes) if self.is_packed else unit
+        module, cell = self.type.module, self.cell.type
+        element = module.vector_type(cell, self._lanes) if self.is_packed else cell
         count = (self.size or 0) // self.alignment
         return module.array_type(element, count, stride=self.alignment)
 
     def candidates(self, place: Place, code: Code) -> dict[int, Place]:
-        return {0: place.into(Same(self.unit), *self._indices(place.pending, code))}
+        return {0: self.cells(place, code)[0]}
+
+    def cells(self, place: Place, code: Code) -> list[Place]:
+        """Return the cells that the scalar at a place lies in."""
+        first = _quotient(place.pending, self.cell_size // self.unit_size, code)
+        count = (place.shape.layout.size or 0) // self.cell_size or 1
+        positions = [code.scaled_sum(number, first, 1) for number in range(count)]
+        return [place.into(self.cell, *self._indices(one, code)) for one in positions]
+
+    def shift(self, place: Place, code: Code) -> Index:
+        """Return how many bits into its cell the scalar at a place is."""
+        if (place.shape.layout.size or 0) >= self.cell_size:
+            return 0
+        units = _remainder(place.pending, self.cell_size // self.unit_size, code)
+        return code.scaled_sum(0, units, self.unit_size * 8)
 
     def _indices(self, position: Index, code: Code) -> tuple[Index, ...]:
         if not self.is_packed:
             return (position,)
-        if isinstance(position, int):
-            return divmod(position, self._lanes)
-        shift, mask = self._lanes.bit_length() - 1, self._lanes - 1
-        return (
-            code.arithmetic("OpShiftRightLogical", position, shift),
-            code.arithmetic("OpBitwiseAnd", position, mask),
-        )
+        return _quotient(position, self._lanes, code), _remainder(position, self._lanes, code)
+
+
+def _can_recut(scalar: Type) -> bool:
+    if scalar.kind == "Int" or (scalar.width or 0) >= WORD_SIZE * 8:
+        return True
+    return scalar.instruction.operands == (16,) and scalar.module.has_capability("Float16")
+
+
+def _quotient(number: Index, power_of_two: int, code: Code) -> Index:
+    if isinstance(number, int):
+        return number // power_of_two
+    shift = power_of_two.bit_length() - 1
+    return code.arithmetic("OpShiftRightLogical", number, shift) if shift else number
+
+
+def _remainder(number: Index, power_of_two: int, code: Code) -> Index:
+    if isinstance(number, int):
+        return number % power_of_two
+    return code.arithmetic("OpBitwiseAnd", number, power_of_two - 1)
 
 
 class PackedBlock(Units):
@@ -145,7 +191,7 @@ class Spread(Run):
     def candidates(self, place: Place, code: Code) -> dict[int, Place]:
         known = place.pending
         positions = [known] if isinstance(known, int) and known in self._members else self._members
-        return {one: place.into(Same(self.unit), self._members[one]) for one in positions}
+        return {one: place.into(self.cell, self._members[one]) for one in positions}
 
 
 def scalar_distances(layout: Layout) -> list[int]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from spvkit.ir import Layout
 
+WORD_SIZE = 4
 UNIFORM_ALIGNMENT = 16
 """What arrays and structs are aligned to in a uniform buffer."""
 ANY_ALIGNMENT = 256

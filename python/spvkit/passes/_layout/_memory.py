@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from spvkit.ir import Module, Type
 from spvkit.passes._layout._code import DERIVING, pointee, refusal
 from spvkit.passes._layout._measures import parts_of
 from spvkit.passes._layout._planning import Planner
-from spvkit.passes._layout._shapes import Shape
+from spvkit.passes._layout._shapes import Elements, Shape
 
 _ARRAYS = ("Array", "RuntimeArray")
 _LOCAL_CLASSES = ("Function", "Private", "Workgroup")
@@ -65,6 +65,7 @@ class Memory:
         self._has_laid_out_workgroup = module.has_capability("WorkgroupMemoryExplicitLayoutKHR")
         self._kept: set[Type] = set()
         self._replaced: set[Type] = set()
+        self._padded: set[tuple[Type, Hashable]] = set()
         self._plan_pointers()
         self._to_strip = self._plan_stripping()
 
@@ -102,6 +103,8 @@ class Memory:
         while waiting:
             shape = waiting.pop()
             (self._replaced if shape.is_changed else self._kept).add(shape.type)
+            if isinstance(shape, Elements) and shape.is_padded:
+                self._padded.add((shape.part(0).type, (shape.layout.stride,)))
             if shape.is_changed:
                 new = set(map(shape.part, range(len(parts_of(shape.layout))))) - seen
                 seen |= new
@@ -137,6 +140,10 @@ class Memory:
             pointer.instruction.set_operand(1, type)
         for type, name, member in self._to_strip:
             type.undecorate(name, member=member)
+
+    def steps_over_padded_elements(self, pointer: Type) -> bool:
+        """Say whether its ArrayStride is that of an array whose elements go into structs."""
+        return (pointee(pointer), pointer.decorations.get("ArrayStride")) in self._padded
 
     def is_default(self, pointer: Type, shape: Shape) -> bool:
         return self.defaults[pointer] == shape if pointer in self.defaults else not shape.is_changed

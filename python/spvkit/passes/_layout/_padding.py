@@ -14,6 +14,7 @@ from spvkit.passes._layout._measures import (
     round_up,
     scalars_in,
     vector_alignment,
+    within,
 )
 from spvkit.passes._layout._planning import Planner
 from spvkit.passes._layout._shapes import Elements, Same, Shape
@@ -45,7 +46,9 @@ class ArrayPlanner(Planner):
 
     def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> Shape:
         limit, valid = ANY_ALIGNMENT, None
-        while limit:
+        # Any less, and a uniform buffer would need a layout feature that it did without.
+        least = UNIFORM_ALIGNMENT if is_uniform and _is_standard(layout, aligned, room) else 1
+        while limit >= least:
             shape = self._plan(layout, limit, is_uniform)
             if shape.is_possible and shape.alignment <= aligned:
                 if room is None or (shape.size or 0) <= room:
@@ -55,7 +58,7 @@ class ArrayPlanner(Planner):
             limit = min(aligned, shape.alignment // 2, limit // 2)
         # What follows lies in its trailing padding. Vulkan may allow that, though WGSL does not.
         flat = self._flatten(layout, aligned, room, is_uniform)
-        return flat if flat.is_possible else valid or flat
+        return flat if flat.is_possible and not flat.is_recut else valid or flat
 
     def _flatten(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> Shape:
         size = extent(layout) or 0
@@ -158,6 +161,15 @@ class ArrayPlanner(Planner):
         if not suits_uniform:
             self._unfit_for_uniform.add(shape)
         return shape
+
+
+def _is_standard(layout: Layout, aligned: int, room: int | None) -> bool:
+    """Say whether it is an array or struct that keeps to the rules of std140."""
+    has_room = room is None or round_up(extent(layout) or 0, UNIFORM_ALIGNMENT) <= room
+    if layout.type.kind not in _AGGREGATES or aligned < UNIFORM_ALIGNMENT or not has_room:
+        return False
+    strides = [one.stride for one in within(layout) if one.type.kind in _AGGREGATES]
+    return not any((stride or 0) % UNIFORM_ALIGNMENT for stride in strides)
 
 
 def _is_block(type: Type) -> bool:

@@ -37,7 +37,7 @@ def _rooms(struct: Layout, end: int | None) -> dict[int, int]:
 
 
 def _fits(shape: Shape, room: int) -> bool:
-    return shape.is_possible and (shape.size or 0) <= room
+    return shape.is_possible and not shape.is_recut and (shape.size or 0) <= room
 
 
 class Planner(ABC):

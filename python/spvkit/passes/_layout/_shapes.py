@@ -39,6 +39,8 @@ class Shape:
     """Whether `stored` can be made. If not, reading it refuses."""
     is_virtual = False
     """Whether no pointer can name it, so that it takes one to its holder and a pending index."""
+    is_recut = False
+    """Whether its scalars are kept as the bits of integers of another width."""
     matrix: tuple[int | None, bool] | None = None
     """The stride, and whether it is row-major, for a member that holds its matrices."""
 
@@ -118,6 +120,7 @@ class Elements(Shape):
         super().__init__(layout, size, (holder or element).alignment)
         self._element = element
         self._holder = holder
+        self.is_padded = holder is not None
         self.matrix = None if holder else element.matrix
         self.is_possible = element.is_possible
         self.end = ((self.count or 1) - 1) * (layout.stride or 0) + (holder or element).end

@@ -10,13 +10,12 @@ from typing import NamedTuple
 from spvkit.ir import Layout, Type
 from spvkit.passes._layout._code import Code, Index
 from spvkit.passes._layout._flat import Spread
-from spvkit.passes._layout._measures import UNIFORM_ALIGNMENT, round_up, scalars_in
+from spvkit.passes._layout._measures import UNIFORM_ALIGNMENT, WORD_SIZE, round_up, scalars_in
 from spvkit.passes._layout._shapes import Place, Shape
 
 _MATRIX_DECORATIONS = ("RowMajor", "ColMajor", "MatrixStride")
 # A buffer counts as having one of these only if every member has it, padding included.
 _ACCESS_DECORATIONS = ("NonWritable", "NonReadable", "Coherent", "Volatile", "Restrict")
-_WORD_SIZE = 4
 
 
 class Field(NamedTuple):
@@ -148,9 +147,9 @@ class Filler(Shape):
 
     def _make_type(self) -> Type:
         module, count = self.type.module, (self.size or 0) // self.alignment
-        unit = self.type if self.alignment < _WORD_SIZE else module.int_type()
-        if self.alignment > _WORD_SIZE:
-            unit = module.vector_type(unit, self.alignment // _WORD_SIZE)
+        unit = self.type if self.alignment < WORD_SIZE else module.int_type()
+        if self.alignment > WORD_SIZE:
+            unit = module.vector_type(unit, self.alignment // WORD_SIZE)
         return unit if count == 1 else module.array_type(unit, count, stride=self.alignment)
 
 
@@ -163,8 +162,8 @@ def is_dense_filler(shape: Shape) -> bool:
 def fillers(owner: Layout, start: int, end: int, by_vectors: bool) -> list[Field]:
     """Return padding for a gap in `owner`. A uniform buffer's arrays must be `by_vectors`."""
     # The module may have no capability for any narrow type but its own.
-    scalar = min(scalars_in(owner), key=lambda one: one.size or _WORD_SIZE)
-    unit = min(scalar.size or _WORD_SIZE, _WORD_SIZE)
+    scalar = min(scalars_in(owner), key=lambda one: one.size or WORD_SIZE)
+    unit = min(scalar.size or WORD_SIZE, WORD_SIZE)
     if not by_vectors:
         count = (end - start) // unit
         return [Field(start, Filler(scalar, unit, count))] if count > 0 else []

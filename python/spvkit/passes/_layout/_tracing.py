@@ -44,6 +44,7 @@ class Tracer:
     """A pointer is *traced* if its shape is a changed one, or its type is being rewritten."""
 
     def __init__(self, module: Module, memory: Memory, max_variants: int) -> None:
+        self._module = module
         self._memory = memory
         self.shapes: dict[Instruction, Shape] = {}
         self._watched: dict[Instruction, None] = {}
@@ -82,6 +83,10 @@ class Tracer:
     def stuck_pointers(self) -> list[Instruction]:
         """Return the logical pointers that go where no one type could say their layout."""
         stuck = [pointer for user in self._watched for pointer in self._stuck_at(user)]
+        # Only an element of an array may be stepped from, and these will be members.
+        for chain in self._module.find(*STEPPING_CHAINS):
+            if self._memory.steps_over_padded_elements(type_of(chain.operand_definition(0))):
+                stuck.append(chain)
         return [one for one in stuck if type_of(one).storage_class != "PhysicalStorageBuffer"]
 
     def _stuck_at(self, user: Instruction) -> list[Instruction]:
