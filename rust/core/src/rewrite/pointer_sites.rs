@@ -36,8 +36,13 @@ pub fn pointer_sites<'m>(
     mut seeds: Vec<Instruction<'m>>,
 ) -> Result<PointerSites, Diagnostic> {
     seeds.retain(|&seed| seed.gives_reference() && !is_ordinary_variable(seed));
-    for slot in problems.iter().filter(|p| is_pointer_fault(p)).filter_map(|p| p.instruction) {
-        seed_fault(module.get(slot), &mut seeds);
+    for problem in problems.iter().filter(|problem| is_pointer_fault(problem)) {
+        let Some(found) = problem.instruction.map(|slot| module.get(slot)) else { continue };
+        seed_fault(found, &mut seeds);
+        // A call's result can be at fault though its arguments are not.
+        if found.op() == Op::FunctionCall && problem.code == "variable-pointer" {
+            seeds.extend(found.gives_reference().then_some(found));
+        }
     }
     if !classes.is_empty() && !module.summary().has_physical_addressing() {
         module.instructions().for_each(|found| seed_indirect(found, classes, &mut seeds));
