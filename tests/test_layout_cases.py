@@ -338,14 +338,59 @@ def test_a_pointer_that_steps_over_changed_elements():
         OpStore %scalar %half"""
     annotations = "OpDecorate %to_Pair ArrayStride 64"
     module = assembled(body, preamble=VARIABLE_POINTERS, annotations=annotations)
-    layouts.rewrite(module, flags=("--relax-logical-pointer",))
+    spvkit.run(module, *PASSES)
+    assert not layouts.complaint(module, "vulkan1.1")
+    expected = bytearray(layouts.BUFFERS[0])
+    struct.pack_into("<f", expected, 464 + 64 + 2 * 8 + 4, 0.5)
+    assert layouts.execute(module)[0] == expected
 
 
-def test_a_choice_between_layouts_is_refused():
-    body = "%either = OpSelect %to_vec3 %yes %a_tight %a_aligned\nOpCopyMemory %either %b_aligned"
-    diagnostic = refusal(assembled(body, preamble=VARIABLE_POINTERS), *PASSES)
-    assert diagnostic.code == "pointer-layout"
-    assert "OpSelect" in diagnostic.instruction
+@pytest.mark.parametrize("sides", ["%a_tight %a_aligned", "%a_aligned %a_tight"])
+def test_a_choice_between_layouts_becomes_a_branch_and_other_choices_stay(sides):
+    body = f"""
+        %either = OpSelect %to_vec3 %yes {sides}
+        OpCopyMemory %either %b_aligned
+        %scalar = OpSelect %to_float %yes %a_first %b_first
+        OpStore %scalar %half"""
+    module = layouts.rewrite(assembled(body, preamble=VARIABLE_POINTERS))
+    chosen = [one.type.element for one in module.find("OpSelect") if one.type.kind == "Pointer"]
+    assert [type.kind for type in chosen] == ["Float"]
+
+
+@pytest.mark.parametrize("name", [PASSES[0], "direct-variable-access:only-illegal=true"])
+def test_a_function_returns_a_pointer_into_matrices_of_two_layouts(name):
+    body = """
+        %source = OpFunctionCall %to_vec3 %second %b_wide
+        %target = OpFunctionCall %to_vec3 %second %a_rows
+        OpCopyMemory %target %source"""
+    functions = """
+        %second = OpFunction %to_vec3 None %picking
+        %matrix = OpFunctionParameter %to_mat
+        %start = OpLabel
+        %column = OpAccessChain %to_vec3 %matrix %n1
+        OpReturnValue %column
+        OpFunctionEnd"""
+    declarations = "%picking = OpTypeFunction %to_vec3 %to_mat"
+    module = assembled(body, functions, declarations=declarations, preamble=VARIABLE_POINTERS)
+    spvkit.run(module, name)
+    expected = bytearray(layouts.BUFFERS[0])
+    for row in range(3):
+        expected[16 * row + 4 : 16 * row + 8] = layouts.BUFFERS[1][80 + 4 * row : 84 + 4 * row]
+    assert layouts.execute(layouts.rewrite(module))[0] == expected
+
+
+def test_no_pointer_steps_from_an_element_that_became_a_member():
+    body = """
+        %start = OpAccessChain %stepping %a_floats %n2
+        %next = OpPtrAccessChain %stepping %start %one
+        OpStore %next %half"""
+    module = assembled(
+        body,
+        preamble=VARIABLE_POINTERS,
+        annotations="OpDecorate %stepping ArrayStride 16",
+        declarations="%stepping = OpTypePointer StorageBuffer %float",
+    )
+    assert not layouts.rewrite(module).find("OpPtrAccessChain")
 
 
 def test_pointers_of_different_layouts_are_compared():

@@ -317,7 +317,10 @@ class Program:
         variables = [name for (text, _), name in self._types.items() if "OpVariable" in text]
         interface = " ".join([*variables, "%numbers", "%addresses"] * self._is_new)
         capabilities = ["Shader", "Float16", "Float64", "UniformAndStorageBuffer16BitAccess"]
-        capabilities += ["VariablePointers", *["PhysicalStorageBufferAddresses"] * self._is_physical]
+        capabilities += [
+            "VariablePointers",
+            *["PhysicalStorageBufferAddresses"] * self._is_physical,
+        ]
         if self._scalars_are_words:
             capabilities = ["Shader", *capabilities[4:]]
         narrow = "%half = OpTypeFloat 16\n%double = OpTypeFloat 64" * (not self._scalars_are_words)

@@ -221,11 +221,11 @@ def rewrite(module, *passes, env="vulkan1.1", flags=(), run=execute):
     """Apply passes one by one. Each must keep the module valid, and the bytes that it leaves."""
     assert not complaint(module, env, flags)
     expected = run and run(module)
-    twin = spvkit.load(bytes(module))
+    twin, known = spvkit.load(bytes(module)), {problem.code for problem in spvkit.check(module)}
     for name in passes or PASSES:
         if spvkit.run(module, name).changed:
             assert not complaint(module, env, flags), name
-            assert spvkit.check(module) == []
+            assert {problem.code for problem in spvkit.check(module)} <= known
             assert not run or differences(run(module), expected) == [], name
             assert not spvkit.run(module, name).changed, name
         spvkit.run(twin, name)

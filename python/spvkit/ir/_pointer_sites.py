@@ -27,7 +27,9 @@ class PointerSites(NamedTuple):
 _NO_SITES = PointerSites((), frozenset(), frozenset())
 
 
-def pointer_sites(module: Module, storage_classes: Iterable[str] = (), pointers: Iterable[Instruction] = ()) -> PointerSites:
+def pointer_sites(
+    module: Module, storage_classes: Iterable[str] = (), pointers: Iterable[Instruction] = ()
+) -> PointerSites:
     """Find the pointers and handles that `check` rejects, and all that flow to or from them.
 
     Those of `storage_classes` count as rejected wherever they are passed, returned, chosen,

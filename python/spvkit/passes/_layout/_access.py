@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Hashable
 from functools import partial
 
-from spvkit.ir import Function, Instruction, Module, Type
+from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._layout._bits import cast, from_cells, to_cells
 from spvkit.passes._layout._code import Code, MemoryOperands, refusal, type_of
 from spvkit.passes._layout._copies import Copy

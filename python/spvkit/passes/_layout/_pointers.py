@@ -137,7 +137,8 @@ class PointerRewriter:
         for index in indices_of(derived):
             if self._has_cooperative_types and isinstance(place.shape, Elements):
                 _require_no_cooperative_user(derived)
-            place = place.step(as_index(index), code)
+            is_passed_on = place.shape.layout.element and not isinstance(place.shape, Flat)
+            place = place.step(index if is_passed_on else as_index(index), code)
         return place
 
     def _write_down(self, derived: Instruction, place: Place, type: Type) -> None:

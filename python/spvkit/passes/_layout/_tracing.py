@@ -15,7 +15,6 @@ from spvkit.passes._layout._code import (
     refusal,
     type_of,
 )
-from spvkit.passes._layout._measures import parts_of
 from spvkit.passes._layout._memory import Memory
 from spvkit.passes._layout._shapes import Same, Shape
 from spvkit.passes._variants import Variants, callee_of
@@ -182,10 +181,9 @@ class Tracer:
 
 
 def _part(shape: Shape, index: Instruction, chain: Instruction) -> Shape:
-    layout, number = shape.layout, as_index(index)
-    if layout.element:
+    if shape.layout.element:
         return shape.part(0)
-    if isinstance(number, int) and number < len(parts_of(layout)):
+    if isinstance(number := as_index(index), int) and number < len(shape.layout.members):
         return shape.part(number)
     raise refusal(chain, "unexpected-instruction", f"%{index.id} selects no part of its type")
 
