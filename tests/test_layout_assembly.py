@@ -35,6 +35,10 @@ def test_buffers_hold_what_the_model_says(seed):
     assert passes != PASSES or not layouts.faults(module)
 
 
+def test_an_old_array_that_serves_as_padding_keeps_its_stride():
+    rewritten(Program(1118), PASSES[::-1])
+
+
 @pytest.mark.parametrize("seed", range(200, 206))
 def test_memory_behind_physical_pointers_holds_what_the_model_says(seed):
     assert not layouts.faults(rewritten(Program(seed, is_physical=True), PASSES))
@@ -88,7 +92,7 @@ def compiled(source):
     return layouts.compile_glsl(_PREAMBLE + source, "vulkan1.2")
 
 
-@pytest.mark.parametrize("wide, narrow", [("double", "float"), ("float", "float16_t")])
+@pytest.mark.parametrize(("wide", "narrow"), [("double", "float"), ("float", "float16_t")])
 def test_a_member_in_the_trailing_padding_of_mixed_widths(wide, narrow):
     module = compiled(f"""
         struct Inner {{ {wide} x; {narrow} y; }};
@@ -134,7 +138,7 @@ def test_a_descriptor_array():
 
 
 @pytest.mark.parametrize(
-    "block, kinds",
+    ("block", "kinds"),
     [
         ("layout(std430) buffer A { vec3 v; float f; mat3 m[2]; vec2 r[]; }", set()),
         ("layout(std140) uniform A { vec3 v; float f; mat4 m[2]; }", set()),

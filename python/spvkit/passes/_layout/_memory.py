@@ -138,8 +138,11 @@ class Memory:
         stored = [(pointer, shape.stored) for pointer, shape in reversed(self.defaults.items())]
         for pointer, type in stored:
             pointer.instruction.set_operand(1, type)
+        # An old array may be just what padding or a run of scalars needs, and so be used again.
+        in_memory = closure(type for _, type in stored)
         for type, name, member in self._to_strip:
-            type.undecorate(name, member=member)
+            if type not in in_memory:
+                type.undecorate(name, member=member)
 
     def steps_over_padded_elements(self, pointer: Type) -> bool:
         """Say whether its ArrayStride is that of an array whose elements go into structs."""
