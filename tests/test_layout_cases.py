@@ -616,3 +616,16 @@ def test_the_webgpu_target_runs_the_passes():
     spvkit.legalize(module, "webgpu")
     found = webgpu.execute(spvkit.to_wgsl(module), {0: COUNTING, 1: bytes(4)})
     assert floats(found[1]) == [STATED["matrix-stride-in-array"]]
+
+
+def test_one_type_in_a_buffer_and_in_a_private_variable():
+    declarations = """
+        %private_Pairs = OpTypePointer Private %Pairs
+        %private_vec3 = OpTypePointer Private %vec3
+        %private = OpVariable %private_Pairs Private"""
+    body = """
+        OpCopyMemory %private %b_pairs
+        %column = OpAccessChain %private_vec3 %private %one %n0 %one
+        OpCopyMemory %column %a_tight
+        OpCopyMemory %a_pairs %private"""
+    layouts.rewrite(assembled(body, declarations=declarations))
