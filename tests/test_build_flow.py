@@ -206,3 +206,28 @@ def test_two_kernels_can_be_written_at_once():
         one[0] += n
         other[0] += m
     assert [oracles.execute(kernel.build(), [0])[0] for kernel in kernels] == [3, 6]
+
+
+@both_exits
+def test_statements_after_a_jump_are_dropped(single_exit):
+    step = ("set", "a", "a * 3 + 1")
+    dead = [step, ("if", [("a % 2 == 0", [("return",), step])], None), ("break",), step]
+    arms = [(f"a % 5 == {n}", [step, (jump,), *dead]) for n, jump in enumerate(("break", "return"))]
+    switch = ("switch", "u32", "a", [([1], [("continue",), *dead]), ([2], [("break",), *dead])])
+    body = [step, ("if", arms, None), switch, step, ("continue",), *dead]
+    check([("range", "c % 1", "c + 4", 1, False, body)], single_exit=single_exit)
+
+
+def test_other_natural_spellings():
+    kernel = Kernel()
+    data = kernel.storage_buffer(u32, binding=0)
+    with kernel.function(u32, returns=u32) as double:
+        double.return_(double.parameters[0] * 2)
+    with kernel.main() as f, f.while_(True):
+        with f.range(stop=6) as n, f.switch(n) as s:
+            with s.case([0, 1], u32(5)):
+                data[n] = double(n + 1)
+            with s.case(range(2, 4)):
+                data[n] = 7
+        f.break_()
+    assert list(oracles.execute(kernel.build(), [9] * 6)) == [2, 4, 7, 7, 9, 12]

@@ -41,7 +41,10 @@ def programs(draw):
     def body(depth, in_loop):
         statements = [statement(depth, in_loop) for _ in range(number(0 if depth else 1, 2))]
         ending = choice((None, None, "return", *("break", "continue") * 2 * in_loop, None))
-        return [*statements, (ending,)] if ending and depth else statements
+        if not (ending and depth):
+            return statements
+        dead = [statement(depth, in_loop)] if number(0, 3) == 3 else []
+        return [*statements, (ending,), *dead]
 
     def statement(depth, in_loop):
         nonlocal budget

@@ -12,7 +12,7 @@ from spvkit.errors import _usage_error
 
 # Each arm nests in the one before, and lavapipe goes wrong past 80 levels.
 _NESTED_ARMS = 16
-_MOST_CASES = 16383
+MOST_CASES = 16383
 
 Test = Callable[[], ir.Instruction]
 
@@ -39,8 +39,6 @@ class Chain:
         self._flow = flow
         self._arms: list[_Arm] = []
         self._scope = flow.scope
-        self.effects: list[ir.Instruction] = []
-        """The results with side effects since the latest arm."""
 
     @property
     def is_open(self) -> bool:
@@ -67,7 +65,7 @@ class Chain:
         if self._arms:
             since_arm.is_open = False
         self._arms.append(_Arm(entry, header, condition, start, flow.cursor))
-        self.effects = []
+        flow.effects = []
         flow.cursor = flow.new_block(flow.cursor, within=header, is_reached=True)
         flow.scope, flow.finish_chain = Scope(flow, self._scope), self._finish
 
@@ -155,8 +153,8 @@ class Cases:
                 name = "a default" if value is None else f"a case for {value}"
                 raise _usage_error(f"this switch has {name} already")
             seen.add(value)
-        if len(self._targets) + len(seen) > _MOST_CASES:
-            raise _usage_error(f"a switch takes at most {_MOST_CASES} values")
+        if len(self._targets) + len(seen) > MOST_CASES:
+            raise _usage_error(f"a switch takes at most {MOST_CASES} values")
         start = flow.new_block(self._latest, within=self._header, is_reached=True)
         self._targets.update(dict.fromkeys(values, start.block))
         try:

@@ -77,6 +77,8 @@ class Flow:
         """Why nothing may be written here, with a hint."""
         self.finish_chain: Callable[[], None] | None = None
         """Ends an `if_` that an `elif_` or `else_` may still follow."""
+        self.effects: list[ir.Instruction] = []
+        """The results with side effects since that chain's latest arm."""
         self.is_abandoned = False
         self._dead_blocks: list[ir.Block] = []
         self._has_single_exit = has_single_exit
@@ -154,7 +156,6 @@ class Flow:
                 self.cursor.add("OpStore", self._result, value)
             self._leave(kind)
         self._go_dead()
-        self.obstacle = f"this comes after {kind}, so it can never run", "remove it, or dedent it"
 
     def _leave(self, kind: Jump) -> None:
         """End the block with a jump, or with the first leg of one."""

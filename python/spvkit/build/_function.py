@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from spvkit import ir
 from spvkit.build import _constructs
 from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._flow import Flow
-from spvkit.build._operations import Operations
+from spvkit.build._guesses import missing_attribute
+from spvkit.build._operations import Operations, effect
 from spvkit.build._ranges import Range
 from spvkit.build._types import INTEGERS, Type, bool_, limits
 from spvkit.build._unit import Unit
@@ -19,6 +21,7 @@ from spvkit.build._with_block import WithBlock
 from spvkit.errors import _usage_error
 
 Condition: TypeAlias = Value | bool | Callable[[], Value | bool]
+_GROUPS = (list, tuple, set, frozenset, range)
 
 
 class FunctionBuilder(Operations):
@@ -29,7 +32,7 @@ class FunctionBuilder(Operations):
     ) -> None:
         self._unit = unit
         self._flow = Flow(function, unit.has_single_exit)
-        self._chain = None
+        self._chain: _constructs.Chain | None = None
         self._returns = returns
         self._is_callable = False
         self._parameters = tuple(
@@ -40,6 +43,9 @@ class FunctionBuilder(Operations):
     @property
     def parameters(self) -> tuple[Value, ...]:
         return self._parameters
+
+    if not TYPE_CHECKING:
+        __getattr__ = missing_attribute
 
     def if_(self, condition: Condition) -> AbstractContextManager[None]:
         unit = self._here()
@@ -52,7 +58,7 @@ class FunctionBuilder(Operations):
         chain = self._open_chain("elif_")
         test = self._test(condition)
         source = condition._source if isinstance(condition, Value) else None
-        if any(effect != source and not effect.users for effect in chain.effects):
+        if any(one != source and not one.users for one in self._flow.effects):
             raise self._stray("elif_")
         return WithBlock(self._unit, "elif_", self._arm(chain, test))
 
@@ -110,9 +116,9 @@ class FunctionBuilder(Operations):
         """Repeat until a `break_` or a `return_`."""
         return WithBlock(self._here(), "loop", _constructs.loop(self._flow, None))
 
-    def while_(self, condition: Callable[[], Value | bool]) -> AbstractContextManager[None]:
+    def while_(self, condition: Callable[[], Value | bool] | bool) -> AbstractContextManager[None]:
         """Repeat while a condition holds. It is a callable, and may have statements of its own."""
-        if not callable(condition):
+        if not (callable(condition) or isinstance(condition, bool)):
             message = "while_ needs a callable, since a value never changes"
             raise mismatch(message, "write while_(lambda: ...)")
         return WithBlock(
@@ -121,7 +127,7 @@ class FunctionBuilder(Operations):
 
     def range(
         self,
-        start: Value | int,
+        start: Value | int | None = None,
         stop: Value | int | None = None,
         step: Value | int = 1,
         *,
@@ -134,7 +140,11 @@ class FunctionBuilder(Operations):
         is `u32`, or `i32` if a bound is negative.
         """
         unit = self._here()
-        start, stop = (0, start) if stop is None else (start, stop)
+        if stop is None:
+            start, stop = None, start
+        if stop is None:
+            raise _usage_error("a range needs a stop")
+        start = 0 if start is None else start
         return WithBlock(unit, "range", Range(unit, start, stop, step, inclusive, type).loop())
 
     def break_(self) -> None:
@@ -149,6 +159,10 @@ class FunctionBuilder(Operations):
             raise mismatch(f"this function returns {type or 'nothing'}")
         self._flow.jump("return_", instruction_of(unit, coerce(value, type)) if type else None)
 
+    def __call__(self, *arguments: Operand) -> Any:
+        """Call this helper from the function that is being written."""
+        return self._call_from(self._unit.flow, arguments)
+
     def call(self, function: FunctionBuilder, *arguments: Operand) -> Any:
         """Call a finished helper function. Return its value, or `None` if it has none."""
         unit = self._here()
@@ -156,16 +170,20 @@ class FunctionBuilder(Operations):
             raise mismatch(f"call takes what `with kernel.function(...)` gives, not {function!r}")
         if function._unit is not unit:
             raise _usage_error("that function belongs to another kernel")
-        if not function._is_callable:
+        return function._call_from(self._flow, arguments)
+
+    def _call_from(self, caller: Flow, arguments: Sequence[Operand]) -> Any:
+        unit = self._unit
+        if not self._is_callable:
             raise _usage_error("only a finished helper can be called", "shaders cannot recurse")
-        if len(arguments) != len(types := [one.type for one in function.parameters]):
+        if len(arguments) != len(types := [one.type for one in self.parameters]):
             raise mismatch(f"that function takes {len(types)} arguments, not {len(arguments)}")
         values = [instruction_of(unit, value) for value in map(coerce, arguments, types)]
-        callee, type = function._flow.function, function._returns
+        callee, type = self._flow.function, self._returns
         if type is None:
-            self._flow.start_statement()
+            caller.start_statement()
         result = unit.add("OpFunctionCall", callee, *values, type=callee.return_type)
-        return type and self._effect(type, result)
+        return type and effect(unit, type, result)
 
     @contextmanager
     def _writing(self) -> Iterator[FunctionBuilder]:
@@ -194,14 +212,19 @@ class Switch:
         self._cases = cases
         self._type = type
 
-    def case(self, *values: int) -> AbstractContextManager[None]:
-        """The block for any of these values."""
-        if not values:
+    def case(self, *values: int | Value | Iterable[int]) -> AbstractContextManager[None]:
+        """The block for any of these values, which may come in lists or ranges."""
+        groups = (one if isinstance(one, _GROUPS) else [one] for one in values)
+        # One past the limit is enough to be refused, however long a range is.
+        flat = itertools.islice(itertools.chain.from_iterable(groups), _constructs.MOST_CASES + 1)
+        if not (numbers := list(map(self._number, flat))):
             raise _usage_error("a case needs a value")
-        numbers = [
-            whole_number(f"a case of {self._type}", one, *limits(self._type)) for one in values
-        ]
         return WithBlock(self._builder._here(), "case", self._cases.case(numbers))
+
+    def _number(self, given: object) -> int:
+        if isinstance(given, Value) and isinstance(given._source, int):
+            given = coerce(given, self._type)._source
+        return whole_number(f"a case of {self._type}", given, *limits(self._type))
 
     def default(self) -> AbstractContextManager[None]:
         """The block for every value that has no case."""

@@ -71,6 +71,10 @@ _GENERIC = ("Abs", "Sign", "Min", "Max", "Clamp", "Mix")
 _NAMES = {name.lower(): name for name in (*_SIGNATURES, *_FIXED, *_ON_MATRICES, *_GENERIC)}
 
 
+def is_instruction(name: str) -> bool:
+    return name.lower() in _NAMES
+
+
 def call(unit: Unit, given: str, operands: Sequence[object]) -> Value:
     if (name := _NAMES.get(str(given).lower())) is None:
         raise _unknown_name("GLSL.std.450 instruction", given, sorted(_NAMES.values()))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING
 
 from spvkit import ir
 from spvkit._checking import verify
 from spvkit._reading import assemble
 from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._function import FunctionBuilder
+from spvkit.build._guesses import missing_attribute
 from spvkit.build._references import Reference, Root
 from spvkit.build._types import Type, is_scalar, value_type
 from spvkit.build._unit import Unit
@@ -42,6 +44,9 @@ class Kernel:
         self._local_size = [whole_number("a local size", size, 1) for size in [*sizes, 1, 1][:3]]
         self._unit = Unit(assemble(_PREAMBLE, target), single_exit)
         self._claimed: set[str] = set()
+
+    if not TYPE_CHECKING:
+        __getattr__ = missing_attribute
 
     def storage_buffer(
         self,

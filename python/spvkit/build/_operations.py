@@ -6,7 +6,6 @@ from typing import TypeAlias, overload
 
 from spvkit import ir
 from spvkit.build import _glsl, _operators, _requirements
-from spvkit.build._constructs import Chain
 from spvkit.build._errors import mismatch
 from spvkit.build._flow import Flow
 from spvkit.build._references import Reference, local
@@ -45,7 +44,6 @@ _BUILT_INS = {
 class Operations:
     _unit: Unit
     _flow: Flow
-    _chain: Chain | None
 
     def _here(self) -> Unit:
         """Return the kernel, if this is the function that it is writing."""
@@ -213,7 +211,7 @@ class Operations:
             self._flow.start_statement()
             unit.add(opcode, *arguments)
             return None
-        return self._effect(type, unit.add(opcode, *arguments, type=unit.type(value_type(type))))
+        return effect(unit, type, unit.add(opcode, *arguments, type=unit.type(value_type(type))))
 
     def _raw(self, operand: RawOperand) -> ir.Instruction | ir.Type | int | float | str:
         if isinstance(operand, Value):
@@ -227,8 +225,10 @@ class Operations:
             raise mismatch(f"emit cannot take {operand!r} as an operand")
         return operand
 
-    def _effect(self, type: Type, instruction: ir.Instruction) -> Value:
-        """Wrap a result whose instruction may do more than compute it."""
-        if self._chain and self._chain.is_open:
-            self._chain.effects.append(instruction)
-        return Value(type, instruction, self._unit, self._flow.scope)
+
+def effect(unit: Unit, type: Type, instruction: ir.Instruction) -> Value:
+    """Wrap a result whose instruction may do more than compute it."""
+    flow = unit.flow
+    if flow.finish_chain:
+        flow.effects.append(instruction)
+    return Value(type, instruction, unit, flow.scope)

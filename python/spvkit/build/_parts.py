@@ -13,7 +13,7 @@ _COMPONENTS = ("xyzw", "rgba")
 
 def position(type: Type, index: object) -> int | Value:
     """Check an index into a type. It is negative only if it counts from a runtime array's end."""
-    if is_scalar(type):
+    if is_scalar(type) and not isinstance(index, str):
         raise mismatch(f"{type} has no parts")
     if isinstance(index, str):
         found = positions(type, index)
@@ -42,7 +42,8 @@ def positions(type: Type, name: str) -> list[int]:
     for letters in _COMPONENTS if type.kind == "vector" and 1 <= len(name) <= 4 else ():
         if set(name) <= set(letters[: type.length]):
             return [letters.index(letter) for letter in name]
-    raise no_member(f"{type} has no member {name!r}")
+    hint = "use get() and set() on a variable, and convert as in f32(x)"
+    raise no_member(f"{type} has no member {name!r}", hint if is_scalar(type) else None)
 
 
 def named(whole: Value, name: str) -> Value:
