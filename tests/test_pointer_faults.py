@@ -5,7 +5,6 @@ import pytest
 import spvkit
 from support import call_chains, cases, oracles, pointer_cases, promises
 from support.pointer_cases import BUMP, function, module_of
-from support.pointer_programs import Program
 
 PASS = "direct-variable-access"
 DECLARATIONS = f"""{pointer_cases.SHARED_MATRIX}
@@ -200,13 +199,6 @@ def test_a_pointer_inside_a_composite():
 
 def test_an_argument_of_the_wrong_type():
     assert_refused(build("%call = OpFunctionCall %void %bump %buffer"), "call-target")
-
-
-def test_dispatch_refuses_pointer_faults_other_than_arguments():
-    with pytest.raises(spvkit.CheckError, match="pointer-offset"):
-        oracles.execute(cases.load("pointers/offset-in-callee"), [0, 0])
-    with pytest.raises(spvkit.CheckError, match="pointer-argument"):
-        oracles.execute(spvkit.assemble(Program(1, ["BufferBlock"], "vulkan1.1").text()), [0])
 
 
 def test_a_new_sampled_image_as_an_argument():

@@ -9,8 +9,8 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from spvkit import _native
-from spvkit._checking import check
-from spvkit.errors import CheckError, Diagnostic, _usage_error
+from spvkit._runnable import require_runnable
+from spvkit.errors import _usage_error
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
@@ -58,7 +58,8 @@ def dispatch(
 
     A key of `buffers` is a binding in set 0, or `(set, binding)`. The module says whether each is
     a storage or a uniform buffer. The keys of `specialization` are `SpecId` numbers. A module
-    that fails `check`, other than by its pointer arguments, is refused: it could crash the driver.
+    that fails `check` could crash the driver, so it is refused, unless its only faults are uses of
+    pointers that lavapipe is known to run.
     """
     if not isinstance(module, Module):
         raise TypeError(f"dispatch takes a Module, not {type(module).__name__}: use spvkit.load")
@@ -67,8 +68,7 @@ def dispatch(
     # A dispatch that timed out keeps the device busy, so one that is sure to must not start.
     if not timeout > 0:
         raise _usage_error(f"timeout must be more than 0 seconds, not {timeout}")
-    if problems := [problem for problem in check(module) if not _is_harmless(problem)]:
-        raise CheckError(*problems)
+    require_runnable(module)
     constants = (specialization or {}).items()
     call: _native.Call = {
         "entry_point": entry_point,
@@ -80,11 +80,6 @@ def dispatch(
     }
     contents = (device or _default_device())._handle.dispatch(module._handle, call)
     return dict(zip(buffers, contents, strict=True))
-
-
-def _is_harmless(problem: Diagnostic) -> bool:
-    """Drivers inline calls, so illegal arguments run. Lavapipe can hang on a Uniform one."""
-    return problem.code == "pointer-argument" and "into Uniform storage" not in problem.message
 
 
 def dispatch_arrays(

@@ -1,0 +1,118 @@
+"""Which faulty modules may still go to a driver.
+
+Lavapipe inlines every call and forwards stored values before it looks at pointers, so most illegal
+uses of them run as they read. The exceptions here were each seen to crash, hang or go wrong.
+"""
+
+from __future__ import annotations
+
+from spvkit._checking import check
+from spvkit.errors import CheckError, RefusalError
+from spvkit.ir import Instruction, Module, Type
+from spvkit.passes import DirectVariableAccess
+
+# Its pointers into these are addresses, which it can choose among at run time.
+_ADDRESSED = ("StorageBuffer", "Workgroup")
+_STEPPED = (*_ADDRESSED, "Function", "Private")
+_CHOICES = ("OpPhi", "OpSelect", "OpConstantNull", "OpUndef")
+_OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
+_DERIVATIONS = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
+
+
+def require_runnable(module: Module) -> None:
+    """Raise unless the module passes `check`, or has only pointer faults that are known to run."""
+    if not (problems := check(module)):
+        return
+    if not (_has_only_traceable_faults(module) and _pointers_run(module)):
+        raise CheckError(*problems)
+
+
+def _has_only_traceable_faults(module: Module) -> bool:
+    """Tracing also proves that the calls fit their callees and that no pointer outlives a local."""
+    repaired = module.copy()
+    try:
+        DirectVariableAccess(only_illegal=True).apply(repaired)
+    except RefusalError:
+        return False
+    return not check(repaired)
+
+
+def _pointers_run(module: Module) -> bool:
+    sites = module.pointer_sites().instructions
+    has_atomics = any(site.opcode.startswith("OpAtomic") for site in sites)
+    return all(_runs(site, has_atomics) for site in sites)
+
+
+def _runs(site: Instruction, has_atomics: bool) -> bool:
+    opcode, type = site.opcode, site.type
+    if opcode in ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff"):
+        return _is_addressed(site.operand_definition(0).type)
+    if opcode == "OpFunctionCall" and not _binds_own_types(site):
+        return False
+    if type is None or not _is_reference(type) or _is_addressed(type):
+        return opcode not in _OFFSET_CHAINS or _has_stride(site)
+    if opcode in _OFFSET_CHAINS:
+        return type.storage_class in _STEPPED
+    if opcode in _CHOICES or opcode == "OpSampledImage":
+        return False
+    if opcode == "OpFunction" and site.function:
+        return len(site.function.find("OpReturnValue")) == 1 and _can_travel(type, has_atomics)
+    if opcode == "OpVariable":
+        return _is_addressed(type.element) or _is_set_once(site)
+    return opcode in _DERIVATIONS or _can_travel(type, has_atomics)
+
+
+def _is_reference(type: Type) -> bool:
+    return type.kind in ("Pointer", "Image", "Sampler", "SampledImage")
+
+
+def _is_addressed(type: Type | None) -> bool:
+    return type is not None and type.storage_class in _ADDRESSED
+
+
+def _binds_own_types(call: Instruction) -> bool:
+    """HLSL front ends declare a pointer parameter as Function, whatever they pass for it."""
+    callee, *arguments = call.operand_definitions
+    parameters = callee.function.parameters if callee.function else ()
+    return [one.type for one in parameters] == [one.type for one in arguments]
+
+
+def _has_stride(chain: Instruction) -> bool:
+    type = chain.operand_definition(0).type
+    return type is not None and (
+        type.storage_class != "StorageBuffer" or "ArrayStride" in type.decorations
+    )
+
+
+def _is_set_once(variable: Instruction) -> bool:
+    """Say whether all loads of a parked pointer get the one value that its entry block stores."""
+    stores = [user for user in variable.users if user.opcode == "OpStore"]
+    function = variable.function
+    if function is None or len(stores) != 1 or stores[0].block != function.entry_block:
+        return False
+    waiting, seen = [variable], {variable}
+    for holder in waiting:
+        for user in holder.users:
+            if user.opcode == "OpFunctionCall":
+                new = _parameters_for(user, holder) - seen
+                seen |= new
+                waiting += new
+            elif user.opcode != "OpLoad" and user != stores[0]:
+                return False
+    return not variable.operand_definitions
+
+
+def _parameters_for(call: Instruction, argument: Instruction) -> set[Instruction]:
+    callee, *arguments = call.operand_definitions
+    pairs = zip(callee.function.parameters if callee.function else (), arguments, strict=False)
+    return {parameter for parameter, given in pairs if given == argument}
+
+
+def _can_travel(type: Type, has_atomics: bool) -> bool:
+    """Lavapipe tells a Uniform pointer's kind of buffer by the block that it points to."""
+    pointee = type.element
+    if type.storage_class != "Uniform" or pointee is None:
+        return True
+    if pointee.kind in ("Int", "Float", "Vector"):
+        return not has_atomics
+    return not pointee.decorations.keys().isdisjoint(("Block", "BufferBlock"))
