@@ -112,6 +112,11 @@ class Writer:
             return values[0] if values else None
         return self.emit("OpCompositeConstruct", *values, type=record)
 
+    def load(self, variable: Instruction | None, places: Places) -> Coordinates:
+        record = variable and type_of(variable).element
+        packed = self.emit("OpLoad", variable, type=record) if variable and record else None
+        return self.unpack(packed, places)
+
     def unpack(self, packed: Instruction | None, places: Places) -> Coordinates:
         types = carrier_types(self.context, places)
         if packed is None or len(types) == 1:

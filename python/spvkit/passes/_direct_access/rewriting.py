@@ -238,17 +238,18 @@ class Rewriter:
 
     def _access(self, writer: Writer, site: Instruction) -> None:
         """Load or store the coordinates of a parked pointer."""
-        variable, places = None, Places()
-        for root in roots_in(self._operand(site, 0).indices):
-            variable = self._frame.value_of(root)
-            places = self._context.parked_in(self._plan, root) or {}
+        variable, places = self._parking(site)
         if site.opcode == "OpLoad":
-            record = variable and type_of(variable).element
-            packed = writer.emit("OpLoad", variable, type=record) if variable and record else None
-            return self._replace(site, writer.unpack(packed, places), writer)
+            return self._replace(site, writer.load(variable, places), writer)
         if variable and (packed := writer.pack(self._operand(site, 1), places)):
             self._copy(site).insert_before("OpStore", variable, packed)
         return self._doomed.append(self._copy(site))
+
+    def _parking(self, site: Instruction) -> tuple[Instruction | None, Places]:
+        """Return the variable for the coordinates that the first operand holds, and their places."""
+        for root in roots_in(self._operand(site, 0).indices):
+            return self._frame.value_of(root), self._context.parked_in(self._plan, root) or {}
+        return None, {}
 
     def _return(self, writer: Writer, site: Instruction) -> None:
         if self._plan.signature is None:
@@ -301,12 +302,28 @@ class Rewriter:
             if value not in self._absent:
                 continue
             if self._is_parking(value):
+                if site.opcode == "OpImageTexelPointer" and self._point_at_image(site):
+                    continue
                 message = f"%{value.id} holds a pointer, and can only be loaded, stored or passed"
                 raise refusal(site, "untraceable-pointer", message)
             operands.append(self._as_operand(value))
             uses.require_servable(self._context, site, value, len(operands[-1].targets))
         if operands:
             self._users.append((self._copy(site), operands))
+
+    def _point_at_image(self, site: Instruction) -> bool:
+        """Give a texel pointer the resource that a parked image came from, if there is only one."""
+        variable, places = self._parking(site)
+        image = next(iter(places), None)
+        is_known = len(places) == len(self._operand(site, 0).indices) == 1
+        if not (is_known and isinstance(image, Handle) and image.opcode == "OpLoad"):
+            return False
+        [path], copy = image.parts, self._copy(site)
+        writer = Writer(self._context, copy)
+        coordinates = Coordinates({path: writer.load(variable, places).indices[image]})
+        operand = uses.Operand(copy.operand_definition(0), {path: places[image]}, coordinates)
+        copy.set_operand(0, uses.rebuild(self._frame, writer, operand, path))
+        return True
 
     def _finish(self) -> None:
         context = self._context

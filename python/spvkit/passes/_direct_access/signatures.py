@@ -117,8 +117,15 @@ def suffix_of(plan: Plan) -> str:
     """Return the roots and members of a signature as words, such as `scene_lights_color`."""
     assert plan.signature
     places = [place for argument in plan.signature.arguments for place, _ in argument or ()]
-    paths = dict.fromkeys(path for place in places for path in paths_in(place))
-    return "_".join(word for path in paths for word in _words(plan, path))
+    paths = [path for place in places for path in paths_in(place)]
+    named = dict.fromkeys(one for path in paths for one in _held_by(plan.signature, path) or [path])
+    return "_".join(word for path in named for word in _words(plan, path))
+
+
+def _held_by(signature: Signature, path: Path) -> list[Path]:
+    """A variable that only carries a pointer or a handle is named for what it holds."""
+    parked = signature.roots[path.root].parked if isinstance(path.root, int) else None
+    return [held for place, _ in parked or () for held in paths_in(place)]
 
 
 def _words(plan: Plan, path: Path) -> list[str]:
