@@ -246,7 +246,7 @@ class Rewriter:
         return self._doomed.append(self._copy(site))
 
     def _parking(self, site: Instruction) -> tuple[Instruction | None, Places]:
-        """Return the variable for the coordinates that the first operand holds, and their places."""
+        """Return what the first operand has become, and the places that it may hold."""
         for root in roots_in(self._operand(site, 0).indices):
             return self._frame.value_of(root), self._context.parked_in(self._plan, root) or {}
         return None, {}
