@@ -141,3 +141,17 @@ def test_options_are_read_by_their_types():
         configure(Options, "")
     with pytest.raises(spvkit.UsageError, match="choose from fast, small"):
         configure(Options, "needed=,mode=slow")
+
+
+@pytest.mark.parametrize("result", [True, False, "done", ["done"], object()])
+def test_a_result_that_is_not_notes_is_named_and_rolled_back(result):
+    class Rename(Pass):
+        def apply(self, module):
+            module.functions[0].name = "renamed"
+            return result
+
+    module = cases.load("pointers/member-argument")
+    before = bytes(module)
+    with pytest.raises(spvkit.UsageError, match=r"the pass rename gave a \w+, which is not a note"):
+        spvkit.run(module, Rename())
+    assert bytes(module) == before

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from spvkit.errors import Diagnostic
+from spvkit.errors import Diagnostic, _usage_error
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
@@ -76,5 +76,17 @@ def run_atomically(
 
 def _apply(module: Module, one: Pass) -> PassReport:
     before = module._handle.revision()
-    notes = tuple(one.apply(module) or ())
+    notes = _notes_of(one, one.apply(module))
     return PassReport(one.name, module._handle.revision() != before, notes)
+
+
+def _notes_of(one: Pass, given: object) -> tuple[Diagnostic, ...]:
+    if given is None:
+        return ()
+    notes = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    for note in notes:
+        if not isinstance(note, Diagnostic):
+            message = f"the pass {one.name} gave a {type(note).__name__}, which is not a note"
+            hint = "edit the module in place, and return nothing or notes from `view.diagnostic`"
+            raise _usage_error(message, hint)
+    return notes
