@@ -5,6 +5,7 @@ from __future__ import annotations
 from spvkit.errors import RefusalError
 from spvkit.ir import Function, Instruction, Type
 from spvkit.ir._operands import Argument
+from spvkit.passes._values import pointee_of, scalar_of, type_of
 
 
 class Cursor:
@@ -59,22 +60,6 @@ def at_start(function: Function) -> Cursor:
 def at_returns(function: Function) -> list[Cursor]:
     """What is written here runs after all else, what earlier cursors wrote included."""
     return [Cursor(end, is_after=False) for end in function.find("OpReturn")]
-
-
-def type_of(value: Instruction) -> Type:
-    if (type := value.type) is None:
-        raise RefusalError(value.diagnostic("malformed", "a value is expected here"))
-    return type
-
-
-def pointee_of(pointer: Instruction) -> Type:
-    if (type := type_of(pointer)).kind != "Pointer" or (pointee := type.element) is None:
-        raise RefusalError(pointer.diagnostic("malformed", "a typed pointer is expected here"))
-    return pointee
-
-
-def scalar_of(type: Type) -> Type:
-    return type.part(0) if type.kind == "Vector" else type
 
 
 def store_initializer(variable: Instruction) -> None:

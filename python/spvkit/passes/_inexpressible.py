@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
+from spvkit.passes._values import pointee_of
 
 _STAGES = {
     "Geometry": "geometry stages",
@@ -49,6 +50,10 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
         for pointer in module.find("OpTypePointer"):
             if pointer.operands[0] == "PhysicalStorageBuffer":
                 yield _a_use(pointer), "buffer addresses"
+    if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
+        for variable in module.variables("Workgroup"):
+            if variable.users and "Block" in pointee_of(variable).decorations:
+                yield _a_use(variable), "workgroup memory with an explicit layout"
     if module.has_capability("Float64"):
         yield from (pair for pair in unsupported_numbers(module) if pair[1] == "64-bit floats")
     if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):

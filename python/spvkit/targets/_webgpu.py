@@ -28,8 +28,7 @@ def passes(options: Options) -> list[Pass]:
     return [
         # Before specialization, which knows only plain composites.
         _instructions.ExpandReplicates(),
-        # Clean-up and specialization: first, so that nothing later works on what is dropped.
-        # Debug records and hints would keep unused things alive.
+        # Early, so that nothing works on what is dropped. Debug records and hints keep it alive.
         _cleanup.StripNonSemantic(),
         _cleanup.StripHints(),
         _cleanup.RemoveUnused(),
@@ -39,7 +38,7 @@ def passes(options: Options) -> list[Pass]:
         _specialization.ResolveWorkgroupSize(),
         _specialization.EvaluateSpecConstants(),
         _specialization.ShieldOverrides(),
-        # ---
+        # After clean-up, so that what is unused is no obstacle.
         RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
         *_vulkan.PASSES,
@@ -47,9 +46,7 @@ def passes(options: Options) -> list[Pass]:
         # These leave only loads and stores to touch memory, for the passes that follow pointers.
         _instructions.SimplifyMemoryAccess(),
         _instructions.ExpandFloatParts(),
-        # ---
-        # Stage interfaces.
-        # The others write code into an entry point's function, and need each built-in on its own.
+        # The rest of the interface passes need a function and built-ins of each stage's own.
         _interfaces.SeparateEntryPoints(),
         _interfaces.TrimInterfaces(),
         _interfaces.FlattenInterfaces(),
@@ -60,14 +57,12 @@ def passes(options: Options) -> list[Pass]:
         _interfaces.StoreInitializers(),
         _interfaces.AddPosition(),
         *[_interfaces.FlipY()] * options.flip_y,
-        _interfaces.MatchInterpolation(options.interpolation),
+        _interfaces.MatchInterpolation(options._interpolation),
         _interfaces.NormalizeInterpolation(),
         _interfaces.PairBlendSources(),
         # An empty struct that was a stage variable has no locations, so it is filled only now.
         _cleanup.FillEmptyStructs(),
-        # ---
-        # Textures, samplers and descriptor arrays.
-        # Settings name a whole array, and its elements must agree, so these precede its split.
+        # Settings name a descriptor array, and its elements must agree, so these precede its split.
         _handles.LowerSparseImages(approximate=options.approximate),
         _handles.SetImageFormats(image_formats=options.image_formats),
         _handles.FetchInputAttachments(),
@@ -81,8 +76,7 @@ def passes(options: Options) -> list[Pass]:
         # After all that write image instructions. The first may ask for sizes.
         _handles.LowerImageInstructions(approximate=options.approximate),
         _handles.SupplyLayerCounts(),
-        # ---
-        # Buffers and layouts. naga mixes up a BufferBlock with a Block that has the same members.
+        # naga mixes up a BufferBlock with a Block that has the same members.
         buffers.ConvertBufferBlocks(),
         buffers.ConvertPushConstants(),
         buffers.InferBufferAccess(),
@@ -93,15 +87,14 @@ def passes(options: Options) -> list[Pass]:
         TransposeRowMajor(),
         DecomposeStridedMatrices(),
         DecomposeStridedArrays(wgsl=True),
-        # ---
-        # Instructions: last, since the passes before them may write any valid SPIR-V.
-        _instructions.DropHints(),
+        # Instructions come late, since the passes before them may write any valid SPIR-V.
         _instructions.UnifyDiscards(),
         _instructions.MergeBarriers(),
         _instructions.LoadBeforeExchange(),
         _instructions.UnfuseMultiplyAdd(approximate=options.approximate),
         _instructions.ExpandComposites(),
         _instructions.ExpandGeometry(),
+        _instructions.ExpandTrinaryMinMax(),
         _instructions.ExpandIntegerOperations(),
         _instructions.ExpandBitcasts(),
         _instructions.PreserveNans(),
@@ -113,13 +106,13 @@ def passes(options: Options) -> list[Pass]:
         _instructions.ExposeExchangeResults(),
         _instructions.DefineUndefined(),
         _instructions.ComputeNonFiniteConstants(),
-        # Last: any pass may write an operation on constants.
+        # After the others, any of which may write an operation on constants.
         _instructions.DeferConstantOperations(),
-        # ---
         # The one pass whose result Vulkan does not take.
         _interfaces.ScalarizeSampleMask(),
         # What the passes have left behind. Lines go late, since refusals quote them.
         _cleanup.RemoveUnused(),
         _cleanup.StripLines(),
+        # No other pass removes a capability or an extension.
         _cleanup.TrimCapabilities(),
     ]

@@ -6,12 +6,12 @@ import glob
 import os
 import tomllib
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from spvkit import _files
 from spvkit.errors import FileError, UsageError, _unknown_name, _usage_error
-from spvkit.webgpu._options import Options
+from spvkit.webgpu._options import SETTINGS, Options
 
 FORMAT_VERSION = 1
 
@@ -53,7 +53,7 @@ def _check_version(version: object) -> None:
 def _settings(table: object) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise _usage_error(f"expected a table of settings, not {table!r}")
-    known = {found.name.replace("_", "-"): found.name for found in fields(Options)}
+    known = {name.replace("_", "-"): name for name in SETTINGS}
     settings = {}
     for key, value in table.items():
         if (name := known.get(key.replace("_", "-"))) is None:

@@ -17,6 +17,7 @@ from spvkit.passes._interfaces.varyings import MatchInterpolation, interpolation
 from spvkit.targets import _vulkan, _webgpu
 from spvkit.webgpu import _bindings
 from spvkit.webgpu._describing import describe
+from spvkit.webgpu._features import naming_features
 from spvkit.webgpu._options import Options
 from spvkit.webgpu._report import Place
 from spvkit.webgpu._resources import Claim, bound_variables, find_claims
@@ -40,8 +41,7 @@ class Rewritten:
             raise inexpressible(instruction, feature)
 
     def interpolate(self, wanted: Mapping[str, str]) -> None:
-        matching = MatchInterpolation({**wanted, **self._options.interpolation})
-        report = run_atomically(self._module, [matching])
+        report = run_atomically(self._module, [MatchInterpolation(wanted)])
         if report.changed:
             self._report = Report((*self._report, *report))
 
@@ -54,7 +54,8 @@ class Rewritten:
         )
 
     def stage(self) -> _bindings.Stage:
-        reflected = _native.reflect_for_webgpu(self._module._handle)
+        with naming_features(self._module):
+            reflected = _native.reflect_for_webgpu(self._module._handle)
         claims = find_claims(self._module, reflected, self._notes)
         return _bindings.Stage(claims, self._options.bindings, self._reserved)
 
@@ -69,7 +70,8 @@ class Rewritten:
         if validator:
             environment = _vulkan.environment(module, "vulkan")
             _checking.verify(without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS)
-        verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
+        with naming_features(module):
+            verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
         if claims is None:
             claims = find_claims(module, verdict["resources"], self._notes)
         module._webgpu_revision = module._handle.revision()
@@ -129,6 +131,6 @@ def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:
         linked[index] = replace(
             linked[index],
             bindings={one.resource.key: places[one] for one in used},
-            interpolation={**wanted, **linked[index].interpolation},
+            _interpolation=wanted,
         )
     return linked

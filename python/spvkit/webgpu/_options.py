@@ -32,12 +32,12 @@ class Options:
     """The length of each unsized descriptor array."""
     bindings: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     """The group and binding for each resource that is to have a chosen one, by its `key`."""
-    interpolation: Mapping[str, str] = field(default_factory=dict)
-    """For each location of a vertex stage, the fragment stage's interpolation, such as `flat`."""
     pipelines: Sequence[Sequence[StrPath]] = ()
     """For `translate`, the files that form each pipeline."""
     files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """For `translate`, further settings for the inputs that match each pattern."""
+    # From `link`: how the pipeline's fragment stage interpolates each location.
+    _interpolation: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("flip_y", "zero_host_values", "approximate", "wgsl_only"):
@@ -92,7 +92,7 @@ def _is_place(value: object) -> bool:
 
 
 def _is_settings(value: object) -> bool:
-    names = {found.name for found in fields(Options)} - {"pipelines", "files"}
+    names = set(SETTINGS) - {"pipelines", "files"}
     return isinstance(value, Mapping) and value.keys() <= names and bool(Options(**value))
 
 
@@ -101,6 +101,7 @@ def _require(holds: bool, name: str, wanted: str) -> None:
         raise _usage_error(f"the option {name} takes {wanted}")
 
 
+SETTINGS = tuple(found.name for found in fields(Options) if not found.name.startswith("_"))
 GROUPS = 4
 BINDINGS = 1000
 
@@ -109,6 +110,5 @@ _TABLES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "image_formats": ("the name of a format", lambda value: isinstance(value, str)),
     "array_lengths": ("a length", lambda value: _is_below(2**32, value) and value > 0),
     "bindings": (f"a group below {GROUPS} and a binding below {BINDINGS}", _is_place),
-    "interpolation": ("the name of an interpolation", lambda value: isinstance(value, str)),
     "files": ("settings for one file", _is_settings),
 }

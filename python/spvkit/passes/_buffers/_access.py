@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._buffers._pointers import block_of, pointers_into
+from spvkit.passes._buffers._pointers import block_of
 from spvkit.passes._host import Difference, inexpressible
+from spvkit.passes._values import accesses
 
 
 @dataclass(frozen=True)
@@ -63,11 +64,10 @@ def _make_read_only(variable: Instruction, *, is_required: bool) -> None:
 
 def _writes(variable: Instruction) -> Iterator[Instruction]:
     """Yield whatever may write. WGSL counts an atomic load as that too."""
-    for pointer, users in pointers_into(variable):
-        for user in users:
-            is_copied_from = user.opcode == "OpCopyMemory" and user.operands[0] != pointer.id
-            if not is_copied_from and user.opcode not in ("OpLoad", "OpArrayLength"):
-                yield user
+    for pointer, user in accesses(variable):
+        is_copied_from = user.opcode == "OpCopyMemory" and user.operands[0] != pointer.id
+        if not is_copied_from and user.opcode not in ("OpLoad", "OpArrayLength"):
+            yield user
 
 
 def _remove(holder: Instruction, decoration: str) -> None:

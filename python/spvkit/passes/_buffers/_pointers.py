@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
+from spvkit.passes._values import pointers_into
 
-_STEPS = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
 _ACCESSES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst")
 
 
@@ -18,20 +16,6 @@ def block_of(variable: Instruction) -> Type | None:
         seen.add(found)
         found = found.element
     return found if found and found.kind == "Struct" else None
-
-
-def pointers_into(variable: Instruction) -> Iterator[tuple[Instruction, list[Instruction]]]:
-    """Yield the variable and each pointer made from it, each with its other users."""
-    waiting, seen = [variable], {variable}
-    while waiting:
-        pointer, others = waiting.pop(), []
-        for user in pointer.users:
-            if user.opcode not in _STEPS:
-                others.append(user)
-            elif user not in seen:
-                seen.add(user)
-                waiting.append(user)
-        yield pointer, others
 
 
 def change_storage_class(variable: Instruction, storage_class: str) -> None:

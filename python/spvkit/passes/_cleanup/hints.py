@@ -1,4 +1,4 @@
-"""Decorations and execution modes that only inform a tool or an optimizer."""
+"""Decorations, execution modes and instructions that only inform a tool or an optimizer."""
 
 from __future__ import annotations
 
@@ -33,6 +33,10 @@ class StripHints(Pass):
             module.dissolve_groups()
         for decoration in _DECORATIONS:
             _remove(module, decoration)
+        if module.has_capability("ExpectAssumeKHR"):
+            module.erase(*module.find("OpAssumeTrueKHR"))
+            for expectation in module.find("OpExpectKHR"):
+                expectation.replace("OpCopyObject", expectation.operands[0])
         if not module.has_capability("GroupNonUniform"):
             modes = module.find("OpExecutionMode")
             module.erase(*[mode for mode in modes if mode.operands[1] in _RECONVERGENCE_MODES])

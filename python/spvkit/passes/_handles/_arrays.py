@@ -10,25 +10,11 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._dispatch import Dispatcher
-from spvkit.passes._handles._images import image_types
-from spvkit.passes._handles._writer import Writer, drop_capabilities
+from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import Derived, inexpressible, missing_setting, place_of, setting_for
+from spvkit.passes._values import pointee_of
 
 _BINDINGS_IN_A_GROUP = 1000
-_CAPABILITIES = (
-    "ShaderNonUniform",
-    "RuntimeDescriptorArray",
-    *(
-        f"{kind}Array{manner}Indexing"
-        for kind in (
-            *("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage"),
-            *("InputAttachment", "UniformTexelBuffer", "StorageTexelBuffer"),
-        )
-        for manner in ("Dynamic", "NonUniform")
-    ),
-)
-# Some of those imply these, which images of such a dimension still need.
-_IMPLIED = {"InputAttachment": "SubpassData", "SampledBuffer": "Buffer", "ImageBuffer": "Buffer"}
 
 
 @dataclass(frozen=True)
@@ -44,19 +30,6 @@ class SplitDescriptorArrays(Pass):
             for variable in module.variables("UniformConstant", "Uniform", "StorageBuffer"):
                 if _uses.arrays_of(variable) and place_of(variable):
                     yield from _Array(variable, self.array_lengths).split()
-        if module.has_capability("ShaderNonUniform"):
-            for value in module.decorated("NonUniform"):
-                value.undecorate("NonUniform")
-        if any(map(module.has_capability, _CAPABILITIES)):
-            _drop_indexing(module)
-
-
-def _drop_indexing(module: Module) -> None:
-    dims = {image.dim for image in image_types(module)}
-    needed = [name for name, dim in _IMPLIED.items() if dim in dims and module.has_capability(name)]
-    drop_capabilities(module, *_CAPABILITIES)
-    for capability in needed:
-        module.require_capability(capability)
 
 
 class _Array:
@@ -155,5 +128,5 @@ def _load_and_store(copy: Instruction) -> None:
     target, source, *scopes = copy.operand_definitions
     if scopes:
         raise inexpressible(copy, "a copy between descriptors with availability or visibility")
-    value = copy.insert_before("OpLoad", source, type=_uses.pointee_of(source))
+    value = copy.insert_before("OpLoad", source, type=pointee_of(source))
     copy.replace("OpStore", target, value)

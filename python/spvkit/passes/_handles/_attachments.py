@@ -7,8 +7,10 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import Access, Image
-from spvkit.passes._handles._writer import Writer, difference, drop_capabilities
+from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import inexpressible
+from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,6 @@ class FetchInputAttachments(Pass):
             for use in resource.uses:
                 position = position or _fragment_position(module)
                 _fetch(use.instruction, position)
-        if _uses.forget_images(module, _is_attachment):
-            drop_capabilities(module, "InputAttachment")
         return notes
 
 
@@ -71,7 +71,7 @@ def _fetch(read: Instruction, position: Instruction) -> None:
     if read.opcode != "OpImageRead":
         raise inexpressible(read, "this use of an input attachment")
     access, writer = Access.of(read), Writer(read)
-    place = writer.leading(writer.emit("OpLoad", _uses.pointee_of(position), position), 2)
+    place = writer.leading(writer.emit("OpLoad", pointee_of(position), position), 2)
     integers = writer.shaped(writer.module.int_type(signed=True), 2)
     access.opcode = "OpImageFetch"
     access.coordinate = writer.emit("OpConvertFToS", integers, place)

@@ -8,8 +8,8 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import QUERIES, Image
-from spvkit.passes._handles._writer import type_of
 from spvkit.passes._host import Derived, Part, Unfiltered
+from spvkit.passes._values import type_of
 
 _COMPARISONS = tuple(opcode for opcode in _uses.IMAGE_USES if "Dref" in opcode)
 

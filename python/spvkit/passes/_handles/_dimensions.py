@@ -8,15 +8,10 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._handles import _images, _uses
 from spvkit.passes._handles._images import Access, Image
-from spvkit.passes._handles._writer import (
-    Writer,
-    difference,
-    drop_capabilities,
-    numbers_of,
-    scalar_of,
-    type_of,
-)
+from spvkit.passes._handles._writer import Writer, numbers_of
 from spvkit.passes._host import inexpressible
+from spvkit.passes._notes import difference
+from spvkit.passes._values import scalar_of, type_of
 
 _TO_BIND = {
     "1D": "a 2D texture, or an array of them, of height 1",
@@ -45,16 +40,10 @@ class LowerImageDimensions(Pass):
                 for user in users:
                     _adapt(user, image)
                 lowered.append((variable, _TO_BIND[image.dim]))
-        if module.has_capability("SampledBuffer") and _uses.forget_images(module, _is_buffer):
-            drop_capabilities(module, "SampledBuffer", "ImageBuffer")
         return [
             difference(variable, "image-dimension", f"%{variable.id} now takes {what}")
             for variable, what in lowered
         ]
-
-
-def _is_buffer(image: Image) -> bool:
-    return image.dim == "Buffer"
 
 
 def _may_be_lacking(image: Image) -> bool:

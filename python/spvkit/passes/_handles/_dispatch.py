@@ -11,7 +11,8 @@ from dataclasses import replace
 from spvkit.ir import Block, Function, Id, Instruction
 from spvkit.passes._handles._images import Access
 from spvkit.passes._handles._uses import Path, Use
-from spvkit.passes._handles._writer import Writer, count_of, type_of
+from spvkit.passes._handles._writer import Writer, count_of
+from spvkit.passes._values import type_of
 
 
 class Dispatcher:

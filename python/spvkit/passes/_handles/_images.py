@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spvkit.errors import RefusalError
-from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._handles._writer import Writer, type_of
+from spvkit.ir import Instruction, Type
+from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import inexpressible
+from spvkit.passes._values import type_of
 
 SAMPLES = tuple(
     f"OpImageSample{projection}{reference}{level}Lod"
@@ -80,10 +81,6 @@ class Image(NamedTuple):
     @property
     def has_levels(self) -> bool:
         return self.sampled != 2 and not self.multisampled and self.dim != "Buffer"
-
-
-def image_types(module: Module) -> list[Image]:
-    return [Image.of(found.as_type()) for found in module.find("OpTypeImage")]
 
 
 def image_of(instruction: Instruction) -> Image:

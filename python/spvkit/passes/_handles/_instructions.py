@@ -12,14 +12,10 @@ from spvkit.ir import Module, Type
 from spvkit.passes._base import Pass, option
 from spvkit.passes._handles import _images, _sampling
 from spvkit.passes._handles._images import Access
-from spvkit.passes._handles._writer import (
-    difference,
-    drop_capabilities,
-    numbers_of,
-    scalar_of,
-    type_of,
-)
+from spvkit.passes._handles._writer import numbers_of
 from spvkit.passes._host import inexpressible
+from spvkit.passes._notes import difference
+from spvkit.passes._values import scalar_of, type_of
 
 _REFUSED = {
     "OpImageTexelPointer": ("image atomics", "use a storage buffer"),
@@ -49,8 +45,6 @@ class LowerImageInstructions(Pass):
                 continue
             if (access.opcode, access.arguments()) != before:
                 access.save()
-        if any(map(module.has_capability, ("MinLod", "ImageGatherExtended"))):
-            drop_capabilities(module, "MinLod", "ImageGatherExtended")
         return [
             difference(found, "approximated", message) for found, message in approximations.made
         ]

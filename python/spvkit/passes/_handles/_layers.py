@@ -6,8 +6,10 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._handles import _images, _uses
-from spvkit.passes._handles._writer import Writer, difference, scalar_of, type_of
+from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import Derived, inexpressible, place_of
+from spvkit.passes._notes import difference
+from spvkit.passes._values import scalar_of, type_of
 
 
 @dataclass(frozen=True)

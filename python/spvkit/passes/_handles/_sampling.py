@@ -7,8 +7,9 @@ from dataclasses import replace
 from spvkit.ir import Instruction
 from spvkit.passes._handles import _images
 from spvkit.passes._handles._images import Access
-from spvkit.passes._handles._writer import count_of, numbers_of, type_of
+from spvkit.passes._handles._writer import count_of, numbers_of
 from spvkit.passes._host import inexpressible
+from spvkit.passes._values import type_of
 
 _FIRST_LEVEL = "takes the first level, which is exact for a texture with only one"
 _OFFSETS = range(-8, 8)

@@ -6,8 +6,9 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option
 from spvkit.passes._handles._images import SPARSE_ACCESSES
-from spvkit.passes._handles._writer import difference, drop_capabilities, type_of
 from spvkit.passes._host import inexpressible
+from spvkit.passes._notes import difference
+from spvkit.passes._values import type_of
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,6 @@ class LowerSparseImages(Pass):
             test.replace("OpCopyObject", module.constant(type_of(test), True))
         for access in module.find(*SPARSE_ACCESSES):
             _make_plain(access)
-        drop_capabilities(module, "SparseResidency")
         return notes
 
 

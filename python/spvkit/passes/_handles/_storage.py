@@ -10,7 +10,6 @@ from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._base import Pass, option
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import Image
-from spvkit.passes._handles._writer import drop_capabilities
 from spvkit.passes._host import inexpressible, missing_setting, setting_for
 
 # Those that standard WebGPU can store to, with SPIR-V's name for each.
@@ -25,7 +24,6 @@ _FORMATS = {
         for kind, suffix in (("float", "f"), ("uint", "ui"), ("sint", "i"))
     },
 }
-_WITHOUT = ("StorageImageReadWithoutFormat", "StorageImageWriteWithoutFormat")
 _NAMES = {spelling: name for name, spelling in _FORMATS.items()}
 
 
@@ -50,8 +48,6 @@ class SetImageFormats(Pass):
                 if format.startswith("Rg32"):
                     module.require_capability("StorageImageExtendedFormats")
                 resource.set_image(image._replace(format=format))
-        if any(map(module.has_capability, _WITHOUT)) and _uses.forget_images(module, _is_unfit):
-            drop_capabilities(module, *_WITHOUT)
 
     def _format(self, variable: Instruction, image: Image) -> str:
         fitting = [name for name in _FORMATS if _fits(name, image)]

@@ -11,11 +11,12 @@ from dataclasses import dataclass, replace
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._handles._images import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
-from spvkit.passes._handles._writer import Writer, type_of
+from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import inexpressible
+from spvkit.passes._values import STEPS, pointee_of, type_of
 
 _CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
-_POINTER_STEPS = frozenset((*_CHAINS, "OpCopyObject"))
+_POINTER_STEPS = frozenset(STEPS)
 _HANDLE_STEPS = _POINTER_STEPS | {"OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage"}
 IMAGE_USES = (*ACCESSES, *SPARSE_ACCESSES, *QUERIES)
 _BUFFER_USES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst", "OpAtomic")
@@ -163,11 +164,6 @@ def _lost(instruction: Instruction) -> RefusalError:
     return RefusalError(instruction.diagnostic("indirect-resource", message, hint))
 
 
-def pointee_of(pointer: Instruction) -> Type:
-    type = type_of(pointer)
-    return type.element or type
-
-
 def arrays_of(variable: Instruction) -> list[Type]:
     """Return the array types around a variable's descriptors, from the outermost."""
     arrays, type = [], pointee_of(variable)
@@ -208,16 +204,3 @@ def derive(source: Instruction, pointer: Type, suffix: str) -> Instruction:
     variable.copy_annotations(source)
     variable.name = f"{source.name}_{suffix}" if source.name else None
     return variable
-
-
-def forget_images(module: Module, unwanted: Callable[[Image], object]) -> bool:
-    """Remove such image types where only types use them, and say whether all are gone."""
-    images = [found for found in module.find("OpTypeImage") if unwanted(Image.of(found.as_type()))]
-    types, waiting = dict.fromkeys(images), list(images)
-    while waiting:
-        for user in waiting.pop().users:
-            if user.opcode.startswith("OpType") and user not in types:
-                types[user] = None
-                waiting.append(user)
-    module.prune(*reversed(types))
-    return not any(image.is_live for image in images)

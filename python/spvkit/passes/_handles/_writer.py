@@ -3,22 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import asdict
 
-from spvkit.errors import RefusalError
-from spvkit.ir import Instruction, Module, Type
+from spvkit.ir import Instruction, Type
 from spvkit.ir._operands import Argument
-from spvkit.passes._host import Difference
-
-
-def type_of(value: Instruction) -> Type:
-    if (type := value.type) is None:
-        raise RefusalError(value.diagnostic("unexpected-instruction", "this should be a value"))
-    return type
-
-
-def scalar_of(type: Type) -> Type:
-    return type.part(0) if type.kind == "Vector" else type
+from spvkit.passes._values import scalar_of, type_of
 
 
 def count_of(value: Instruction) -> int:
@@ -32,18 +20,6 @@ def numbers_of(value: Instruction) -> list[int | float] | None:
     parts = value.operand_definitions if value.opcode == "OpConstantComposite" else (value,)
     numbers = [number for part in parts if (number := part.constant_value) is not None]
     return numbers if len(numbers) == len(parts) else None
-
-
-def difference(subject: Instruction, code: str, message: str) -> Difference:
-    return Difference(**asdict(subject.diagnostic(code, message)))
-
-
-def drop_capabilities(module: Module, *names: str) -> None:
-    dropped = [found for found in module.find("OpCapability") if found.operands[0] in names]
-    if dropped:
-        module.erase(*dropped)
-        # Each of them implies it, so it may not have been declared.
-        module.require_capability("Shader")
 
 
 class Writer:

@@ -9,7 +9,6 @@ from spvkit.passes._instructions._constants import (
     ComputeNonFiniteConstants,
     DeferConstantOperations,
     DefineUndefined,
-    DropHints,
 )
 from spvkit.passes._instructions._control_flow import SimplifyControlFlow, UnifyDiscards
 from spvkit.passes._instructions._exchange import ExposeExchangeResults, LoadBeforeExchange
@@ -18,18 +17,19 @@ from spvkit.passes._instructions._geometry import ExpandGeometry
 from spvkit.passes._instructions._integers import ExpandIntegerOperations
 from spvkit.passes._instructions._memory import LocalizeOperands, SimplifyMemoryAccess
 from spvkit.passes._instructions._signedness import MatchSignedness
+from spvkit.passes._instructions._trinary import ExpandTrinaryMinMax
 
 __all__ = [
     "ComputeNonFiniteConstants",
     "DeferConstantOperations",
     "DefineUndefined",
-    "DropHints",
     "ExpandBitcasts",
     "ExpandComposites",
     "ExpandFloatParts",
     "ExpandGeometry",
     "ExpandIntegerOperations",
     "ExpandReplicates",
+    "ExpandTrinaryMinMax",
     "ExposeExchangeResults",
     "LoadBeforeExchange",
     "LocalizeOperands",

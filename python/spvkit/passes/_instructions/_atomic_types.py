@@ -8,8 +8,8 @@ from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions._atomics import ATOMICS, split_access
-from spvkit.passes._instructions._code import Code, pointee_of, substitute, type_of, unexpected
-from spvkit.passes._instructions._pointers import STEPS, origin
+from spvkit.passes._instructions._code import Code, substitute
+from spvkit.passes._values import STEPS, origin, pointee_of, type_of, unexpected
 
 Path = tuple[int, ...]
 """The way to a part of a variable. All elements of an array or a vector are at 0."""

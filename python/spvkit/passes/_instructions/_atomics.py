@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import Code, count_of, note, pointee_of, substitute, type_of
+from spvkit.passes._instructions._code import Code, count_of, substitute
 from spvkit.passes._instructions._composites import MOST_PARTS, assemble, too_many_parts
-from spvkit.passes._instructions._pointers import accesses, origin
+from spvkit.passes._notes import difference
+from spvkit.passes._values import accesses, origin, pointee_of, type_of
 
 _NAMES = "Load Store Exchange CompareExchange IIncrement IDecrement IAdd ISub And Or Xor"
 ATOMICS = tuple(f"OpAtomic{name}" for name in f"{_NAMES} SMin UMin SMax UMax".split())
@@ -26,7 +27,7 @@ class SplitAtomicStructs(Pass):
         for site in sites:
             if int(site.operand_definition(2).constant_value or 0) & _ORDERING:
                 message = "WebGPU's atomics are relaxed: they order no other access to memory"
-                yield note(site, "relaxed-atomics", message)
+                yield difference(site, "relaxed-atomics", message)
                 break
         for root in dict.fromkeys(origin(site.operand_definition(0))[0] for site in sites):
             for pointer, user in list(accesses(root)):

@@ -8,7 +8,7 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
-from spvkit.passes._instructions._code import note
+from spvkit.passes._notes import difference
 
 _WORKGROUP_SCOPE = 2
 _WIDER_SCOPES = (1, 5)  # Device and QueueFamily.
@@ -28,7 +28,7 @@ class MergeBarriers(Pass):
         fences = [one for one in barriers if one.opcode == "OpMemoryBarrier"]
         if lone := next(_lone_fences(fences), None):
             message = "WebGPU has no memory barrier but the one in a workgroup's control barrier"
-            yield note(lone, "memory-barrier", message)
+            yield difference(lone, "memory-barrier", message)
         kept = _BUFFERS | _WORKGROUP | _AVAILABLE_AND_VISIBLE
         kept |= _IMAGES if module.find("OpImageWrite") else 0
         fenced = 0

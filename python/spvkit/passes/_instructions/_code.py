@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._host import Difference
+from spvkit.passes._values import scalar_of, type_of, unexpected
 
 Value = Instruction | int | float
 """A number stands for a constant of the type of the operand beside it."""
@@ -121,32 +119,8 @@ def substitute(old: Instruction, new: Instruction) -> None:
     old.erase()
 
 
-def drop_features(module: Module, capabilities: set[str], extensions: set[str]) -> None:
-    """Erase declarations that naga rejects, once nothing needs them."""
-    names = capabilities | extensions
-    declared = module.find("OpCapability", "OpExtension")
-    module.erase(*[found for found in declared if found.operands[0] in names])
-
-
 def arguments_of(site: Instruction) -> tuple[Instruction, ...]:
     return site.operand_definitions[site.opcode == "OpExtInst" :]
-
-
-def type_of(value: Instruction) -> Type:
-    if (type := value.type) is None:
-        raise unexpected(value, "it is used as a value, and has no type")
-    return type
-
-
-def pointee_of(pointer: Instruction) -> Type:
-    type = type_of(pointer)
-    if type.kind != "Pointer" or (pointee := type.element) is None:
-        raise unexpected(pointer, "it is not a pointer with a type to point at")
-    return pointee
-
-
-def scalar_of(type: Type) -> Type:
-    return type.part(0) if type.kind == "Vector" else type
 
 
 def count_of(type: Type) -> int:
@@ -155,12 +129,3 @@ def count_of(type: Type) -> int:
     if count is None:
         raise unexpected(type.instruction, "its parts are needed, and their number is not fixed")
     return count
-
-
-def unexpected(instruction: Instruction, why: str) -> RefusalError:
-    return RefusalError(instruction.diagnostic("unsupported-instruction", why))
-
-
-def note(site: Instruction, code: str, message: str) -> Difference:
-    """Make a note of a difference, at the first instruction that shows it."""
-    return Difference(**asdict(site.diagnostic(code, message)))

@@ -7,14 +7,8 @@ from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import (
-    Code,
-    count_of,
-    drop_features,
-    expand,
-    type_of,
-    unexpected,
-)
+from spvkit.passes._instructions._code import Code, count_of, expand
+from spvkit.passes._values import type_of, unexpected
 
 # What fits in one OpCompositeConstruct, and so a bound on the work for one instruction.
 MOST_PARTS = 65_532
@@ -32,14 +26,12 @@ class ExpandReplicates(Pass):
     def apply(self, module: Module) -> None:
         if not module.has_capability("ReplicatedCompositesEXT"):
             return
-        sites = module.find(*_REPLICATES)
-        listable = [site for site in sites if "Cooperative" not in type_of(site).kind]
-        for site in listable:
+        for site in module.find(*_REPLICATES):
+            if "Cooperative" in type_of(site).kind:
+                continue
             if (count := count_of(type_of(site))) > MOST_PARTS:
                 raise too_many_parts(site)
             site.replace(_REPLICATES[site.opcode], *site.operands * count)
-        if len(listable) == len(sites):
-            drop_features(module, {"ReplicatedCompositesEXT"}, {"SPV_EXT_replicated_composites"})
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from spvkit import _hazards
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import Code, drop_features, type_of
+from spvkit.passes._entry_code import store_initializer
+from spvkit.passes._instructions._code import Code
+from spvkit.passes._values import type_of
 
-_HINTS = ("OpExpectKHR", "OpAssumeTrueKHR", "OpNop")
 _WITHOUT_NULL = ("Pointer", "Image", "Sampler", "SampledImage", "Void")
 
 
@@ -24,21 +25,6 @@ class DefineUndefined(Pass):
                 site.replace_uses(module.declare("OpConstantNull", type=type))
             if not site.users and (site.block or type_of(site).kind in _WITHOUT_NULL):
                 site.erase()
-
-
-@dataclass(frozen=True)
-class DropHints(Pass):
-    """Drop OpNop, and what a shader says that it expects or assumes."""
-
-    def apply(self, module: Module) -> None:
-        sites = module.find(*_HINTS)
-        for site in sites:
-            if site.opcode == "OpExpectKHR":
-                site.replace("OpCopyObject", site.operands[0])
-            else:
-                site.erase()
-        if sites:
-            drop_features(module, {"ExpectAssumeKHR"}, {"SPV_KHR_expect_assume"})
 
 
 @dataclass(frozen=True)
@@ -63,7 +49,7 @@ class ComputeNonFiniteConstants(Pass):
         for constant in constants:
             for user in constant.users:
                 if user.opcode == "OpVariable":
-                    _store_initializer(user, constant)
+                    store_initializer(user)
         users: defaultdict[Function, dict[Instruction, list[Instruction]]] = defaultdict(dict)
         for constant in constants:
             for user in constant.users:
@@ -83,14 +69,6 @@ def _with_composites(scalars: tuple[Instruction, ...]) -> dict[Instruction, None
                 known[user] = None
                 found.append(user)
     return known
-
-
-def _store_initializer(variable: Instruction, value: Instruction) -> None:
-    entries = (entry.function for entry in variable.module.entry_points)
-    for function in [variable.function] if variable.function else dict.fromkeys(entries):
-        if entry_block := function.entry_block:
-            entry_block.prepend("OpStore", variable, value)
-    variable.replace("OpVariable", variable.operands[0])
 
 
 def _compute(

@@ -10,7 +10,8 @@ from spvkit import _hazards
 from spvkit.ir import Block, Function, Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
-from spvkit.passes._instructions._code import Code, drop_features, unexpected
+from spvkit.passes._instructions._code import Code
+from spvkit.passes._values import unexpected
 
 _DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
 
@@ -21,7 +22,6 @@ class UnifyDiscards(Pass):
 
     def apply(self, module: Module) -> None:
         sites = module.find("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")
-        needs_features = any(site.opcode != "OpKill" for site in sites)
         discard = cache(partial(_add_discard, module))
         for site in sites:
             opcode, function = site.opcode, site.function
@@ -38,9 +38,6 @@ class UnifyDiscards(Pass):
                 _return_instead(site)
             elif opcode != "OpKill":
                 site.replace("OpKill")
-        if needs_features:
-            extensions = {"SPV_KHR_terminate_invocation", "SPV_EXT_demote_to_helper_invocation"}
-            drop_features(module, {"DemoteToHelperInvocation"}, extensions)
 
 
 def _add_discard(module: Module) -> Function:

@@ -5,8 +5,7 @@ from itertools import takewhile
 
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import type_of
-from spvkit.passes._instructions._pointers import accesses, origin
+from spvkit.passes._values import accesses, origin, type_of
 
 # Those that do nothing with an operand but compute a value.
 _COMPUTATIONS = (

@@ -10,17 +10,10 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._base import Pass, option
 from spvkit.passes._host import Difference, inexpressible
-from spvkit.passes._instructions._code import (
-    Code,
-    Rule,
-    drop_features,
-    expand,
-    note,
-    pointee_of,
-    scalar_of,
-    type_of,
-)
+from spvkit.passes._instructions._code import Code, Rule, expand
 from spvkit.passes._instructions._comparisons import INFINITY, MAGNITUDE, fits_single
+from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of, scalar_of, type_of
 
 _SIGN = 0x80000000
 _FRACTION = 0x007FFFFF
@@ -60,9 +53,8 @@ class UnfuseMultiplyAdd(Pass):
             if not self.approximate:
                 hint = "the option `approximate` allows one that may round twice"
                 raise inexpressible(sites[0], "a multiply-add that is sure to be fused", hint)
-            yield note(sites[0], "unfused-fma", "a fused multiply-add may round twice")
+            yield difference(sites[0], "unfused-fma", "a fused multiply-add may round twice")
             expand(module, {"OpFmaKHR": lambda code, *of: code.glsl("Fma", code.result_type, *of)})
-            drop_features(module, {"FMAKHR"}, {"SPV_KHR_fma"})
 
 
 def _modf(code: Code, value: Instruction, type: Type) -> tuple[Instruction, Instruction]:

@@ -5,7 +5,8 @@ from functools import partial
 
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import Code, Rule, expand, scalar_of, type_of
+from spvkit.passes._instructions._code import Code, Rule, expand
+from spvkit.passes._values import scalar_of, type_of
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,8 @@ from functools import partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import Code, Rule, drop_features, expand, type_of
-
-_DOT_CAPABILITIES = {
-    "DotProduct",
-    "DotProductInputAll",
-    "DotProductInput4x8Bit",
-    "DotProductInput4x8BitPacked",
-}
+from spvkit.passes._instructions._code import Code, Rule, expand
+from spvkit.passes._values import type_of
 
 
 @dataclass(frozen=True)
@@ -21,8 +15,6 @@ class ExpandIntegerOperations(Pass):
 
     def apply(self, module: Module) -> None:
         expand(module, _RULES, _is_32_bits)
-        if module.has_capability("DotProduct") and not module.find(*_DOT_PRODUCTS):
-            drop_features(module, _DOT_CAPABILITIES, {"SPV_KHR_integer_dot_product"})
 
 
 def _is_32_bits(form: Form) -> bool:

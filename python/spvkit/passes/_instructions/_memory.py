@@ -7,7 +7,8 @@ from spvkit import _hazards
 from spvkit.errors import Diagnostic
 from spvkit.ir import Block, Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions._code import note, pointee_of, type_of, unexpected
+from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of, type_of, unexpected
 
 _POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
 _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
@@ -31,7 +32,7 @@ class SimplifyMemoryAccess(Pass):
         for site in sites:
             if any("MakePointer" in str(operand) for operand in site.operands):
                 message = "WebGPU makes writes visible only at a barrier, and within a workgroup"
-                yield note(site, "memory-visibility", message)
+                yield difference(site, "memory-visibility", message)
                 break
         for site in sites:
             if site.opcode == "OpCopyMemory":

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.passes._base import Pass, option
-from spvkit.passes._entry_code import Cursor, at_start, pointee_of, scalar_of, type_of
+from spvkit.passes._entry_code import Cursor, at_start
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.host_values import HOST_VALUES
 from spvkit.passes._interfaces.variables import (
@@ -20,6 +20,7 @@ from spvkit.passes._interfaces.variables import (
     make_private,
 )
 from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of, scalar_of, type_of
 
 _NATIVE_INPUTS = {
     *("VertexIndex", "InstanceIndex", "FragCoord", "FrontFacing", "SampleId", "SampleMask"),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.passes._base import Pass
-from spvkit.passes._entry_code import Cursor, pointee_of, scalar_of
+from spvkit.passes._entry_code import Cursor
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.leaves import AGGREGATES, Leaf, leaves_of
 from spvkit.passes._interfaces.variables import (
@@ -21,6 +21,7 @@ from spvkit.passes._interfaces.variables import (
     make_private,
     stage_variables,
 )
+from spvkit.passes._values import pointee_of, scalar_of
 
 _COMPONENTS = 4
 _KEPT = ("BuiltIn", "Location", *QUALIFIERS)

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Function, Instruction, Module
 from spvkit.passes._base import Pass, option
-from spvkit.passes._entry_code import at_returns, pointee_of
+from spvkit.passes._entry_code import at_returns
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.variables import built_ins, entry_points_of, is_input, make_private
 from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of
 
 # Promises and permissions, which change no result.
 _HINTS = ("DepthGreater", "DepthLess", "DepthUnchanged", "EarlyAndLateFragmentTestsAMD")

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option
-from spvkit.passes._entry_code import at_start, pointee_of
+from spvkit.passes._entry_code import at_start
 from spvkit.passes._host import Derived, Supplied, free_binding
 from spvkit.passes._interfaces.variables import built_ins, entry_points_of, make_private
 from spvkit.passes._notes import difference, note
+from spvkit.passes._values import pointee_of
 
 # The members of the buffer, in order. Hosts rely on the offsets.
 HOST_VALUES = ("BaseVertex", "BaseInstance", "ViewIndex", "DrawIndex")

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._entry_code import at_start, pointee_of, store_initializer
+from spvkit.passes._entry_code import at_start, store_initializer
 from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
+from spvkit.passes._values import pointee_of
 
 _WORKGROUP_SCOPE = 2
 _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
 from spvkit.ir._results import Decorations
-from spvkit.passes._entry_code import pointee_of, scalar_of
+from spvkit.passes._values import pointee_of, scalar_of
 
 AGGREGATES = ("Struct", "Array", "Matrix")
 # Far more than any device has locations for.

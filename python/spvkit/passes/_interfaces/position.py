@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._entry_code import at_returns, at_start, pointee_of
+from spvkit.passes._entry_code import at_returns, at_start
 from spvkit.passes._interfaces.leaves import Leaf, leaves_of
 from spvkit.passes._interfaces.variables import built_ins, stage_variables
+from spvkit.passes._values import pointee_of
 
 _Y = 1
 

@@ -6,16 +6,17 @@ So run-time indices, whole loads and stores, and reads of an output all keep wor
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
-from spvkit.passes._entry_code import Cursor, at_returns, at_start, pointee_of
+from spvkit.passes._entry_code import Cursor, at_returns, at_start
 from spvkit.passes._host import inexpressible
+from spvkit.passes._values import pointee_of, pointers_into
 
 STAGE_CLASSES = ("Input", "Output")
 QUALIFIERS = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant", "Index")
 STAGE_DECORATIONS = ("BuiltIn", "Location", "Component", *QUALIFIERS)
-_DERIVING = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
 _ACCESSING = ("OpLoad", "OpStore", "OpCopyMemory")
 
 
@@ -63,7 +64,7 @@ def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Cursor]:
 
 def make_private(variable: Instruction) -> None:
     """Take a variable out of the stage interface. It keeps its uses and its initializer."""
-    module, pointers = variable.module, _pointers_into(variable)
+    module, pointers = variable.module, _derived_pointers(variable)
     private = module.pointer_type("Private", pointee_of(variable))
     variable.replace("OpVariable", "Private", *variable.operands[1:], type=private)
     for pointer in pointers:
@@ -72,22 +73,16 @@ def make_private(variable: Instruction) -> None:
         variable.undecorate(decoration)
 
 
-def _pointers_into(variable: Instruction) -> list[Instruction]:
-    waiting, found = [variable], dict[Instruction, None]()
-    while waiting:
-        for user in waiting.pop().users:
-            opcode = user.opcode
-            if opcode in _DERIVING:
-                if user not in found:
-                    found[user] = None
-                    waiting.append(user)
-            elif opcode == "OpExtInst" and str(user.operands[1]).startswith("InterpolateAt"):
-                raise inexpressible(user, "interpolation at a chosen place")
-            elif opcode not in _ACCESSING and user.operands[1:2] not in (("Modf",), ("Frexp",)):
-                message = f"a pointer into the stage variable %{variable.id} escapes here"
-                hint = "run direct-variable-access first"
-                raise RefusalError(user.diagnostic("stage-pointer", message, hint))
-    return list(found)
+def _derived_pointers(variable: Instruction) -> list[Instruction]:
+    pointers = dict(pointers_into(variable))
+    for user in chain.from_iterable(pointers.values()):
+        if user.opcode == "OpExtInst" and str(user.operands[1]).startswith("InterpolateAt"):
+            raise inexpressible(user, "interpolation at a chosen place")
+        if user.opcode not in _ACCESSING and user.operands[1:2] not in (("Modf",), ("Frexp",)):
+            message = f"a pointer into the stage variable %{variable.id} escapes here"
+            hint = "run direct-variable-access first"
+            raise RefusalError(user.diagnostic("stage-pointer", message, hint))
+    return list(pointers)[1:]
 
 
 def functions_reaching(variable: Instruction) -> set[Function]:

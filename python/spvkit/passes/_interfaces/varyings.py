@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic, _unknown_name
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option
-from spvkit.passes._entry_code import pointee_of, scalar_of
 from spvkit.passes._interfaces.variables import is_input, is_varying, stage_variables
 from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of, scalar_of
 
 _SAMPLINGS = ("Sample", "Centroid")
 # The decorations for each interpolation, under WGSL's words for it.

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from spvkit.errors import RefusalError
 from spvkit.ir import Function, Id, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._entry_code import Cursor, at_start, store_initializer, type_of
+from spvkit.passes._entry_code import Cursor, at_start, store_initializer
 from spvkit.passes._specialization.folding import part_count
 from spvkit.passes._specialization.freeze import demands
 from spvkit.passes._specialization.values import DERIVED, SCALARS
+from spvkit.passes._values import type_of
 
 # These can fail when a pipeline is made, if one operand is known by then.
 _FRAGILE = (

@@ -9,8 +9,8 @@ from typing import Any
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
-from spvkit.passes._entry_code import scalar_of, type_of
 from spvkit.passes._specialization.values import Scalar, rounded, wrapped
+from spvkit.passes._values import scalar_of, type_of
 
 _UNDEFINED_COMPONENT = 0xFFFFFFFF
 _SMALLEST_NORMAL_HALF = 2.0**-14

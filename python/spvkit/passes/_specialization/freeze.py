@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Id, Instruction, Module, Type
 from spvkit.passes._base import Pass
-from spvkit.passes._entry_code import pointee_of, scalar_of, type_of
 from spvkit.passes._host import Frozen
 from spvkit.passes._notes import note
 from spvkit.passes._specialization.folding import fold
 from spvkit.passes._specialization.values import DERIVED, SCALARS, by_spec_id, default_of
+from spvkit.passes._values import pointee_of, scalar_of, type_of
 
 _HIGHEST_ID = 65535
 # The operands that must be constants, by the start of the opcode. The first match counts.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass, option
-from spvkit.passes._entry_code import type_of
+from spvkit.passes._values import type_of
 
 Scalar = bool | int | float
 
