@@ -10,8 +10,8 @@ from spvkit.webgpu import Options, legalize_pipeline
 from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
 from support.promises import refusal, rewrite
-from support.rendering import render
 from support.stages import codes, edited, forms, glsl, legalize
+from support.webgpu import render
 
 SIZE = 4
 # One triangle that covers the target.

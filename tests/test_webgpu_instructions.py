@@ -1,6 +1,7 @@
 """Composites, memory, constants, barriers and discards after the webgpu target."""
 
 import struct
+from itertools import permutations
 
 import pytest
 
@@ -220,3 +221,61 @@ def test_forms_are_judged_once_each():
         ("OpStore", "none", ("Pointer", "u32", "literal")),
     ]
     assert tuple(instruction for instruction, _ in found) == module.find("OpIAdd")
+
+
+@pytest.mark.parametrize(("type", "code"), [("int", "i"), ("uint", "I"), ("float", "f")])
+def test_the_least_middle_and_greatest_of_three(type, code):
+    module = glsl(f"""#extension GL_AMD_shader_trinary_minmax : require
+    layout(local_size_x = 6) in;
+    layout(binding = 0) buffer B {{ {type} rows[][3]; }};
+    void main() {{
+        {type} v[3] = rows[gl_LocalInvocationIndex];
+        rows[gl_LocalInvocationIndex] = {type}[](
+            min3(v[0], v[1], v[2]), mid3(v[0], v[1], v[2]), max3(v[0], v[1], v[2]));
+    }}""")
+    ordered = (1, 5, 2**32 - 7) if type == "uint" else (-7, 1, 5)
+    given = b"".join(struct.pack(f"<3{code}", *row) for row in permutations(ordered))
+    for where, buffers in everywhere(legalized(module), {0: given}).items():
+        assert buffers[0] == struct.pack(f"<3{code}", *ordered) * 6, where
+
+
+def test_two_imports_of_the_same_instructions():
+    body = """%low = OpExtInst %uint %first UMax %n %n3
+    %both = OpExtInst %uint %second UMin %low %n7
+    OpStore %out %both"""
+    imports = "\n".join(f'%{name} = OpExtInstImport "GLSL.std.450"' for name in ("first", "second"))
+    buffers = assert_same_everywhere(compute(body, preamble=imports), {0: pack([1, 0])})
+    assert unpack(buffers[0]) == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("source", "feature", "instruction"),
+    [
+        (
+            f"""#extension GL_EXT_shared_memory_block : require
+            {BUFFER} shared Block {{ uint word; }};
+            void main() {{ word = 1; barrier(); words[0] = word; }}""",
+            "workgroup memory with an explicit layout",
+            "OpAccessChain",
+        ),
+        (
+            """#extension GL_KHR_compute_shader_derivatives : require
+            layout(local_size_x = 4, derivative_group_linearKHR) in;
+            layout(binding = 0) buffer B { float x; };
+            void main() { x = dFdx(x); }""",
+            "ComputeDerivativeGroupLinear",
+            "OpExecutionMode",
+        ),
+        (
+            f"""#extension GL_AMD_gcn_shader : require
+            {BUFFER} void main() {{ words[0] = uint(cubeFaceIndexAMD(vec3(words[1]))); }}""",
+            "SPV_AMD_gcn_shader",
+            "OpExtInst",
+        ),
+    ],
+    ids=["shared block", "capability", "extension"],
+)
+def test_a_refusal_names_the_feature_and_a_use(source, feature, instruction):
+    with pytest.raises(spvkit.RefusalError, match=f"cannot express .*{feature}") as caught:
+        spvkit.legalize(glsl(source, env="vulkan1.2"), "webgpu")
+    assert instruction in caught.value.diagnostics[0].instruction

@@ -87,7 +87,7 @@ class Body:
         return self.value(f"OpIEqual %bool {bit} %uint_1", lambda m: m.values[bit])
 
     def index(self):
-        type = self.random.choice(INDEX_TYPES)
+        type = self.random.choice(INDEX_TYPES[:3] if self.program.is_32_bits else INDEX_TYPES)
         if self.random.random() < 0.4:
             return f"%{type}_{self.random.randrange(2)}"
         bit = self.bit()
@@ -251,7 +251,8 @@ class Body:
         storage = self.random.choice(self.program.classes)
         kind, base = Kind(storage, "uint"), self.pointer(Kind(storage, "uint", is_first=True))
         if self.chance(0.5):
-            base = self.offset(self.offset(base, kind, "%ulong_1"), kind, "%short_minus_1")
+            on, back = ("uint", "int") if self.program.is_32_bits else ("ulong", "short")
+            base = self.offset(self.offset(base, kind, f"%{on}_1"), kind, f"%{back}_minus_1")
         self.pointers.append((self.offset(base, kind, self.index()), kind))
 
     def use_cell(self):
@@ -295,7 +296,8 @@ def _add(memory, place, amount):
 class Program:
     """With `is_rich`, pointers are also chosen, stepped, parked, returned and compared."""
 
-    def __init__(self, seed, classes, env, *, is_rich=False, capability=None):
+    def __init__(self, seed, classes, env, *, is_rich=False, capability=None, is_32_bits=False):
+        self.is_32_bits = is_32_bits
         self.random, self.numbers = random.Random(seed), count()
         self.classes, self.env, self.is_rich, self.capability = classes, env, is_rich, capability
         self.all_roots = [

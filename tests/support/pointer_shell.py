@@ -43,7 +43,7 @@ _OFFSETS = {
 _WORDS = 40
 _SMALL = {"uint": 96, "int": 2, "long": 2, "ulong": 2, "short": 2}
 CONSTANTS = {f"%{type}_{n}": n for type, end in _SMALL.items() for n in range(end)}
-CONSTANTS["%short_minus_1"] = -1
+CONSTANTS |= {"%short_minus_1": -1, "%int_minus_1": -1}
 
 
 def _leaves(type):
@@ -93,12 +93,18 @@ def buffers(classes, checksum, value_at):
     return found
 
 
-def run(module, classes, start):
+def inputs(classes, start):
+    """The buffers before a run, and the push constants."""
+
     def initial(root, *path):
         return first_value(root, path)
 
     pushed = _words("%PushConstant0", initial) if "PushConstant" in classes else b""
-    given = buffers(classes, start, initial)
+    return buffers(classes, start, initial), pushed
+
+
+def run(module, classes, start):
+    given, pushed = inputs(classes, start)
     return gpu.dispatch(module, given, push_constants=pushed, device=oracles.lavapipe())
 
 

@@ -9,6 +9,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from dataclasses import dataclass, field
 from functools import cache
 from multiprocessing import Pipe
 from pathlib import Path
@@ -82,6 +83,13 @@ def _ask(job, *arguments, **options):
     return _child().ask(job, arguments, options)
 
 
+def _result(job, *arguments, **options):
+    said, result = _ask(job, *arguments, **options)
+    if said:
+        raise WgpuError(said)
+    return result
+
+
 def _plain(code):
     return code if code is None or isinstance(code, str) else bytes(code)
 
@@ -110,10 +118,7 @@ def execute(code, buffers, *, groups=1, constants=None, entry_point=None):
     """
     contents = {key: bytes(data) for key, data in buffers.items()}
     options = {"groups": groups, "constants": constants, "entry_point": entry_point}
-    said, result = _ask("execute", _plain(code), contents, **options)
-    if said:
-        raise WgpuError(said)
-    return result
+    return _result("execute", _plain(code), contents, **options)
 
 
 def draw(code, resources, size):
@@ -123,10 +128,35 @@ def draw(code, resources, size):
     rows of float pixels, and what each buffer and storage texture holds afterwards. A compute
     shader runs as one workgroup, and gives no pixels.
     """
-    said, result = _ask("draw", _plain(code), resources, size)
-    if said:
-        raise WgpuError(said)
-    return result
+    return _result("draw", _plain(code), resources, size)
+
+
+@dataclass
+class Draw:
+    """One draw call into cleared targets. The defaults draw one triangle with no resources."""
+
+    size: tuple[int, int] = (4, 4)
+    vertices: int = 3
+    first_vertex: int = 0
+    topology: str = "triangle-list"
+    resources: dict = field(default_factory=dict)
+    """For each `(group, binding)`, the bytes of a buffer."""
+    attributes: dict = field(default_factory=dict)
+    """For each location, a vertex format and the bytes of all vertices."""
+    targets: tuple[str, ...] = ("rgba32float",)
+    blend: dict | None = None
+    depth: float | None = None
+    """What a depth buffer starts with. Lesser depths pass, and its picture comes last."""
+    samples: int = 1
+    entry_points: tuple[str, str] = ("main", "main")
+
+
+def render(vertex, fragment, **settings):
+    """Return a picture for each target: rows from the top, of texels, each a tuple.
+
+    The settings are the fields of `Draw`.
+    """
+    return _result("render", _plain(vertex), _plain(fragment), Draw(**settings))
 
 
 def texture(*levels, format="rgba8unorm", dimension="2d", sample_type="float", access=None):

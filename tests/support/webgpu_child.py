@@ -8,6 +8,7 @@ import numpy
 import wgpu
 
 from support.interfaces import reflect
+from support.webgpu import Draw
 
 FEATURES = ["clip-distances", "dual-source-blending", "primitive-index", "shader-f16"]
 DEFAULT_LIMITS = {
@@ -46,6 +47,7 @@ DEFAULT_LIMITS = {
 VERTEX_FORMATS = {"f32": "float32", "i32": "sint32", "u32": "uint32", "f16": "float16"}
 # The smallest, so that eight fit the limit. A shader may write more components than are kept.
 TARGET_FORMATS = {"f32": "r8unorm", "i32": "r8sint", "u32": "r8uint", "f16": "r8unorm"}
+TEXELS = {"rgba32float": ("f4", 4), "rgba16float": ("f2", 4), "depth32float": ("f4", 1)}
 DEPTH = {"format": "depth32float", "depth_write_enabled": True, "depth_compare": "always"}
 COVERING_TRIANGLE = """@vertex fn main(@builtin(vertex_index) at: u32) -> @builtin(position) vec4f {
     return vec4f(f32(at & 1) * 4 - 1, f32(at >> 1) * 4 - 1, 0, 1); }"""
@@ -253,25 +255,90 @@ def draw(code, resources, size):
 
 
 def cover(layout, described, group, size):
-    pipeline = device().create_render_pipeline(
-        layout=layout,
-        vertex={"module": device().create_shader_module(code=COVERING_TRIANGLE)},
-        fragment={**described, "targets": [{"format": "rgba32float"}]},
-    )
-    usage = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.COPY_SRC
-    target = device().create_texture(size=(*size, 1), format="rgba32float", usage=usage)
-    encoder = device().create_command_encoder()
-    attachment = {"view": target.create_view(), "load_op": "clear", "store_op": "store"}
-    render = encoder.begin_render_pass(color_attachments=[attachment])
-    render.set_pipeline(pipeline)
-    render.set_bind_group(0, group)
-    render.draw(3)
-    render.end()
-    device().queue.submit([encoder.finish()])
+    vertex = {"module": device().create_shader_module(code=COVERING_TRIANGLE)}
+    settings = Draw(size=size)
+    [target] = run_draw(drawing_pipeline(layout, vertex, described, settings), {0: group}, settings)
     return read_texture(target, numpy.empty((1, size[1], size[0], 4), numpy.float32))[0]
 
 
-JOBS = {job.__name__: job for job in (has_lavapipe, create_module, create_pipelines, execute, draw)}
+def render(vertex, fragment, settings):
+    stages = (
+        {"module": device().create_shader_module(code=code), "entry_point": name}
+        for code, name in zip((vertex, fragment), settings.entry_points, strict=True)
+    )
+    pipeline = drawing_pipeline("auto", *stages, settings)
+    entries = {}
+    for (group, binding), data in settings.resources.items():
+        entry = {"binding": binding, "resource": {"buffer": upload(data)}}
+        entries.setdefault(group, []).append(entry)
+    groups = {
+        group: device().create_bind_group(layout=pipeline.get_bind_group_layout(group), entries=one)
+        for group, one in entries.items()
+    }
+    return [picture(target) for target in run_draw(pipeline, groups, settings)]
+
+
+def picture(texture):
+    scalar, channels = TEXELS[texture.format]
+    like = numpy.empty((1, texture.height, texture.width, channels), scalar)
+    return [list(map(tuple, row)) for row in read_texture(texture, like)[0].tolist()]
+
+
+def drawing_pipeline(layout, vertex, fragment, settings):
+    buffers = [
+        {
+            "array_stride": len(data) // (settings.first_vertex + settings.vertices),
+            "attributes": [{"format": format, "offset": 0, "shader_location": location}],
+        }
+        for location, (format, data) in settings.attributes.items()
+    ]
+    targets = [{"format": format, "blend": settings.blend} for format in settings.targets]
+    return device().create_render_pipeline(
+        layout=layout,
+        vertex={**vertex, "buffers": buffers},
+        fragment={**fragment, "targets": targets},
+        primitive={"topology": settings.topology},
+        depth_stencil=None if settings.depth is None else {**DEPTH, "depth_compare": "less"},
+        multisample={"count": settings.samples},
+    )
+
+
+def run_draw(pipeline, groups, settings):
+    """Return the textures that were drawn to."""
+    target = partial(
+        device().create_texture, size=(*settings.size, 1), usage="RENDER_ATTACHMENT|COPY_SRC"
+    )
+    textures = [target(format=format) for format in settings.targets]
+    colors = [
+        {"view": texture.create_view(), "load_op": "clear", "store_op": "store"}
+        for texture in textures
+    ]
+    for color, format in zip(colors, settings.targets, strict=True):
+        if settings.samples > 1:
+            samples = target(format=format, sample_count=settings.samples)
+            color.update(resolve_target=color["view"], view=samples.create_view())
+    depth = None
+    if settings.depth is not None:
+        textures.append(target(format="depth32float"))
+        depth = {"view": textures[-1].create_view(), "depth_clear_value": settings.depth}
+        depth.update(depth_load_op="clear", depth_store_op="store")
+    encoder = device().create_command_encoder()
+    drawing = encoder.begin_render_pass(color_attachments=colors, depth_stencil_attachment=depth)
+    drawing.set_pipeline(pipeline)
+    for index, group in groups.items():
+        drawing.set_bind_group(index, group)
+    for slot, (_, data) in enumerate(settings.attributes.values()):
+        drawing.set_vertex_buffer(slot, device().create_buffer_with_data(data=data, usage="VERTEX"))
+    drawing.draw(settings.vertices, 1, settings.first_vertex)
+    drawing.end()
+    device().queue.submit([encoder.finish()])
+    return textures
+
+
+JOBS = {
+    job.__name__: job
+    for job in (has_lavapipe, create_module, create_pipelines, execute, draw, render)
+}
 
 
 def serve(connection):

@@ -30,6 +30,18 @@ def everywhere(module, buffers, groups=1):
     return {"Vulkan": on_vulkan(module, buffers, groups), **on_wgpu(module, buffers, groups)}
 
 
+def assert_translation_leaves(module, expected, buffers, push_constants=b""):
+    """Run a translation from both forms, with set 0's buffers bound where its report says."""
+    result = module.copy()
+    resources = spvkit.legalize(result, target="webgpu").host.resources
+    assert not spvkit.legalize(result, target="webgpu").changed
+    given = {one.new: buffers[one.old[1]] if one.old else push_constants for one in resources}
+    for form, found in on_wgpu(result, given).items():
+        assert buffers | {one.old[1]: found[one.new] for one in resources if one.old} == expected, (
+            form
+        )
+
+
 def assert_same_everywhere(module, buffers):
     """Return what a module leaves on Vulkan, having checked that its translation does too."""
     expected = on_vulkan(module, buffers)

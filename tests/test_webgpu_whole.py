@@ -1,0 +1,114 @@
+"""The whole webgpu target: on each case, on generated programs, and on the corpus."""
+
+import re
+import struct
+
+import pytest
+
+import spvkit
+from spvkit.webgpu import Options, bind_group_layouts
+from support import cases, corpus, layouts, pointer_programs, pointer_shell, webgpu
+from support.webgpu_target import assert_translation_leaves, on_vulkan
+
+FLOATS = struct.pack("<256f", *range(256))
+BUFFER_CASES = [
+    "layout/array-stride",
+    "layout/matrix-stride",
+    "layout/matrix-stride-in-array",
+    "layout/misaligned-vector",
+    "layout/row-major-dynamic-index",
+    "layout/row-major-non-square",
+    "pointers/pointer-parameter-storage",
+]
+REFUSED_CASES = {"webgpu/image-atomic": "image atomics", "webgpu/min-lod": "MinLod"}
+CASES = [
+    *BUFFER_CASES,
+    "layout/row-major-store",
+    *(f"webgpu/{path.stem}" for path in cases.paths("webgpu")),
+]
+SETTINGS = {
+    "webgpu/runtime-descriptor-array": Options(array_lengths={"0.0": 3}),
+    "webgpu/storage-image-unknown-format": Options(image_formats={"0.0": "rgba8unorm"}),
+}
+NAMED_CAUSES = {
+    "missing-setting",
+    "pointer-arithmetic",
+    "untraceable-pointer",
+    "webgpu-inexpressible",
+    "webgpu-wgsl-only",
+}
+SHARDS = 4
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in REFUSED_CASES])
+def test_a_case_builds_a_pipeline_with_the_reported_layout(name):
+    env = "vulkan1.2" if name == "webgpu/copy-logical" else "vulkan1.1"
+    module = spvkit.assemble(cases.text(name), env=env)
+    host = spvkit.legalize(module, "webgpu", options=SETTINGS.get(name), validate=True).host
+    for code in (module, spvkit.to_wgsl(module)):
+        assert not webgpu.pipeline_complaint(code, layout=bind_group_layouts(host))
+
+
+@pytest.mark.parametrize("name", REFUSED_CASES)
+def test_a_case_is_refused_by_name(name):
+    with pytest.raises(spvkit.RefusalError, match=f"cannot express {REFUSED_CASES[name]}"):
+        spvkit.legalize(cases.load(name), "webgpu")
+
+
+@pytest.mark.parametrize("name", BUFFER_CASES)
+def test_a_layout_or_pointer_case_gives_its_stated_result(name):
+    stated = int(re.search(r"the result is (\d+)", cases.text(name))[1])
+    module, given = cases.load(name), {0: FLOATS, 1: bytes(4)}
+    expected = on_vulkan(module, given)
+    assert expected[1] == struct.pack("<f", stated)
+    assert_translation_leaves(module, expected, given)
+
+
+def test_a_store_into_a_row_major_matrix_lands_where_stated():
+    expected = FLOATS[:36] + struct.pack("<f", 100) + FLOATS[40:]
+    assert_translation_leaves(cases.load("layout/row-major-store"), {0: expected}, {0: FLOATS})
+
+
+@pytest.mark.parametrize("seed", range(200, 212))
+def test_layout_programs_leave_the_bytes_that_vulkan_does(seed):
+    program = layouts.Program(seed, scalars=("float", "float", "uint", "int", "float16_t"))
+    env = ("vulkan1.1", "vulkan1.2")[seed % 2]
+    module = layouts.compile_glsl(program.source, env, *["-O"] * (seed % 4 > 1))
+    assert_translation_leaves(module, layouts.execute(module), layouts.BUFFERS)
+
+
+@pytest.mark.parametrize("is_rich", [False, True])
+@pytest.mark.parametrize(("seed", "storage"), list(enumerate(pointer_shell.CLASSES)))
+def test_pointer_programs_leave_the_bytes_that_vulkan_does(seed, storage, is_rich):
+    classes = list(dict.fromkeys([storage, ["Function", "Workgroup", "StorageBuffer"][seed % 3]]))
+    env = ("vulkan1.2", "vulkan1.1")[seed % 2]
+    program = pointer_programs.Program(seed, classes, env, is_rich=is_rich, is_32_bits=True)
+    module = spvkit.assemble(program.text(), env=env)
+    # Lavapipe cannot run every original.
+    reference = module.copy()
+    spvkit.legalize(reference, env)
+    expected = pointer_shell.run(reference, classes, seed)
+    assert expected == program.expected(seed)
+    assert_translation_leaves(module, expected, *pointer_shell.inputs(classes, seed))
+
+
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_wgpu_takes_most_of_the_corpus_and_the_rest_is_refused_with_a_cause(shard):
+    entries = corpus.webgpu_candidates()[shard::SHARDS]
+    if not entries:
+        pytest.skip("there is no corpus: set SPVKIT_CORPUS")
+    refusals = []
+    for entry in entries:
+        module = spvkit.load(entry.path, env=entry.env)
+        try:
+            spvkit.legalize(module, "webgpu")
+        except spvkit.RefusalError as error:
+            refusals.append(error.diagnostics[0])
+            continue
+        binary = bytes(module)
+        assert not webgpu.complaint(binary), entry.path
+        assert not webgpu.complaint(spvkit.to_wgsl(module)), entry.path
+        again = spvkit.load(binary)
+        assert not spvkit.legalize(again, "webgpu").changed, entry.path
+    assert [one for one in refusals if one.code not in NAMED_CAUSES or not one.instruction] == []
+    assert 1 - len(refusals) / len(entries) >= 1650 / 1837
