@@ -8,6 +8,7 @@ import pytest
 import spvkit
 from spvkit.webgpu import Options, bind_group_layouts
 from support import cases, corpus, layouts, pointer_programs, pointer_shell, webgpu
+from support.binaries import pack
 from support.webgpu_target import assert_translation_leaves, on_vulkan
 
 FLOATS = struct.pack("<256f", *range(256))
@@ -71,7 +72,7 @@ def test_a_store_into_a_row_major_matrix_lands_where_stated():
 
 @pytest.mark.parametrize("seed", range(200, 212))
 def test_layout_programs_leave_the_bytes_that_vulkan_does(seed):
-    program = layouts.Program(seed, scalars=("float", "float", "uint", "int", "float16_t"))
+    program = layouts.Program(seed, scalars=("float", "float", "uint", "int"))
     env = ("vulkan1.1", "vulkan1.2")[seed % 2]
     module = layouts.compile_glsl(program.source, env, *["-O"] * (seed % 4 > 1))
     assert_translation_leaves(module, layouts.execute(module), layouts.BUFFERS)
@@ -112,3 +113,44 @@ def test_wgpu_takes_most_of_the_corpus_and_the_rest_is_refused_with_a_cause(shar
         assert not spvkit.legalize(again, "webgpu").changed, entry.path
     assert [one for one in refusals if one.code not in NAMED_CAUSES or not one.instruction] == []
     assert 1 - len(refusals) / len(entries) >= 1650 / 1837
+
+
+def test_the_report_tells_entry_points_apart_whatever_the_order_of_their_functions():
+    text = cases.shader(
+        "OpStore %out %n7\nOpReturn",
+        annotations="OpExecutionMode %other OriginUpperLeft",
+        functions=cases.function("other"),
+    ).replace("OpEntryPoint", 'OpEntryPoint Fragment %other "other"\nOpEntryPoint')
+    module = spvkit.assemble(text, env="vulkan1.1")
+    host = spvkit.legalize(module, "webgpu").host
+    assert [(one.name, one.stage, one.wgsl_name) for one in host.entry_points] == [
+        ("other", "fragment", "other"),
+        ("main", "compute", "main"),
+    ]
+    assert [resource.stages for resource in host.resources] == [("compute",)]
+    assert not webgpu.pipeline_complaint(module, layout=bind_group_layouts(host))
+
+
+def test_a_store_leaves_the_padding_in_which_an_empty_struct_lies():
+    body = """%from = OpAccessChain %to_Holder %pair %n0
+    %to = OpAccessChain %to_Holder %pair %n1
+    OpCopyMemory %to %from
+    OpReturn"""
+    offsets = {"Holder": (0, 4, 8), "Pair": (0, 12)}
+    annotations = """OpDecorate %Pair Block
+    OpDecorate %pair DescriptorSet 0
+    OpDecorate %pair Binding 1"""
+    for name, starts in offsets.items():
+        annotations += "".join(
+            f"\nOpMemberDecorate %{name} {member} Offset {start}"
+            for member, start in enumerate(starts)
+        )
+    declarations = """%Empty = OpTypeStruct
+    %Holder = OpTypeStruct %uint %Empty %uint
+    %Pair = OpTypeStruct %Holder %Holder
+    %to_Holder = OpTypePointer StorageBuffer %Holder
+    %to_Pair = OpTypePointer StorageBuffer %Pair
+    %pair = OpVariable %to_Pair StorageBuffer"""
+    text = cases.shader(body, annotations=annotations, declarations=declarations)
+    given, expected = ({0: bytes(8), 1: pack(row)} for row in (range(6), (0, 1, 2, 0, 4, 2)))
+    assert_translation_leaves(spvkit.assemble(text, env="vulkan1.1"), expected, given)

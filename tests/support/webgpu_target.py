@@ -17,7 +17,10 @@ def legalized(module, env="vulkan1.3"):
 
 
 def on_vulkan(module, buffers, groups=1):
-    return gpu.dispatch(module, buffers, groups=groups, device=oracles.lavapipe())
+    """The buffers that the module does not declare come back as they were."""
+    declared = {found.decorations["Binding"][0] for found in module.decorated("Binding")}
+    bound = {binding: data for binding, data in buffers.items() if binding in declared}
+    return buffers | gpu.dispatch(module, bound, groups=groups, device=oracles.lavapipe())
 
 
 def on_wgpu(module, buffers, groups=1):

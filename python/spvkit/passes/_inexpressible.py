@@ -17,6 +17,8 @@ _STAGES = {
     "Kernel": "OpenCL kernels",
 }
 
+_SETS = ("GLSL.std.450", "SPV_AMD_shader_trinary_minmax")
+
 _FEATURES = {
     "ray tracing": ("OpTypeAccelerationStructureKHR", "OpTypeRayQueryKHR"),
     "fragment shader interlock": ("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"),
@@ -54,6 +56,9 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
         for variable in module.variables("Workgroup"):
             if variable.users and "Block" in pointee_of(variable).decorations:
                 yield _a_use(variable), "workgroup memory with an explicit layout"
+    for imported in module.find("OpExtInstImport"):
+        if (name := str(imported.operands[0])) not in _SETS and not name.startswith("NonSemantic."):
+            yield from ((user, f"the instructions of {name}") for user in imported.users)
     if module.has_capability("Float64"):
         yield from (pair for pair in unsupported_numbers(module) if pair[1] == "64-bit floats")
     if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):

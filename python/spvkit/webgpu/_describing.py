@@ -12,7 +12,7 @@ from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
 from spvkit.passes._host import Difference, Frozen, Supplied, place_of
 from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Resource
-from spvkit.webgpu._resources import STAGES, Claim
+from spvkit.webgpu._resources import STAGES, Claim, reflected_entry_points
 
 _DEFAULT_LIMITS = {
     "maxColorAttachments": 8,
@@ -60,15 +60,16 @@ def describe(
 
 
 def _entry_points(module: Module) -> Iterator[EntryPoint]:
-    entries = module.entry_points
+    entries = reflected_entry_points(module)
     written: Sequence[str | None] = ["main"]
     # Only writing the WGSL tells which names it forbids.
     if [entry.name for entry in entries] != written:
         written = [None] * len(entries)
         with suppress(RefusalError):
             written = [new for _, new in _wgsl.write(module)[1]]
-    for entry, wgsl_name in zip(entries, written, strict=True):
-        yield EntryPoint(entry.name, STAGES[entry.execution_model], wgsl_name)
+    names = dict(zip(entries, written, strict=True))
+    for entry in module.entry_points:
+        yield EntryPoint(entry.name, STAGES[entry.execution_model], names[entry])
 
 
 def _constants(module: Module, notes: Sequence[Diagnostic]) -> Iterator[Constant]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from spvkit import _native
 from spvkit.errors import Diagnostic
-from spvkit.ir import Instruction, Module
+from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._host import Derived, Unfiltered, place_of
 from spvkit.webgpu._report import Resource, identity
 
@@ -35,12 +35,21 @@ def bound_variables(module: Module) -> list[Instruction]:
     return [one for one in candidates if {"DescriptorSet", "Binding"} <= one.decorations.keys()]
 
 
+def reflected_entry_points(module: Module) -> Sequence[EntryPoint]:
+    """Return them in the order in which naga describes them, which is that of their functions."""
+    entries = module.entry_points
+    if len(entries) == 1:
+        return entries
+    positions = {function: position for position, function in enumerate(module.functions)}
+    return sorted(entries, key=lambda entry: positions[entry.function])
+
+
 def find_claims(
     module: Module, reflected: Sequence[_native.ReflectedResource], notes: Sequence[Diagnostic]
 ) -> list[Claim]:
     """Describe the resources of a module whose bindings have not yet been assigned."""
     derivations = {note.variable: note for note in notes if isinstance(note, Derived)}
-    stages = [STAGES[entry.execution_model] for entry in module.entry_points]
+    stages = [STAGES[entry.execution_model] for entry in reflected_entry_points(module)]
     pairs = zip(bound_variables(module), reflected, strict=True)
     claims = [_claim(variable, facts, stages, derivations) for variable, facts in pairs]
     unfiltered = {id for note in notes if isinstance(note, Unfiltered) for id in note.variables}

@@ -30,7 +30,8 @@ class StripNonSemantic(Pass):
                     message = "WebGPU has no DebugPrintf, so nothing is printed"
                     notes.append(difference(users[0], "debug-printf", message))
             elif name in kept:
-                imported.replace_uses(kept[name])
+                for user in imported.users:
+                    user.set_operand(0, kept[name])
                 doomed.append(imported)
             elif name == "GLSL.std.450" or imported.users:
                 kept[name] = imported

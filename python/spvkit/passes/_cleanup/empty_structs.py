@@ -10,9 +10,12 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
+from spvkit.passes._values import pointee_of, type_of
 
 _BUILDERS = {"OpCompositeConstruct", "OpConstantComposite", "OpSpecConstantComposite"}
+_AGGREGATES = ("OpTypeStruct", "OpTypeArray")
 _FILLER_BYTES = 4
+_MOST_STORES = 4096
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,9 @@ class FillEmptyStructs(Pass):
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         empty = [struct for struct in module.find("OpTypeStruct") if len(struct.words) == 2]
         in_buffers = [struct for struct in empty if _lies_in_padding(struct)]
-        message = "an empty struct takes up 4 bytes of a buffer's padding, which a store may write"
-        notes = [difference(struct, "empty-struct", message) for struct in in_buffers]
+        message = "this also writes 4 bytes of padding for each empty struct"
+        whole = _split_stores(module, in_buffers) if in_buffers else []
+        notes = [difference(write, "empty-struct", message) for write in whole]
         for struct in empty:
             uint = module.int_type()
             struct.replace("OpTypeStruct", uint)
@@ -33,6 +37,35 @@ class FillEmptyStructs(Pass):
                 if user.opcode in _BUILDERS:
                     user.replace(user.opcode, module.constant(uint, 0))
         return notes
+
+
+def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]:
+    """Store around the empty structs, so that the padding stays. Return the writes that cannot."""
+    holders, waiting = set(empty), list(empty)
+    while waiting:
+        outer = {user for user in waiting.pop().users if user.opcode in _AGGREGATES} - holders
+        holders |= outer
+        waiting += outer
+    writes, whole = list(module.find("OpStore", "OpCopyMemory")), []
+    most = len(writes) + _MOST_STORES
+    for write in writes:
+        pointer, value = write.operand_definitions[:2]
+        type, storage = pointee_of(pointer), str(type_of(pointer).storage_class)
+        if type.instruction not in holders or storage not in ("StorageBuffer", "Uniform"):
+            continue
+        count = type.length or len(type.members)
+        if write.opcode != "OpStore" or len(writes) + count > most:
+            whole.append(write)
+            continue
+        for index in range(count):
+            part, number = type.part(index), module.constant(module.int_type(), index)
+            to_part = module.pointer_type(storage, part)
+            place = write.insert_before("OpAccessChain", pointer, number, type=to_part)
+            stored = write.insert_before("OpCompositeExtract", value, index, type=part)
+            writes.append(write.insert_before("OpStore", place, stored))
+        write.erase()
+        module.prune(pointer, value)
+    return whole
 
 
 def _lies_in_padding(struct: Instruction) -> bool:
