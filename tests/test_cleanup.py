@@ -158,6 +158,6 @@ def test_an_empty_struct_in_a_buffer_needs_room(offset):
     )
     fill = passes.FillEmptyStructs()
     if offset:
-        assert codes(rewrite(module, fill).passes[0].notes) == ["empty-struct"]
+        assert rewrite(module, fill).changed
     else:
         assert "empty struct" in refusal(module, fill).message

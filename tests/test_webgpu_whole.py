@@ -131,6 +131,31 @@ def test_the_report_tells_entry_points_apart_whatever_the_order_of_their_functio
     assert not webgpu.pipeline_complaint(module, layout=bind_group_layouts(host))
 
 
+def test_kernels_that_use_one_binding_differently_each_get_a_layout():
+    text = cases.shader(
+        "OpStore %out %n7\nOpReturn",
+        annotations="""OpExecutionMode %other LocalSize 1 1 1
+        OpDecorate %Scale Block
+        OpMemberDecorate %Scale 0 Offset 0
+        OpDecorate %scale DescriptorSet 0
+        OpDecorate %scale Binding 0""",
+        declarations="""%Scale = OpTypeStruct %uint
+        %to_Scale = OpTypePointer Uniform %Scale
+        %scale = OpVariable %to_Scale Uniform""",
+        functions=cases.function("other", "%loaded = OpLoad %Scale %scale"),
+    ).replace("OpEntryPoint", 'OpEntryPoint GLCompute %other "other"\nOpEntryPoint')
+    module = spvkit.assemble(text, env="vulkan1.1")
+    host = spvkit.legalize(module, "webgpu").host
+    for name, type in {"main": "storage", "other": "uniform"}.items():
+        [[entry]] = layout = bind_group_layouts(host, entry_points=[name])
+        assert (entry["binding"], entry["buffer"]["type"]) == (0, type)
+        assert not webgpu.pipeline_complaint(module, layout=layout, entry_point=name)
+    with pytest.raises(spvkit.UsageError, match="entry_points"):
+        bind_group_layouts(host)
+    with pytest.raises(spvkit.UsageError, match="mian"):
+        bind_group_layouts(host, entry_points=["mian"])
+
+
 def test_a_store_leaves_the_padding_in_which_an_empty_struct_lies():
     body = """%from = OpAccessChain %to_Holder %pair %n0
     %to = OpAccessChain %to_Holder %pair %n1

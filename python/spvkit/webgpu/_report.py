@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
-from spvkit.errors import Diagnostic, _usage_error
+from spvkit.errors import Diagnostic, _unknown_name, _usage_error
 
 Place: TypeAlias = tuple[int, int]
 """A set, or group, and a binding."""
@@ -29,6 +29,8 @@ class Resource:
     element: int | None
     """Which of the old descriptor array's elements it is."""
     stages: tuple[str, ...]
+    entry_points: tuple[str, ...]
+    """The names of those that use it."""
     kind: str
     """`buffer`, `sampler`, `texture` or `storage_texture`."""
     layout: Mapping[str, str | int | bool]
@@ -88,17 +90,28 @@ def _plain(value: object) -> object:
     return str(value) if isinstance(value, float) and value - value != 0 else value
 
 
-def bind_group_layouts(*reports: HostReport) -> list[list[dict[str, Any]]]:
-    """Return the entries of each bind group's layout, as wgpu-py takes them, for a pipeline."""
+def bind_group_layouts(
+    *reports: HostReport, entry_points: Iterable[str] | None = None
+) -> list[list[dict[str, Any]]]:
+    """Return the entries of each bind group's layout, as wgpu-py takes them, for a pipeline.
+
+    Where a module serves several pipelines, `entry_points` names those of one.
+    """
+    known = [entry.name for report in reports for entry in report.entry_points]
+    wanted = set(known if entry_points is None else entry_points)
+    for name in sorted(wanted.difference(known)):
+        raise _unknown_name("entry point", name, known)
     sharers: dict[Place, list[Resource]] = {}
     for resource in (resource for report in reports for resource in report.resources):
-        sharers.setdefault(resource.new, []).append(resource)
+        if not wanted.isdisjoint(resource.entry_points):
+            sharers.setdefault(resource.new, []).append(resource)
     groups: list[list[dict[str, Any]]] = [[] for _ in range(max(sharers, default=(-1,))[0] + 1)]
     for (group, binding), resources in sorted(sharers.items()):
         first = resources[0]
         if any(identity(other) != identity(first) for other in resources):
             message = f"the stages bind different things at group {group}, binding {binding}"
-            raise _usage_error(message, "translate them together, as a pipeline")
+            hint = "translate them together as a pipeline, or name one pipeline's entry_points"
+            raise _usage_error(message, hint)
         stages = {stage for resource in resources for stage in resource.stages}
         layout = {
             key: max((one.layout[key] for one in resources), key=_demand) for key in first.layout

@@ -49,9 +49,9 @@ def find_claims(
 ) -> list[Claim]:
     """Describe the resources of a module whose bindings have not yet been assigned."""
     derivations = {note.variable: note for note in notes if isinstance(note, Derived)}
-    stages = [STAGES[entry.execution_model] for entry in reflected_entry_points(module)]
+    entries = [(one.name, STAGES[one.execution_model]) for one in reflected_entry_points(module)]
     pairs = zip(bound_variables(module), reflected, strict=True)
-    claims = [_claim(variable, facts, stages, derivations) for variable, facts in pairs]
+    claims = [_claim(variable, facts, entries, derivations) for variable, facts in pairs]
     unfiltered = {id for note in notes if isinstance(note, Unfiltered) for id in note.variables}
     return _tell_apart(
         [_unfiltered(one) if one.variable.id in unfiltered else one for one in claims]
@@ -67,7 +67,7 @@ def _unfiltered(claim: Claim) -> Claim:
 def _claim(
     variable: Instruction,
     facts: _native.ReflectedResource,
-    stages: Sequence[str],
+    entries: Sequence[tuple[str, str]],
     derivations: dict[int, Derived],
 ) -> Claim:
     history, origin = [], variable.id or 0
@@ -81,13 +81,15 @@ def _claim(
     place = place_of(variable) or (0, 0)
     made = next((part for part in ("push-constants", "host-values") if part in parts), None)
     key = made or "{}.{}".format(*place) + ("" if element is None else f"[{element}]")
+    users = [entries[index] for index in facts["entry_points"]]
     resource = Resource(
         key=key + "".join(f":{part}" for part in _SUFFIXES if part in parts),
         name=variable.name,
         old=None if made else place,
         new=place,
         element=element,
-        stages=tuple(dict.fromkeys(stages[index] for index in facts["entry_points"])),
+        stages=tuple(dict.fromkeys(stage for _, stage in users)),
+        entry_points=tuple(dict.fromkeys(name for name, _ in users)),
         kind=facts["kind"],
         layout=facts["layout"],
     )

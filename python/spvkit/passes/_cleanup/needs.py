@@ -135,6 +135,7 @@ _BUFFERS = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer")
 _RULES: dict[str, Callable[[Module], bool]] = {
     "Float16Buffer": partial(_has_number, "OpTypeFloat", 16),
     "Float64": partial(_has_number, "OpTypeFloat", 64),
+    "ImageBuffer": partial(_has_image, lambda image: image.operands[1] == "Buffer"),
     "ImageCubeArray": partial(_has_image, partial(_is_storage, arrayed=True)),
     "ImageMSArray": partial(_has_image, partial(_is_storage, arrayed=True, multisampled=True)),
     "Int8": partial(_has_number, "OpTypeInt", 8),
