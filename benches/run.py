@@ -14,7 +14,6 @@ TABLES = (
     "layouts",
     "building",
     "batch",
-||||||| parent of 0126801 (Test the whole webgpu target, count its refusals, and draw in one child process)
     "webgpu",
 )
 
