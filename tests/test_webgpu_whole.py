@@ -112,6 +112,7 @@ def test_wgpu_takes_most_of_the_corpus_and_the_rest_is_refused_with_a_cause(shar
         again = spvkit.load(binary)
         assert not spvkit.legalize(again, "webgpu").changed, entry.path
     assert [one for one in refusals if one.code not in NAMED_CAUSES or not one.instruction] == []
+    assert not any(one.instruction.startswith("OpCapability") for one in refusals)
     assert 1 - len(refusals) / len(entries) >= 1650 / 1837
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import pointee_of
 
 _STAGES = {
     "Geometry": "geometry stages",
@@ -52,23 +51,30 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
         for pointer in module.find("OpTypePointer"):
             if pointer.operands[0] == "PhysicalStorageBuffer":
                 yield _a_use(pointer), "buffer addresses"
-    if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
-        for variable in module.variables("Workgroup"):
-            if variable.users and "Block" in pointee_of(variable).decorations:
-                yield _a_use(variable), "workgroup memory with an explicit layout"
     for imported in module.find("OpExtInstImport"):
         if (name := str(imported.operands[0])) not in _SETS and not name.startswith("NonSemantic."):
             yield from ((user, f"the instructions of {name}") for user in imported.users)
     if module.has_capability("Float64"):
-        yield from (pair for pair in unsupported_numbers(module) if pair[1] == "64-bit floats")
+        yield from (pair for pair in _unsupported_numbers(module) if pair[1] == "64-bit floats")
     if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):
         for found in module.instructions:
             if found.opcode.startswith(("OpGroupNonUniform", "OpSubgroup")):
                 yield found, "subgroup operations with its standard features"
 
 
-def unsupported_numbers(module: Module) -> Iterator[tuple[Instruction, str]]:
-    """Yield a use of each number type that WGSL lacks. Some go when other passes have run."""
+def lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
+    """Yield what can be judged only after all passes, since they may have removed it."""
+    yield from _unsupported_numbers(module)
+    if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
+        from spvkit.passes._cleanup.needs import has_explicit_layout
+
+        for variable in module.variables("Workgroup"):
+            if has_explicit_layout(variable.type):
+                yield _a_use(variable), "workgroup memory with an explicit layout"
+
+
+def _unsupported_numbers(module: Module) -> Iterator[tuple[Instruction, str]]:
+    """Yield a use of each number type that WGSL lacks."""
     for found in module.find("OpTypeInt", "OpTypeFloat"):
         width, *rest = found.operands
         if found.opcode == "OpTypeInt" and width != 32:

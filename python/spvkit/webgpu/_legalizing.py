@@ -11,7 +11,7 @@ from spvkit._running import PassReport, Report, run_atomically
 from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Module
 from spvkit.passes._host import Derived, inexpressible, place_of
-from spvkit.passes._inexpressible import unsupported_numbers
+from spvkit.passes._inexpressible import lasting_obstacles
 from spvkit.passes._interfaces.built_ins import without_sample_masks
 from spvkit.passes._interfaces.varyings import MatchInterpolation, interpolation_wanted
 from spvkit.targets import _vulkan, _webgpu
@@ -37,7 +37,7 @@ class Rewritten:
 
     def _verify(self) -> None:
         _checking.verify(self._module)
-        for instruction, feature in unsupported_numbers(self._module):
+        for instruction, feature in lasting_obstacles(self._module):
             raise inexpressible(instruction, feature)
 
     def interpolate(self, wanted: Mapping[str, str]) -> None:

@@ -64,7 +64,6 @@ def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]
             stored = write.insert_before("OpCompositeExtract", value, index, type=part)
             writes.append(write.insert_before("OpStore", place, stored))
         write.erase()
-        module.prune(pointer, value)
     return whole
 
 

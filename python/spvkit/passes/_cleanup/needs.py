@@ -116,9 +116,13 @@ def _has_scoped_access(module: Module) -> bool:
 
 def _has_workgroup_block(module: Module) -> bool:
     pointers = [pointer for pointer in _pointers(module) if pointer.storage_class == "Workgroup"]
+    return has_explicit_layout(*pointers)
+
+
+def has_explicit_layout(*types: Type | None) -> bool:
     return any(
         {"Block", "ArrayStride", "Offset"} & decorations.keys()
-        for type in _within(*pointers)
+        for type in _within(*types)
         for decorations in (type.decorations, *type.member_decorations)
     )
 
