@@ -7,9 +7,9 @@ import pytest
 
 import spvkit
 from spvkit.webgpu import Options, bind_group_layouts
-from support import cases, corpus, layouts, pointer_programs, pointer_shell, webgpu
+from support import cases, corpus, layouts, pointer_programs, pointer_shell, stages, webgpu
 from support.binaries import pack
-from support.webgpu_target import assert_translation_leaves, on_vulkan
+from support.webgpu_target import assert_translation_leaves, on_vulkan, on_wgpu
 
 FLOATS = struct.pack("<256f", *range(256))
 BUFFER_CASES = [
@@ -155,6 +155,16 @@ def test_kernels_that_use_one_binding_differently_each_get_a_layout():
         bind_group_layouts(host)
     with pytest.raises(spvkit.UsageError, match="mian"):
         bind_group_layouts(host, entry_points=["mian"])
+
+
+def test_buffers_that_are_retyped_for_atomics_are_still_elements_of_their_array():
+    module = stages.glsl(
+        """layout(binding = 0) buffer B { uvec2 counts; } all[2];
+        void main() { atomicAdd(all[1].counts.y, 5); atomicAdd(all[0].counts.x, 3); }"""
+    )
+    places = {one.element: one.new for one in spvkit.legalize(module, "webgpu").host.resources}
+    for found in on_wgpu(module, dict.fromkeys(places.values(), bytes(8))).values():
+        assert [found[places[0]], found[places[1]]] == [pack([3, 0]), pack([0, 5])]
 
 
 def test_a_store_leaves_the_padding_in_which_an_empty_struct_lies():

@@ -37,7 +37,7 @@ class Options:
     files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """For `translate`, further settings for the inputs that match each pattern."""
     # From `link`: how the pipeline's fragment stage interpolates each location.
-    _interpolation: Mapping[str, str] = field(default_factory=dict, repr=False)
+    _interpolation: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ("flip_y", "zero_host_values", "approximate", "wgsl_only"):

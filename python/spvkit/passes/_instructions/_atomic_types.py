@@ -83,23 +83,17 @@ class _Retyping:
         return module.add(f"OpType{old.kind}", element, *rest).as_type().copy_annotations(old)
 
     def run(self) -> None:
+        if self._variable.operands[1:]:
+            raise unexpected(self._variable, "a variable with atomics cannot have an initializer")
         for pointer, path in self._pointers():
             for user in pointer.users:
                 if user.opcode in ("OpLoad", "OpStore") and pointee_of(pointer).kind != "Int":
                     self._split(user, path)
         outdated = []
-        for pointer, path in self._pointers()[1:]:
+        # The variable keeps its id, by which the report knows it.
+        for pointer, path in self._pointers():
             outdated.append(type_of(pointer))
             self._retype(pointer, path)
-        # A declaration must follow its type, so the variable is made anew.
-        old = self._variable
-        if old.operands[1:]:
-            raise unexpected(old, "a variable with atomics cannot have an initializer")
-        new = self._module.add_variable(self._types[()], self._storage).copy_annotations(old)
-        self._adapt_users(old, ())
-        outdated.append(type_of(old))
-        old.replace_uses(new)
-        old.erase()
         self._module.prune(*outdated)
 
     def _pointers(self) -> list[tuple[Instruction, Path]]:
