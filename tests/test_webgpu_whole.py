@@ -72,7 +72,7 @@ def test_a_store_into_a_row_major_matrix_lands_where_stated():
 
 @pytest.mark.parametrize("seed", range(200, 212))
 def test_layout_programs_leave_the_bytes_that_vulkan_does(seed):
-    program = layouts.Program(seed, scalars=("float", "float", "uint", "int"))
+    program = layouts.Program(seed, scalars=("float", "float", "uint", "int", "float16_t"))
     env = ("vulkan1.1", "vulkan1.2")[seed % 2]
     module = layouts.compile_glsl(program.source, env, *["-O"] * (seed % 4 > 1))
     assert_translation_leaves(module, layouts.execute(module), layouts.BUFFERS)
