@@ -14,6 +14,7 @@ TABLES = (
     "layouts",
     "building",
     "batch",
+    "webgpu",
 )
 
 

@@ -17,7 +17,10 @@ def legalized(module, env="vulkan1.3"):
 
 
 def on_vulkan(module, buffers, groups=1):
-    return gpu.dispatch(module, buffers, groups=groups, device=oracles.lavapipe())
+    """The buffers that the module does not declare come back as they were."""
+    declared = {found.decorations["Binding"][0] for found in module.decorated("Binding")}
+    bound = {binding: data for binding, data in buffers.items() if binding in declared}
+    return buffers | gpu.dispatch(module, bound, groups=groups, device=oracles.lavapipe())
 
 
 def on_wgpu(module, buffers, groups=1):
@@ -28,6 +31,18 @@ def on_wgpu(module, buffers, groups=1):
 
 def everywhere(module, buffers, groups=1):
     return {"Vulkan": on_vulkan(module, buffers, groups), **on_wgpu(module, buffers, groups)}
+
+
+def assert_translation_leaves(module, expected, buffers, push_constants=b""):
+    """Run a translation from both forms, with set 0's buffers bound where its report says."""
+    result = module.copy()
+    resources = spvkit.legalize(result, target="webgpu").host.resources
+    assert not spvkit.legalize(result, target="webgpu").changed
+    given = {one.new: buffers[one.old[1]] if one.old else push_constants for one in resources}
+    for form, found in on_wgpu(result, given).items():
+        assert buffers | {one.old[1]: found[one.new] for one in resources if one.old} == expected, (
+            form
+        )
 
 
 def assert_same_everywhere(module, buffers):

@@ -11,12 +11,13 @@ from spvkit._running import PassReport, Report, run_atomically
 from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Module
 from spvkit.passes._host import Derived, inexpressible, place_of
-from spvkit.passes._inexpressible import unsupported_numbers
+from spvkit.passes._inexpressible import lasting_obstacles
 from spvkit.passes._interfaces.built_ins import without_sample_masks
 from spvkit.passes._interfaces.varyings import MatchInterpolation, interpolation_wanted
 from spvkit.targets import _vulkan, _webgpu
 from spvkit.webgpu import _bindings
 from spvkit.webgpu._describing import describe
+from spvkit.webgpu._features import naming_features
 from spvkit.webgpu._options import Options
 from spvkit.webgpu._report import Place
 from spvkit.webgpu._resources import Claim, bound_variables, find_claims
@@ -36,12 +37,11 @@ class Rewritten:
 
     def _verify(self) -> None:
         _checking.verify(self._module)
-        for instruction, feature in unsupported_numbers(self._module):
+        for instruction, feature in lasting_obstacles(self._module):
             raise inexpressible(instruction, feature)
 
     def interpolate(self, wanted: Mapping[str, str]) -> None:
-        matching = MatchInterpolation({**wanted, **self._options.interpolation})
-        report = run_atomically(self._module, [matching])
+        report = run_atomically(self._module, [MatchInterpolation(wanted)])
         if report.changed:
             self._report = Report((*self._report, *report))
 
@@ -54,7 +54,8 @@ class Rewritten:
         )
 
     def stage(self) -> _bindings.Stage:
-        reflected = _native.reflect_for_webgpu(self._module._handle)
+        with naming_features(self._module):
+            reflected = _native.reflect_for_webgpu(self._module._handle)
         claims = find_claims(self._module, reflected, self._notes)
         return _bindings.Stage(claims, self._options.bindings, self._reserved)
 
@@ -69,7 +70,8 @@ class Rewritten:
         if validator:
             environment = _vulkan.environment(module, "vulkan")
             _checking.verify(without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS)
-        verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
+        with naming_features(module):
+            verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
         if claims is None:
             claims = find_claims(module, verdict["resources"], self._notes)
         module._webgpu_revision = module._handle.revision()
@@ -129,6 +131,6 @@ def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:
         linked[index] = replace(
             linked[index],
             bindings={one.resource.key: places[one] for one in used},
-            interpolation={**wanted, **linked[index].interpolation},
+            _interpolation=wanted,
         )
     return linked

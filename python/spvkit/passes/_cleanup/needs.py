@@ -116,9 +116,13 @@ def _has_scoped_access(module: Module) -> bool:
 
 def _has_workgroup_block(module: Module) -> bool:
     pointers = [pointer for pointer in _pointers(module) if pointer.storage_class == "Workgroup"]
+    return has_explicit_layout(*pointers)
+
+
+def has_explicit_layout(*types: Type | None) -> bool:
     return any(
         {"Block", "ArrayStride", "Offset"} & decorations.keys()
-        for type in _within(*pointers)
+        for type in _within(*types)
         for decorations in (type.decorations, *type.member_decorations)
     )
 
@@ -135,6 +139,7 @@ _BUFFERS = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer")
 _RULES: dict[str, Callable[[Module], bool]] = {
     "Float16Buffer": partial(_has_number, "OpTypeFloat", 16),
     "Float64": partial(_has_number, "OpTypeFloat", 64),
+    "ImageBuffer": partial(_has_image, lambda image: image.operands[1] == "Buffer"),
     "ImageCubeArray": partial(_has_image, partial(_is_storage, arrayed=True)),
     "ImageMSArray": partial(_has_image, partial(_is_storage, arrayed=True, multisampled=True)),
     "Int8": partial(_has_number, "OpTypeInt", 8),

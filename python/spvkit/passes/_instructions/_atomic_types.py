@@ -8,8 +8,8 @@ from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions._atomics import ATOMICS, split_access
-from spvkit.passes._instructions._code import Code, pointee_of, substitute, type_of, unexpected
-from spvkit.passes._instructions._pointers import STEPS, origin
+from spvkit.passes._instructions._code import Code, substitute
+from spvkit.passes._values import STEPS, origin, pointee_of, type_of, unexpected
 
 Path = tuple[int, ...]
 """The way to a part of a variable. All elements of an array or a vector are at 0."""
@@ -83,23 +83,17 @@ class _Retyping:
         return module.add(f"OpType{old.kind}", element, *rest).as_type().copy_annotations(old)
 
     def run(self) -> None:
+        if self._variable.operands[1:]:
+            raise unexpected(self._variable, "a variable with atomics cannot have an initializer")
         for pointer, path in self._pointers():
             for user in pointer.users:
                 if user.opcode in ("OpLoad", "OpStore") and pointee_of(pointer).kind != "Int":
                     self._split(user, path)
         outdated = []
-        for pointer, path in self._pointers()[1:]:
+        # The variable keeps its id, by which the report knows it.
+        for pointer, path in self._pointers():
             outdated.append(type_of(pointer))
             self._retype(pointer, path)
-        # A declaration must follow its type, so the variable is made anew.
-        old = self._variable
-        if old.operands[1:]:
-            raise unexpected(old, "a variable with atomics cannot have an initializer")
-        new = self._module.add_variable(self._types[()], self._storage).copy_annotations(old)
-        self._adapt_users(old, ())
-        outdated.append(type_of(old))
-        old.replace_uses(new)
-        old.erase()
         self._module.prune(*outdated)
 
     def _pointers(self) -> list[tuple[Instruction, Path]]:
