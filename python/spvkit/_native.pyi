@@ -16,6 +16,7 @@ class Described(TypedDict):
     instruction: str | None
     source: str | None
     hint: str | None
+    excerpt: str | None
 
 @final
 class Checkpoint: ...
@@ -213,6 +214,23 @@ def clone_regions(
     module: Module, function: int, regions: Sequence[tuple[list[int], list[list[tuple[int, int]]]]]
 ) -> None: ...
 def mend(module: Module, functions: Sequence[int]) -> None: ...
+
+# Graphs and diffs
+
+@type_check_only
+class BlockFault(TypedDict):
+    code: str
+    message: str
+    block: int
+    instruction: int
+    target: int | None
+
+@final
+class StableNames:
+    def __new__(cls) -> Self: ...
+    def disassemble(self, module: Module) -> str: ...
+
+def block_faults(module: Module) -> list[BlockFault]: ...
 
 # Vulkan
 

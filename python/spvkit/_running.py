@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from spvkit.errors import Diagnostic, _usage_error
@@ -89,4 +89,5 @@ def _notes_of(one: Pass, given: object) -> tuple[Diagnostic, ...]:
             message = f"the pass {one.name} gave a {type(note).__name__}, which is not a note"
             hint = "edit the module in place, and return nothing or notes from `view.diagnostic`"
             raise _usage_error(message, hint)
-    return notes
+    # A note's neighbours are out of date once its pass is done, and would swell every report.
+    return tuple([replace(note, excerpt=None) if note.excerpt else note for note in notes])

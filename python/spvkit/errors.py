@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 __all__ = [
     "CheckError",
@@ -39,6 +39,8 @@ class Diagnostic:
     source: str | None = None
     """The shader's own file and line, where the module records them."""
     hint: str | None = None
+    excerpt: str | None = field(default=None, repr=False, compare=False)
+    """The place among its neighbours, in lines for people."""
 
     def to_json(self) -> dict[str, str | None]:
         return asdict(self)
@@ -52,9 +54,12 @@ class Diagnostic:
             yield f"  in function {self.function}"
         if self.source:
             yield f"  from {self.source}"
-        if self.instruction:
+        # The file may spell ids otherwise than the message, or a pass may have rewritten them.
+        if self.instruction and self.instruction not in (self.excerpt or ""):
             is_long = len(self.instruction) > _SHOWN_CHARACTERS
             yield f"  at {self.instruction[:_SHOWN_CHARACTERS]}{' ...' if is_long else ''}"
+        if self.excerpt:
+            yield from (f"  {line}" for line in self.excerpt.split("\n"))
         if self.hint:
             yield f"  hint: {self.hint}"
 

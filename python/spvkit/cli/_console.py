@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
@@ -20,6 +21,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 INPUT_FAILED = 1
 WRONG_CALL = 2
 STREAM = "-"
+
+# The markers under an excerpt's line, its gutter, and the hint.
+_COLOURS = ((r"(?<= )\^+$", "red"), (r"^  [ >] +\d* \|", "blue"), (r"(?<=^  )hint:", "cyan"))
 
 target_env_option = click.option(
     "--target-env",
@@ -51,6 +55,9 @@ class Commands(click.Group):
     """Turns spvkit's errors into messages and exit statuses."""
 
     def invoke(self, ctx: click.Context) -> object:
+        # click already leaves colour out of whatever is not a terminal.
+        if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+            ctx.color = False
         try:
             return super().invoke(ctx)
         except spvkit.Error as error:
@@ -60,7 +67,13 @@ class Commands(click.Group):
 
 def show_errors(diagnostics: Sequence[Diagnostic]) -> None:
     for text in _first_few(diagnostics):
-        click.echo(f"{click.style('error:', fg='red', bold=True)} {text}", err=True)
+        click.echo(f"{click.style('error:', fg='red', bold=True)} {_coloured(text)}", err=True)
+
+
+def _coloured(text: str) -> str:
+    for pattern, colour in _COLOURS:
+        text = re.sub(pattern, click.style(r"\g<0>", fg=colour, bold=True), text, flags=re.M)
+    return text
 
 
 def blaming(path: str) -> AbstractContextManager[None]:

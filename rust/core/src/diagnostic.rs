@@ -11,6 +11,8 @@ pub struct Diagnostic {
     /// Has ids as numbers, and no text from the module.
     pub message: String,
     pub hint: Option<&'static str>,
+    /// If the fault is one edge of a branch, the block that it leads to.
+    pub target: Option<Id>,
 }
 
 impl Diagnostic {
@@ -19,12 +21,24 @@ impl Diagnostic {
 
     #[cold]
     pub fn misuse(message: impl Into<String>) -> Self {
-        Diagnostic { code: Self::MISUSE, instruction: None, message: message.into(), hint: None }
+        Diagnostic {
+            code: Self::MISUSE,
+            instruction: None,
+            message: message.into(),
+            hint: None,
+            target: None,
+        }
     }
 
     #[cold]
     pub fn new(code: &'static str, instruction: Slot, message: impl Into<String>) -> Self {
-        Diagnostic { code, instruction: Some(instruction), message: message.into(), hint: None }
+        Diagnostic {
+            code,
+            instruction: Some(instruction),
+            message: message.into(),
+            hint: None,
+            target: None,
+        }
     }
 
     pub fn with_hint(self, hint: &'static str) -> Self {
@@ -49,6 +63,12 @@ impl Diagnostic {
 impl From<LimitError> for Diagnostic {
     fn from(error: LimitError) -> Self {
         let hint = (error == LimitError::Ids).then_some("run the compact-ids pass first");
-        Diagnostic { code: "limit", instruction: None, message: error.to_string(), hint }
+        Diagnostic {
+            code: "limit",
+            instruction: None,
+            message: error.to_string(),
+            hint,
+            target: None,
+        }
     }
 }

@@ -3,7 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pyo3::prelude::*;
-use spvkit_core::{Diagnostic, ReadError};
+use spvkit_core::source::{Lines, excerpt};
+use spvkit_core::{Diagnostic, Place, ReadError};
 use spvkit_gpu::GpuError;
 
 /// The fields of a `spvkit.Diagnostic`.
@@ -16,6 +17,23 @@ pub struct Described {
     pub instruction: Option<String>,
     pub source: Option<String>,
     pub hint: Option<String>,
+    pub excerpt: Option<String>,
+}
+
+/// What to do about a fault of `check` that no pass repairs.
+pub fn general_hint(code: &str) -> Option<&'static str> {
+    Some(match code {
+        "id-range" => "ids run from 1 to below the header's bound; compact-ids renumbers them",
+        "duplicate-id" => "give one of the two definitions another id",
+        "undefined-id" => "define the id, or correct its spelling",
+        "dominance" => "define the value on every path to its use, or join the paths with an OpPhi",
+        "block-shape" => "a block is an OpLabel, its instructions, and one branch or return",
+        "branch-target" => "name an OpLabel of the same function",
+        "phi-placement" => "move the OpPhi up to its block's OpLabel",
+        "phi-entries" => "give the OpPhi one value for each block that branches to its block",
+        "phi-type" => "each value must have the OpPhi's type, which must be one that it may carry",
+        _ => return None,
+    })
 }
 
 /// An exception that has not been made yet, since that needs the interpreter.
@@ -35,6 +53,19 @@ impl Failure {
 
     pub fn usage(message: String) -> Failure {
         Failure::plain("UsageError", Diagnostic::MISUSE, message)
+    }
+
+    /// An error in reading `file`, with the lines around it if that is text.
+    pub fn reading(error: ReadError, file: &[u8]) -> Failure {
+        let place = error.place;
+        let mut failure = Failure::from(error);
+        if let Place::Text { line, column } = place
+            && !matches!(failure.diagnostic.code, "empty" | "not-spirv")
+        {
+            failure.diagnostic.excerpt =
+                Some(excerpt::around_token(&Lines::new(file), line, column));
+        }
+        failure
     }
 
     fn raise(self, py: Python<'_>) -> PyResult<PyErr> {

@@ -10,9 +10,11 @@ mod hazards;
 mod instructions;
 mod interlocks;
 mod module;
+mod origin;
 mod pointers;
 mod regions;
 mod rewrites;
+mod seeing;
 mod state;
 mod surgery;
 mod surveys;
@@ -59,6 +61,8 @@ mod _native {
     use crate::regions::{clone_region, clone_regions, mend, shared_loops};
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
+    #[pymodule_export]
+    use crate::seeing::{StableNames, block_faults};
     #[pymodule_export]
     use crate::surgery::{
         can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,

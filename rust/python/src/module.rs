@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
+use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::sync::MutexExt;
 use pyo3::types::PyBytes;
 use spvkit_core::ir::{self, Version};
@@ -10,6 +11,7 @@ use spvkit_core::text::{self, AssembleOptions, DisassembleOptions};
 use spvkit_core::{binary, source};
 
 use crate::errors::{Failure, guarded};
+use crate::origin::{Origin, Text};
 use crate::state::{State, number};
 
 /// From about here, work on a whole module takes a millisecond.
@@ -26,8 +28,13 @@ pub struct Module {
 pub struct Checkpoint(Arc<ir::Module>);
 
 impl Module {
-    fn new(module: impl Into<Arc<ir::Module>>) -> Module {
-        Module { state: Mutex::new(State::new(module.into())) }
+    fn new(module: impl Into<Arc<ir::Module>>, origin: Option<Arc<Origin>>) -> Module {
+        Module { state: Mutex::new(State::new(module.into(), origin)) }
+    }
+
+    fn read_from(module: ir::Module, text: Option<Text>) -> Module {
+        let origin = Origin::new(&module, text);
+        Module::new(module, Some(origin))
     }
 
     /// Runs work that is quick whatever the module's size.
@@ -108,7 +115,8 @@ impl Module {
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Module> {
-        self.snapshot(py).map(Module::new)
+        let origin = self.query(py, |state| Ok(state.origin.clone()))?;
+        Ok(Module::new(self.snapshot(py)?, origin))
     }
 
     fn checkpoint(&self, py: Python<'_>) -> PyResult<Checkpoint> {
@@ -133,24 +141,29 @@ fn options(version: Option<u8>, default_version: Option<u8>) -> AssembleOptions 
 #[pyfunction]
 pub fn load(
     py: Python<'_>,
-    data: &[u8],
+    data: PyBackedBytes,
     version: Option<u8>,
     default_version: Option<u8>,
 ) -> PyResult<Module> {
-    let read = || Ok(source::load(data, options(version, default_version))?);
-    Ok(Module::new(guarded(py, data.len() > LARGE_BYTES, read)?))
+    let options = options(version, default_version);
+    let read = || source::load(&data, options).map_err(|error| Failure::reading(error, &data));
+    let module = guarded(py, data.len() > LARGE_BYTES, read)?;
+    let text = (!binary::has_magic_number(&data)).then(|| Box::new(data) as Text);
+    Ok(Module::read_from(module, text))
 }
 
 /// Reads a binary that may be a fragment, as `assemble` can make one.
 #[pyfunction]
 pub fn read_binary(py: Python<'_>, data: &[u8]) -> PyResult<Module> {
-    Ok(Module::new(guarded(py, data.len() > LARGE_BYTES, || Ok(binary::read_bytes(data)?))?))
+    Ok(Module::new(guarded(py, data.len() > LARGE_BYTES, || Ok(binary::read_bytes(data)?))?, None))
 }
 
 #[pyfunction]
-pub fn assemble(py: Python<'_>, text: &str, version: Option<u8>) -> PyResult<Module> {
-    let read = || Ok(text::assemble(text, options(version, None))?);
-    Ok(Module::new(guarded(py, text.len() > LARGE_BYTES, read)?))
+pub fn assemble(py: Python<'_>, text: PyBackedStr, version: Option<u8>) -> PyResult<Module> {
+    let blame = |error| Failure::reading(error, text.as_bytes());
+    let read = || text::assemble(&text, options(version, None)).map_err(blame);
+    let module = guarded(py, text.len() > LARGE_BYTES, read)?;
+    Ok(Module::read_from(module, Some(Box::new(text))))
 }
 
 /// Whether the start of a file looks like SPIR-V in some form, sound or not.

@@ -8,13 +8,16 @@ use spvkit_core::check::check;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Annotations, Instruction, Module, Slot};
 use spvkit_core::rewrite::{Editor, Indexes};
+use spvkit_core::source::excerpt;
 use spvkit_core::text::Names;
 
-use crate::errors::{Described, Failure};
+use crate::errors::{Described, Failure, general_hint};
+use crate::origin::Origin;
 
 pub struct State {
     /// Shared with checkpoints, and copied by the first edit after one is taken.
     pub module: Arc<Module>,
+    pub origin: Option<Arc<Origin>>,
     pub analyses: AnalysisCache,
     pub indexes: Indexes,
     /// Whether single edits have left upkeep for [`Self::settle`].
@@ -24,9 +27,10 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(module: Arc<Module>) -> State {
+    pub fn new(module: Arc<Module>, origin: Option<Arc<Origin>>) -> State {
         State {
             module,
+            origin,
             analyses: AnalysisCache::default(),
             names: None,
             indexes: Indexes::default(),
@@ -110,16 +114,18 @@ impl State {
         let names = self.names();
         let subject = diagnostic.instruction.and_then(|slot| self.module.try_get(slot));
         let function = subject.and_then(Instruction::function).map(|slot| self.module.get(slot));
+        let map = subject.and(self.origin.as_ref()).map(|origin| origin.map(&self.module));
         Described {
             code: diagnostic.code,
             message: diagnostic.named_message(|id| names.id(id)),
-            place: None,
+            place: subject.and_then(|found| map?.place(found.slot())).map(|at| at.to_string()),
             function: function
                 .filter(|found| found.op() == Op::Function)
                 .map(|found| names.id(found.id(2))),
             instruction: subject.map(|found| names.instruction(found)),
             source: subject.and_then(Instruction::source_location).map(|found| found.to_string()),
-            hint: diagnostic.hint.map(str::to_owned),
+            hint: diagnostic.hint.or_else(|| general_hint(diagnostic.code)).map(str::to_owned),
+            excerpt: subject.map(|found| excerpt::around_instruction(found, &names, map)),
         }
     }
 

@@ -8,7 +8,7 @@ use spvkit_core::grammar::Op;
 use spvkit_core::ir::{HEADER_WORDS, Instruction, Module, Slot};
 
 pub fn refusal(code: &'static str, instruction: Option<Slot>, message: String) -> Diagnostic {
-    Diagnostic { code, instruction, message, hint: None }
+    Diagnostic { code, instruction, message, hint: None, target: None }
 }
 
 /// An error and all its causes, outermost first, on one line.

@@ -61,7 +61,7 @@ impl Checker<'_> {
     pub(super) fn check_block_order(&mut self) {
         for &source in self.analyses.cfg.graph().predecessors(ENTRY) {
             let message = format!("block {} branches to the entry block", self.id(source));
-            self.report_flow("entry-block", self.terminator(source).slot(), message);
+            self.report_edge("entry-block", source, ENTRY, message);
         }
         for node in self.nodes() {
             if let Some(above) =

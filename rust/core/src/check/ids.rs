@@ -22,7 +22,13 @@ impl<'m> IdChecker<'m> {
         if bound > MAX_BOUND {
             let message = format!("the id bound is {bound}, and SPIR-V's limit is {MAX_BOUND}");
             let hint = Some("the compact-ids pass renumbers the ids");
-            problems.push(Diagnostic { code: "id-range", instruction: None, message, hint });
+            problems.push(Diagnostic {
+                code: "id-range",
+                instruction: None,
+                message,
+                hint,
+                target: None,
+            });
         }
         let is_outside =
             |found: &Instruction<'_>| found.parent().is_none() && found.op() != Op::Function;

@@ -106,6 +106,13 @@ impl<'a> Checker<'a> {
         self.problems.push(problem.with_hint(STRUCTURIZE_HINT));
     }
 
+    /// Like [`Self::report_flow`], for a fault that is one edge.
+    fn report_edge(&mut self, code: &'static str, source: Node, target: Node, message: String) {
+        let problem = Diagnostic::new(code, self.terminator(source).slot(), message);
+        let target = Some(self.id(target));
+        self.problems.push(Diagnostic { target, ..problem.with_hint(STRUCTURIZE_HINT) });
+    }
+
     fn id(&self, node: Node) -> Id {
         self.analyses.cfg.block(node).id
     }

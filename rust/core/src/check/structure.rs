@@ -36,19 +36,18 @@ impl Checker<'_> {
             if !cfg.graph().has_edge(latch, header) {
                 continue;
             }
-            let (branch, from, to) =
-                (self.terminator(latch).slot(), self.id(latch), self.id(header));
+            let (from, to) = (self.id(latch), self.id(header));
             if cfg.declared_merge(header).is_none_or(|declared| declared.continue_target.is_none())
             {
                 let message =
                     format!("block {from} branches back to {to}, which is not a loop header");
-                self.report_flow("back-edge", branch, message);
+                self.report_edge("back-edge", latch, header, message);
             } else if let Some(other) = latches[header].replace(latch)
                 && constructs.dominators.is_reachable(header)
             {
                 let message =
                     format!("loop {to} has back edges from both {} and {from}", self.id(other));
-                self.report_flow("back-edge", branch, message);
+                self.report_edge("back-edge", latch, header, message);
             }
         }
         latches
@@ -105,7 +104,6 @@ impl Checker<'_> {
     }
 
     fn check_edges(&mut self, constructs: &Constructs, source: Node) {
-        let branch = self.terminator(source).slot();
         for &target in self.analyses.cfg.graph().successors(source) {
             let (from, to) = (self.id(source), self.id(target));
             let is_left = |construct: &&Construct| {
@@ -116,13 +114,13 @@ impl Checker<'_> {
                     "block {from} exits {} for {to}, which is not a structured exit",
                     self.describe(left)
                 );
-                self.report_flow("construct-exit", branch, message);
+                self.report_edge("construct-exit", source, target, message);
             } else if let Some(entered) = self.wrongly_entered(constructs, source, target) {
                 let message = format!(
                     "block {from} branches from outside {} to {to}",
                     self.describe(entered)
                 );
-                self.report_flow("construct-entry", branch, message);
+                self.report_edge("construct-entry", source, target, message);
             }
         }
     }
@@ -162,7 +160,7 @@ impl Checker<'_> {
                     "the back edge of loop {} does not come directly from its continue construct",
                     self.id(node)
                 );
-                self.report_flow("continue-construct", self.terminator(latch).slot(), message);
+                self.report_edge("continue-construct", latch, node, message);
             }
         }
         let Some(around) =

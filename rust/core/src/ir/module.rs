@@ -255,6 +255,13 @@ impl Module {
         self.contiguous.then(|| &self.words[HEADER_WORDS..])
     }
 
+    /// The word at which each instruction of the file started, in the order of their slots. The
+    /// arena only grows, so edits change none, but the list goes on into what they have added.
+    pub fn loaded_offsets(&self) -> impl Iterator<Item = usize> {
+        let next = |&start: &usize| Some(start + (*self.words.get(start)? >> 16) as usize);
+        std::iter::successors(Some(HEADER_WORDS), next)
+    }
+
     /// Records what the side tables need to know about a new instruction.
     #[inline]
     pub(super) fn register(&mut self, slot: Slot, offset: usize, count: usize) {

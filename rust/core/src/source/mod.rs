@@ -3,7 +3,9 @@
 mod c_tokens;
 mod damage;
 mod encoding;
+pub mod excerpt;
 mod foreign;
+mod map;
 mod number_list;
 #[cfg(test)]
 mod tests;
@@ -13,6 +15,7 @@ use spirv::MAGIC_NUMBER;
 use crate::ir::Module;
 use crate::text::{self, AssembleOptions};
 use crate::{Place, ReadError, binary};
+pub use map::{Lines, SourceMap};
 
 /// Reads a binary, assembly, or a list of numbers such as a C array. The module must be whole.
 /// `options` applies to assembly only.

@@ -36,8 +36,12 @@ impl NumberList {
     /// Moves an error's place from the bytes to the text.
     pub fn relocate(&self, error: ReadError) -> ReadError {
         let Place::Byte(byte) = error.place else { return error };
-        let offset = self.offsets.get(byte / 4).copied().unwrap_or(self.end);
-        ReadError { place: Place::Byte(offset), ..error }
+        ReadError { place: Place::Byte(self.text_offset(byte)), ..error }
+    }
+
+    /// Where the word that holds a byte starts in the text.
+    pub fn text_offset(&self, byte: usize) -> usize {
+        self.offsets.get(byte / 4).copied().unwrap_or(self.end)
     }
 
     fn push(&mut self, token: Token<'_>, layout: Layout) -> Option<()> {

@@ -31,10 +31,21 @@ const NUMBERED_SETS: [&str; 2] = ["NonSemantic.DebugPrintf", "NonSemantic.DebugB
 /// Prints a module as `spirv-dis` does. Ids are raw if any words may be ids without the grammar
 /// saying so, because assembling friendly names renumbers all the others.
 pub fn disassemble(module: &Module, options: DisassembleOptions) -> String {
-    const TYPICAL_LINE_LENGTH: usize = 64;
+    disassemble_with(module, &names_for(module, options), options)
+}
+
+pub(super) fn names_for(module: &Module, options: DisassembleOptions) -> Names {
     let is_raw = options.raw_ids || !module.instructions().all(|found| found.each_id_word(|_| {}));
-    let names = if is_raw { Names::raw() } else { Names::new(module) };
-    let mut printer = Printer::new(&names, 128 + module.slot_count() * TYPICAL_LINE_LENGTH);
+    if is_raw { Names::raw() } else { Names::new(module) }
+}
+
+pub(super) fn disassemble_with(
+    module: &Module,
+    names: &Names,
+    options: DisassembleOptions,
+) -> String {
+    const TYPICAL_LINE_LENGTH: usize = 64;
+    let mut printer = Printer::new(names, 128 + module.slot_count() * TYPICAL_LINE_LENGTH);
     if options.header {
         header::write(&mut printer.out, module.header());
     }

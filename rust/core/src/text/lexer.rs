@@ -109,6 +109,18 @@ impl<'t> Lexer<'t> {
     }
 }
 
+/// Where each instruction starts, other than those that are written as raw words.
+pub fn instruction_starts(text: &[u8]) -> Vec<usize> {
+    let (mut lexer, mut starts, mut previous) = (Lexer::new(text), Vec::new(), TokenKind::End);
+    while lexer.next.kind != TokenKind::End {
+        if !lexer.has_operand() && previous != TokenKind::Result {
+            starts.push(lexer.next.offset);
+        }
+        previous = lexer.take().kind;
+    }
+    starts
+}
+
 /// The kind and length of the token at the start of `text`.
 #[inline]
 fn measure(text: &[u8]) -> (TokenKind, usize) {

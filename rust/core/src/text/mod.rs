@@ -10,6 +10,7 @@ mod integer;
 mod lexer;
 mod literal;
 mod names;
+mod stable;
 mod symbols;
 #[cfg(test)]
 mod tests;
@@ -21,6 +22,8 @@ pub(crate) use assemble::assemble_file;
 pub use assemble::{AssembleOptions, assemble};
 pub use disassemble::{DisassembleOptions, disassemble};
 pub(crate) use fault::{locate, quote};
+pub(crate) use lexer::instruction_starts;
 pub use names::Names;
+pub use stable::StableNames;
 pub use values::{Value, encode_values, enumerant_named, opcode_named};
 pub use version::{ENVIRONMENTS, environment_version};

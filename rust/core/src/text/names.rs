@@ -62,6 +62,17 @@ impl Names {
         Names::default()
     }
 
+    /// Exactly these names, which must be legal and distinct.
+    pub(super) fn given<'n>(module: &Module, pairs: impl Iterator<Item = (Id, &'n str)>) -> Names {
+        let mut names = Names { text: Vec::new(), spans: module.id_map() };
+        for (id, name) in pairs {
+            let start = names.text.len() as u32;
+            names.text.extend_from_slice(name.as_bytes());
+            names.spans.insert(id, Span { start, end: names.text.len() as u32 });
+        }
+        names
+    }
+
     /// The id as text, such as `%main` or `%12`.
     pub fn id(&self, id: Id) -> String {
         let name = self.span(id).map(|span| span.of(&self.text).escape_ascii());
