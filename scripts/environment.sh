@@ -7,7 +7,7 @@
 spvkit_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 spvkit_tools=$spvkit_root/.tools
 spvkit_prefix=$spvkit_tools/oracles
-spvkit_conda_packages=(actionlint spirv-tools=2026.2 shaderc mesa-lavapipe libvulkan-loader)
+spvkit_conda_packages=(actionlint spirv-tools=2026.2 shaderc mesa-lavapipe libvulkan-loader graphviz)
 
 spvkit_say() {
     printf 'spvkit: %s\n' "$*" >&2
@@ -123,6 +123,7 @@ spvkit_export_files() {
 spvkit_missing_oracles() {
     { spvkit_has spirv-val && spvkit_has spirv-as; } || echo SPIRV-Tools
     spvkit_has glslc || echo glslc
+    spvkit_has dot || echo Graphviz
     [[ ${VK_DRIVER_FILES:-} == *lvp_icd* && -f $VK_DRIVER_FILES ]] || echo lavapipe
     python -c 'import ctypes; ctypes.CDLL("libvulkan.so.1")' 2>/dev/null || echo Vulkan-loader
 }
@@ -133,6 +134,7 @@ spvkit_missing_packages() {
     for oracle in $(spvkit_missing_oracles); do
         case $1:$oracle in
             *:SPIRV-Tools) echo spirv-tools ;;
+            *:Graphviz) echo graphviz ;;
             pacman:glslc) echo shaderc ;;
             *:glslc) echo glslc ;;
             pacman:lavapipe) echo vulkan-swrast ;;

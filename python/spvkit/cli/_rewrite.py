@@ -2,39 +2,72 @@
 
 from __future__ import annotations
 
+import sys
+
 import click
 
 from spvkit import _checking
-from spvkit._running import run
+from spvkit._running import PassReport, Report, run
 from spvkit.cli import _console
-from spvkit.ir._module import FORMS, form_for
+from spvkit.errors import _printable
+from spvkit.ir._module import FORMS, Module, form_for
 from spvkit.passes._base import Pass
+
+_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 @click.command()
 @click.argument("path", metavar="INPUT")
-@click.option("-o", "--output", required=True, metavar="FILE")
+@click.option("-o", "--output", metavar="FILE", help="Needed unless --diff is given.")
 @_console.pass_option("A pass to run.")
 @click.option("--emit", type=click.Choice(FORMS), help="By default, as the output's suffix says.")
 @_console.target_env_option
 @_console.validate_option
 @click.option("-v", "--verbose", is_flag=True, help="Say what each pass did.")
+@click.option("--diff", is_flag=True, help="Print what each pass changed in the assembly.")
 def opt(
     path: str,
-    output: str,
+    output: str | None,
     passes: list[Pass],
     emit: str | None,
     env: str | None,
     validate: bool,
     verbose: bool,
+    diff: bool,
 ) -> None:
     """Run chosen passes on one module."""
+    if output is None and not diff:
+        raise click.UsageError("Missing option '-o' / '--output', or '--diff'.")
+    if diff and output == _console.STREAM:
+        raise click.BadParameter(
+            "the diff goes to standard output, so name a file", param_hint="-o"
+        )
     validator = _checking.find_validator() if validate else None
     module = _console.read_module(path, env)
     with _console.blaming(path):
-        report = run(module, *passes)
+        report = _run_with_diffs(module, passes, path) if diff else run(module, *passes)
         if validator:
             _checking.verify(module, env, validator)
-    _console.write_output(output, module._encode(emit or form_for(output)))
+    if output is not None:
+        _console.write_output(output, module._encode(emit or form_for(output)))
     if verbose and report.passes:
         click.echo(report, err=True)
+
+
+def _run_with_diffs(module: Module, passes: list[Pass], path: str) -> Report:
+    from spvkit._seeing.diff import History
+
+    history, reports = History(module), list[PassReport]()
+    name = _printable(path)
+    for one in passes:
+        reports += run(module, one)
+        lines = [*history.changes(f"{name}\tbefore {one.name}", f"{name}\tafter {one.name}")]
+        if not lines:
+            outcome = "only the numbers of ids changed" if reports[-1].changed else "unchanged"
+            click.echo(f"{one.name}: {outcome}", err=True)
+        elif sys.stdout and sys.stdout.isatty():
+            for line in lines:
+                click.secho(_printable(line.expandtabs()), fg=_COLOURS.get(line[0]))
+        else:
+            _console.write_output(_console.STREAM, "\n".join([*lines, ""]).encode())
+    return Report(tuple(reports))

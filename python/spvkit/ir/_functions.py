@@ -202,6 +202,12 @@ class Function(Definition):
         """Copy some of its blocks, and send each `(source, target)` edge to its target's copy."""
         return clone_region(self, blocks, entries)
 
+    def _repr_svg_(self) -> str | None:
+        """A notebook shows its graph, if Graphviz is installed."""
+        from spvkit._seeing.graph import for_notebook
+
+        return for_notebook(self)
+
     def _summary(self) -> str:
         count = len(_native.blocks(self._handle, self._slot))
         return f"{self._label}, {count} block{'s' * (count != 1)}"

@@ -1,0 +1,1 @@
+"""Ways to look at a module: its description, its graphs, and what a pass did to it."""

@@ -1,0 +1,99 @@
+"""`info` and `cfg`."""
+
+from __future__ import annotations
+
+import json
+
+import click
+
+import spvkit
+from spvkit import _files, _native
+from spvkit._reading import environment_version
+from spvkit.cli import _console, _webgpu
+from spvkit.errors import _usage_error
+from spvkit.ir import Function, Module
+from spvkit.targets._legalize import default_version
+
+_LISTED_FUNCTIONS = 20
+
+
+@click.command()
+@click.argument("path", metavar="INPUT")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, and not tables.")
+@click.option("--config", metavar="FILE", help="WebGPU settings, as for translate.")
+@_console.target_env_option
+def info(path: str, as_json: bool, config: str | None, env: str | None) -> None:
+    """Describe a module, and what each target would repair in it."""
+    from spvkit._seeing.info import describe
+
+    options = _webgpu.read_options("webgpu", {"config": config})
+    version = None if env is None else environment_version(env)
+
+    def load(target: str) -> Module:
+        return Module(_native.load(data, version, default_version(target)))
+
+    with _console.blaming(path):
+        data = _files.read_standard_input() if path == _console.STREAM else _files.read(path)
+        described = {"file": path, **describe(load, options and options._for_file(path))}
+    if as_json:
+        _files.write_standard_output(f"{json.dumps(described, indent=2)}\n".encode())
+    else:
+        from spvkit._seeing.tables import show
+
+        show(described)
+
+
+@click.command()
+@click.argument("path", metavar="INPUT")
+@click.option("-o", "--output", default=_console.STREAM, metavar="FILE", help="By default, stdout.")
+@click.option("-f", "--function", metavar="NAME", help="A name or an id. By default, all.")
+@click.option(
+    "--emit",
+    "--format",
+    type=click.Choice(["dot", "svg"]),
+    help="By default svg for an output that ends in .svg, and otherwise dot.",
+)
+@click.option("--instructions", is_flag=True, help="List each block's instructions.")
+@_console.target_env_option
+def cfg(
+    path: str,
+    output: str,
+    function: str | None,
+    emit: str | None,
+    instructions: bool,
+    env: str | None,
+) -> None:
+    """Draw control flow, with constructs as boxes and faults in red."""
+    from spvkit._seeing.graph import to_dot, to_svg
+
+    module = _console.read_module(path, env)
+    with _console.blaming(path):
+        functions = module.functions if function is None else [_choose(module, function)]
+        text = to_dot(functions, instructions=instructions)
+    if emit == "svg" or (emit is None and output.lower().endswith(".svg")):
+        text = to_svg(text)
+    _console.write_output(output, text.encode())
+
+
+def _choose(module: Module, wanted: str) -> Function:
+    functions, bare = module.functions, wanted.removeprefix("%")
+    entries = {entry.instruction.operands[1] for entry in module.entry_points if entry.name == bare}
+    tests = (
+        lambda one: one._label == wanted,
+        lambda one: one.name == bare,
+        lambda one: bare in (one._label[1:], str(one.id)),
+        lambda one: one.id in entries,
+        # glslang appends the parameters' types to a name.
+        lambda one: (one.name or "").partition("(")[0] == bare,
+    )
+    matches = next(filter(None, (list(filter(test, functions)) for test in tests)), [])
+    if len(matches) == 1:
+        return matches[0]
+    raise _no_choice(wanted, matches or list(functions), is_ambiguous=bool(matches))
+
+
+def _no_choice(wanted: str, choices: list[Function], *, is_ambiguous: bool) -> spvkit.UsageError:
+    labels = [one._label for one in choices[:_LISTED_FUNCTIONS]]
+    labels += ["..."] * (len(choices) > _LISTED_FUNCTIONS)
+    message = "several functions are called" if is_ambiguous else "there is no function"
+    return _usage_error(f"{message} {wanted!r}", f"choose from {', '.join(labels) or 'none'}")
