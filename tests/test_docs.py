@@ -34,6 +34,11 @@ def pages_with(language):
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
+def require_driver(page):
+    if page.name == "verify.md" or "gpu.dispatch" in page.read_text():
+        oracles.lavapipe()
+
+
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
@@ -52,8 +57,7 @@ def test_an_example_needs_repair_and_then_computes_what_it_says(name):
 @pages_with("pycon")
 @pytest.mark.usefixtures("checkout")
 def test_python_examples(page):
-    if "gpu.dispatch" in page.read_text():
-        oracles.lavapipe()
+    require_driver(page)
     names = {"__name__": __name__}
     exec("\n".join(fenced(page, "python")), names)
     test = doctest.DocTestParser().get_doctest(
@@ -65,6 +69,7 @@ def test_python_examples(page):
 @pages_with("console")
 @pytest.mark.usefixtures("checkout")
 def test_console_examples(page):
+    require_driver(page)
     for block in fenced(page, "console"):
         for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.M):
             said = subprocess.run(

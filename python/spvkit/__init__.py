@@ -29,12 +29,15 @@ if TYPE_CHECKING:
     from spvkit import build as build
     from spvkit import gpu as gpu
     from spvkit import webgpu as webgpu
+    from spvkit._verifying import Verification, verify
 else:
 
     def __getattr__(name: str) -> object:
         """Import the larger parts only when they are used."""
         if name in ("build", "gpu", "webgpu"):
             return import_module(f"spvkit.{name}")
+        if name in ("Verification", "verify"):
+            return getattr(import_module("spvkit._verifying"), name)
         raise AttributeError(f"module 'spvkit' has no attribute {name!r}")
 
 
@@ -56,6 +59,7 @@ __all__ = [
     "Result",
     "StaleViewError",
     "UsageError",
+    "Verification",
     "assemble",
     "check",
     "legalize",
@@ -65,4 +69,5 @@ __all__ = [
     "to_wgsl",
     "translate",
     "translate_iter",
+    "verify",
 ]

@@ -11,6 +11,7 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
+    from spvkit._verifying import Verification
     from spvkit.webgpu import HostReport
 
 REPORT_VERSION = 1
@@ -29,6 +30,8 @@ class Result:
     """The output's content, if nothing was to be written."""
     resumed: bool = field(default=False, compare=False)
     """Whether an earlier run's output was kept."""
+    verification: Verification | None = None
+    """What running the input and the output showed, if that was asked for."""
     _module: Module | None = field(default=None, init=False, repr=False, compare=False)
 
     @property
@@ -52,4 +55,5 @@ class Result:
             "passes": [report.to_json() for report in self.passes],
             "diagnostics": [diagnostic.to_json() for diagnostic in self.diagnostics],
             "host": self.host and self.host.to_json(),
+            "verification": None if self.verification is None else self.verification.to_json(),
         }

@@ -40,6 +40,7 @@ class Run:
     jobs: int | None
     emit: str
     validate: bool
+    verify: bool
     env: str | None
     passes: Iterable[str | Pass]
     options: Options | None
@@ -115,7 +116,8 @@ class Run:
         emit = None if self.in_place and self.output_dir is None else self.emit
         version = None if self.env is None else environment_version(self.env)
         chosen = [self.passes] if isinstance(self.passes, str | Pass) else self.passes
-        return Settings(self.target, emit, self.validate, version, tuple(map(resolve, chosen)))
+        passes = tuple(map(resolve, chosen))
+        return Settings(self.target, emit, self.validate, version, passes, self.verify)
 
     def _pickled(self, settings: Settings) -> bytes | None:
         """Return `None` if the passes cannot leave this process, and need not."""

@@ -33,6 +33,7 @@ def translate(
     resume: bool = False,
     in_place: bool = False,
     executor: Executor | None = None,
+    verify: bool = False,
 ) -> list[Result]:
     """Legalize files, folders and modules for a target, and return one result for each, in order.
 
@@ -44,7 +45,8 @@ def translate(
     `jobs` is the number of processes, by default one a core; or give an `executor`. `emit` is
     `spv`, `spvasm` or `wgsl`, and `env` sets the SPIR-V version of assembly inputs. `passes` run on
     each module before the target's own, and `options` are for `webgpu`. `resume` keeps the outputs
-    of earlier runs that are still right.
+    of earlier runs that are still right. `verify` runs each input and its output as
+    `spvkit.verify` does, and fails the input if they differ.
     """
     return list(
         translate_iter(
@@ -61,6 +63,7 @@ def translate(
             resume=resume,
             in_place=in_place,
             executor=executor,
+            verify=verify,
         )
     )
 
@@ -80,6 +83,7 @@ def translate_iter(
     resume: bool = False,
     in_place: bool = False,
     executor: Executor | None = None,
+    verify: bool = False,
 ) -> Generator[Result, None, None]:
     """Like `translate`, but yield each result as it is ready, with bounded work done ahead.
 
@@ -102,6 +106,7 @@ def translate_iter(
         resume=resume,
         in_place=in_place,
         executor=executor,
+        verify=verify,
     )
     results = _results(run, inputs)
     next(results)

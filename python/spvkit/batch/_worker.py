@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+import spvkit
 from spvkit import _files, _native
 from spvkit._running import PassReport, run
 from spvkit.batch import _journal
@@ -19,6 +20,7 @@ from spvkit.passes import Pass
 from spvkit.targets._legalize import default_version, legalize
 
 if TYPE_CHECKING:
+    from spvkit._verifying import Verification
     from spvkit.webgpu import HostReport, Options
 
 Status: TypeAlias = Literal["unchanged", "changed", "failed"]
@@ -38,6 +40,7 @@ class Settings:
     """The minor SPIR-V version for assembly."""
     passes: tuple[Pass, ...]
     """Those that run before the target's."""
+    verify: bool = False
 
 
 class Task(NamedTuple):
@@ -60,10 +63,12 @@ class Outcome(NamedTuple):
     """The output, until it has been written."""
 
     def result(self, path: str, output: str | None, resumed: bool = False) -> Result:
-        passes, diagnostics, host = pickle.loads(self.details)
+        passes, diagnostics, host, verification = pickle.loads(self.details)
         reports = tuple([PassReport(*fields) for fields in passes])
         blamed = tuple([replace(one, file=one.file or path) for one in diagnostics])
-        return Result(path, output, self.status, reports, blamed, host, self.data, resumed)
+        return Result(
+            path, output, self.status, reports, blamed, host, self.data, resumed, verification
+        )
 
 
 def failure(*diagnostics: Diagnostic) -> Outcome:
@@ -71,9 +76,13 @@ def failure(*diagnostics: Diagnostic) -> Outcome:
 
 
 def _details(
-    passes: Iterable[PassReport], diagnostics: Sequence[Diagnostic], host: HostReport | None
+    passes: Iterable[PassReport],
+    diagnostics: Sequence[Diagnostic],
+    host: HostReport | None,
+    verification: Verification | None = None,
 ) -> bytes:
-    return pickle.dumps(([(one.name, one.changed, one.notes) for one in passes], diagnostics, host))
+    reports = [(one.name, one.changed, one.notes) for one in passes]
+    return pickle.dumps((reports, diagnostics, host, verification))
 
 
 def translate_all(settings: Settings, tasks: Sequence[Task]) -> list[Outcome]:
@@ -127,17 +136,29 @@ def _translate_safely(settings: Settings, task: Task) -> Outcome:
 
 def _translate(settings: Settings, task: Task) -> Outcome:
     module = load_input(settings, task.data)
+    original = module.copy() if settings.verify else None
     first = run(module, *settings.passes).passes if settings.passes else ()
     report = legalize(module, settings.target, validate=settings.validate, options=task.options)
     passes = first + report.passes
-    # A step that judges the legalized module goes here: if it raises, nothing is written.
+    verification = None
+    if original is not None:
+        verification = spvkit.verify(original, module, host=report.host)
+        if verification.status == "different":
+            return _miscompiled(passes, verification)
     is_changed = any(one.changed for one in passes)
     if settings.emit is None and not is_changed:
         data = task.data
     else:
         data = module._encode(settings.emit or _own_form(task.data))
-    details = _details(passes, (), report.host)
+    details = _details(passes, (), report.host, verification)
     return Outcome("changed" if is_changed else "unchanged", details, _journal.digest(data), data)
+
+
+def _miscompiled(passes: Sequence[PassReport], verification: Verification) -> Outcome:
+    message = f"the output does not compute what the input does: {verification.message}"
+    hint = "unless a pass of your own or --approximate is the cause, this is a bug in spvkit"
+    reason = Diagnostic(code="different", message=message, hint=hint)
+    return Outcome("failed", _details(passes, [reason], None, verification))
 
 
 def _own_form(data: bytes) -> str:

@@ -12,6 +12,7 @@ from typing import TextIO
 import click
 
 from spvkit.batch._flow import Finished
+from spvkit.batch._results import Result
 from spvkit.cli._console import show_errors
 from spvkit.errors import Diagnostic, _printable
 from spvkit.passes._base import counted
@@ -25,7 +26,8 @@ _FEW_FILES = 20
 
 
 class Summary:
-    def __init__(self) -> None:
+    def __init__(self, is_verifying: bool) -> None:
+        self._verdicts = _Verdicts() if is_verifying else None
         self._started = time.perf_counter()
         self._statuses: Counter[str] = Counter()
         self._resumed = 0
@@ -40,6 +42,8 @@ class Summary:
     def add(self, finished: Finished) -> None:
         self._statuses[finished.outcome.status] += 1
         self._resumed += finished.resumed
+        if self._verdicts:
+            self._verdicts.add(finished.result())
         if finished.outcome.status == "failed":
             self._add_failure(finished.result().diagnostics)
 
@@ -72,6 +76,8 @@ class Summary:
             show_errors(diagnostics)
         if self._causes:
             self._show_causes()
+        if self._verdicts:
+            self._verdicts.show()
         statuses = self._statuses
         tally = ", ".join(f"{statuses[one]} {one}" for one in ("changed", "unchanged", "failed"))
         resumed = f" ({self._resumed} skipped as up to date)" if self._resumed else ""
@@ -96,6 +102,33 @@ class Summary:
             click.echo(f"... and {counted(len(self._causes) - len(rows), 'other cause')}", err=True)
         if self._causes.total() > _SHOWN_FAILURES:
             click.echo("a --report has every failure in full", err=True)
+
+
+class _Verdicts:
+    """What `--verify` found, and why it could not judge the rest."""
+
+    def __init__(self) -> None:
+        self._statuses: Counter[str] = Counter()
+        self._reasons: Counter[str] = Counter()
+        self._examples: dict[str, str] = {}
+
+    def add(self, result: Result) -> None:
+        if (found := result.verification) is None:
+            return
+        self._statuses[found.status] += 1
+        if found.status == "not-verified":
+            self._reasons[found.code] += 1
+            example = f"{result.input}: {found.message[:_SHOWN_CHARACTERS]}"
+            self._examples.setdefault(found.code, _printable(example))
+
+    def show(self) -> None:
+        if self._reasons:
+            click.echo("not verified, by reason:", err=True)
+        for code, count in self._reasons.most_common():
+            click.echo(f"{count:>7}  {code}, such as {self._examples[code]}", err=True)
+        statuses = ("verified", "different", "not-verified")
+        tally = ", ".join(f"{self._statuses[one]} {one.replace('-', ' ')}" for one in statuses)
+        click.echo(tally, err=True)
 
 
 def _is_terminal(stream: TextIO | None) -> bool:

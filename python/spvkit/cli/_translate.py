@@ -35,6 +35,9 @@ _SIGNALLED = 128
 @_console.pass_option("A pass to run before the target's own.")
 @_console.target_env_option
 @_console.validate_option
+@click.option(
+    "--verify", is_flag=True, help="Run each compute shader before and after, and compare."
+)
 @_webgpu.webgpu_options
 def translate(
     inputs: tuple[str, ...],
@@ -50,6 +53,7 @@ def translate(
     passes: list[Pass],
     env: str | None,
     validate: bool,
+    verify: bool,
     **webgpu_flags: object,
 ) -> None:
     """Repair files and folders for a target."""
@@ -69,6 +73,7 @@ def translate(
         jobs=jobs,
         emit=emit,
         validate=validate,
+        verify=verify,
         env=env,
         passes=passes,
         options=_webgpu.read_options(target, webgpu_flags),
@@ -78,7 +83,7 @@ def translate(
         scheduler=scheduler,
         report=None if report == _console.STREAM else report,
     )
-    summary = Summary()
+    summary = Summary(verify)
     try:
         with _stopping_on_signals(), run.started(inputs) as (total, finished):
             if not total:

@@ -1,0 +1,186 @@
+"""Changes that leave a well-defined shader's results alone, and upset those of any other.
+
+A driver tends to repeat itself, so running a racy shader twice proves little.
+"""
+
+from __future__ import annotations
+
+import math
+
+from spvkit._verifying.reasoning import CHAINS, GROUP_IDS, LOCAL_IDS, used_built_ins
+from spvkit.ir import EntryPoint, Instruction, Module, Type
+from spvkit.passes._entry_code import Cursor, at_start, pointee_of, type_of
+from spvkit.passes._interfaces.variables import built_in_input, make_private
+
+_MOST_SCALARS = 256
+_MOST_SHARED_STORES = 16
+_SHARED_CLASSES = ("StorageBuffer", "Uniform", "Workgroup")
+_MAY_WRITE = ("OpStore", "OpCopyMemory", "OpAtomic", "OpFunctionCall", "OpControlBarrier")
+_DEVICE_SCOPE = 1
+_WORKGROUP_SCOPE = 2
+_WORKGROUP_MEMORY = 0x108
+_SEQUENCES = ("Vector", "Matrix", "Array")
+
+
+def confine_indices(module: Module) -> None:
+    """Wrap each run-time index into its array, vector or matrix."""
+    for chain in module.find(*CHAINS):
+        base, *indices = chain.operand_definitions
+        type = pointee_of(base)
+        for position, index in enumerate(indices, 1):
+            value = index.constant_value
+            if value is None and type.kind in _SEQUENCES and type.length:
+                _confine(chain, position, type.length)
+            type = type.part(int(value or 0))
+    for access in module.find("OpVectorExtractDynamic", "OpVectorInsertDynamic"):
+        length = type_of(access.operand_definition(0)).length or 1
+        _confine(access, len(access.operands) - 1, length)
+
+
+def _confine(user: Instruction, position: int, length: int) -> None:
+    module, index = user.module, user.operand_definition(position)
+    if type_of(index).width != 32:
+        return
+    word = module.int_type()
+    bits = index if index.type == word else user.insert_before("OpBitcast", index, type=word)
+    limit = module.constant(word, length)
+    user.set_operand(position, user.insert_before("OpUMod", bits, limit, type=word))
+
+
+def fill_undefined(entry: EntryPoint, size: tuple[int, ...], value: int) -> None:
+    """Give memory that starts undefined other contents than a driver would."""
+    module = entry.module
+    for variable in module.find("OpVariable"):
+        storage_class, *initializer = variable.operands
+        is_open = storage_class in ("Function", "Private") and not initializer
+        if is_open and (filler := _filler(pointee_of(variable), value)):
+            variable.replace("OpVariable", storage_class, filler)
+    for undefined in module.find("OpUndef"):
+        users = [user for user in undefined.users if user.function]
+        if users and (filler := _filler(type_of(undefined), value)):
+            undefined.replace_uses(filler, users=users)
+    shared = [one for one in entry.variables if one.operands == ("Workgroup",)]
+    if shared:
+        code = at_start(entry.function)
+        index = _read(code, entry, "LocalInvocationIndex", module.int_type())
+        for variable in shared:
+            _fill_shared(code, variable, index, math.prod(size), value)
+        scope, semantics = (_word(module, one) for one in (_WORKGROUP_SCOPE, _WORKGROUP_MEMORY))
+        code.add("OpControlBarrier", scope, scope, semantics)
+
+
+def _fill_shared(
+    code: Cursor, variable: Instruction, index: Instruction, count: int, value: int
+) -> None:
+    module, type = code.module, pointee_of(variable)
+    if type.kind != "Array":
+        if filler := _filler(type, value):
+            code.store(filler, variable)
+    elif (filler := _filler(type.part(0), value)) and type.length:
+        pointer, word = module.pointer_type("Workgroup", type.part(0)), module.int_type()
+        for start in range(0, type.length, count)[:_MOST_SHARED_STORES]:
+            at = code.add("OpIAdd", index, _word(module, start), type=word)
+            at = code.add("OpUMod", at, _word(module, type.length), type=word)
+            code.add("OpStore", code.add("OpAccessChain", variable, at, type=pointer), filler)
+
+
+def _filler(whole: Type, value: int) -> Instruction | None:
+    """Make a constant that is not zero anywhere, if the type is small and can have one."""
+    module, types = whole.module, [whole]
+    for type in types:
+        if (type.length or 0) > _MOST_SCALARS or len(types) > 2 * _MOST_SCALARS:
+            return None
+        types += _parts(type)
+    made: dict[Type, Instruction] = {}
+    for type in reversed(types):
+        if type in made:
+            continue
+        if parts := _parts(type):
+            made[type] = module.constant(type, [made[part] for part in parts])
+        elif type.kind == "Bool" or (type.width or 0) >= 32:
+            made[type] = module.constant(type, type.kind == "Bool" or value)
+        else:
+            return None
+    return made[whole]
+
+
+def _parts(type: Type) -> list[Type]:
+    return [type.part(0)] * (type.length or 0) if type.kind in _SEQUENCES else [*type.members]
+
+
+def reorder_invocations(entry: EntryPoint, size: tuple[int, ...], shift: int) -> None:
+    """Hand the ids out backwards, and from another start, so that others win each race."""
+    module = entry.module
+    ids = {
+        variable: name
+        for variable, name in used_built_ins(entry).items()
+        if name in (*GROUP_IDS, *LOCAL_IDS)
+    }
+    if not ids:
+        return
+    for variable in ids:
+        make_private(variable)
+    code, word = at_start(entry.function), module.int_type()
+    triple, count = module.vector_type(word, 3), math.prod(size)
+
+    def scalar(opcode: str, left: Instruction, right: int) -> Instruction:
+        return code.add(opcode, left, _word(module, right), type=word)
+
+    def vector(opcode: str, *operands: Instruction) -> Instruction:
+        return code.add(opcode, *operands, type=triple)
+
+    real = _read(code, entry, "LocalInvocationIndex", word)
+    mirrored = code.add("OpISub", _word(module, count - 1 + shift), real, type=word)
+    index = scalar("OpUMod", mirrored, count)
+    rows = [scalar("OpUDiv", index, math.prod(size[:axis])) for axis in range(3)]
+    sizes = module.constant(triple, size)
+    local = vector("OpUMod", vector("OpCompositeConstruct", *rows), sizes)
+    last = vector("OpISub", _read(code, entry, "NumWorkgroups", triple), module.constant(triple, 1))
+    group = vector("OpISub", last, _read(code, entry, "WorkgroupId", triple))
+    values = {
+        "LocalInvocationIndex": index,
+        "LocalInvocationId": local,
+        "WorkgroupId": group,
+        "GlobalInvocationId": vector("OpIAdd", vector("OpIMul", group, sizes), local),
+    }
+    for variable, name in ids.items():
+        code.store(code.convert(values[name], pointee_of(variable)), variable)
+
+
+def count_atomically(module: Module) -> None:
+    """Make each `shared += x` atomic. In lockstep, lost updates are the same in any order."""
+    for store in module.find("OpStore"):
+        pointer, value, *_ = store.operand_definitions
+        if type_of(pointer).storage_class not in _SHARED_CLASSES or value.opcode != "OpIAdd":
+            continue
+        if (type_of(value).width, pointee_of(pointer)) != (32, value.type):
+            continue
+        left, right = value.operand_definitions
+        for load, amount in (left, right), (right, left):
+            if amount.type == value.type and _reads_what_is_replaced(load, store):
+                scope, relaxed = _word(module, _DEVICE_SCOPE), _word(module, 0)
+                store.insert_before(
+                    "OpAtomicIAdd", pointer, scope, relaxed, amount, type=value.type
+                )
+                store.erase()
+                break
+
+
+def _reads_what_is_replaced(load: Instruction, store: Instruction) -> bool:
+    if load.opcode != "OpLoad" or (block := store.block) is None or load.block != block:
+        return False
+    source, target = load.operand_definition(0), store.operand_definition(0)
+    are_twins = source.opcode == target.opcode in CHAINS and source.operands == target.operands
+    if source != target and not are_twins:
+        return False
+    code = block.instructions
+    between = code[code.index(load) + 1 : code.index(store)]
+    return not any(one.opcode.startswith(_MAY_WRITE) for one in between)
+
+
+def _read(code: Cursor, entry: EntryPoint, built_in: str, type: Type) -> Instruction:
+    return code.convert(code.load(built_in_input(entry, built_in, type)), type)
+
+
+def _word(module: Module, value: int) -> Instruction:
+    return module.constant(module.int_type(), value)
