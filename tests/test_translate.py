@@ -54,7 +54,7 @@ def test_the_command_mirrors_a_tree_and_goes_on_past_a_bad_file(tree, tmp_path):
 
     changed, failed, *others = map(json.loads, report.read_text().splitlines())
     fields = ["format_version", "input", "output", "status", "passes", "diagnostics", "host"]
-    assert list(changed) == fields
+    assert list(changed) == [*fields, "verification"]
     assert (changed["format_version"], changed["status"]) == (1, "changed")
     assert changed["output"] == str(tmp_path / "out" / "broken.comp.spv")
     assert [one["name"] for one in changed["passes"] if one["changed"]] == [

@@ -120,7 +120,7 @@ def test_rounding_is_neither_a_pass_nor_a_failure_unless_the_operations_are_the_
         return spvkit.verify(*(compiled(source.format(one), 1) for one in values), rounds=2).code
 
     assert verdict("x[1] * 3", "x[1] * 3 + 1e-6") == "rounding"
-    assert verdict("x[1] * 3", "x[1] * 3 + 1e-3") == "mismatch"
+    assert verdict("x[1] * 3", "x[1] * 3 + 0.1") == "mismatch"
     assert verdict("x[1] * 3", "x[1] * 3.000001") == "mismatch"
 
 

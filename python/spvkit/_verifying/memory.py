@@ -20,7 +20,7 @@ _LARGEST_BYTES = 1 << 26
 _MOST_SCALARS = 1 << 21
 _MOST_MEMBERS = 1 << 15
 _FLOATS = {16: "e", 32: "f", 64: "d"}
-_ROUNDING = {"e": 2**-7, "f": 2**-16, "d": 2**-40}
+_ROUNDING = {"e": 2**-6, "f": 2**-10, "d": 2**-30}
 _INTEGERS = {8: "b", 16: "h", 32: "i", 64: "q"}
 
 

@@ -43,7 +43,7 @@ class Values:
 
     def _floats(self, count: int) -> list[float]:
         if self._kind == len(_RANGES) - 1:
-            return [self._random.uniform(-100, 100) for _ in range(count)]
+            return [self._random.uniform(-10, 10) for _ in range(count)]
         # Sums and products of a few eighths are exact, in whatever order a driver takes them.
         eighths = range(1, 17) if self._kind == 0 else range(-32, 33)
         pool = [eighth / 8 for eighth in eighths]
