@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from spvkit._running import run
 from spvkit.errors import CheckError
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._entry_code import pointee_of, type_of
 from spvkit.passes._host import place_of
 from spvkit.passes._specialization import (
     FreezeSpecConstants,
@@ -16,6 +15,7 @@ from spvkit.passes._specialization import (
     SetSpecConstants,
 )
 from spvkit.passes._specialization.values import Scalar, by_spec_id, default_of
+from spvkit.passes._values import pointee_of, type_of
 
 ARRAYS = ("Array", "RuntimeArray")
 PUSH_CONSTANTS = "push constants"

@@ -13,7 +13,7 @@ from spvkit._checking import check
 from spvkit._reflection import Resource, type_name
 from spvkit.errors import Diagnostic, Error
 from spvkit.ir import EntryPoint, Instruction, Layout, Module
-from spvkit.passes._entry_code import pointee_of
+from spvkit.passes._values import pointee_of
 from spvkit.targets import TARGETS, _vulkan, legalize
 
 if TYPE_CHECKING:

@@ -9,8 +9,9 @@ import math
 
 from spvkit._verifying.reasoning import CHAINS, GROUP_IDS, LOCAL_IDS, used_built_ins
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._entry_code import Cursor, at_start, pointee_of, type_of
+from spvkit.passes._entry_code import Cursor, at_start
 from spvkit.passes._interfaces.variables import built_in_input, make_private
+from spvkit.passes._values import pointee_of, type_of
 
 _MOST_SCALARS = 256
 _MOST_SHARED_STORES = 16

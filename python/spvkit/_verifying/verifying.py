@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from spvkit import _files, _reflection
-from spvkit._checking import check
 from spvkit._reading import load
+from spvkit._runnable import require_runnable
 from spvkit._verifying.binding import Moves
 from spvkit._verifying.trial import Settings, Trial, Version
 from spvkit._verifying.verdict import Concluded, Verification, different, not_verified
-from spvkit.errors import Diagnostic, Error, _unknown_name, _usage_error
-from spvkit.gpu import _group_counts, _is_harmless
+from spvkit.errors import CheckError, Diagnostic, Error, _unknown_name, _usage_error
+from spvkit.gpu import _group_counts
 from spvkit.ir import EntryPoint, Module
 from spvkit.passes._base import counted
 from spvkit.passes._specialization.values import by_spec_id
@@ -106,7 +106,11 @@ def _versions(entry: EntryPoint, after: Module, moves: Moves) -> tuple[Version, 
 
 
 def _first_fault(module: Module) -> Diagnostic | None:
-    return next((fault for fault in check(module) if not _is_harmless(fault)), None)
+    try:
+        require_runnable(module)
+    except CheckError as error:
+        return error.diagnostics[0]
+    return None
 
 
 def _version(module: Module, name: str, moves: Moves) -> Version:
