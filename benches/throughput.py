@@ -1,74 +1,118 @@
-"""Reading, writing and renumbering, against SPIRV-Tools in the same process."""
+"""spvkit against SPIRV-Tools in the same process, and then its other marks."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TypeVar
+from itertools import chain
+from typing import NamedTuple, TypeVar
 
+import crates
+import footprint
+import inputs
 import spvkit
+from marks import HEADING, Row, speed_row
 from peer import Peer
+from peer_survival import survivors
 from support import corpus
 from timing import best_times, print_table
 
 _T = TypeVar("_T")
 _ROUNDS = 7
+_LEGALIZING_ROUNDS = 3
+# The flags that get the most modules through wgpu.
+_WEBGPU_RECIPE = b"""
+    --strip-nonsemantic --freeze-spec-const --fold-spec-const-op-composite
+    --split-combined-image-sampler -O --replace-desc-array-access-using-var-index -O
+    --descriptor-array-scalar-replacement --resolve-binding-conflicts --trim-capabilities""".split()
+
+
+class _Target(NamedTuple):
+    name: str
+    against: str
+    flags: Sequence[bytes]
+    mark: int
+
+
+_VULKAN = _Target("vulkan", "`--legalize-hlsl`, which also optimizes", [b"--legalize-hlsl"], 20)
+_WEBGPU = _Target("webgpu", "its recipe for wgpu, which also optimizes", _WEBGPU_RECIPE, 5)
 
 
 def report() -> None:
-    peer = Peer()
-    print(f"\nAgainst {peer.version}. Speeds are in MB/s of binary.")
-    heading = ("Work", "Input", "spvkit", "SPIRV-Tools", "Ratio")
-    print_table(
-        heading, (row for name, binaries in _inputs() for row in _rows(peer, name, binaries))
+    peer, small, large = Peer(), inputs.small(), inputs.large()
+    print(f"\nAgainst {peer.version}, with its validator off. Times are for all of the input.")
+    rows = chain(
+        _conversions(peer, small, compact_mark=5),
+        _conversions(peer, large, compact_mark=10),
+        _legalizing(peer, _VULKAN, inputs.small_for_vulkan()),
+        _legalizing(peer, _VULKAN, large),
+        _legalizing(peer, _WEBGPU, inputs.binaries(corpus.webgpu_candidates())),
+        crates.parsing_rows(),
+        footprint.rows(),
     )
+    print_table(HEADING, rows)
 
 
-def _inputs() -> Iterator[tuple[str, list[bytes]]]:
-    valid = [entry for entry in corpus.entries() if entry.is_valid]
-    if valid:
-        yield (
-            f"{len(valid):,} small",
-            [bytes(spvkit.load(entry.path, env=entry.env)) for entry in valid],
-        )
-    else:
-        print("There is no corpus: set SPVKIT_CORPUS to measure small modules.")
-    if large := os.environ.get("SPVKIT_LIBCLC"):
-        yield "libclc", [Path(large).read_bytes()]
-    else:
-        print("There is no large module: set SPVKIT_LIBCLC to measure it.")
+def _conversions(peer: Peer, binaries: list[bytes], compact_mark: int) -> Iterator[Row]:
+    if not binaries:
+        return
 
-
-def _rows(peer: Peer, name: str, binaries: list[bytes]) -> Iterator[Sequence[str]]:
-    megabytes = sum(map(len, binaries)) / 1e6
-
-    def row(work: str, ours: Callable[[], object], theirs: Callable[[], object]) -> Sequence[str]:
-        our_time, their_time = best_times([ours, theirs], _ROUNDS)
-        speeds = (f"{megabytes / seconds:,.0f}" for seconds in (our_time, their_time))
-        return work, name, *speeds, f"{their_time / our_time:.1f}"
+    def row(work: str, against: str, mark: int, *sides: Callable[[], object]) -> Row:
+        return speed_row(work, inputs.title(len(binaries)), against, best_times(sides, _ROUNDS), mark)
 
     yield row(
         "Load and save",
+        "its optimizer, with no passes",
+        10,
         _each(binaries, lambda binary: spvkit.load(binary).to_bytes()),
         _each(binaries, peer.optimize),
     )
     yield row(
         "Load, `compact-ids`, save",
+        "`--compact-ids`",
+        compact_mark,
         _each(binaries, _compact),
         _each(binaries, lambda binary: peer.optimize(binary, b"--compact-ids")),
     )
     for raw_ids, style in ((True, "raw ids"), (False, "names")):
         yield row(
             f"Disassemble, {style}",
+            "`spvBinaryToText`",
+            5,
             _each(binaries, partial(_disassemble, raw_ids=raw_ids)),
             _each(binaries, partial(peer.disassemble, raw_ids=raw_ids)),
         )
         texts = [peer.disassemble(binary, raw_ids) for binary in binaries]
         yield row(
             f"Assemble, {style}",
+            "`spvTextToBinary`",
+            5,
             _each([text.decode() for text in texts], lambda text: spvkit.assemble(text).to_bytes()),
             _each(texts, peer.assemble),
         )
+
+
+def _legalizing(peer: Peer, target: _Target, binaries: list[bytes]) -> Iterator[Row]:
+    """Only modules that both sides finish count: a refusal is quick."""
+
+    def ours(binary: bytes) -> bytes:
+        module = spvkit.load(binary)
+        spvkit.legalize(module, target.name)
+        return module.to_bytes()
+
+    def theirs(binary: bytes) -> bytes:
+        return peer.optimize(binary, *target.flags)
+
+    if shared := survivors([binary for binary in binaries if _succeeds(ours, binary)], theirs):
+        times = best_times([_each(shared, ours), _each(shared, theirs)], _LEGALIZING_ROUNDS)
+        work = f"Load, `legalize` for `{target.name}`, save"
+        yield speed_row(work, inputs.title(len(shared)), target.against, times, target.mark)
+
+
+def _succeeds(work: Callable[[bytes], object], binary: bytes) -> bool:
+    try:
+        work(binary)
+    except (spvkit.RefusalError, spvkit.CheckError):
+        return False
+    return True
 
 
 def _each(items: Sequence[_T], work: Callable[[_T], object]) -> Callable[[], None]:
