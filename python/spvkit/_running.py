@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from spvkit.errors import Diagnostic, _usage_error
@@ -68,16 +69,30 @@ def run_atomically(
 ) -> Report:
     """Apply the passes and then `verify`, which may raise to undo them."""
     with module.transaction():
-        report = Report(tuple([_apply(module, one) for one in passes]))
+        report = Report(_apply_each(module, passes))
         if verify:
             verify()
     return report
 
 
-def _apply(module: Module, one: Pass) -> PassReport:
-    before = module._handle.revision()
-    notes = _notes_of(one, one.apply(module))
-    return PassReport(one.name, module._handle.revision() != before, notes)
+def _apply_each(module: Module, passes: Iterable[Pass]) -> tuple[PassReport, ...]:
+    handle, reports = module._handle, []
+    revision = handle.revision()
+    for one in passes:
+        if one._trigger and not one._trigger.fires(handle):
+            reports.append(_without_notes(one.name, False))
+            continue
+        notes = _notes_of(one, one.apply(module))
+        before, revision = revision, handle.revision()
+        changed = revision != before
+        reports.append(
+            PassReport(one.name, changed, notes) if notes else _without_notes(one.name, changed)
+        )
+    return tuple(reports)
+
+
+# Making a frozen dataclass takes longer than most passes do.
+_without_notes = lru_cache(maxsize=512)(PassReport)
 
 
 def _notes_of(one: Pass, given: object) -> tuple[Diagnostic, ...]:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 from threading import RLock
 
 import spvkit
@@ -56,16 +56,9 @@ class Module:
         with self._lock:
             return Module(self._handle.copy())
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
+    def transaction(self) -> AbstractContextManager[None]:
         """Undo the edits made in a `with` block if it raises. The first edit copies the module."""
-        with self._lock:
-            checkpoint = self._handle.checkpoint()
-            try:
-                yield
-            except BaseException:
-                self._handle.roll_back(checkpoint)
-                raise
+        return _Transaction(self)
 
     @property
     def version(self) -> tuple[int, int]:
@@ -193,6 +186,34 @@ class Module:
         count = len(self._handle.functions())
         parts = [f"SPIR-V {major}.{minor}", *entries[:4], *["..."] * (len(entries) > 4)]
         return f"<Module {', '.join(parts)}, {count} function{'s' * (count != 1)}>"
+
+
+class _Transaction:
+    """A class, since a generator would cost as much as a pass over a small module."""
+
+    __slots__ = ("_checkpoint", "_module")
+
+    def __init__(self, module: Module) -> None:
+        self._module = module
+
+    def __enter__(self) -> None:
+        module = self._module
+        try:
+            module._lock.acquire()
+            self._checkpoint = module._handle.checkpoint()
+        except BaseException:
+            # Ctrl-C may have come before the lock was won.
+            with suppress(RuntimeError):
+                module._lock.release()
+            raise
+
+    def __exit__(self, raised: object, _error: object, _traceback: object) -> None:
+        try:
+            if raised:
+                self._module._handle.roll_back(self._checkpoint)
+        finally:
+            del self._checkpoint
+            self._module._lock.release()
 
 
 def form_for(path: _files.StrPath) -> str:

@@ -12,7 +12,7 @@ from spvkit.ir._view import View, slot_in
 if TYPE_CHECKING:
     from spvkit.ir import Module, Type
 
-_FLOAT_FORMATS = {"float16": "<e", "float32": "<f", "float64": "<d"}
+_FLOAT_FORMATS = {16: "<e", 32: "<f", 64: "<d"}
 
 
 class Id(int):
@@ -35,7 +35,7 @@ Draft: TypeAlias = tuple[str, int | None, list[tuple[bool, int] | int | float | 
 
 
 def operands_of(view: View) -> tuple[Operand, ...]:
-    return tuple([_read(*tagged) for tagged in _native.operands(view._handle, view._slot)])
+    return _native.operands(view._module._handle, view._slot, Id, _float)
 
 
 def draft(
@@ -45,13 +45,8 @@ def draft(
     return opcode, type_slot, [_write(module, operand) for operand in operands]
 
 
-def _read(tag: str, value: int | str) -> Operand:
-    if tag == "plain" or isinstance(value, str):
-        return value
-    if tag == "id":
-        return Id(value)
-    layout = _FLOAT_FORMATS[tag]
-    number: float = struct.unpack(layout, value.to_bytes(struct.calcsize(layout), "little"))[0]
+def _float(width: int, bits: int) -> float:
+    number: float = struct.unpack(_FLOAT_FORMATS[width], bits.to_bytes(width // 8, "little"))[0]
     return number
 
 

@@ -67,7 +67,8 @@ class View:
     def diagnostic(self, code: str, message: str, hint: str | None = None) -> Diagnostic:
         """Make a note or a refusal's reason about it. Ids such as `%7` get their names.
 
-        The first after an edit names all ids anew, so make many between edits, not among them.
+        The first after a change to names, types or constants names all ids anew, so make many
+        between such edits, not among them.
         """
         fields = _native.describe(self._handle, self._slot, message)
         fields.update({"code": code, "hint": hint})

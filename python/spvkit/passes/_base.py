@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import field
 from typing import ClassVar, TypeVar
 
+from spvkit import _native
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 
@@ -18,8 +19,12 @@ class Pass(ABC):
     """A rewrite. A subclass is a dataclass of options, whose docstring opens with its help."""
 
     name: ClassVar[str]
+    _trigger: ClassVar[_native.Trigger | None] = None
+    """`run` passes over a module that has none of what this names."""
 
     def __init_subclass__(cls) -> None:
+        # A subclass may look for more than its base does.
+        cls._trigger = vars(cls).get("_trigger")
         if "name" not in vars(cls):
             words = "".join(f"-{char}" if char.isupper() else char for char in cls.__name__)
             cls.name = words.lower().strip("-_")
@@ -38,6 +43,11 @@ def option(default: _T, summary: str, *, spelled: bool = True) -> _T:
     if isinstance(default, dict):
         return field(default_factory=lambda: copy(default), metadata=metadata)
     return field(default=default, metadata=metadata)
+
+
+def when(*names: str) -> _native.Trigger:
+    """Make a trigger from opcodes, and from enumerants spelled like `Capability.Float16`."""
+    return _native.Trigger(names)
 
 
 def counted(count: int, noun: str) -> str:

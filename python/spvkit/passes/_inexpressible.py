@@ -28,6 +28,7 @@ _FEATURES = {
     "clocks": ("OpReadClockKHR",),
     "atomics on floats": ("OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicFMaxEXT"),
 }
+_FEATURE_OPCODES = [opcode for opcodes in _FEATURES.values() for opcode in opcodes]
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
         if (model := entry.execution_model) not in ("Vertex", "Fragment", "GLCompute"):
             family = "mesh stages" if model.startswith(("Mesh", "Task")) else "ray tracing stages"
             yield entry.instruction, _STAGES.get(model, family)
-    for feature, opcodes in _FEATURES.items():
+    for feature, opcodes in _FEATURES.items() if module.find(*_FEATURE_OPCODES) else ():
         for found in module.find(*opcodes):
             yield _a_use(found), feature
     if module.has_capability("PhysicalStorageBufferAddresses"):

@@ -24,6 +24,9 @@ from spvkit.webgpu._resources import Claim, bound_variables, find_claims
 
 # WebGPU's uniform buffers are freer than std140, but do not match any rule of Vulkan's.
 _VALIDATOR_FLAGS = ("--scalar-block-layout",)
+# Making these takes as long as running the passes on a small module.
+_DEFAULTS = Options()
+_DEFAULT_PASSES = _webgpu.passes(_DEFAULTS)
 
 
 class Rewritten:
@@ -32,7 +35,8 @@ class Rewritten:
     def __init__(self, module: Module, options: Options) -> None:
         self._module, self._options = module, options
         self._reserved = frozenset(filter(None, map(place_of, module.decorated("Binding"))))
-        self._report = run_atomically(module, _webgpu.passes(options), self._verify)
+        passes = _DEFAULT_PASSES if options == _DEFAULTS else _webgpu.passes(options)
+        self._report = run_atomically(module, passes, self._verify)
         self._notes = [note for one in self._report for note in one.notes]
 
     def _verify(self) -> None:
@@ -109,7 +113,7 @@ def legalize_pipeline(
 ) -> list[Report]:
     """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
     validator = _checking.find_validator() if validate else None
-    return legalize_stages([(module, options or Options()) for module in modules], validator)
+    return legalize_stages([(module, options or _DEFAULTS) for module in modules], validator)
 
 
 def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:

@@ -1,6 +1,8 @@
 //! Queries on single instructions and ids.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use spvkit_core::Diagnostic;
 use spvkit_core::grammar::{EnumKind, Kind, Op};
 use spvkit_core::ir::{Id, Instruction, NumberType, Operand};
@@ -211,21 +213,25 @@ pub fn describe(
     })
 }
 
-#[derive(IntoPyObject)]
-pub enum Value {
+enum Value {
+    Id(u32),
     Integer(i128),
+    /// Its width, and its bits.
+    Float(u8, i128),
     Text(String),
 }
 
-/// The operands after the type and result, each with a tag that says how to read it: `id`,
-/// `plain`, or for the bits of a float `float16`, `float32` or `float64`.
+/// The operands after the type and result. `id` makes an id from its number, and `float` a float
+/// from its width and bits.
 #[pyfunction]
-pub fn operands(
-    py: Python<'_>,
+pub fn operands<'py>(
+    py: Python<'py>,
     module: &Module,
     slot: u32,
-) -> PyResult<Vec<(&'static str, Value)>> {
-    module.query(py, |state| {
+    id: &Bound<'py, PyAny>,
+    float: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    let values = module.query(py, |state| {
         let (found, mut values) = (state.get(slot)?, Vec::new());
         found.each_operand(|operand| match operand.kind {
             Kind::Result | Kind::ResultType => {}
@@ -233,41 +239,48 @@ pub fn operands(
             _ => values.push(decode(found, operand)),
         });
         Ok(values)
-    })
+    })?;
+    let objects = values.into_iter().map(|value| match value {
+        Value::Id(number) => id.call1((number,)),
+        Value::Float(width, bits) => float.call1((width, bits)),
+        Value::Text(text) => text.into_bound_py_any(py),
+        // The stable ABI converts 128 bits by shifts and adds of Python's numbers.
+        Value::Integer(wide) => match i64::try_from(wide) {
+            Ok(narrow) => narrow.into_bound_py_any(py),
+            Err(_) => wide.into_bound_py_any(py),
+        },
+    });
+    PyTuple::new(py, objects.collect::<PyResult<Vec<_>>>()?)
 }
 
-fn decode(instruction: Instruction<'_>, operand: Operand<'_>) -> (&'static str, Value) {
+fn decode(instruction: Instruction<'_>, operand: Operand<'_>) -> Value {
     let word = operand.words[0];
-    let named = |name: Option<&str>| {
-        name.map_or(plain(word), |name| ("plain", Value::Text(name.to_owned())))
-    };
+    let named = |name: Option<&str>| name.map_or(plain(word), |name| Value::Text(name.to_owned()));
     match operand.kind {
-        Kind::Id => ("id", Value::Integer(word.into())),
-        Kind::Float => ("float32", Value::Integer(word.into())),
-        Kind::String => named(Some(&instruction.string(operand.index))),
+        Kind::Id => Value::Id(word),
+        Kind::Float => Value::Float(32, word.into()),
+        Kind::String => Value::Text(instruction.string(operand.index)),
         Kind::TypedNumber => typed_number(instruction.literal_type(), operand.words),
         Kind::ExtendedOpcode => named(instruction.extended_name()),
         Kind::SpecOpcode => named(Op::of(word).info().map(|info| info.name)),
-        Kind::Enum(kind) => named(enumerant_name(kind, word).as_deref()),
+        Kind::Enum(kind) => enumerant_name(kind, word).map_or(plain(word), Value::Text),
         _ => plain(word),
     }
 }
 
-fn plain(value: impl Into<i128>) -> (&'static str, Value) {
-    ("plain", Value::Integer(value.into()))
+fn plain(value: impl Into<i128>) -> Value {
+    Value::Integer(value.into())
 }
 
-fn typed_number(number: Option<NumberType>, words: &[u32]) -> (&'static str, Value) {
+fn typed_number(number: Option<NumberType>, words: &[u32]) -> Value {
     let bits = words.iter().take(4).rev().fold(0, |bits, &word| bits << 32 | i128::from(word));
     match number {
         Some(NumberType::Integer { width: width @ 1..=128, signed: true }) => {
             plain(bits << (128 - width) >> (128 - width))
         }
-        Some(NumberType::Float { width: 16, encoding: None }) => {
-            ("float16", Value::Integer(bits & 0xFFFF))
-        }
-        Some(NumberType::Float { width: 32, encoding: None }) => ("float32", Value::Integer(bits)),
-        Some(NumberType::Float { width: 64, encoding: None }) => ("float64", Value::Integer(bits)),
+        Some(NumberType::Float { width: 16, encoding: None }) => Value::Float(16, bits & 0xFFFF),
+        Some(NumberType::Float { width: 32, encoding: None }) => Value::Float(32, bits),
+        Some(NumberType::Float { width: 64, encoding: None }) => Value::Float(64, bits),
         _ => plain(bits),
     }
 }

@@ -18,6 +18,7 @@ mod seeing;
 mod state;
 mod surgery;
 mod surveys;
+mod triggers;
 mod wgsl;
 
 use pyo3::prelude::*;
@@ -69,6 +70,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::surveys::{feature_use, require_understood, unnatural_layouts, unused};
+    #[pymodule_export]
+    use crate::triggers::Trigger;
     #[pymodule_export]
     use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
     #[pymodule_export]

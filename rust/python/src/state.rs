@@ -79,7 +79,9 @@ impl State {
     }
 
     pub fn names(&mut self) -> Arc<Names> {
-        AnalysisCache::refresh(&mut self.names, self.module.revision(), || Names::new(&self.module))
+        AnalysisCache::refresh(&mut self.names, self.module.naming_revision(), || {
+            Names::new(&self.module)
+        })
     }
 
     pub fn annotations(&mut self) -> (&Module, &Annotations) {

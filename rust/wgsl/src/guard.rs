@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::panic::AssertUnwindSafe;
 use std::sync::Once;
 use std::{panic, thread};
 
@@ -17,6 +18,10 @@ const BASE_STACK: usize = 16 << 20;
 const STACK_PER_INSTRUCTION: usize = 2 << 10;
 const LARGEST_STACK: usize = 1 << 30;
 
+/// What a small module needs of the caller's stack, besides twice the share of each instruction.
+const SMALL_BASE_STACK: usize = 2 << 20;
+const STACK_PER_TYPE_LEVEL: usize = BASE_STACK / DEEPEST_TYPE as usize;
+
 /// SPIR-V's own limit on nested structures. Each level of a type costs naga far more stack than
 /// an instruction is given.
 const DEEPEST_TYPE: u32 = 255;
@@ -28,21 +33,29 @@ thread_local! {
     static IS_QUIET: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs naga on a thread with a deep stack, where a panic prints nothing and is a refusal.
+/// Runs naga with a deep stack, where a panic prints nothing and is a refusal.
 pub fn isolated<T: Send>(
     module: &Module,
     work: impl FnOnce() -> Result<T, Diagnostic> + Send,
 ) -> Result<T, Diagnostic> {
-    check_type_depth(module)?;
+    let type_depth = type_depth(module)? as usize;
     check_expansion(module)?;
     install_quiet_hook();
     let stack = module.slot_count().saturating_mul(STACK_PER_INSTRUCTION).min(LARGEST_STACK);
+    let quietly = || {
+        IS_QUIET.set(true);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+        IS_QUIET.set(false);
+        outcome.unwrap_or_else(|payload| Err(crash(&*payload, None)))
+    };
+    // A thread costs more than naga's work on a small module.
+    let needed = SMALL_BASE_STACK + 2 * stack + type_depth * STACK_PER_TYPE_LEVEL;
+    if stacker::remaining_stack().is_some_and(|remaining| remaining > needed) {
+        return quietly();
+    }
     thread::scope(|scope| {
         let builder = thread::Builder::new().stack_size(BASE_STACK + stack);
-        let worker = builder.spawn_scoped(scope, || {
-            IS_QUIET.set(true);
-            work()
-        });
+        let worker = builder.spawn_scoped(scope, quietly);
         let worker = worker.map_err(|error| {
             refusal("limit", None, format!("cannot start a thread for naga: {error}"))
         })?;
@@ -71,8 +84,8 @@ fn install_quiet_hook() {
     });
 }
 
-fn check_type_depth(module: &Module) -> Result<(), Diagnostic> {
-    let mut depths = module.id_map();
+fn type_depth(module: &Module) -> Result<u32, Diagnostic> {
+    let (mut depths, mut deepest) = (module.id_map(), 0);
     for global in module.globals() {
         let parts = match global.op() {
             Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => 2..global.words().len(),
@@ -85,8 +98,9 @@ fn check_type_depth(module: &Module) -> Result<(), Diagnostic> {
             return Err(Diagnostic::new("limit", global.slot(), message));
         }
         depths.insert(global.id(1), depth);
+        deepest = deepest.max(depth);
     }
-    Ok(())
+    Ok(deepest)
 }
 
 /// naga copies every global into every function, and spells out each array that is inserted into,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._buffers._pointers import block_of
 from spvkit.passes._host import Difference, inexpressible
 from spvkit.passes._values import accesses
@@ -16,6 +16,8 @@ from spvkit.passes._values import accesses
 @dataclass(frozen=True)
 class InferBufferAccess(Pass):
     """Make each storage buffer either read-only or read-write, as a whole."""
+
+    _trigger = when("StorageClass.StorageBuffer")
 
     def apply(self, module: Module) -> None:
         buffers = module.variables("StorageBuffer")
@@ -34,6 +36,8 @@ class InferBufferAccess(Pass):
 @dataclass(frozen=True)
 class DropCoherence(Pass):
     """Remove the Coherent and Volatile decorations, which WebGPU lacks."""
+
+    _trigger = when("Decoration.Coherent", "Decoration.Volatile")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         for decoration in ("Coherent", "Volatile"):

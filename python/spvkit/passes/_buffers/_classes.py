@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._buffers._pointers import block_of, change_storage_class
 from spvkit.passes._host import Derived, free_binding
 
@@ -15,6 +15,8 @@ from spvkit.passes._host import Derived, free_binding
 @dataclass(frozen=True)
 class ConvertPushConstants(Pass):
     """Turn push constants into a uniform buffer with the same offsets."""
+
+    _trigger = when("StorageClass.PushConstant")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         variables = module.variables("PushConstant")
@@ -30,6 +32,8 @@ class ConvertPushConstants(Pass):
 @dataclass(frozen=True)
 class ConvertBufferBlocks(Pass):
     """Move buffers that are marked BufferBlock to the StorageBuffer class."""
+
+    _trigger = when("Decoration.BufferBlock")
 
     def apply(self, module: Module) -> None:
         blocks = [found.as_type() for found in module.decorated("BufferBlock")]

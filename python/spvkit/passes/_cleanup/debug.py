@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._notes import difference
 
 _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
@@ -16,6 +16,8 @@ _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
 @dataclass(frozen=True)
 class StripNonSemantic(Pass):
     """Remove non-semantic instructions and spare imports, and keep the names."""
+
+    _trigger = when("OpNop", "OpSourceContinued", "OpExtInstImport")
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         doomed = list(module.find("OpNop", "OpSourceContinued"))
@@ -44,6 +46,8 @@ class StripNonSemantic(Pass):
 @dataclass(frozen=True)
 class StripLines(Pass):
     """Remove all line information, if some of it stands where naga takes none."""
+
+    _trigger = when("OpLine", "OpNoLine")
 
     def apply(self, module: Module) -> None:
         lines = module.find("OpLine", "OpNoLine")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
 from spvkit.passes._values import pointee_of, type_of
@@ -21,6 +21,8 @@ _MOST_STORES = 4096
 @dataclass(frozen=True)
 class FillEmptyStructs(Pass):
     """Give each empty struct a member that nothing reads."""
+
+    _trigger = when("OpTypeStruct")
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         empty = [struct for struct in module.find("OpTypeStruct") if len(struct.words) == 2]

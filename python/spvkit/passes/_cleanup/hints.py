@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._notes import difference
 
 _DECORATIONS = (
@@ -27,6 +27,13 @@ _RECONVERGENCE_MODES = {"MaximallyReconvergesKHR", "SubgroupUniformControlFlowKH
 @dataclass(frozen=True)
 class StripHints(Pass):
     """Dissolve decoration groups, and remove the hints that naga cannot read."""
+
+    _trigger = when(
+        "OpDecorationGroup",
+        "Capability.FloatControls2",
+        *(f"Decoration.{name}" for name in _DECORATIONS),
+        *(f"ExecutionMode.{name}" for name in _RECONVERGENCE_MODES),
+    )
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         if module.find("OpDecorationGroup"):

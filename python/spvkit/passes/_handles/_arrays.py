@@ -7,7 +7,7 @@ from math import prod
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._dispatch import Dispatcher
 from spvkit.passes._handles._writer import Writer
@@ -23,6 +23,10 @@ class SplitDescriptorArrays(Pass):
 
     array_lengths: Mapping[str, int] = option(
         {}, "the length of each unsized array, by its name or as set.binding"
+    )
+
+    _trigger = when(
+        "OpTypeArray", "OpTypeRuntimeArray", *(f"Capability.{name}" for name in _CAPABILITIES)
     )
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:

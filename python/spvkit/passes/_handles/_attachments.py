@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import Access, Image
 from spvkit.passes._handles._writer import Writer
@@ -16,6 +16,8 @@ from spvkit.passes._values import pointee_of
 @dataclass(frozen=True)
 class FetchInputAttachments(Pass):
     """Make each input attachment a texture that is fetched at the fragment's position."""
+
+    _trigger = when("Capability.InputAttachment")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         if not module.has_capability("InputAttachment"):

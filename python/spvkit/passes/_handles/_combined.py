@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._handles import _uses
 from spvkit.passes._host import Derived
 
@@ -13,6 +13,8 @@ from spvkit.passes._host import Derived
 @dataclass(frozen=True)
 class SplitCombinedSamplers(Pass):
     """Make each combined image-sampler a texture and a sampler."""
+
+    _trigger = when("OpTypeImage")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if not module.find("OpTypeImage"):

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import QUERIES, Image
 from spvkit.passes._host import Derived, Part, Unfiltered
@@ -17,6 +17,8 @@ _COMPARISONS = tuple(opcode for opcode in _uses.IMAGE_USES if "Dref" in opcode)
 @dataclass(frozen=True)
 class SeparateComparisons(Pass):
     """Give depth comparisons textures and samplers of their own, and only those a depth type."""
+
+    _trigger = when("OpTypeImage")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         comparisons = module.find(*_COMPARISONS)

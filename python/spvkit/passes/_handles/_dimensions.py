@@ -5,7 +5,7 @@ from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._handles import _images, _uses
 from spvkit.passes._handles._images import Access, Image
 from spvkit.passes._handles._writer import Writer, numbers_of
@@ -23,6 +23,8 @@ _TO_BIND = {
 @dataclass(frozen=True)
 class LowerImageDimensions(Pass):
     """Make 2D images of texel buffers, storage cubes and the 1D images that WebGPU lacks."""
+
+    _trigger = when("OpTypeImage", "Capability.SampledBuffer")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         lowered = []

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module, Type
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._handles import _images, _sampling
 from spvkit.passes._handles._images import Access
 from spvkit.passes._handles._writer import numbers_of
@@ -28,6 +28,8 @@ class LowerImageInstructions(Pass):
     """Rewrite the image operands that naga drops or misreads, or refuse them."""
 
     approximate: bool = option(False, "allow levels of detail and offsets that are nearly right")
+
+    _trigger = when("OpTypeImage", "Capability.MinLod", "Capability.ImageGatherExtended")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         for found in module.find(*_REFUSED):

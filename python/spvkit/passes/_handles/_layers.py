@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._handles import _images, _uses
 from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import Derived, inexpressible, place_of
@@ -15,6 +15,8 @@ from spvkit.passes._values import scalar_of, type_of
 @dataclass(frozen=True)
 class SupplyLayerCounts(Pass):
     """Take the layer count of an array texture from a uniform buffer, since naga cannot ask."""
+
+    _trigger = when(*_images.SIZE_QUERIES)
 
     def apply(self, module: Module) -> list[Diagnostic]:
         counts: dict[Instruction, Instruction] = {}

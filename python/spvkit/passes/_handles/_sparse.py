@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._handles._images import SPARSE_ACCESSES
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
@@ -16,6 +16,8 @@ class LowerSparseImages(Pass):
     """Make each sparse image instruction a plain one."""
 
     approximate: bool = option(False, "take every texel to be resident, where the shader asks")
+
+    _trigger = when("Capability.SparseResidency")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         if not module.has_capability("SparseResidency"):

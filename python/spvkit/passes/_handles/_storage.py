@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._handles import _uses
 from spvkit.passes._handles._images import Image
 from spvkit.passes._host import inexpressible, missing_setting, setting_for
@@ -34,6 +34,8 @@ class SetImageFormats(Pass):
     image_formats: Mapping[str, str] = option(
         {}, "the format of each image that states none, by its name or as set.binding"
     )
+
+    _trigger = when("OpTypeImage", *(f"Capability.{name}" for name in _WITHOUT))
 
     def apply(self, module: Module) -> None:
         for variable, image in _uses.textures(module, _is_unfit):
@@ -79,6 +81,8 @@ def _is_unfit(image: Image) -> bool:
 @dataclass(frozen=True)
 class InferImageAccess(Pass):
     """Mark each storage image as read-only or write-only, if that is how it is used."""
+
+    _trigger = when("OpTypeImage")
 
     def apply(self, module: Module) -> None:
         images = _uses.textures(module, lambda image: image.is_storage)

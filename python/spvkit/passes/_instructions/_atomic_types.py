@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions._atomics import ATOMICS, split_access
 from spvkit.passes._instructions._code import Code, substitute
@@ -20,6 +20,8 @@ _SIGNS = {f"OpAtomic{sign}{end}": sign == "S" for sign in "SU" for end in ("Min"
 @dataclass(frozen=True)
 class RetypeAtomics(Pass):
     """Make vectors with an atomic component arrays, and sign atomics as their min and max do."""
+
+    _trigger = when(*ATOMICS)
 
     def apply(self, module: Module) -> None:
         groups: defaultdict[Instruction, list[Instruction]] = defaultdict(list)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._instructions._code import Code, count_of, substitute
 from spvkit.passes._instructions._composites import MOST_PARTS, assemble, too_many_parts
 from spvkit.passes._notes import difference
@@ -21,6 +21,8 @@ _ORDERING = 0x1E
 @dataclass(frozen=True)
 class SplitAtomicStructs(Pass):
     """Load and store member by member whatever holds an integer that is used atomically."""
+
+    _trigger = when(*ATOMICS)
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         sites = module.find(*ATOMICS)

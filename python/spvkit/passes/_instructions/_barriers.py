@@ -6,7 +6,7 @@ from itertools import groupby
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
 
@@ -21,6 +21,8 @@ _BARRIERS = ("OpControlBarrier", "OpMemoryBarrier")
 @dataclass(frozen=True)
 class MergeBarriers(Pass):
     """Move what memory barriers order into the control barriers, the only kind that WGSL has."""
+
+    _trigger = when(*_BARRIERS)
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if not (barriers := module.find(*_BARRIERS)):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._instructions._code import Code, count_of, expand
 from spvkit.passes._values import type_of, unexpected
 
@@ -22,6 +22,8 @@ _REPLICATES = {
 @dataclass(frozen=True)
 class ExpandReplicates(Pass):
     """List each part of a replicated composite."""
+
+    _trigger = when("Capability.ReplicatedCompositesEXT")
 
     def apply(self, module: Module) -> None:
         if not module.has_capability("ReplicatedCompositesEXT"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit import _hazards
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._entry_code import store_initializer
 from spvkit.passes._instructions._code import Code
 from spvkit.passes._values import type_of
@@ -18,6 +18,8 @@ _WITHOUT_NULL = ("Pointer", "Image", "Sampler", "SampledImage", "Void")
 @dataclass(frozen=True)
 class DefineUndefined(Pass):
     """Make each OpUndef in a function a zero."""
+
+    _trigger = when("OpUndef")
 
     def apply(self, module: Module) -> None:
         for site in module.find("OpUndef"):

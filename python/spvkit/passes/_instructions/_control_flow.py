@@ -8,7 +8,7 @@ from functools import cache, partial, reduce
 
 from spvkit import _hazards
 from spvkit.ir import Block, Function, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions._code import Code
 from spvkit.passes._values import unexpected
@@ -19,6 +19,8 @@ _DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
 @dataclass(frozen=True)
 class UnifyDiscards(Pass):
     """Make OpTerminateInvocation and demotion an OpKill, which naga reads as WGSL's discard."""
+
+    _trigger = when("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")
 
     def apply(self, module: Module) -> None:
         sites = module.find("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._values import accesses, origin, type_of
 
 # Those that do nothing with an operand but compute a value.
@@ -30,6 +30,8 @@ _COMPUTATIONS = (
 class LoadBeforeExchange(Pass):
     """Take a compare-exchange's result from a load just before it, wherever nothing can tell."""
 
+    _trigger = when("OpAtomicCompareExchange")
+
     def apply(self, module: Module) -> None:
         for site in module.find("OpAtomicCompareExchange"):
             pointer, scope, _, semantics = site.operand_definitions[:4]
@@ -41,6 +43,8 @@ class LoadBeforeExchange(Pass):
 @dataclass(frozen=True)
 class ExposeExchangeResults(Pass):
     """Pass a compare-exchange's result through an operation, the only use that naga accepts."""
+
+    _trigger = when("OpAtomicCompareExchange")
 
     def apply(self, module: Module) -> None:
         for site in module.find("OpAtomicCompareExchange"):

@@ -8,7 +8,7 @@ from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._host import Difference, inexpressible
 from spvkit.passes._instructions._code import Code, Rule, expand
 from spvkit.passes._instructions._comparisons import INFINITY, MAGNITUDE, fits_single
@@ -36,6 +36,8 @@ class ExpandFloatParts(Pass):
 class ExpandBitcasts(Pass):
     """Write bitcasts between 32-bit numbers and pairs of 16-bit floats by packing and unpacking."""
 
+    _trigger = when("Capability.Float16")
+
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if module.has_capability("Float16") and expand(module, {"OpBitcast": _repack}, _repacks):
             message = "a NaN may change its bits in a bitcast between 16-bit floats and words"
@@ -47,6 +49,8 @@ class UnfuseMultiplyAdd(Pass):
     """Replace OpFmaKHR, which rounds once, with WebGPU's fma, which may round twice."""
 
     approximate: bool = option(False, "accept the difference, and do not refuse")
+
+    _trigger = when("OpFmaKHR")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if sites := module.find("OpFmaKHR"):

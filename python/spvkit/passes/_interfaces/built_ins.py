@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._entry_code import Cursor, at_start
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.host_values import HOST_VALUES
@@ -86,6 +86,8 @@ class ReplaceBuiltIns(Pass):
 
     approximate: bool = option(False, "also replace PointCoord, HelperInvocation and CullDistance")
 
+    _trigger = when("Decoration.BuiltIn")
+
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         notes: list[Diagnostic] = []
         plan: list[tuple[Instruction, Source | None]] = []
@@ -127,6 +129,8 @@ def _is_used(variable: Instruction) -> bool:
 @dataclass(frozen=True)
 class ScalarizeSampleMask(Pass):
     """Make SampleMask an unsigned scalar, which WebGPU requires and Vulkan forbids."""
+
+    _trigger = when("BuiltIn.SampleMask")
 
     def apply(self, module: Module) -> None:
         for _, variable in list(built_ins(module, "SampleMask")):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._entry_code import Cursor
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.leaves import AGGREGATES, Leaf, leaves_of
@@ -34,6 +34,8 @@ Slot = list[Leaf]
 @dataclass(frozen=True)
 class FlattenInterfaces(Pass):
     """Give each location of a stage one 32-bit scalar or vector, and each built-in a variable."""
+
+    _trigger = when("ExecutionModel.Vertex", "ExecutionModel.Fragment")
 
     def apply(self, module: Module) -> None:
         entries = [

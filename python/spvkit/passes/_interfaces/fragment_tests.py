@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._entry_code import at_returns
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.variables import built_ins, entry_points_of, is_input, make_private
@@ -27,6 +27,8 @@ class RemoveEarlyTests(Pass):
     """Remove conservative depth, and early fragment tests where late ones give the same result."""
 
     approximate: bool = option(False, "also where the stage discards or writes to memory")
+
+    _trigger = when("ExecutionModel.Fragment")
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         doomed, early = [], []

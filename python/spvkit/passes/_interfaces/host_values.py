@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._entry_code import at_start
 from spvkit.passes._host import Derived, Supplied, free_binding
 from spvkit.passes._interfaces.variables import built_ins, entry_points_of, make_private
@@ -25,6 +25,8 @@ class SupplyHostValues(Pass):
     """Read BaseVertex, BaseInstance, ViewIndex and DrawIndex from a new uniform buffer."""
 
     zero: bool = option(False, "take them to be 0, and add no buffer")
+
+    _trigger = when(*(f"BuiltIn.{name}" for name in HOST_VALUES))
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         found = list(built_ins(module, *HOST_VALUES))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._entry_code import at_start, store_initializer
 from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
 from spvkit.passes._values import pointee_of
@@ -18,6 +18,8 @@ _MAKE_AVAILABLE_AND_VISIBLE = 0x6000
 @dataclass(frozen=True)
 class StoreInitializers(Pass):
     """Replace the initializers of Output and Workgroup variables with stores."""
+
+    _trigger = when("StorageClass.Output", "StorageClass.Workgroup")
 
     def apply(self, module: Module) -> None:
         initialized = _initialized(module)

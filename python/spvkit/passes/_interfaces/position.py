@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._entry_code import at_returns, at_start
 from spvkit.passes._interfaces.leaves import Leaf, leaves_of
 from spvkit.passes._interfaces.variables import built_ins, stage_variables
@@ -17,6 +17,8 @@ _Y = 1
 @dataclass(frozen=True)
 class AddPosition(Pass):
     """Give a Position to each vertex stage that has none."""
+
+    _trigger = when("ExecutionModel.Vertex")
 
     def apply(self, module: Module) -> None:
         for entry in _vertex_stages(module):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic, _unknown_name
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 from spvkit.passes._interfaces.variables import is_input, is_varying, stage_variables
 from spvkit.passes._notes import difference
 from spvkit.passes._values import pointee_of, scalar_of
@@ -65,6 +65,8 @@ def interpolation_wanted(modules: Iterable[Module]) -> dict[str, str]:
 class NormalizeInterpolation(Pass):
     """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
 
+    _trigger = when("Decoration.Location")
+
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         if not module.decorated("Location"):
             return ()
@@ -88,6 +90,8 @@ class NormalizeInterpolation(Pass):
 @dataclass(frozen=True)
 class PairBlendSources(Pass):
     """Give an Index to both sources of dual-source blending, and to no other output."""
+
+    _trigger = when("Decoration.Index")
 
     def apply(self, module: Module) -> None:
         indexed = module.decorated("Index")

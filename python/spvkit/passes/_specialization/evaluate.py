@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Function, Id, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._entry_code import Cursor, at_start, store_initializer
 from spvkit.passes._specialization.folding import part_count
 from spvkit.passes._specialization.freeze import demands
@@ -25,6 +25,8 @@ _OPAQUE = ("OpLoad", "OpPhi", "OpFunctionCall", "OpVariable")
 @dataclass(frozen=True)
 class EvaluateSpecConstants(Pass):
     """Compute specialization operations and composites in the functions that use them."""
+
+    _trigger = when(*DERIVED)
 
     def apply(self, module: Module) -> None:
         derived = module.find(*DERIVED)
@@ -53,6 +55,8 @@ class EvaluateSpecConstants(Pass):
 @dataclass(frozen=True)
 class ShieldOverrides(Pass):
     """Read an override through a variable where some value of it would fail the pipeline."""
+
+    _trigger = when(*SCALARS)
 
     def apply(self, module: Module) -> None:
         for override in module.find(*SCALARS):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Id, Instruction, Module, Type
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._host import Frozen
 from spvkit.passes._notes import note
 from spvkit.passes._specialization.folding import fold
@@ -33,6 +33,8 @@ _IDS_BEFORE_OFFSET = {"Bias": 1, "Lod": 1, "Grad": 2}
 @dataclass(frozen=True)
 class FreezeSpecConstants(Pass):
     """Fix at its default each specialization constant that cannot be an override."""
+
+    _trigger = when(*SCALARS, *DERIVED)
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         constants = module.find(*SCALARS, *DERIVED)

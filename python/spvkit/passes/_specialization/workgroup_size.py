@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 
 
 @dataclass(frozen=True)
 class ResolveWorkgroupSize(Pass):
     """State in LocalSize what LocalSizeId or the WorkgroupSize built-in says."""
+
+    _trigger = when("OpExecutionModeId", "BuiltIn.WorkgroupSize")
 
     def apply(self, module: Module) -> None:
         for mode in module.find("OpExecutionModeId"):

@@ -2,10 +2,11 @@
 //! caller's job.
 
 use smallvec::SmallVec;
+use spirv::Decoration;
 
 use super::journal::Journal;
 use super::module::Entry;
-use super::{Change, Id, Module, Slot};
+use super::{Change, Id, Instruction, Module, Slot};
 use crate::grammar::Op;
 
 /// The highest id bound that every consumer must accept.
@@ -113,13 +114,14 @@ impl Module {
         let earlier =
             std::iter::successors(self.get(function).previous(), |found| found.previous());
         let before = earlier.filter_map(|found| found.function()).next();
-        let position = self.functions.iter().rposition(|&other| Some(other) == before);
+        let position = before.and_then(|before| self.function_position(before));
         self.functions.insert(position.map_or(0, |position| position + 1), function);
     }
 
     /// Gives an instruction another opcode or other operands, keeping its slot and its result.
     pub fn replace(&mut self, slot: Slot, op: Op, operands: &[u32]) -> Result<(), LimitError> {
         let offset = self.append_words(op, operands)?;
+        self.touch(Some(slot));
         self.entries[slot.index()].offset = offset;
         self.summary.record(&self.words[offset as usize..]);
         self.review_capabilities(op);
@@ -186,6 +188,7 @@ impl Module {
         self.imports = self.imports.iter().map(|(&id, &import)| (rename(id), import)).collect();
         (self.words, self.definitions, self.header.bound) = (words, definitions, bound);
         self.touch(None);
+        self.naming_revision = self.clock;
         self.function_revisions = self.functions.iter().map(|&slot| (slot, self.clock)).collect();
         self.restart_journal();
         Ok(())
@@ -227,8 +230,10 @@ impl Module {
             self.touch(Some(slot));
             self.entry(previous).next = next;
             self.entry(next).previous = previous;
-            if self.get(slot).op() == Op::Function {
-                self.functions.retain(|&function| function != slot);
+            if self.get(slot).op() == Op::Function
+                && let Some(position) = self.function_position(slot)
+            {
+                self.functions.remove(position);
             }
         }
     }
@@ -237,8 +242,19 @@ impl Module {
     fn touch(&mut self, slot: Option<Slot>) {
         self.clock += 1;
         self.revision = self.clock;
+        if slot.is_some_and(|slot| gives_a_name(self.get(slot))) {
+            self.naming_revision = self.clock;
+        }
         if let Some(function) = slot.and_then(|slot| self.get(slot).function()) {
             self.function_revisions.insert(function, self.clock);
         }
+    }
+}
+
+fn gives_a_name(instruction: Instruction<'_>) -> bool {
+    match instruction.op() {
+        Op::Name => true,
+        Op::Decorate => instruction.word(2) == Decoration::BuiltIn as u32,
+        op => op.is_type() || op.is_constant(),
     }
 }

@@ -93,6 +93,7 @@ pub struct Module {
     /// Counts edits, and never runs backwards, not even in a rollback.
     pub(super) clock: u64,
     pub(super) revision: u64,
+    pub(super) naming_revision: u64,
     pub(super) function_revisions: FxHashMap<Slot, u64>,
     pub(super) journal: Journal,
 }
@@ -187,11 +188,22 @@ impl Module {
 
     /// A function's `OpFunctionEnd`, found without walking its body.
     pub fn function_end(&self, function: Slot) -> Instruction<'_> {
-        let position = self.functions.iter().rposition(|&other| other == function);
+        let position = self.function_position(function);
         let next = position.and_then(|position| self.functions.get(position + 1).copied());
         let start = next.or(self.last()).map(|slot| self.get(slot));
         let mut earlier = std::iter::successors(start, |found| found.previous());
         earlier.find(|found| found.op() == Op::FunctionEnd).unwrap_or(self.get(function))
+    }
+
+    /// Searches a chunk at a time, which the compiler vectorizes.
+    pub(super) fn function_position(&self, function: Slot) -> Option<usize> {
+        const CHUNK: usize = 64;
+        let holds = |chunk: &[Slot]| chunk.iter().fold(false, |any, &one| any | (one == function));
+        // Functions that were read from a file have rising slots.
+        self.functions.binary_search(&function).ok().or_else(|| {
+            let start = self.functions.chunks(CHUNK).rposition(holds)? * CHUNK;
+            Some(start + self.functions[start..].iter().position(|&one| one == function)?)
+        })
     }
 
     /// A block's terminator; or, if it has none yet, its last instruction or its label.
@@ -243,6 +255,11 @@ impl Module {
     /// A number that is the same only while the module is.
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    /// A number that is the same only while the names, built-ins, types and constants are.
+    pub fn naming_revision(&self) -> u64 {
+        self.naming_revision
     }
 
     /// A number that is the same only while the function is.
@@ -317,6 +334,7 @@ impl Loader {
             contiguous: true,
             clock: 0,
             revision: 0,
+            naming_revision: 0,
             function_revisions: FxHashMap::default(),
             journal: Journal::default(),
         };
