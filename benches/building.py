@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from spvkit.build import FunctionBuilder, Kernel, Reference, u32
-from timing import best_times, print_table
+from timing import growth_cells, print_table, title_of
 
 _SIZES = (2_000, 20_000)
-_ROUNDS = 3
 
 _Shape = Callable[[FunctionBuilder, Reference, int], None]
 
@@ -79,8 +78,7 @@ def report() -> None:
 
 def _rows() -> Iterator[Sequence[str]]:
     for shape in _SHAPES:
-        small, large = best_times([partial(_build, shape, size) for size in _SIZES], _ROUNDS)
-        yield shape.__name__.replace("_", " "), f"{large * 1000:,.0f} ms", f"{large / small:.1f}"
+        yield title_of(shape), *growth_cells(partial(_build, shape), _SIZES)
 
 
 def _build(shape: _Shape, count: int) -> None:

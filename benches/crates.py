@@ -12,7 +12,7 @@ import inputs
 import spvkit
 from marks import Row, speed_row
 from support import shapes
-from timing import print_table
+from timing import print_table, title_of
 
 _CRATE = Path(__file__).resolve().parent / "native"
 _TARGET = _CRATE.parents[1] / "target" / "benches"
@@ -47,7 +47,7 @@ def parsing_rows() -> Iterator[Row]:
 
 def _structurizing_rows() -> Iterator[Row]:
     for shape in shapes.ALL:
-        name = shape.__name__.replace("_", " ")
+        name = title_of(shape)
         binary = bytes(spvkit.assemble(shapes.skeleton(shape(_BLOCKS))))
         if figures := _structurize(binary):
             ours, our_size, theirs, their_size = figures
@@ -65,7 +65,9 @@ def _structurize(binary: bytes) -> list[float]:
         path.write_bytes(binary)
         command = [_programs() / "structurize", path]
         try:
-            done = subprocess.run(command, capture_output=True, timeout=_PATIENCE_SECONDS, check=False)
+            done = subprocess.run(
+                command, capture_output=True, timeout=_PATIENCE_SECONDS, check=False
+            )
         except subprocess.TimeoutExpired:
             return []
     if not done.stdout:

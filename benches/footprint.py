@@ -1,5 +1,6 @@
 """Peak memory, and the time that a new process takes to start."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -24,14 +25,16 @@ def rows() -> Iterator[Row]:
     if inputs.large():
         yield _memory_row("load and save", _load_and_save, ())
         yield _memory_row("load, `legalize`, save", _legalize, (b"--legalize-hlsl",))
-    seconds = min(float(_python("-c", _TIME_IMPORT)) for _ in range(_ROUNDS))
-    yield _time_row("`import spvkit`", "", seconds, 50)
     with TemporaryDirectory() as scratch:
+        seconds = min(float(_python(scratch, "-c", _TIME_IMPORT)) for _ in range(_ROUNDS))
+        yield _time_row("`import spvkit`", "", seconds, 50)
         source, output = Path(scratch, "small.spv"), Path(scratch, "out")
         spvkit.assemble(shapes.skeleton(shapes.diamonds(20))).save(source)
         for target in ("vulkan", "webgpu"):
             command = ("translate", "--target", target, str(source), "-o")
-            seconds = min(_command_time(*command, f"{output}{target}{n}") for n in range(_ROUNDS))
+            seconds = min(
+                _command_time(scratch, *command, f"{output}{target}{n}") for n in range(_ROUNDS)
+            )
             yield _time_row(f"`spvkit translate --target {target}`", "1 small", seconds, 150)
 
 
@@ -66,9 +69,9 @@ def _time_row(work: str, source: str, seconds: float, mark: int) -> Row:
     return work, source, time, "", "", time, f"under {mark} ms", met(seconds * 1000 < mark)
 
 
-def _command_time(*arguments: str) -> float:
+def _command_time(cache: str, *arguments: str) -> float:
     before = _time_of_children()
-    _python("-m", "spvkit", *arguments)
+    _python(cache, "-m", "spvkit", *arguments)
     return _time_of_children() - before
 
 
@@ -77,5 +80,8 @@ def _time_of_children() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _python(*arguments: str) -> bytes:
-    return subprocess.run([sys.executable, *arguments], capture_output=True, check=True).stdout
+def _python(cache: str, *arguments: str) -> bytes:
+    """An installed package has its bytecode, which here the first run leaves in `cache`."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, env=environment, capture_output=True, check=True).stdout

@@ -6,10 +6,9 @@ from functools import partial
 import spvkit
 from support.cases import shader
 from support.layouts import PASSES
-from timing import best_times, print_table
+from timing import growth_cells, print_table, rewritten
 
 _SIZES = (500, 5_000)
-_ROUNDS = 3
 
 
 def report() -> None:
@@ -27,15 +26,8 @@ def _rows() -> Iterator[Sequence[str]]:
     }
     for name, shape in shapes.items():
         inputs = [shape(size) for size in _SIZES]
-        small, large = best_times([partial(_rewritten, module) for module in inputs], _ROUNDS)
-        short, long = (len(_rewritten(module)) for module in inputs)
-        yield name, f"{large * 1000:,.1f} ms", f"{large / small:.1f}", f"{long / short:.1f}"
-
-
-def _rewritten(module: spvkit.Module) -> bytes:
-    result = module.copy()
-    spvkit.run(result, *PASSES)
-    return bytes(result)
+        short, long = (len(bytes(rewritten(PASSES, module))) for module in inputs)
+        yield name, *growth_cells(partial(rewritten, PASSES), inputs), f"{long / short:.1f}"
 
 
 def _copies(accesses: int, type: str, indices: str, length: int = 100) -> spvkit.Module:

@@ -5,11 +5,12 @@ from functools import partial
 import spvkit
 from spvkit.passes import DirectVariableAccess
 from support import call_chains
-from timing import best_times, print_table
+from timing import best_times, print_table, rewritten
 
 _DEPTHS = (24, 240, 2400)
 _ROUNDS = 5
 _IDLE_RUNS = 1000
+_rewritten = partial(rewritten, ["direct-variable-access"])
 
 
 def report() -> None:
@@ -27,12 +28,6 @@ def report() -> None:
     print_table(("Functions, each calling the next twice", "Size", "Time", "Growth"), rows)
     [idle] = best_times([partial(_run_idly, _rewritten(modules[0]))], _ROUNDS)
     print(f"\nOn a correct module it adds {idle / _IDLE_RUNS * 1e6:.1f} µs to a Vulkan target.")
-
-
-def _rewritten(module: spvkit.Module) -> spvkit.Module:
-    result = module.copy()
-    spvkit.run(result, "direct-variable-access")
-    return result
 
 
 def _run_idly(module: spvkit.Module) -> None:

@@ -7,6 +7,8 @@ from pathlib import Path
 TABLES = (
     "throughput",
     "scaling",
+    "graphs",
+    "crates",
     "sizes",
     "surgery",
     "shared_loops",

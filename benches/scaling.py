@@ -1,50 +1,103 @@
-"""How time grows with ten times the blocks."""
+"""How time and peak memory grow with ten times the input, along each axis."""
 
-from collections.abc import Iterator, Sequence
+import gc
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
+import axes
 import spvkit
-from support import shapes
-from timing import best_times, print_table
+from marks import met
+from memory import peak_bytes
+from spvkit.passes import CompactIds, SplitBlocks, SplitCriticalEdges
+from spvkit.targets import _webgpu
+from spvkit.webgpu import Options
+from timing import best_times, on_a_copy, print_table
 
-_SIZES = (10_000, 100_000)
-_ROUNDS = 5
+_MARK = 15
+_ROUNDS = 3
+# Below these, a figure for the larger input says more about caches and pages than about growth.
+_NOTICEABLE_SECONDS = 0.002
+_NOTICEABLE_BYTES = 4 << 20
+
+_WORKS: dict[str, Callable[[spvkit.Module], object]] = {
+    "`check`": spvkit.check,
+    "`vulkan`": spvkit.legalize,
+    "`webgpu`": partial(spvkit.legalize, target="webgpu"),
+    "`to_wgsl`": spvkit.to_wgsl,
+}
+# The passes of both targets, and then the others.
+_PASSES = (
+    *_webgpu.passes(Options(flip_y=True)),
+    SplitCriticalEdges(),
+    SplitBlocks(opcodes=("OpStore",)),
+    CompactIds(),
+)
 
 
 def report() -> None:
-    heading = (
-        "Graph",
-        "`structurize`, 100,000 blocks",
-        "Growth",
-        "`check` of the result",
-        "Growth",
+    print(f"\nTime and memory are the larger input's. The mark for each growth is {_MARK}.")
+    heading = ("Axis", "Work", "Time", "Growth", "Peak memory", "Growth", "Met")
+    print_table(heading, (row for axis in axes.ALL for row in _rows(axis)))
+
+
+def _rows(axis: axes.Axis) -> Iterator[Sequence[str]]:
+    sizes = axis.small_size, 10 * axis.small_size
+    title = f"{sizes[1]:,} {axis.name}"
+    modules = [spvkit.assemble(axis.assembly(size), env="vulkan1.1") for size in sizes]
+    for name, work in _WORKS.items():
+        try:
+            inputs = list(map(_with_bindings_settled, modules)) if name == "`to_wgsl`" else modules
+            times = best_times([partial(on_a_copy, work, module) for module in inputs], _ROUNDS)
+        except spvkit.RefusalError as error:
+            yield title, name, f"refused: `{error.diagnostics[0].code}`", "", "", "", ""
+            continue
+        peaks = [peak_bytes(partial(_prepare, work, bytes(module))) for module in inputs]
+        yield title, name, *_cells(times, peaks)
+    name, times = _worst_pass(modules)
+    yield title, f"worst pass: `{name}`", *_cells(times)
+
+
+def _cells(times: Sequence[float], peaks: Sequence[int] = (0, 0)) -> Sequence[str]:
+    growths, memory = [times[1] / times[0]], ["", ""]
+    if peaks[1] >= _NOTICEABLE_BYTES:
+        growths.append(peaks[1] / max(peaks[0], _NOTICEABLE_BYTES / 10))
+        memory = [f"{peaks[1] / 1e6:,.0f} MB", f"{growths[1]:.1f}"]
+    elif any(peaks):
+        memory[0] = f"{peaks[1] / 1e6:.1f} MB"
+    return f"{times[1] * 1000:,.1f} ms", f"{growths[0]:.1f}", *memory, met(max(growths) <= _MARK)
+
+
+def _with_bindings_settled(module: spvkit.Module) -> spvkit.Module:
+    return on_a_copy(_WORKS["`webgpu`"], module)
+
+
+def _prepare(work: Callable[[spvkit.Module], object], binary: bytes) -> Callable[[], object]:
+    # Imports and tables that are made once are no part of the growth.
+    work(spvkit.assemble(axes.ALL[0].assembly(3), env="vulkan1.1"))
+    return lambda: work(spvkit.load(binary))
+
+
+def _worst_pass(modules: Sequence[spvkit.Module]) -> tuple[str, Sequence[float]]:
+    small, large = (
+        map(min, zip(*[_time_of_each_pass(module) for _ in range(_ROUNDS)], strict=True))
+        for module in modules
     )
-    print_table(heading, _rows())
+    # A refusal ends the list early.
+    timed = [(one.name, times) for one, *times in zip(_PASSES, small, large, strict=False)]
+    floor = min(_NOTICEABLE_SECONDS, max(times[1] for _, times in timed))
+    noticeable = [(name, times) for name, times in timed if times[1] >= floor]
+    return max(noticeable, key=lambda found: found[1][1] / found[1][0])
 
 
-def _rows() -> Iterator[Sequence[str]]:
-    for shape in shapes.ALL:
-        inputs = [spvkit.assemble(shapes.skeleton(shape(size))) for size in _SIZES]
-        outputs = [_structurized(module) for module in inputs]
-        yield (
-            shape.__name__.replace("_", " "),
-            *_cells([partial(_structurized, module) for module in inputs]),
-            *_cells([partial(_check, module) for module in outputs]),
-        )
-
-
-def _cells(works: Sequence[partial[object]]) -> tuple[str, str]:
-    small, large = best_times(works, _ROUNDS)
-    return f"{large * 1000:,.0f} ms", f"{large / small:.1f}"
-
-
-def _structurized(module: spvkit.Module) -> spvkit.Module:
-    result = module.copy()
-    spvkit.run(result, "structurize")
-    return result
-
-
-def _check(module: spvkit.Module) -> None:
-    # A copy has no cached verdict.
-    if problems := spvkit.check(module.copy()):
-        raise spvkit.CheckError(*problems)
+def _time_of_each_pass(original: spvkit.Module) -> list[float]:
+    module, times = original.copy(), []
+    gc.disable()
+    with suppress(spvkit.RefusalError):
+        for one in _PASSES:
+            started = time.process_time()
+            spvkit.run(module, one)
+            times.append(time.process_time() - started)
+    gc.enable()
+    return times

@@ -6,10 +6,9 @@ from functools import partial
 import spvkit
 from support import shapes, shared_loops
 from support.graphs import Graph
-from timing import best_times, print_table
+from timing import growth_cells, print_table
 
 _SIZES = (10_000, 100_000)
-_ROUNDS = 5
 _BLOCKS_IN_A_FUNCTION = 10
 
 
@@ -27,9 +26,8 @@ def _rows() -> Iterator[Sequence[str]]:
         ("loops that lead to one another", partial(_one_function, shared_loops.chain)),
     ):
         inputs = [spvkit.assemble(make(size)) for size in _SIZES]
-        small, large = best_times([partial(_split, module) for module in inputs], _ROUNDS)
         ratio = len(bytes(_split(inputs[-1]))) / len(bytes(inputs[-1]))
-        yield name, f"{large * 1000:,.0f} ms", f"{large / small:.1f}", f"{ratio:.2f}"
+        yield name, *growth_cells(_split, inputs), f"{ratio:.2f}"
 
 
 def _one_function(shape: Callable[[int], Graph], size: int) -> str:

@@ -2,15 +2,14 @@
 
 from statistics import median, quantiles
 
+import inputs
 import spvkit
-from support import corpus
 from support.binaries import without_merges
 from timing import print_table
 
 
 def report() -> None:
-    valid = (entry for entry in corpus.entries() if entry.is_valid_for_vulkan)
-    binaries = [bytes(spvkit.load(entry.path, env=entry.env)) for entry in valid]
+    binaries = inputs.small_for_vulkan()
     ratios = [_ratio(binary) for binary in binaries if without_merges(binary) != binary]
     if not ratios:
         print("There is no corpus: set SPVKIT_CORPUS to measure sizes.")

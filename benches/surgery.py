@@ -7,10 +7,9 @@ import spvkit
 from support import fragments, shapes
 from support.graphs import Graph
 from support.interlock_paths import BEGIN, END
-from timing import best_times, print_table
+from timing import growth_cells, print_table, rewritten, title_of
 
 _SIZES = (10_000, 100_000)
-_ROUNDS = 5
 _PASSES = ("split-critical-edges", "split-blocks:opcodes=OpIAdd", "place-interlocks")
 
 
@@ -23,7 +22,7 @@ def report() -> None:
 def _rows() -> Iterator[Sequence[str]]:
     for shape in shapes.ALL:
         inputs = [_interlocked(shape(size)) for size in _SIZES]
-        yield _row(shape.__name__.replace("_", " "), inputs)
+        yield _row(title_of(shape), inputs)
     yield _row("callees that discard", [_discarding_callees(size) for size in _SIZES])
 
 
@@ -32,13 +31,8 @@ def _row(title: str, inputs: Sequence[spvkit.Module]) -> list[str]:
     few, many = (len(module.find("OpLabel")) for module in inputs)
     cells = [title]
     for name in _PASSES:
-        small, large = best_times([partial(_run, module, name) for module in inputs], _ROUNDS)
-        cells += [f"{large * 1000:,.0f} ms", f"{10 * (large / many) / (small / few):.1f}"]
+        cells += growth_cells(partial(rewritten, [name]), inputs, scale=10 * few / many)
     return cells
-
-
-def _run(module: spvkit.Module, name: str) -> None:
-    spvkit.run(module.copy(), name)
 
 
 def _interlocked(graph: Graph) -> spvkit.Module:

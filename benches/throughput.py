@@ -56,7 +56,9 @@ def _conversions(peer: Peer, binaries: list[bytes], compact_mark: int) -> Iterat
         return
 
     def row(work: str, against: str, mark: int, *sides: Callable[[], object]) -> Row:
-        return speed_row(work, inputs.title(len(binaries)), against, best_times(sides, _ROUNDS), mark)
+        return speed_row(
+            work, inputs.title(len(binaries)), against, best_times(sides, _ROUNDS), mark
+        )
 
     yield row(
         "Load and save",

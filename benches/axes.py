@@ -1,0 +1,146 @@
+"""Compute shaders that are large along one axis each, and that give the targets work to do."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from support import call_chains
+from support.cases import shader
+
+
+class Axis(NamedTuple):
+    name: str
+    small_size: int
+    assembly: Callable[[int], str]
+
+
+def _each(size: int, template: str) -> str:
+    """Repeat assembly, with `#` as the number of the copy and `@` as that of the next."""
+    return "\n".join(template.replace("#", str(n)).replace("@", str(n + 1)) for n in range(size))
+
+
+def _lines(*parts: str | Iterable[str]) -> str:
+    return "\n".join(part if isinstance(part, str) else "\n".join(part) for part in parts)
+
+
+def _blocks(size: int) -> str:
+    """Diamonds with no merges, and a value that passes through all of them."""
+    diamond = """\
+%head# = OpLabel
+%odd# = OpULessThan %bool %value# %n
+OpBranchConditional %odd# %left# %join#
+%left# = OpLabel
+%sum# = OpIAdd %uint %value# %n3
+OpBranch %join#
+%join# = OpLabel
+%value@ = OpPhi %uint %value# %head# %sum# %left#
+OpBranch %head@"""
+    count = size // 3
+    start = "%value0 = OpIAdd %uint %n %n1\nOpBranch %head0"
+    end = f"%head{count} = OpLabel\nOpStore %out %value{count}\nOpReturn"
+    return shader(_lines(start, _each(count, diamond), end))
+
+
+def _nesting(size: int) -> str:
+    opening = _each(size, "%in# = OpLabel\nOpBranchConditional %big %in@ %out#")
+    closing = (
+        f"%out{n} = OpLabel\nOpStore %out %n\n" + (f"OpBranch %out{n - 1}" if n else "OpReturn")
+        for n in reversed(range(size))
+    )
+    innermost = f"%in{size} = OpLabel\nOpBranch %out{size - 1}"
+    return shader(_lines("OpBranch %in0", opening, innermost, closing))
+
+
+def _switch_cases(size: int) -> str:
+    switch = "OpSwitch %n %done " + _each(size, "# %case#")
+    cases = _each(size, "%case# = OpLabel\nOpStore %out %n\nOpBranch %done")
+    return shader(_lines(switch, cases, "%done = OpLabel\nOpReturn"))
+
+
+def _functions(size: int) -> str:
+    """Each takes a pointer into a buffer, lacks a merge, and has an unused neighbour."""
+    function = """\
+%f# = OpFunction %void None %takes_word
+%p# = OpFunctionParameter %word_pointer
+%start# = OpLabel
+%old# = OpLoad %uint %p#
+%low# = OpULessThan %bool %old# %n5
+OpBranchConditional %low# %then# %end#
+%then# = OpLabel
+OpStore %p# %n5
+OpBranch %end#
+%end# = OpLabel
+OpReturn
+OpFunctionEnd
+%unused# = OpFunction %void None %signature
+%empty# = OpLabel
+OpReturn
+OpFunctionEnd"""
+    return shader(
+        _lines(_each(size, "%call# = OpFunctionCall %void %f# %out"), "OpReturn"),
+        declarations="%takes_word = OpTypeFunction %void %word_pointer",
+        functions=_each(size, function),
+    )
+
+
+def _types(size: int) -> str:
+    """The members of one block, each a struct of its own with a strided array in it."""
+    members = (f"OpMemberDecorate %Data {n} Offset {32 * n}" for n in range(size))
+    annotations = "OpDecorate %array# ArrayStride 16\nOpMemberDecorate %struct# 0 Offset 0"
+    types = "%array# = OpTypeArray %uint %n2\n%struct# = OpTypeStruct %array#"
+    return shader(
+        "%word = OpAccessChain %word_pointer %data %n1 %n0 %n\nOpStore %word %n\nOpReturn",
+        annotations=_lines(_DATA_ANNOTATIONS, members, _each(size, annotations)),
+        declarations=_lines(
+            _each(size, types), "%Data = OpTypeStruct " + _each(size, "%struct#"), _DATA
+        ),
+    )
+
+
+def _globals(size: int) -> str:
+    """Shared variables with initializers, and resources that nothing uses."""
+    annotations = "OpDecorate %spare# DescriptorSet 1\nOpDecorate %spare# Binding #"
+    variables = """\
+%shared# = OpVariable %shared_pointer Workgroup %zero
+%spare# = OpVariable %buffer_pointer StorageBuffer"""
+    shared = "%shared_pointer = OpTypePointer Workgroup %uint\n%zero = OpConstantNull %uint"
+    return shader(
+        _lines(_each(size, "OpStore %shared# %n"), "OpReturn"),
+        annotations=_lines(_each(size, 'OpName %shared# "shared"'), _each(size, annotations)),
+        declarations=_lines(shared, _each(size, variables)),
+    )
+
+
+def _array_length(size: int) -> str:
+    """A strided array, stored whole from a constant that lists its elements."""
+    declarations = f"""\
+%length = OpConstant %uint {size}
+%array = OpTypeArray %uint %length
+%table = OpConstantComposite %array {"%n7 " * size}
+%array_pointer = OpTypePointer StorageBuffer %array
+%Data = OpTypeStruct %array"""
+    layout = "OpDecorate %array ArrayStride 16\nOpMemberDecorate %Data 0 Offset 0"
+    return shader(
+        "%whole = OpAccessChain %array_pointer %data %n0\nOpStore %whole %table\nOpReturn",
+        annotations=_lines(_DATA_ANNOTATIONS, layout),
+        declarations=_lines(declarations, _DATA),
+    )
+
+
+_DATA_ANNOTATIONS = """\
+OpDecorate %Data Block
+OpDecorate %data DescriptorSet 0
+OpDecorate %data Binding 1"""
+_DATA = """\
+%data_pointer = OpTypePointer StorageBuffer %Data
+%data = OpVariable %data_pointer StorageBuffer"""
+
+ALL = (
+    Axis("blocks", 1_000, _blocks),
+    Axis("nesting", 100, _nesting),
+    Axis("switch cases", 1_000, _switch_cases),
+    Axis("functions", 200, _functions),
+    Axis("call depth", 200, call_chains.doubling),
+    Axis("types", 200, _types),
+    Axis("globals", 500, _globals),
+    Axis("array length", 1_000, _array_length),
+)
