@@ -13,6 +13,7 @@ from memory import peak_bytes
 from spvkit.passes import CompactIds, SplitBlocks, SplitCriticalEdges
 from spvkit.targets import _webgpu
 from spvkit.webgpu import Options
+from support.cases import shader
 from timing import best_times, on_a_copy, print_table
 
 _MARK = 15
@@ -75,7 +76,7 @@ def _with_bindings_settled(module: spvkit.Module) -> spvkit.Module:
 
 def _prepare(work: Callable[[spvkit.Module], object], binary: bytes) -> Callable[[], object]:
     # Imports and tables that are made once are no part of the growth.
-    work(spvkit.assemble(axes.ALL[0].assembly(3), env="vulkan1.1"))
+    work(spvkit.assemble(shader("OpReturn"), env="vulkan1.1"))
     return lambda: work(spvkit.load(binary))
 
 

@@ -3,12 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from spvkit import _native, passes
+from spvkit import _native
 from spvkit._checking import check
 from spvkit._reading import assemble, load
-from spvkit._running import PassReport, Report, run
-from spvkit._wgsl import to_wgsl
-from spvkit.batch import Result, translate, translate_iter
 from spvkit.errors import (
     CheckError,
     Diagnostic,
@@ -23,22 +20,38 @@ from spvkit.errors import (
     UsageError,
 )
 from spvkit.ir import Module
-from spvkit.targets import legalize
 
 if TYPE_CHECKING:
     from spvkit import build as build
     from spvkit import gpu as gpu
+    from spvkit import passes
     from spvkit import webgpu as webgpu
+    from spvkit._running import PassReport, Report, run
     from spvkit._verifying import Verification, verify
+    from spvkit._wgsl import to_wgsl
+    from spvkit.batch import Result, translate, translate_iter
+    from spvkit.targets import legalize
 else:
+    _PACKAGES = ("batch", "build", "gpu", "passes", "targets", "webgpu")
+    _HOMES = {
+        **dict.fromkeys(("PassReport", "Report", "run"), "_running"),
+        **dict.fromkeys(("Result", "translate", "translate_iter"), "batch"),
+        **dict.fromkeys(("Verification", "verify"), "_verifying"),
+        "legalize": "targets",
+        "to_wgsl": "_wgsl",
+    }
 
     def __getattr__(name: str) -> object:
         """Import the larger parts only when they are used."""
-        if name in ("build", "gpu", "webgpu"):
+        if name in _PACKAGES:
             return import_module(f"spvkit.{name}")
-        if name in ("Verification", "verify"):
-            return getattr(import_module("spvkit._verifying"), name)
-        raise AttributeError(f"module 'spvkit' has no attribute {name!r}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'spvkit' has no attribute {name!r}")
+        found = globals()[name] = getattr(import_module(f"spvkit.{_HOMES[name]}"), name)
+        return found
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_PACKAGES, *_HOMES})
 
 
 __version__ = _native.VERSION

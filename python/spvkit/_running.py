@@ -79,7 +79,7 @@ def _apply_each(module: Module, passes: Iterable[Pass]) -> tuple[PassReport, ...
     handle, reports = module._handle, []
     revision = handle.revision()
     for one in passes:
-        if one._trigger and not one._trigger.fires(handle):
+        if _is_idle(one, module):
             reports.append(_without_notes(one.name, False))
             continue
         notes = _notes_of(one, one.apply(module))
@@ -89,6 +89,10 @@ def _apply_each(module: Module, passes: Iterable[Pass]) -> tuple[PassReport, ...
             PassReport(one.name, changed, notes) if notes else _without_notes(one.name, changed)
         )
     return tuple(reports)
+
+
+def _is_idle(one: Pass, module: Module) -> bool:
+    return one._trigger is not None and not one._trigger.fires(module._handle)
 
 
 # Making a frozen dataclass takes longer than most passes do.

@@ -1,0 +1,83 @@
+"""What saves time must not show: triggers, cached names and late imports."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+
+import spvkit
+from spvkit.passes._base import when
+from spvkit.passes.webgpu import DefineUndefined
+from support import cases
+
+
+def shader():
+    return spvkit.assemble(cases.shader("OpStore %out %n\nOpReturn"))
+
+
+@pytest.mark.parametrize(
+    ("present", "absent"),
+    [
+        ("OpStore", "OpKill"),
+        ("Capability.Matrix", "Capability.Float16"),
+        ("Decoration.Offset", "Decoration.Location"),
+        ("ExecutionMode.LocalSize", "ExecutionMode.DepthLess"),
+        ("ExecutionModel.GLCompute", "ExecutionModel.Vertex"),
+        ("StorageClass.StorageBuffer", "StorageClass.Output"),
+    ],
+)
+def test_a_trigger_fires_on_any_of_its_signs(present, absent):
+    handle = shader()._handle
+    assert when(absent, present).fires(handle)
+    assert not when(absent).fires(handle)
+
+
+@pytest.mark.parametrize("name", ["OpStor", "Capability.Shade", "Scope.Device"])
+def test_a_misspelled_trigger_is_an_error(name):
+    with pytest.raises(spvkit.UsageError):
+        when(name)
+
+
+def test_a_subclass_does_not_inherit_a_trigger():
+    @dataclass(frozen=True)
+    class AlsoRenames(DefineUndefined):
+        def apply(self, module):
+            module.functions[0].name = "renamed"
+
+    assert spvkit.run(shader(), AlsoRenames()).changed
+
+
+def test_names_follow_edits_and_rollbacks():
+    module = shader()
+    [store] = module.find("OpStore")
+    value = store.operand_definition(1)
+
+    def require_fresh_names():
+        lines = module.disassemble(indent=False).splitlines()
+        assert {str(found) for found in module.instructions} <= set(lines)
+
+    for edit in (
+        lambda: setattr(value, "name", "first"),
+        lambda: setattr(value, "name", None),
+        lambda: store.set_operand(1, module.constant(module.int_type(), 77)),
+        lambda: store.operand_definition(1).replace("OpUndef"),
+        lambda: value.decorate("BuiltIn", "SampleId"),
+        lambda: spvkit.run(module, "compact-ids"),
+    ):
+        require_fresh_names()
+        with pytest.raises(KeyError), module.transaction():
+            edit()
+            require_fresh_names()
+            raise KeyError
+        require_fresh_names()
+        edit()
+
+
+def test_every_public_name_is_there_though_imported_late():
+    code = """if True:
+        import sys, spvkit
+        assert "spvkit.passes" not in sys.modules
+        assert set(spvkit.__all__) <= set(dir(spvkit))
+        from spvkit import *"""
+    subprocess.run([sys.executable, "-c", code], check=True)
