@@ -1,6 +1,7 @@
 """How time and peak memory grow with ten times the input, along each axis."""
 
 import gc
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -38,6 +39,8 @@ _PASSES = (
 
 
 def report() -> None:
+    # For the children. Huge pages would round every peak up by megabytes.
+    os.environ["MIMALLOC_ALLOW_THP"] = "0"
     print(f"\nTime and memory are the larger input's. The mark for each growth is {_MARK}.")
     heading = ("Axis", "Work", "Time", "Growth", "Peak memory", "Growth", "Met")
     print_table(heading, (row for axis in axes.ALL for row in _rows(axis)))

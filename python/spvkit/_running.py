@@ -61,7 +61,7 @@ def run(module: Module, *passes: str | Pass) -> Report:
 
     A string is a pass's name, with options as on the command line: `name:option=value,...`.
     """
-    return run_atomically(module, [resolve(given) for given in passes])
+    return run_atomically(module, list(map(resolve, passes)))
 
 
 def run_atomically(

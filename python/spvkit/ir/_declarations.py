@@ -31,7 +31,7 @@ class Type(Definition):
     @property
     def kind(self) -> str:
         """Its opcode without `OpType`: `Int`, `Float`, `Vector`, `Struct`, `Pointer`..."""
-        return _native.opcode(self._handle, self._slot).removeprefix("OpType")
+        return _native.opcode(self._module._handle, self._slot).removeprefix("OpType")
 
     @property
     def width(self) -> int | None:

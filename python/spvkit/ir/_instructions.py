@@ -23,7 +23,7 @@ class Instruction(Result):
     @property
     def opcode(self) -> str:
         """Such as `OpLoad`. It is `OpUnknown` if the grammar has no name for it."""
-        return _native.opcode(self._handle, self._slot)
+        return _native.opcode(self._module._handle, self._slot)
 
     @property
     def words(self) -> tuple[int, ...]:

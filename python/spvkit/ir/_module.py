@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
+from _thread import RLock
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, suppress
-from threading import RLock
 
 import spvkit
 from spvkit import _files, _native

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from spvkit import _native
@@ -20,8 +20,8 @@ class View:
         self._slot = slot
 
     @classmethod
-    def _all(cls, module: Module, slots: Iterable[int]) -> tuple[Self, ...]:
-        return tuple([cls(module, slot) for slot in slots])
+    def _all(cls, module: Module, slots: Sequence[int]) -> tuple[Self, ...]:
+        return tuple([cls(module, slot) for slot in slots]) if slots else ()
 
     @classmethod
     def _maybe(cls, module: Module, slot: int | None) -> Self | None:
@@ -31,13 +31,10 @@ class View:
     def _defining(cls, module: Module, id: object, opcode: str | None = None) -> Self:
         """Return the view of an id that an operand names, which a faulty module may lack."""
         slot = _native.definition(module._handle, id) if isinstance(id, int) else None
-        view = cls._maybe(module, slot)
-        if view is None or (
-            opcode and not _matches(_native.opcode(view._handle, view._slot), opcode)
-        ):
+        if slot is None or (opcode and not _matches(_native.opcode(module._handle, slot), opcode)):
             message = f"%{id} should be the result of an {opcode or 'instruction'}, and is not"
             raise CheckError(Diagnostic(code="undefined-id", message=message))
-        return view
+        return cls(module, slot)
 
     @property
     def module(self) -> Module:
@@ -49,7 +46,7 @@ class View:
 
     @property
     def _facts(self) -> _native.InstructionFacts:
-        return _native.instruction(self._handle, self._slot)
+        return _native.instruction(self._module._handle, self._slot)
 
     @property
     def is_live(self) -> bool:
@@ -78,12 +75,12 @@ class View:
         return _native.text(self._handle, self._slot)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, View) or type(other) is not type(self):
+        if type(other) is not type(self):
             return NotImplemented
         return self._module is other._module and self._slot == other._slot
 
     def __hash__(self) -> int:
-        return hash((id(self._module), self._slot))
+        return self._slot
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self._summary() if self.is_live else '(gone)'}>"

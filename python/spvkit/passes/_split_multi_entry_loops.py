@@ -35,6 +35,8 @@ class SplitMultiEntryLoops(Pass):
     def apply(self, module: Module) -> list[Diagnostic]:
         budget = min(self.max_blocks, _UNLIMITED)
         found = _native.shared_loops(module._handle, None, budget)
+        if not found:
+            return []
         refused = {
             one["function"]: Diagnostic(**one["obstacle"]) for one in found if one["obstacle"]
         }

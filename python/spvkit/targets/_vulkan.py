@@ -31,6 +31,10 @@ VERSIONS = {
     "vulkan1.3": 6,
     "vulkan1.4": 6,
 }
+_LOWEST = [
+    next(name for name, taken in VERSIONS.items() if minor <= taken)
+    for minor in range(max(VERSIONS.values()) + 1)
+]
 
 
 def environment(module: Module, target: str) -> str:
@@ -39,7 +43,7 @@ def environment(module: Module, target: str) -> str:
     highest = VERSIONS.get(target)
     if highest is not None and minor <= highest:
         return target
-    lowest = next(name for name, taken in VERSIONS.items() if minor <= taken)
+    lowest = _LOWEST[minor]
     if highest is None:
         return lowest
     message = f"the module is SPIR-V 1.{minor}, and {target} takes at most 1.{highest}"

@@ -28,8 +28,9 @@ class InferBufferAccess(Pass):
         for variable in buffers:
             if variable in in_vertex_stage or _is_declared_read_only(variable):
                 _make_read_only(variable, is_required=variable in in_vertex_stage)
+        known = set(buffers)
         for holder in module.decorated("NonReadable"):
-            if holder in buffers or holder.opcode == "OpTypeStruct":
+            if holder in known or holder.opcode == "OpTypeStruct":
                 _remove(holder, "NonReadable")
 
 

@@ -36,7 +36,7 @@ class ConvertBufferBlocks(Pass):
     _trigger = when("Decoration.BufferBlock")
 
     def apply(self, module: Module) -> None:
-        blocks = [found.as_type() for found in module.decorated("BufferBlock")]
+        blocks = dict.fromkeys(found.as_type() for found in module.decorated("BufferBlock"))
         if not blocks:
             return
         for variable in module.variables("Uniform"):

@@ -25,7 +25,7 @@ class StoreInitializers(Pass):
         initialized = _initialized(module)
         shared = [variable for variable in initialized if variable.operands[0] == "Workgroup"]
         for variable in initialized:
-            if variable not in shared:
+            if variable.operands[0] != "Workgroup":
                 store_initializer(variable)
         entries = {entry.function: entry for entry in module.entry_points} if shared else {}
         users = {variable: functions_reaching(variable) for variable in shared}
