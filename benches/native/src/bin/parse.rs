@@ -36,7 +36,8 @@ fn main() -> io::Result<()> {
         group.throughput(criterion::Throughput::Elements(modules.len() as u64));
         for (side, round_trip) in SIDES {
             group.bench_function(side, |bencher| {
-                bencher.iter(|| modules.iter().for_each(|bytes| drop(black_box(round_trip(bytes)))));
+                bencher
+                    .iter(|| modules.iter().for_each(|bytes| drop(black_box(round_trip(bytes)))));
             });
         }
     }
