@@ -109,7 +109,10 @@ def _tell_apart(claims: list[Claim]) -> list[Claim]:
         alias = _count(aliases, identity(claim.resource), claim.entry_points)
         if earlier := _count(namesakes, key, claim.entry_points):
             key += f"#{earlier + 1}"
-        result.append(replace(claim, resource=replace(claim.resource, key=key), alias=alias))
+        if alias or key != claim.resource.key:
+            result.append(replace(claim, resource=replace(claim.resource, key=key), alias=alias))
+        else:
+            result.append(claim)
     return result
 
 
