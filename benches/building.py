@@ -6,7 +6,7 @@ from functools import partial
 from spvkit.build import FunctionBuilder, Kernel, Reference, u32
 from timing import growth_cells, print_table, title_of
 
-_SIZES = (2_000, 20_000)
+_SIZES = (1_000, 10_000)
 
 _Shape = Callable[[FunctionBuilder, Reference, int], None]
 

@@ -8,7 +8,7 @@ from support.cases import shader
 from support.layouts import PASSES
 from timing import growth_cells, print_table, rewritten
 
-_SIZES = (500, 5_000)
+_SIZES = (200, 2_000)
 
 
 def report() -> None:

@@ -8,12 +8,17 @@ from support import shapes, shared_loops
 from support.graphs import Graph
 from timing import growth_cells, print_table
 
-_SIZES = (10_000, 100_000)
+_SIZES = (3_000, 30_000)
 _BLOCKS_IN_A_FUNCTION = 10
 
 
 def report() -> None:
-    heading = ("Graph", "`split-multi-entry-loops`, 100,000 blocks", "Growth", "Size of the result")
+    heading = (
+        "Graph",
+        f"`split-multi-entry-loops`, {_SIZES[1]:,} blocks",
+        "Growth",
+        "Size of the result",
+    )
     print_table(heading, _rows())
 
 

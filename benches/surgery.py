@@ -9,13 +9,13 @@ from support.graphs import Graph
 from support.interlock_paths import BEGIN, END
 from timing import growth_cells, print_table, rewritten, title_of
 
-_SIZES = (10_000, 100_000)
+_SIZES = (3_000, 30_000)
 _PASSES = ("split-critical-edges", "split-blocks:opcodes=OpIAdd", "place-interlocks")
 
 
 def report() -> None:
     columns = ((f"`{name.partition(':')[0]}`", "Growth") for name in _PASSES)
-    heading = ("Graph, 100,000 blocks", *(cell for pair in columns for cell in pair))
+    heading = (f"Graph, {_SIZES[1]:,} blocks", *(cell for pair in columns for cell in pair))
     print_table(heading, _rows())
 
 
