@@ -30,6 +30,7 @@ class StripHints(Pass):
 
     _trigger = when(
         "OpDecorationGroup",
+        "Capability.ExpectAssumeKHR",
         "Capability.FloatControls2",
         *(f"Decoration.{name}" for name in _DECORATIONS),
         *(f"ExecutionMode.{name}" for name in _RECONVERGENCE_MODES),

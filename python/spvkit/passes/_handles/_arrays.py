@@ -25,9 +25,7 @@ class SplitDescriptorArrays(Pass):
         {}, "the length of each unsized array, by its name or as set.binding"
     )
 
-    _trigger = when(
-        "OpTypeArray", "OpTypeRuntimeArray", *(f"Capability.{name}" for name in _CAPABILITIES)
-    )
+    _trigger = when("OpTypeArray", "OpTypeRuntimeArray")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if module.find("OpTypeArray", "OpTypeRuntimeArray"):

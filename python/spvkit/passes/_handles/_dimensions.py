@@ -24,7 +24,7 @@ _TO_BIND = {
 class LowerImageDimensions(Pass):
     """Make 2D images of texel buffers, storage cubes and the 1D images that WebGPU lacks."""
 
-    _trigger = when("OpTypeImage", "Capability.SampledBuffer")
+    _trigger = when("OpTypeImage")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         lowered = []

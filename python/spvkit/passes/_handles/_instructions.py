@@ -29,7 +29,7 @@ class LowerImageInstructions(Pass):
 
     approximate: bool = option(False, "allow levels of detail and offsets that are nearly right")
 
-    _trigger = when("OpTypeImage", "Capability.MinLod", "Capability.ImageGatherExtended")
+    _trigger = when("OpTypeImage")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         for found in module.find(*_REFUSED):

@@ -35,7 +35,7 @@ class SetImageFormats(Pass):
         {}, "the format of each image that states none, by its name or as set.binding"
     )
 
-    _trigger = when("OpTypeImage", *(f"Capability.{name}" for name in _WITHOUT))
+    _trigger = when("OpTypeImage")
 
     def apply(self, module: Module) -> None:
         for variable, image in _uses.textures(module, _is_unfit):
