@@ -5,7 +5,7 @@ from __future__ import annotations
 from spvkit.errors import RefusalError
 from spvkit.ir import Function, Instruction, Type
 from spvkit.ir._operands import Argument
-from spvkit.passes._values import pointee_of, scalar_of, type_of
+from spvkit.passes._values import part_type, pointee_of, scalar_of, type_of
 
 
 class Cursor:
@@ -42,9 +42,7 @@ class Cursor:
     def _part(self, variable: Instruction, path: tuple[int, ...]) -> Instruction:
         if not path:
             return variable
-        module, part = self.module, pointee_of(variable)
-        for index in path:
-            part = part.part(index)
+        module, part = self.module, part_type(pointee_of(variable), path)
         indices = [module.constant(module.int_type(), index) for index in path]
         pointer = module.pointer_type(str(type_of(variable).storage_class), part)
         return self.add("OpAccessChain", variable, *indices, type=pointer)

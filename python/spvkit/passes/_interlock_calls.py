@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from spvkit import _native
 from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Function, Instruction, Module
+from spvkit.ir._interlocks import Survey
 from spvkit.passes._base import counted
+from spvkit.passes._reaching import flood
 
 
 class Calls:
     """The calls of a module as it was before the pass."""
 
-    def __init__(self, module: Module, survey: _native.InterlockSurvey) -> None:
+    def __init__(self, module: Module, survey: Survey) -> None:
         self.entries: dict[Function, set[str]] = {}
         """The function of each entry point, with its execution models."""
         for entry in module.entry_points:
@@ -21,22 +22,11 @@ class Calls:
                 self.entries.setdefault(function, set()).add(entry.execution_model)
         self.callees = {function: function.callees for function in module.functions}
         self.callers = {function: function.callers for function in module.functions}
-        self.holders = frozenset(Function._all(module, survey["holders"]))
-        self.discarders = frozenset(Function._all(module, survey["discarders"]))
+        self.holders = survey.holders
+        self.discarders = survey.discarders
 
     def reached_from(self, roots: Iterable[Function | None]) -> set[Function]:
         return flood(filter(None, roots), self.callees.__getitem__)
-
-
-def flood(
-    roots: Iterable[Function], following: Callable[[Function], Iterable[Function]]
-) -> set[Function]:
-    stack, seen = list(roots), set()
-    while stack:
-        if (function := stack.pop()) not in seen:
-            seen.add(function)
-            stack.extend(following(function))
-    return seen
 
 
 def function_named(module: Module, id: int) -> Function | None:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._interlock_calls import Calls, flood, function_named
+from spvkit.passes._interlock_calls import Calls, function_named
+from spvkit.passes._reaching import flood
 
 _EXTENSION = "SPV_EXT_fragment_shader_interlock"
 _SCOPES = ("Pixel", "Sample", "ShadingRate")

@@ -1,11 +1,11 @@
-"""Makes the notes of `_host` about an instruction."""
+"""Makes refusals, and the notes of `_host`, about an instruction."""
 
 from __future__ import annotations
 
 from typing import Any, TypeVar
 
-from spvkit.errors import Diagnostic
-from spvkit.ir import Instruction
+from spvkit.errors import Diagnostic, RefusalError
+from spvkit.ir import Function, Instruction, Type
 from spvkit.passes._host import Difference
 
 _N = TypeVar("_N", bound=Diagnostic)
@@ -18,6 +18,12 @@ def note(
     about = subject.diagnostic("", message, hint)
     place = {"function": about.function, "instruction": about.instruction, "source": about.source}
     return kind(message=about.message, hint=hint, **{**place, **fields})
+
+
+def refusal(
+    subject: Instruction | Type | Function, code: str, message: str, hint: str | None = None
+) -> RefusalError:
+    return RefusalError(subject.diagnostic(code, message, hint))
 
 
 def difference(

@@ -3,12 +3,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from spvkit import _native
 from spvkit.errors import Diagnostic, RefusalError
-from spvkit.ir import Function, Instruction, Module
+from spvkit.ir import Function, Module
+from spvkit.ir._interlocks import Placed, Survey, place_interlocks, survey_interlocks
 from spvkit.passes import _interlock_modes
 from spvkit.passes._base import Pass, counted
-from spvkit.passes._interlock_calls import Calls, end_before_discards, flood
+from spvkit.passes._interlock_calls import Calls, end_before_discards
+from spvkit.passes._reaching import flood
 
 
 @dataclass(frozen=True)
@@ -16,36 +17,31 @@ class PlaceInterlocks(Pass):
     """Make each interlocked fragment shader run exactly one begin and then one end."""
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        survey = _native.survey_interlocks(module._handle)
+        survey = survey_interlocks(module)
         if survey is None:
             return []
-        notes = [] if survey["is_sound"] else list(_repair(module, survey))
+        notes = [] if survey.is_sound else list(_repair(module, survey))
         return [*notes, *_interlock_modes.declare_requirements(module)]
 
 
-def _repair(module: Module, survey: _native.InterlockSurvey) -> Iterator[Diagnostic]:
+def _repair(module: Module, survey: Survey) -> Iterator[Diagnostic]:
     calls = Calls(module, survey)
     yield from _interlock_modes.repair(module, calls)
     interlocked = _interlock_modes.by_function(module)
-    faults = {Function(module, slot): Diagnostic(**fault) for slot, fault in survey["faults"]}
     cleared = _functions_to_clear(
-        calls, [f for f in calls.entries if f not in interlocked or f in faults]
+        calls, [f for f in calls.entries if f not in interlocked or f in survey.faults]
     )
     entries = [entry for entry in calls.entries if entry in interlocked and entry in cleared]
     for entry in entries:
-        _require_placeable(entry, calls, faults.get(entry))
+        _require_placeable(entry, calls, survey.faults.get(entry))
 
-    slots = [entry._slot for entry in entries]
-    holders = sorted(function._slot for function in cleared & calls.holders)
-    results = _native.place_interlocks(module._handle, slots, holders)
+    results = place_interlocks(module, entries, cleared & calls.holders)
     for entry, result in zip(entries, results, strict=True):
         yield entry.diagnostic("interlocks-placed", _summary(result))
     for entry in calls.entries:
         if entry in calls.holders and entry not in interlocked:
             yield entry.diagnostic("interlocks-removed", "removed the interlocks of another stage")
-    inside = [
-        Instruction(module, slot) for result in results for slot in result["discarding_calls"]
-    ]
+    inside = [call for result in results for call in result.discarding_calls]
     yield from end_before_discards(inside, calls)
 
 
@@ -67,7 +63,7 @@ def _require_placeable(entry: Function, calls: Calls, fault: Diagnostic | None) 
         raise RefusalError(entry.diagnostic("interlock-recursion", message))
 
 
-def _summary(result: _native.Placed) -> str:
-    text = f"placed {counted(result['begins'], 'begin')} and {counted(result['ends'], 'end')}"
-    count = result["split_edges"]
+def _summary(result: Placed) -> str:
+    text = f"placed {counted(result.begins, 'begin')} and {counted(result.ends, 'end')}"
+    count = result.split_edges
     return f"{text}; split {counted(count, 'edge')}" if count else text

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
+from spvkit.passes._notes import refusal
 
-STEPS = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
+CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
+OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
+"""The chains whose first index steps from one array element to another."""
+STEPS = (*CHAINS, "OpCopyObject")
 """The instructions that make one pointer from another."""
+COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
 
 
 def unexpected(instruction: Instruction, why: str) -> RefusalError:
-    return RefusalError(instruction.diagnostic("unsupported-instruction", why))
+    return refusal(instruction, "unsupported-instruction", why)
 
 
 def type_of(value: Instruction) -> Type:
@@ -25,6 +30,12 @@ def pointee_of(pointer: Instruction) -> Type:
     if (type := type_of(pointer)).kind != "Pointer" or (pointee := type.element) is None:
         raise unexpected(pointer, "it is not a pointer with a type to point at")
     return pointee
+
+
+def part_type(type: Type, path: Iterable[int]) -> Type:
+    for index in path:
+        type = type.part(index)
+    return type
 
 
 def scalar_of(type: Type) -> Type:

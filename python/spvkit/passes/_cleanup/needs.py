@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from spvkit.ir import Instruction, Module, Type
+from spvkit.passes._values import COMPARISONS
 
 _ATOMICS = tuple(
     f"OpAtomic{name}"
@@ -101,7 +102,7 @@ def _has_variable_pointers(module: Module) -> bool:
             is_shared = pointer.storage_class in ("StorageBuffer", "Workgroup")
             if user.opcode == "OpFunctionParameter" and is_shared:
                 return True
-    return bool(module.find("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff"))
+    return bool(module.find(*COMPARISONS))
 
 
 def _has_wide_atomics(module: Module) -> bool:

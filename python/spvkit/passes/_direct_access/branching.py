@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spvkit.ir import Block, Instruction, Type
-from spvkit.passes._direct_access.places import refusal
+from spvkit.passes._notes import refusal
 
 _NARROW = {("Int", 8): "Int8", ("Int", 16): "Int16", ("Float", 16): "Float16"}
 _CARRIED = ("Void", "Bool", "Int", "Float", "Vector", "Matrix", "Array", "Struct", "Pointer")

@@ -5,7 +5,6 @@ from __future__ import annotations
 from spvkit.ir import Instruction, Type
 from spvkit.passes._direct_access.context import (
     COOPERATIVE_KINDS,
-    OFFSET_CHAINS,
     Context,
     part_of,
     places_of,
@@ -21,10 +20,10 @@ from spvkit.passes._direct_access.places import (
     Root,
     is_global,
     joined,
-    refusal,
     roots_in,
-    type_of,
 )
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import OFFSET_CHAINS, type_of
 
 _ARRAYS = ("Array", "RuntimeArray")
 _INDEXED = (*_ARRAYS, "Vector", "Matrix", *COOPERATIVE_KINDS)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from spvkit.ir import Instruction
 from spvkit.passes._direct_access.coordinates import Coordinates, Writer
-from spvkit.passes._direct_access.places import NULL, Index, Place, joined, type_of
+from spvkit.passes._direct_access.places import NULL, Index, Place, joined
+from spvkit.passes._values import type_of
 
 
 def compare(

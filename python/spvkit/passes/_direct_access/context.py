@@ -5,20 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spvkit.ir import Function, Instruction, Module, PointerSites, Type
-from spvkit.passes._direct_access.places import (
-    NULL,
-    Index,
-    Path,
-    Places,
-    Plan,
-    Root,
-    refusal,
-    type_of,
-)
+from spvkit.passes._direct_access.places import NULL, Index, Path, Places, Plan, Root
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import COMPARISONS, type_of
 
-CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
-OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
-COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
 DECLARATIONS = ("OpVariable", "OpFunctionParameter")
 HANDLE_MAKERS = ("OpSampledImage", "OpImage")
 COOPERATIVE_KINDS = ("CooperativeMatrixKHR", "CooperativeMatrixNV", "CooperativeVectorNV")

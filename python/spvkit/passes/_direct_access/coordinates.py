@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from spvkit.ir import Instruction, Type
 from spvkit.passes._direct_access.context import Context
-from spvkit.passes._direct_access.places import Index, Place, Places, type_of
+from spvkit.passes._direct_access.places import Index, Place, Places
+from spvkit.passes._values import type_of
 
 
 class Coordinates(NamedTuple):

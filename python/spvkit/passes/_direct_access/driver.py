@@ -12,10 +12,11 @@ from spvkit.passes._base import counted
 from spvkit.passes._direct_access.context import Context
 from spvkit.passes._direct_access.coordinates import carrier_types
 from spvkit.passes._direct_access.frames import initial_record
-from spvkit.passes._direct_access.places import Plan, Signature, refusal
+from spvkit.passes._direct_access.places import Plan, Signature
 from spvkit.passes._direct_access.rewriting import Rewriter
 from spvkit.passes._direct_access.signatures import suffix_of
 from spvkit.passes._direct_access.tracing import Tracer
+from spvkit.passes._notes import refusal
 from spvkit.passes._variants import Variant, Variants, callee_of
 
 _BUDGET_HINT = "raise the option max-variants of direct-variable-access"

@@ -25,9 +25,9 @@ from spvkit.passes._direct_access.places import (
     Signature,
     is_global,
     is_whole,
-    refusal,
     roots_in,
 )
+from spvkit.passes._notes import refusal
 from spvkit.passes._variants import Variant
 
 _MOST_PARAMETERS = 255

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Function, Instruction, Type
 
 Root: TypeAlias = Instruction | int
@@ -130,13 +129,3 @@ def merge(target: Places, source: Places) -> bool:
         target[place] = indices if known is None else tuple(map(joined, known, indices))
         has_changed |= target[place] != known
     return has_changed
-
-
-def refusal(at: Instruction, code: str, message: str, hint: str | None = None) -> RefusalError:
-    return RefusalError(at.diagnostic(code, message, hint))
-
-
-def type_of(value: Instruction) -> Type:
-    if (type := value.type) is None:
-        raise refusal(value, "untraceable-pointer", f"%{value.id} is used as a value, and is none")
-    return type

@@ -14,11 +14,8 @@ from spvkit.passes._direct_access import uses
 from spvkit.passes._direct_access.chains import Chain
 from spvkit.passes._direct_access.comparing import compare
 from spvkit.passes._direct_access.context import (
-    CHAINS,
-    COMPARISONS,
     DECLARATIONS,
     HANDLE_MAKERS,
-    OFFSET_CHAINS,
     Context,
     places_of,
     root_type,
@@ -37,11 +34,11 @@ from spvkit.passes._direct_access.places import (
     Signature,
     all_moved,
     is_null,
-    refusal,
     roots_in,
-    type_of,
 )
 from spvkit.passes._direct_access.tracing import loads_resource
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import CHAINS, COMPARISONS, OFFSET_CHAINS, type_of
 from spvkit.passes._variants import Variant
 
 _ESCAPES = ("OpCompositeConstruct", "OpCompositeInsert", "OpBitcast", "OpConvertPtrToU")

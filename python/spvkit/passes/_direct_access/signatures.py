@@ -16,10 +16,10 @@ from spvkit.passes._direct_access.places import (
     is_global,
     is_whole,
     paths_in,
-    refusal,
     roots_in,
-    type_of,
 )
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import type_of
 from spvkit.passes._variants import callee_of
 
 # A whole global variable of these classes is a legal argument.

@@ -8,15 +8,7 @@ from typing import TypeAlias
 
 from spvkit.ir import Function, Instruction
 from spvkit.passes._direct_access.chains import Chain, require_comparable
-from spvkit.passes._direct_access.context import (
-    CHAINS,
-    COMPARISONS,
-    HANDLE_MAKERS,
-    OFFSET_CHAINS,
-    Context,
-    initial_places,
-    places_of,
-)
+from spvkit.passes._direct_access.context import HANDLE_MAKERS, Context, initial_places, places_of
 from spvkit.passes._direct_access.places import (
     Call,
     Handle,
@@ -29,11 +21,11 @@ from spvkit.passes._direct_access.places import (
     is_global,
     is_whole,
     merge,
-    refusal,
     roots_in,
-    type_of,
 )
 from spvkit.passes._direct_access.signatures import signature_of
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import CHAINS, COMPARISONS, OFFSET_CHAINS, type_of
 from spvkit.passes._variants import callee_of
 
 Requests: TypeAlias = Generator[tuple[Function, Signature], Plan, None]

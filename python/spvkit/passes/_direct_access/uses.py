@@ -9,7 +9,9 @@ from spvkit.passes._direct_access import branching
 from spvkit.passes._direct_access.context import DECLARATIONS, Context
 from spvkit.passes._direct_access.coordinates import Coordinates, Writer
 from spvkit.passes._direct_access.frames import Frame
-from spvkit.passes._direct_access.places import Place, Places, is_null, refusal, type_of
+from spvkit.passes._direct_access.places import Place, Places, is_null
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import type_of
 
 
 class Operand(NamedTuple):

@@ -13,9 +13,8 @@ from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._handles._images import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
 from spvkit.passes._handles._writer import Writer
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import STEPS, pointee_of, type_of
+from spvkit.passes._values import CHAINS, STEPS, pointee_of, type_of
 
-_CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
 _POINTER_STEPS = frozenset(STEPS)
 _HANDLE_STEPS = _POINTER_STEPS | {"OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage"}
 IMAGE_USES = (*ACCESSES, *SPARSE_ACCESSES, *QUERIES)
@@ -142,7 +141,7 @@ def trace(value: Instruction, *, to_sampler: bool = False) -> Path:
     seen: set[Instruction] = set()
     while (opcode := value.opcode) in _HANDLE_STEPS and value not in seen:
         seen.add(value)
-        if opcode in _CHAINS:
+        if opcode in CHAINS:
             indices[:0] = value.operand_definitions[1:]
         elif opcode == "OpCompositeExtract":
             indices[:0] = [module.constant(module.int_type(), word) for word in value.words[4:]]

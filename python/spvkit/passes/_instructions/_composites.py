@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._base import Pass
 from spvkit.passes._instructions._code import Code, count_of, expand
-from spvkit.passes._values import type_of, unexpected
+from spvkit.passes._values import part_type, type_of, unexpected
 
 # What fits in one OpCompositeConstruct, and so a bound on the work for one instruction.
 MOST_PARTS = 65_532
@@ -74,12 +74,6 @@ def assemble(
 
 def too_many_parts(site: Instruction) -> Exception:
     return unexpected(site, f"it must be written part by part, and has over {MOST_PARTS:,} parts")
-
-
-def part_type(type: Type, path: tuple[int, ...]) -> Type:
-    for index in path:
-        type = type.part(index)
-    return type
 
 
 def _copy(code: Code, source: Instruction) -> Instruction:

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from spvkit import _hazards
-from spvkit.ir import Function, Instruction, Module
+from spvkit.ir import Function, Instruction, Module, _hazards
 from spvkit.passes._base import Pass
 from spvkit.passes._entry_code import store_initializer
 from spvkit.passes._instructions._code import Code

@@ -6,8 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache, partial, reduce
 
-from spvkit import _hazards
-from spvkit.ir import Block, Function, Instruction, Module
+from spvkit.ir import Block, Function, Instruction, Module, _hazards
 from spvkit.passes._base import Pass
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions._code import Code

@@ -3,23 +3,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from spvkit import _hazards
 from spvkit.errors import Diagnostic
-from spvkit.ir import Block, Form, Instruction, Module
+from spvkit.ir import Block, Form, Instruction, Module, _hazards
 from spvkit.passes._base import Pass
 from spvkit.passes._notes import difference
-from spvkit.passes._values import pointee_of, type_of, unexpected
+from spvkit.passes._values import STEPS, pointee_of, type_of, unexpected
 
 _POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
 _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
-_RECOMPUTABLE = {
-    "OpAccessChain",
-    "OpInBoundsAccessChain",
-    "OpCopyObject",
-    "OpLoad",
-    "OpImage",
-    "OpSampledImage",
-}
+_RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
 
 
 @dataclass(frozen=True)

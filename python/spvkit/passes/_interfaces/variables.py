@@ -12,6 +12,7 @@ from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
 from spvkit.passes._entry_code import Cursor, at_returns, at_start
 from spvkit.passes._host import inexpressible
+from spvkit.passes._reaching import flood
 from spvkit.passes._values import pointee_of, pointers_into
 
 STAGE_CLASSES = ("Input", "Output")
@@ -87,10 +88,5 @@ def _derived_pointers(variable: Instruction) -> list[Instruction]:
 
 def functions_reaching(variable: Instruction) -> set[Function]:
     """Return those that use it, themselves or through calls."""
-    waiting = [function for user in variable.users if (function := user.function)]
-    found = set()
-    while waiting:
-        if (function := waiting.pop()) not in found:
-            found.add(function)
-            waiting += function.callers
-    return found
+    direct = [function for user in variable.users if (function := user.function)]
+    return flood(direct, lambda function: function.callers)

@@ -8,12 +8,14 @@ from functools import partial
 
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._layout._bits import cast, from_cells, to_cells
-from spvkit.passes._layout._code import Code, MemoryOperands, refusal, type_of
+from spvkit.passes._layout._code import Code, MemoryOperands
 from spvkit.passes._layout._copies import Copy
 from spvkit.passes._layout._flat import Flat, Run, Units
 from spvkit.passes._layout._loops import Scratch, Side, converted, counted_loop
 from spvkit.passes._layout._measures import distance_to, parts_of
 from spvkit.passes._layout._shapes import Place, Shape, Transposed
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import type_of
 
 _MOST_ACCESSES = 100_000
 

@@ -6,7 +6,8 @@ All arithmetic is on 32-bit words, so that a narrow integer need only be a stora
 from __future__ import annotations
 
 from spvkit.ir import Instruction, Type
-from spvkit.passes._layout._code import Code, type_of
+from spvkit.passes._layout._code import Code
+from spvkit.passes._values import type_of
 
 _WORD = 32
 

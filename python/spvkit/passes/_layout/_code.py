@@ -6,28 +6,15 @@ from dataclasses import dataclass
 from math import gcd
 from typing import TypeAlias
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Function, Id, Instruction, Type
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import OFFSET_CHAINS, STEPS, type_of
 
 Index: TypeAlias = int | Instruction
 
-CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
-STEPPING_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
-DERIVING = (*CHAINS, *STEPPING_CHAINS, "OpCopyObject")
+DERIVING = (*STEPS, *OFFSET_CHAINS)
 
 _FLAGS_WITH_PARAMETER = ("Aligned", "MakePointer", "AliasScope", "NoAlias")
-
-
-def refusal(
-    subject: Instruction | Type | Function, code: str, message: str, hint: str | None = None
-) -> RefusalError:
-    return RefusalError(subject.diagnostic(code, message, hint))
-
-
-def type_of(value: Instruction) -> Type:
-    if (type := value.type) is None:
-        raise refusal(value, "unexpected-instruction", "this is used as a value, and is not one")
-    return type
 
 
 def pointee(pointer_type: Type) -> Type:

@@ -9,9 +9,10 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from spvkit.ir import Block, Instruction, Module
-from spvkit.passes._layout._code import CHAINS, MemoryOperands, as_index, pointee, type_of
+from spvkit.passes._layout._code import MemoryOperands, as_index
 from spvkit.passes._layout._shapes import Place, Same
 from spvkit.passes._layout._tracing import Tracer
+from spvkit.passes._values import CHAINS, pointee_of, type_of
 
 _PASSING_ON = ("OpCopyLogical", "OpCopyObject")
 _HARMLESS = (
@@ -58,7 +59,7 @@ def find_copies(module: Module, tracer: Tracer) -> list[Copy]:
 
 
 def untraced_place(pointer: Instruction) -> Place:
-    shape = Same(pointee(type_of(pointer)).layout)
+    shape = Same(pointee_of(pointer).layout)
     base, indices, is_non_uniform = _unchained(pointer)
     return Place(base, shape, tuple(map(as_index, indices)), is_non_uniform=is_non_uniform)
 

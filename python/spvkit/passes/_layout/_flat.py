@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from spvkit.ir import Layout, Type
-from spvkit.passes._layout._code import Code, Index, refusal
+from spvkit.passes._layout._code import Code, Index
 from spvkit.passes._layout._measures import (
     UNIFORM_ALIGNMENT,
     WORD_SIZE,
@@ -19,6 +19,7 @@ from spvkit.passes._layout._measures import (
     within,
 )
 from spvkit.passes._layout._shapes import Place, Same, Shape
+from spvkit.passes._notes import refusal
 
 
 class Flat(Shape):

@@ -6,10 +6,11 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from spvkit.ir import Function, Instruction, Module, Type
-from spvkit.passes._layout._code import Code, Index, MemoryOperands, type_of
+from spvkit.passes._layout._code import Code, Index, MemoryOperands
 from spvkit.passes._layout._measures import distance_to
 from spvkit.passes._layout._memory import closure, innermost, type_parts
 from spvkit.passes._layout._shapes import Place
+from spvkit.passes._values import type_of
 
 _LAST_VERSION_WITH_LAID_OUT_LOCALS = (1, 4)
 

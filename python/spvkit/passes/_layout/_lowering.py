@@ -5,8 +5,10 @@ from __future__ import annotations
 from itertools import product
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._layout._code import Code, MemoryOperands, refusal, type_of
+from spvkit.passes._layout._code import Code, MemoryOperands
 from spvkit.passes._layout._tracing import Tracer
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import type_of
 
 _CONVERSIONS = ("OpFConvert", "OpSConvert", "OpUConvert")
 _STORING_FUNCTIONS = {"Modf": "ModfStruct", "Frexp": "FrexpStruct"}

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from spvkit.ir import Module, Type
-from spvkit.passes._layout._code import DERIVING, pointee, refusal
+from spvkit.passes._layout._code import DERIVING, pointee
 from spvkit.passes._layout._measures import parts_of
 from spvkit.passes._layout._planning import Planner
 from spvkit.passes._layout._shapes import Elements, Shape
+from spvkit.passes._notes import refusal
+from spvkit.passes._reaching import flood
 
 _ARRAYS = ("Array", "RuntimeArray")
 _LOCAL_CLASSES = ("Function", "Private", "Workgroup")
@@ -28,13 +30,7 @@ def type_parts(type: Type) -> tuple[Type, ...]:
 
 def closure(types: Iterable[Type]) -> set[Type]:
     """Return the types and their arrays' elements and structs' members, at any depth."""
-    found = set(types)
-    waiting = list(found)
-    while waiting:
-        new = set(type_parts(waiting.pop())) - found
-        found |= new
-        waiting += new
-    return found
+    return flood(types, type_parts)
 
 
 def innermost(type: Type) -> Type:

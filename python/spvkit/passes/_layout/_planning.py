@@ -7,7 +7,6 @@ from collections.abc import Callable, Hashable
 from itertools import pairwise
 
 from spvkit.ir import Layout, Type
-from spvkit.passes._layout._code import refusal
 from spvkit.passes._layout._flat import Units, scalar_distances
 from spvkit.passes._layout._measures import (
     ANY_ALIGNMENT,
@@ -20,6 +19,7 @@ from spvkit.passes._layout._measures import (
 )
 from spvkit.passes._layout._shapes import Elements, Same, Shape, Transposed
 from spvkit.passes._layout._structs import Field, Struct
+from spvkit.passes._notes import refusal
 
 # Shapes are walked by recursion, at up to five frames a level.
 _DEEPEST = 100

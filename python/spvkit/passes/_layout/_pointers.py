@@ -6,22 +6,15 @@ from dataclasses import replace
 
 from spvkit.ir import Id, Instruction, Module, Type
 from spvkit.passes._layout._access import Accesses, address
-from spvkit.passes._layout._code import (
-    CHAINS,
-    DERIVING,
-    STEPPING_CHAINS,
-    Code,
-    as_index,
-    pointee,
-    refusal,
-    type_of,
-)
+from spvkit.passes._layout._code import DERIVING, Code, as_index
 from spvkit.passes._layout._copies import Copy, find_copies, untraced_place
 from spvkit.passes._layout._flat import Flat
 from spvkit.passes._layout._measures import parts_of
 from spvkit.passes._layout._memory import Memory
 from spvkit.passes._layout._shapes import Elements, Place, Same, Shape
-from spvkit.passes._layout._tracing import COMPARISONS, JOINS, NOWHERE, Tracer, indices_of, joined
+from spvkit.passes._layout._tracing import JOINS, NOWHERE, Tracer, indices_of, joined
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import CHAINS, COMPARISONS, OFFSET_CHAINS, pointee_of, type_of
 
 _MOST_PARAMETERS = 255
 # After these, only the pointer's type says what it points to.
@@ -127,7 +120,7 @@ class PointerRewriter:
             raise refusal(derived, "unexpected-instruction", "this uses a pointer as an index")
         if "NonUniform" in derived.decorations:
             place = replace(place, is_non_uniform=True)
-        if derived.opcode in STEPPING_CHAINS:
+        if derived.opcode in OFFSET_CHAINS:
             # Nothing has moved, so the old stride still leads to the neighbour.
             start, element = self._real_pointer(base, derived), derived.operand_definition(1)
             moved = code.emit(derived.opcode, start, element, type=type_of(start))
@@ -255,7 +248,7 @@ class PointerRewriter:
     def _first_scalar(self, pointer: Instruction, user: Instruction) -> Instruction:
         """Return a pointer to the first scalar there, whose address is the same in any layout."""
         code = Code(user)
-        place = self._places.get(pointer) or Place(pointer, Same(pointee(type_of(pointer)).layout))
+        place = self._places.get(pointer) or Place(pointer, Same(pointee_of(pointer).layout))
         while parts_of(place.shape.layout):
             place = place.step(0, code)
         if isinstance(shape := place.shape, Flat):

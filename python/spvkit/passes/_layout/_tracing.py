@@ -7,31 +7,25 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._layout._code import (
-    DERIVING,
-    STEPPING_CHAINS,
-    as_index,
-    pointee,
-    refusal,
-    type_of,
-)
+from spvkit.passes._layout._code import DERIVING, as_index
 from spvkit.passes._layout._memory import Memory
 from spvkit.passes._layout._shapes import Same, Shape
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import COMPARISONS, OFFSET_CHAINS, pointee_of, type_of
 from spvkit.passes._variants import Variants, callee_of
 
 Signature: TypeAlias = tuple[Shape | None, ...]
 """The shape behind each argument, or `None` for its type's default."""
 
 JOINS = ("OpPhi", "OpSelect")
-COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
 NOWHERE = ("OpConstantNull", "OpUndef")
 _ESCAPES = {"OpStore": 1, "OpReturnValue": 0}
-_WATCHED = frozenset((*JOINS, *COMPARISONS, *STEPPING_CHAINS, *_ESCAPES))
+_WATCHED = frozenset((*JOINS, *COMPARISONS, *OFFSET_CHAINS, *_ESCAPES))
 
 
 def indices_of(derived: Instruction) -> tuple[Instruction, ...]:
     """Return the indices that lead into the pointee."""
-    return derived.operand_definitions[2 if derived.opcode in STEPPING_CHAINS else 1 :]
+    return derived.operand_definitions[2 if derived.opcode in OFFSET_CHAINS else 1 :]
 
 
 def joined(join: Instruction) -> list[int]:
@@ -83,7 +77,7 @@ class Tracer:
         """Return the logical pointers that go where no one type could say their layout."""
         stuck = [pointer for user in self._watched for pointer in self._stuck_at(user)]
         # Only an element of an array may be stepped from, and these will be members.
-        for chain in self._module.find(*STEPPING_CHAINS):
+        for chain in self._module.find(*OFFSET_CHAINS):
             if self._memory.steps_over_padded_elements(type_of(chain.operand_definition(0))):
                 stuck.append(chain)
         return [one for one in stuck if type_of(one).storage_class != "PhysicalStorageBuffer"]
@@ -126,7 +120,7 @@ class Tracer:
             # Its type's default is a changed shape, but it points into memory that stays.
             is_missed = start not in self.shapes and start.opcode in DERIVING
             if is_missed and start.type in self._memory.defaults:
-                self.shapes[start] = Same(pointee(type_of(start)).layout)
+                self.shapes[start] = Same(pointee_of(start).layout)
                 self._propagate(start.users, calls)
         for call in calls:
             self._specialize(call)

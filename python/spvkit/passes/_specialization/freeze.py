@@ -13,7 +13,7 @@ from spvkit.passes._host import Frozen
 from spvkit.passes._notes import note
 from spvkit.passes._specialization.folding import fold
 from spvkit.passes._specialization.values import DERIVED, SCALARS, by_spec_id, default_of
-from spvkit.passes._values import pointee_of, scalar_of, type_of
+from spvkit.passes._values import CHAINS, pointee_of, scalar_of, type_of
 
 _HIGHEST_ID = 65535
 # The operands that must be constants, by the start of the opcode. The first match counts.
@@ -107,7 +107,7 @@ def _constant_offset(access: Instruction) -> Instruction | None:
 
 def _indexed_by(constant: Instruction, user: Instruction) -> Iterator[tuple[int, Type]]:
     """Yield each place where an access chain has it as an index, with what it selects from."""
-    if user.opcode not in ("OpAccessChain", "OpInBoundsAccessChain"):
+    if user.opcode not in CHAINS:
         return
     base, *indices = user.operand_definitions
     type = pointee_of(base)
