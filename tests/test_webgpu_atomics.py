@@ -5,16 +5,13 @@ import pytest
 import spvkit
 from spvkit.passes._instructions import RetypeAtomics
 from spvkit.webgpu import Options
-from support import cases, oracles, webgpu
+from support import cases, webgpu
 from support.binaries import pack, unpack
+from support.oracles import glsl
 from support.promises import refusal, rewrite
 from support.webgpu_target import assert_same_everywhere, on_vulkan
 
 MINUS_FIVE = 2**32 - 5
-
-
-def glsl(source):
-    return oracles.glslang(f"#version 460\n{source}")
 
 
 def compute(body):

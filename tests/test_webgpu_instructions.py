@@ -8,8 +8,9 @@ import pytest
 import spvkit
 from spvkit.passes import _instructions as passes
 from spvkit.webgpu import Options
-from support import cases, oracles, webgpu
+from support import cases, webgpu
 from support.binaries import pack, unpack
+from support.oracles import glsl
 from support.promises import refusal, rewrite
 from support.webgpu_target import assert_same_everywhere, everywhere, legalized
 
@@ -19,10 +20,6 @@ BUFFER = "layout(binding = 0) buffer B { uint words[]; };"
 
 def compute(body, **parts):
     return spvkit.assemble(cases.shader(f"{body}\nOpReturn", **parts), env="vulkan1.1")
-
-
-def glsl(source, stage="comp", env="vulkan1.1"):
-    return oracles.glslang(f"#version 460\n{source}", stage=stage, env=env)
 
 
 def differences(module):

@@ -48,6 +48,11 @@ def glslang(source, *flags, stage="comp", env="vulkan1.1"):
         return spvkit.load(binary.name)
 
 
+def glsl(source, stage="comp", env="vulkan1.1"):
+    """Compile GLSL that has no `#version` line."""
+    return glslang(f"#version 460\n{source}", stage=stage, env=env)
+
+
 def complaint(module, env="vulkan1.1"):
     """What spirv-val says against a module, or the empty string."""
     outcome = run("spirv-val", "--target-env", env, "-", data=bytes(module))
