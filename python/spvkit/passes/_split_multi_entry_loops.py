@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from spvkit import _native
 from spvkit.errors import Diagnostic, RefusalError, _usage_error
 from spvkit.ir import Block, Function, Instruction, Module
+from spvkit.ir._shared_loops import SharedLoop, SharedLoops, clone_regions, mend, shared_loops
 from spvkit.passes._base import Pass, counted, option
 
 # A copy can make another loop shared, and a loop around a shared one waits for it.
@@ -34,46 +34,44 @@ class SplitMultiEntryLoops(Pass):
 
     def apply(self, module: Module) -> list[Diagnostic]:
         budget = min(self.max_blocks, _UNLIMITED)
-        found = _native.shared_loops(module._handle, None, budget)
-        refused = {
-            one["function"]: Diagnostic(**one["obstacle"]) for one in found if one["obstacle"]
-        }
+        found = shared_loops(module, budget)
+        if not found:
+            return []
+        refused = {one.function: one.obstacle for one in found if one.obstacle}
         while True:
-            chosen = [one for one in found if one["function"] not in refused]
+            chosen = [one for one in found if one.function not in refused]
             try:
                 notes = _split(module, chosen, budget) if chosen else []
             except RefusalError as error:
                 # The structurizer may yet manage a function whose copies cannot be made.
-                why, functions = error.diagnostics[0], [one["function"] for one in chosen]
-                named = [
-                    slot for slot in functions if Function(module, slot)._label == why.function
-                ]
+                why, functions = error.diagnostics[0], [one.function for one in chosen]
+                named = [function for function in functions if _label(function) == why.function]
                 refused |= dict.fromkeys(named or functions, why)
             else:
-                return notes + [_refusal_note(module, *item) for item in refused.items()]
+                return notes + [_refusal_note(*item) for item in refused.items()]
 
 
-def _split(module: Module, found: list[_native.SharedLoops], budget: int) -> list[Diagnostic]:
-    splitters = {one["function"]: _Splitter(module, one, budget) for one in found}
+def _split(module: Module, found: list[SharedLoops], budget: int) -> list[Diagnostic]:
+    splitters = {one.function: _Splitter(one, budget) for one in found}
     with module.transaction():
         for number in range(_MOST_ROUNDS + 1):
             changed = [
-                one["function"]
+                one.function
                 for one in found
-                if splitters[one["function"]].split(one["loops"], is_over=number == _MOST_ROUNDS)
+                if splitters[one.function].split(one.loops, is_over=number == _MOST_ROUNDS)
             ]
             if not changed:
                 break
-            found = _native.shared_loops(module._handle, changed, budget)
+            found = shared_loops(module, budget, changed)
         # Mending may remove dead blocks that the notes are about.
         notes = [note for splitter in splitters.values() for note in splitter.notes()]
-        if finished := [slot for slot, splitter in splitters.items() if splitter.needs_mending]:
-            _native.mend(module._handle, finished)
+        if finished := [one.function for one in splitters.values() if one.needs_mending]:
+            mend(module, finished)
     return notes
 
 
 class _Objection(NamedTuple):
-    subject: int
+    subject: Instruction
     reason: str
     hint: str
 
@@ -81,13 +79,13 @@ class _Objection(NamedTuple):
 class _Splitter:
     """Decides on the shared loops of one function."""
 
-    def __init__(self, module: Module, found: _native.SharedLoops, budget: int) -> None:
-        self.function, self.budget = Function(module, found["function"]), budget
-        self.done: list[tuple[int, str]] = []
-        self.declined: dict[int, _Objection] = {}
+    def __init__(self, found: SharedLoops, budget: int) -> None:
+        self.function, self.budget = found.function, budget
+        self.done: list[tuple[Block, str]] = []
+        self.declined: dict[Block, _Objection] = {}
         # Copies multiply along chains of loops and in tangles, so all of them together may cost
         # little more than twice what the input's own loops ask for.
-        plain = [loop for loop in found["loops"] if not loop["is_tangled"]]
+        plain = [loop for loop in found.loops if not loop.is_tangled]
         extents = [(loop, self._extent(loop)) for loop in plain]
         asked = sum(_cost(loop, blocks) for loop, blocks in extents if isinstance(blocks, list))
         self.allowance = 2 * asked + _SPARE * budget
@@ -98,57 +96,59 @@ class _Splitter:
         gave_up = any(why.reason == _MULTIPLYING for why in self.declined.values())
         return bool(self.done) and (gave_up or not self.declined)
 
-    def split(self, loops: list[_native.SharedLoop], is_over: bool) -> bool:
+    def split(self, loops: list[SharedLoop], is_over: bool) -> bool:
         """Copy as many of the loops as do not overlap, and return whether there were any."""
         regions, taken = [], set[int]()
         for loop in loops:
-            header, blocks = loop["header"], self._extent(loop)
+            header, blocks = loop.header, self._extent(loop)
             if isinstance(blocks, _Objection):
                 self.declined.setdefault(header, blocks)
             elif is_over or _cost(loop, blocks) > self.allowance:
-                self.declined[header] = _Objection(header, _MULTIPLYING, _BUDGET_HINT)
+                self.declined[header] = _Objection(header.instruction, _MULTIPLYING, _BUDGET_HINT)
             elif taken.isdisjoint(blocks):
                 taken.update(blocks)
                 self.allowance -= _cost(loop, blocks)
-                regions.append((blocks, loop["entries"]))
-                copies = "1 copy" if (count := len(loop["entries"])) == 1 else f"{count} copies"
+                regions.append((blocks, loop.entries))
+                copies = "1 copy" if (count := len(loop.entries)) == 1 else f"{count} copies"
                 self.done.append((header, f"{copies} of {counted(len(blocks), 'block')}"))
         if regions:
-            _native.clone_regions(self.function._handle, self.function._slot, regions)
+            clone_regions(self.function, regions)
             # What is still shared will be found again.
             self.declined.clear()
         return bool(regions)
 
-    def _extent(self, loop: _native.SharedLoop) -> list[int] | _Objection:
+    def _extent(self, loop: SharedLoop) -> list[int] | _Objection:
         """Return the most blocks that may be copied with a loop, or why none may."""
-        subject, hint = loop["header"], _BUDGET_HINT
+        subject, hint = loop.header.instruction, _BUDGET_HINT
         why = _Objection(subject, f"it has more than {counted(self.budget, 'block')} to copy", hint)
-        for extent in loop["extents"]:
-            if (operation := extent["convergent"]) is not None:
-                opcode = Instruction(self.function.module, operation).opcode
-                why = _Objection(operation, f"its {opcode} is convergent", _CONVERGENT_HINT)
-            elif _cost(loop, extent["blocks"]) > _COPIES_OF_ONE_LOOP * self.budget:
-                why = _Objection(subject, f"it has {len(loop['entries']) + 1} entries", hint)
+        for extent in loop.extents:
+            if (operation := extent.convergent) is not None:
+                why = _Objection(
+                    operation, f"its {operation.opcode} is convergent", _CONVERGENT_HINT
+                )
+            elif _cost(loop, extent.blocks) > _COPIES_OF_ONE_LOOP * self.budget:
+                why = _Objection(subject, f"it has {len(loop.entries) + 1} entries", hint)
             else:
-                return extent["blocks"]
+                return extent.blocks
         return why
 
     def notes(self) -> Iterator[Diagnostic]:
-        module = self.function.module
         for header, what in self.done:
-            block = Block(module, header)
-            yield block.diagnostic("split-loop", f"split the loop at %{block.id}: added {what}")
+            yield header.diagnostic("split-loop", f"split the loop at %{header.id}: added {what}")
         for header, (subject, reason, hint) in self.declined.items():
-            message = f"declined the loop at %{Block(module, header).id}: {reason}"
-            yield Instruction(module, subject).diagnostic("declined-loop", message, hint)
+            message = f"declined the loop at %{header.id}: {reason}"
+            yield subject.diagnostic("declined-loop", message, hint)
 
 
-def _cost(loop: _native.SharedLoop, blocks: list[int]) -> int:
-    return len(loop["entries"]) * len(blocks)
+def _cost(loop: SharedLoop, blocks: list[int]) -> int:
+    return len(loop.entries) * len(blocks)
 
 
-def _refusal_note(module: Module, function: int, why: Diagnostic) -> Diagnostic:
+def _refusal_note(function: Function, why: Diagnostic) -> Diagnostic:
     message = f"declined its shared loops: {why.message}"
-    return replace(
-        why, code="declined-loop", message=message, function=Function(module, function)._label
-    )
+    return replace(why, code="declined-loop", message=message, function=_label(function))
+
+
+def _label(function: Function) -> str | None:
+    """Return what a diagnostic calls a function."""
+    return function.diagnostic("", "").function
