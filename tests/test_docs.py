@@ -79,10 +79,11 @@ def test_console_examples(page):
 
 
 @pytest.mark.usefixtures("checkout")
-def test_the_readmes_first_command():
-    command = fenced(PAGES[0], "sh")[0].removeprefix("pip install . && ")
-    subprocess.run(command, shell=True, check=True)
-    assert len([*Path("out").rglob("*.spv")]) == len([*Path("examples").rglob("*.spvasm")])
+def test_the_readmes_commands():
+    for block in fenced(PAGES[0], "sh")[:2]:
+        subprocess.run(block.removeprefix("pip install . && "), shell=True, check=True)
+    count = len([*Path("examples").rglob("*.spvasm")])
+    assert len([*Path("web").rglob("*.wgsl")]) == len([*Path("out").rglob("*.spv")]) == count
 
 
 def test_the_docs_have_each_pass_as_it_describes_itself():
