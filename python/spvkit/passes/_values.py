@@ -17,7 +17,7 @@ COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
 
 
 def unexpected(instruction: Instruction, why: str) -> RefusalError:
-    return refusal(instruction, "unsupported-instruction", why)
+    return refusal(instruction, "unexpected-instruction", why)
 
 
 def type_of(value: Instruction) -> Type:
