@@ -219,4 +219,4 @@ def test_a_new_sampled_image_as_an_argument():
 
 
 def test_a_result_type_that_is_no_type():
-    assert_refused(build("%call = OpFunctionCall %n1 %bump %out"), "malformed")
+    assert_refused(build("%call = OpFunctionCall %n1 %bump %out"), "ill-typed")

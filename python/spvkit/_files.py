@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import BinaryIO, TextIO, TypeAlias
 
+from spvkit import _native
 from spvkit.errors import Diagnostic, Error, FileError, _MissingFileError
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
@@ -24,16 +25,25 @@ _ATTEMPTS = 4
 def read(path: StrPath) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read()
-    except OSError as error:
+            return _read_bounded(file)
+    except (OSError, ValueError) as error:
         raise file_error("read", path, error) from error
 
 
 def read_standard_input() -> bytes:
     try:
-        return _binary(sys.stdin).read()
+        return _read_bounded(_binary(sys.stdin))
     except OSError as error:
         raise file_error("read", "<stdin>", error) from error
+
+
+def _read_bounded(stream: BinaryIO) -> bytes:
+    """Read to the end, or to just past the limit on size, which the reader then refuses."""
+    size = 0
+    with suppress(OSError):
+        size = os.fstat(stream.fileno()).st_size
+    # A read takes address space for all that it asks for, so a file asks for no more than it has.
+    return stream.read(size if 0 < size <= _native.MAX_BYTES else _native.MAX_BYTES + 1)
 
 
 def write_standard_output(data: bytes) -> None:
@@ -66,7 +76,7 @@ def write(path: StrPath, data: bytes) -> None:
             # A device or a pipe must be written to, never replaced.
             with open(path, "wb") as file:
                 file.write(data)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise file_error("write", path, error) from error
 
 
@@ -147,7 +157,10 @@ def sweep(folder: str) -> None:
                     os.unlink(entry.path)
 
 
-def file_error(verb: str, path: StrPath, cause: OSError) -> FileError:
+def file_error(verb: str, path: StrPath, cause: OSError | ValueError) -> FileError:
+    """A `ValueError` is for a path that the system cannot spell, such as one with a NUL."""
+    if not isinstance(cause, OSError):
+        cause = OSError(errno.EINVAL, f"it is no valid path ({cause})")
     kind = _MissingFileError if isinstance(cause, FileNotFoundError) else FileError
     message = f"cannot {verb} it: {cause.strerror or cause}"
     error = kind(Diagnostic(code=f"cannot-{verb}", message=message, file=os.fspath(path)))

@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 from spvkit import _files, _native
-from spvkit.errors import _unknown_name, _usage_error
+from spvkit.errors import Diagnostic, ParseError, _unknown_name, _usage_error
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
@@ -35,7 +35,14 @@ def assemble(text: str, env: str | None = None) -> Module:
     The SPIR-V version is that of `env`; else that of a leading `; Version:` comment; else 1.3, or
     a later one if the text needs it.
     """
-    return Module(_native.assemble(text, None if env is None else environment_version(env)))
+    version = None if env is None else environment_version(env)
+    try:
+        return Module(_native.assemble(text, version))
+    except UnicodeEncodeError as error:
+        line, column = text.count("\n", 0, error.start), text.rfind("\n", 0, error.start)
+        place = f"line {line + 1}, column {error.start - column}"
+        message = f"{text[error.start]!a} is a lone surrogate, and no character"
+        raise ParseError(Diagnostic(code="syntax", message=message, place=place)) from None
 
 
 def environment_version(env: str) -> int:

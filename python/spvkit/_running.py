@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from spvkit.errors import Diagnostic, _usage_error
+from spvkit import _guards
+from spvkit.errors import Diagnostic, _printable, _usage_error
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
@@ -34,7 +35,7 @@ class PassReport:
             lines.append(
                 f"  {note.function}: {note.message}" if note.function else f"  {note.message}"
             )
-        return "\n".join(lines)
+        return "\n".join(map(_printable, lines))
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,26 +70,44 @@ def run_atomically(
 ) -> Report:
     """Apply the passes and then `verify`, which may raise to undo them."""
     with module.transaction():
-        report = Report(_apply_each(module, passes))
+        report = Report(_apply_each(module, passes, is_target=verify is not None))
         if verify:
             verify()
     return report
 
 
-def _apply_each(module: Module, passes: Iterable[Pass]) -> tuple[PassReport, ...]:
-    handle, reports = module._handle, []
+def _is_built_in(one: Pass) -> bool:
+    return _guards.is_ours(type(one).__module__)
+
+
+def _apply_each(module: Module, passes: Iterable[Pass], is_target: bool) -> tuple[PassReport, ...]:
+    handle, reports, is_admitted = module._handle, [], False
     revision = handle.revision()
     for one in passes:
         if _is_idle(one, module):
             reports.append(_without_notes(one.name, False))
             continue
-        notes = _notes_of(one, one.apply(module))
+        if not _is_built_in(one):
+            is_admitted = False
+        elif not (is_admitted or one._takes_any_module):
+            _guards.admit(module, is_target=is_target, only_repairs=one._only_repairs)
+            is_admitted = not one._only_repairs
+        notes = _apply(module, one)
         before, revision = revision, handle.revision()
         changed = revision != before
         reports.append(
             PassReport(one.name, changed, notes) if notes else _without_notes(one.name, changed)
         )
     return tuple(reports)
+
+
+def _apply(module: Module, one: Pass) -> tuple[Diagnostic, ...]:
+    try:
+        return _notes_of(one, one.apply(module))
+    except Exception as error:
+        if _is_built_in(one):
+            _guards.raise_if_stray(error, f"the pass {one.name}")
+        raise
 
 
 def _is_idle(one: Pass, module: Module) -> bool:

@@ -18,7 +18,7 @@ def to_wgsl(module: Module) -> str:
     and the host need not be told of any change. A specialization constant becomes an `override`
     with its `SpecId` as `@id`.
     """
-    with module._lock:
+    with module.transaction():
         if module._webgpu_revision != module._handle.revision():
             module = _read_rightly(module)
         return write(module)[0]

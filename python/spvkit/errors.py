@@ -117,7 +117,7 @@ class GpuUnavailableError(GpuError):
 
 
 class InternalError(Error):
-    """A bug in spvkit. The module is as it was before the call."""
+    """A bug in spvkit, or an invalid module that it took for valid. The module is as it was."""
 
 
 def _usage_error(message: str, hint: str | None = None) -> UsageError:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias, cast
 
-from spvkit import _files
+from spvkit import _files, _native
 from spvkit.batch._discovery import STANDARD_INPUT
 from spvkit.ir import Module
 
@@ -19,8 +19,6 @@ Inputs: TypeAlias = "Input | Iterable[Input] | Mapping[str, Content]"
 
 _CONTENT = (Module, bytes, bytearray, memoryview)
 _PATH = (str, os.PathLike)
-# Inputs are read by the parent, which must outlive a file that no memory would hold.
-_LARGEST_INPUT = 1 << 31
 _LONGEST_POLL_SECONDS = 2_000_000
 _READING = os.O_RDONLY | _files.BINARY | getattr(os, "O_NONBLOCK", 0)
 
@@ -76,7 +74,7 @@ def read(path: str, timeout: float | None = None) -> bytes:
             return data if len(data) == status.st_size else data + _read_stream(descriptor, timeout)
         finally:
             os.close(descriptor)
-    except OSError as error:
+    except (OSError, ValueError) as error:
         raise _files.file_error("read", path, error) from error
     except MemoryError as error:
         raise _files.file_error("read", path, OSError(errno.ENOMEM, "out of memory")) from error
@@ -100,5 +98,6 @@ def _read_stream(descriptor: int, timeout: float | None) -> bytes:
 
 
 def _require_small(size: int) -> None:
-    if size >= _LARGEST_INPUT:
-        raise OSError(errno.EFBIG, "it is 2 GiB or more")
+    """Inputs are read by the parent, which must outlive a file that no memory would hold."""
+    if size > _native.MAX_BYTES:
+        raise OSError(errno.EFBIG, f"it is larger than {_native.MAX_BYTES >> 20} MiB")

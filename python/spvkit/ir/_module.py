@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from _thread import RLock
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 
 import spvkit
 from spvkit import _files, _native
@@ -22,26 +21,22 @@ FORMS = ("spv", "spvasm", "wgsl")
 class Module:
     """A SPIR-V module. Make one with `spvkit.load` or `spvkit.assemble`."""
 
-    __slots__ = ("__weakref__", "_handle", "_lock", "_webgpu_revision")
+    __slots__ = ("__weakref__", "_handle", "_webgpu_revision")
 
     def __init__(self, handle: _native.Module) -> None:
         self._handle = handle
-        # Held for a whole run of passes, so that two runs never interleave.
-        self._lock = RLock()
         # The revision that the webgpu target last left, and that naga so reads rightly.
         self._webgpu_revision: int | None = None
 
     def to_bytes(self) -> bytes:
         """Return the binary, little-endian and without padding."""
-        with self._lock:
-            return self._handle.to_bytes()
+        return self._handle.to_bytes()
 
     def disassemble(
         self, raw_ids: bool = False, *, header: bool = True, indent: bool = True
     ) -> str:
         """Return assembly as `spirv-dis` prints it. With raw ids it assembles to the same words."""
-        with self._lock:
-            return self._handle.disassemble(raw_ids, header, indent)
+        return self._handle.disassemble(raw_ids, header, indent)
 
     def save(self, path: _files.StrPath) -> None:
         """Write the binary in one step; or text, if the path ends in `.spvasm` or `.wgsl`."""
@@ -53,12 +48,14 @@ class Module:
         return self.disassemble().encode() if form == "spvasm" else self.to_bytes()
 
     def copy(self) -> Module:
-        with self._lock:
-            return Module(self._handle.copy())
+        return Module(self._handle.copy())
 
     def transaction(self) -> AbstractContextManager[None]:
-        """Undo the edits made in a `with` block if it raises. The first edit copies the module."""
-        return _Transaction(self)
+        """Undo the edits made in a `with` block if it raises. The first edit copies the module.
+
+        Other threads that edit, write, copy or check the module wait until the block ends.
+        """
+        return _native.Transaction(self._handle)
 
     @property
     def version(self) -> tuple[int, int]:
@@ -186,34 +183,6 @@ class Module:
         count = len(self._handle.functions())
         parts = [f"SPIR-V {major}.{minor}", *entries[:4], *["..."] * (len(entries) > 4)]
         return f"<Module {', '.join(parts)}, {count} function{'s' * (count != 1)}>"
-
-
-class _Transaction:
-    """A class, since a generator would cost as much as a pass over a small module."""
-
-    __slots__ = ("_checkpoint", "_module")
-
-    def __init__(self, module: Module) -> None:
-        self._module = module
-
-    def __enter__(self) -> None:
-        module = self._module
-        try:
-            module._lock.acquire()
-            self._checkpoint = module._handle.checkpoint()
-        except BaseException:
-            # Ctrl-C may have come before the lock was won.
-            with suppress(RuntimeError):
-                module._lock.release()
-            raise
-
-    def __exit__(self, raised: object, _error: object, _traceback: object) -> None:
-        try:
-            if raised:
-                self._module._handle.roll_back(self._checkpoint)
-        finally:
-            del self._checkpoint
-            self._module._lock.release()
 
 
 def form_for(path: _files.StrPath) -> str:

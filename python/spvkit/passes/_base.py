@@ -21,6 +21,8 @@ class Pass(ABC):
     name: ClassVar[str]
     _trigger: ClassVar[_native.Trigger | None] = None
     """`run` passes over a module that has none of what this names."""
+    _takes_any_module: ClassVar[bool] = False
+    """Whether this built-in pass makes all its own checks, so a module need not be admitted."""
 
     def __init_subclass__(cls) -> None:
         # A subclass may look for more than its base does.
@@ -28,6 +30,11 @@ class Pass(ABC):
         if "name" not in vars(cls):
             words = "".join(f"-{char}" if char.isupper() else char for char in cls.__name__)
             cls.name = words.lower().strip("-_")
+
+    @property
+    def _only_repairs(self) -> bool:
+        """Whether this built-in pass has nothing to do on a module that passes `check`."""
+        return False
 
     @abstractmethod
     def apply(self, module: Module) -> Iterable[Diagnostic] | None:

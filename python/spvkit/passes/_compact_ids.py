@@ -12,6 +12,8 @@ from spvkit.passes._base import Pass
 class CompactIds(Pass):
     """Renumber ids from 1, in order of first appearance."""
 
+    _takes_any_module = True
+
     def apply(self, module: Module) -> list[Diagnostic]:
         before = module.bound
         _native.compact_ids(module._handle)

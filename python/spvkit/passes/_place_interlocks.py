@@ -16,6 +16,8 @@ from spvkit.passes._reaching import flood
 class PlaceInterlocks(Pass):
     """Make each interlocked fragment shader run exactly one begin and then one end."""
 
+    _takes_any_module = True
+
     def apply(self, module: Module) -> list[Diagnostic]:
         survey = survey_interlocks(module)
         if survey is None:

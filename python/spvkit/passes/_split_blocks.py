@@ -13,6 +13,8 @@ from spvkit.passes._base import Pass, counted, option
 class SplitBlocks(Pass):
     """Put each chosen instruction in a block of its own."""
 
+    _takes_any_module = True
+
     opcodes: tuple[str, ...] = option((), "choose every instruction with one of these opcodes")
     instructions: Collection[Instruction] = option(
         frozenset(), "choose these instructions", spelled=False

@@ -13,6 +13,8 @@ from spvkit.passes._base import Pass, counted
 class SplitCriticalEdges(Pass):
     """Put a block on every critical edge that can take one, and report the others."""
 
+    _takes_any_module = True
+
     def apply(self, module: Module) -> list[Diagnostic]:
         results = _native.split_critical_edges(module._handle)
         return [note for result in results for note in _notes(module, result)]

@@ -26,6 +26,8 @@ _CONVERGENT_HINT = "the structurize pass repairs it without a copy"
 class SplitMultiEntryLoops(Pass):
     """Give each entry of a shared loop its own copy, so that the loop needs no selector."""
 
+    _takes_any_module = True
+
     max_blocks: int = option(96, "the most blocks in one copy")
 
     def __post_init__(self) -> None:

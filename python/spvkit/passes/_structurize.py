@@ -12,6 +12,8 @@ from spvkit.passes._base import Pass, counted, option
 class Structurize(Pass):
     """Give every function valid structured control flow, without duplicating a block."""
 
+    _takes_any_module = True
+
     kernels: bool = option(False, "structure Kernel modules too, which SPIR-V does not require")
 
     def apply(self, module: Module) -> list[Diagnostic]:

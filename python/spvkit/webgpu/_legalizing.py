@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from spvkit import _checking, _native, _wgsl
+from spvkit import _checking, _guards, _native, _wgsl
 from spvkit._running import PassReport, Report, run_atomically
 from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Module
@@ -93,19 +93,30 @@ def legalize_stages(
     stages: Sequence[tuple[Module, Options]], validator: str | None = None
 ) -> list[Report]:
     with ExitStack() as transactions:
-        for module, _ in stages:
+        # All threads take their modules in one order, so that no two wait for each other.
+        for module in sorted((module for module, _ in stages), key=id):
             transactions.enter_context(module.transaction())
-        rewritten = [Rewritten(module, options) for module, options in stages]
-        if len(rewritten) == 1 and not rewritten[0].may_need_moves():
-            return [rewritten[0].finish({}, None, validator)]
-        if len(rewritten) > 1:
-            wanted = interpolation_wanted(module for module, _ in stages)
-            for one in rewritten:
-                one.interpolate(wanted)
-        parts = [one.stage() for one in rewritten]
-        places = _bindings.plan(parts)
-        pairs = zip(rewritten, parts, strict=True)
-        return [one.finish(places, part.claims, validator) for one, part in pairs]
+        try:
+            return _legalize_together(stages, validator)
+        except Exception as error:
+            _guards.raise_if_stray(error, "the target webgpu")
+            raise
+
+
+def _legalize_together(
+    stages: Sequence[tuple[Module, Options]], validator: str | None
+) -> list[Report]:
+    rewritten = [Rewritten(module, options) for module, options in stages]
+    if len(rewritten) == 1 and not rewritten[0].may_need_moves():
+        return [rewritten[0].finish({}, None, validator)]
+    if len(rewritten) > 1:
+        wanted = interpolation_wanted(module for module, _ in stages)
+        for one in rewritten:
+            one.interpolate(wanted)
+    parts = [one.stage() for one in rewritten]
+    places = _bindings.plan(parts)
+    pairs = zip(rewritten, parts, strict=True)
+    return [one.finish(places, part.claims, validator) for one, part in pairs]
 
 
 def legalize_pipeline(

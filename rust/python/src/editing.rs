@@ -64,7 +64,7 @@ impl State {
 /// Adds a global instruction; unless `is_new`, only if there is not one like it.
 #[pyfunction]
 pub fn add_global(py: Python<'_>, module: &Module, draft: Draft, is_new: bool) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (op, words) = state.encode(draft)?;
         let is_shared = !is_new || op.is_unique_type();
         match is_shared.then(|| state.indexes.globals.find(&state.module, op, &words)).flatten() {
@@ -77,7 +77,7 @@ pub fn add_global(py: Python<'_>, module: &Module, draft: Draft, is_new: bool) -
 /// The types or constants like this one, whatever their decorations.
 #[pyfunction]
 pub fn declarations(py: Python<'_>, module: &Module, draft: Draft) -> PyResult<Vec<u32>> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (op, words) = state.encode(draft)?;
         Ok(state.indexes.globals.all(&state.module, op, &words).into_iter().map(number).collect())
     })
@@ -91,7 +91,7 @@ pub fn insert(
     is_after: bool,
     draft: Draft,
 ) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (anchor, (op, words)) = (state.get(anchor)?.slot(), state.encode(draft)?);
         let side = if is_after { Side::After } else { Side::Before };
         state.make(|editor| editor.insert(anchor, side, op, &words))
@@ -100,7 +100,7 @@ pub fn insert(
 
 #[pyfunction]
 pub fn replace(py: Python<'_>, module: &Module, slot: u32, draft: Draft) -> PyResult<()> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (slot, (op, words)) = (state.get(slot)?.slot(), state.encode(draft)?);
         state.single_edit(|editor| editor.replace(slot, op, &words))
     })
@@ -114,7 +114,7 @@ pub fn replace_uses(
     new: u32,
     users: Option<Vec<u32>>,
 ) -> PyResult<()> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (old, new) = (state.id(old)?, state.id(new)?);
         let users = users.map(|users| state.slots(users)).transpose()?;
         state.single_edit(|editor| editor.replace_uses(old, new, users.as_deref()))
@@ -123,7 +123,7 @@ pub fn replace_uses(
 
 #[pyfunction]
 pub fn erase(py: Python<'_>, module: &Module, slots: Vec<u32>) -> PyResult<()> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let slots = state.slots(slots)?;
         state.single_edit(|editor| editor.erase_all(&slots))
     })
@@ -132,7 +132,7 @@ pub fn erase(py: Python<'_>, module: &Module, slots: Vec<u32>) -> PyResult<()> {
 /// What is gone already is passed over.
 #[pyfunction]
 pub fn prune(py: Python<'_>, module: &Module, slots: Vec<u32>) -> PyResult<()> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let slots: Vec<Slot> = slots.into_iter().filter_map(Slot::from_index).collect();
         state.single_edit(|editor| editor.prune(&slots))
     })
@@ -146,7 +146,7 @@ pub fn copy_annotations(
     target: u32,
     value_only: bool,
 ) -> PyResult<()> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (from, to) = (state.id(source)?, state.id(target)?);
         state.single_edit(|Editor { module, annotations, .. }| {
             let copy = if value_only {
@@ -166,7 +166,7 @@ pub fn add_function(
     result: u32,
     parameters: Vec<u32>,
 ) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let result = state.id(result)?;
         let ids =
             parameters.into_iter().map(|slot| state.id(slot)).collect::<Result<Vec<_>, _>>()?;
@@ -177,7 +177,7 @@ pub fn add_function(
 /// `after` is a block, or the function at whose end the new block goes.
 #[pyfunction]
 pub fn add_block(py: Python<'_>, module: &Module, after: u32) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let after = state.get(after)?.slot();
         state.make(|editor| editor.add_block(after))
     })
@@ -191,7 +191,7 @@ pub fn add_parameter(
     type_slot: u32,
     before: Option<u32>,
 ) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (function, type_id) = (state.get(function)?.slot(), state.id(type_slot)?);
         let before = before.map(|slot| state.get(slot).map(|found| found.slot())).transpose()?;
         state.make(|editor| editor.add_parameter(function, type_id, before))

@@ -37,14 +37,18 @@ pub fn general_hint(code: &str) -> Option<&'static str> {
 }
 
 /// An exception that has not been made yet, since that needs the interpreter.
-pub struct Failure {
-    class: &'static str,
-    diagnostic: Box<Described>,
+pub enum Failure {
+    Own {
+        class: &'static str,
+        diagnostic: Box<Described>,
+    },
+    /// What a signal handler raised.
+    Interrupted(Box<PyErr>),
 }
 
 impl Failure {
     pub fn new(class: &'static str, diagnostic: Described) -> Failure {
-        Failure { class, diagnostic: Box::new(diagnostic) }
+        Failure::Own { class, diagnostic: Box::new(diagnostic) }
     }
 
     pub fn plain(class: &'static str, code: &'static str, message: impl Into<String>) -> Failure {
@@ -57,22 +61,28 @@ impl Failure {
 
     /// An error in reading `file`, with the lines around it if that is text.
     pub fn reading(error: ReadError, file: &[u8]) -> Failure {
-        let place = error.place;
+        let shown = match error.place {
+            Place::Text { line, column } if !matches!(error.code, "empty" | "not-spirv") => {
+                Some(excerpt::around_token(&Lines::new(file), line, column))
+            }
+            _ => None,
+        };
         let mut failure = Failure::from(error);
-        if let Place::Text { line, column } = place
-            && !matches!(failure.diagnostic.code, "empty" | "not-spirv")
-        {
-            failure.diagnostic.excerpt =
-                Some(excerpt::around_token(&Lines::new(file), line, column));
+        if let Failure::Own { diagnostic, .. } = &mut failure {
+            diagnostic.excerpt = shown;
         }
         failure
     }
 
     fn raise(self, py: Python<'_>) -> PyResult<PyErr> {
+        let (class, diagnostic) = match self {
+            Failure::Own { class, diagnostic } => (class, diagnostic),
+            Failure::Interrupted(error) => return Ok(*error),
+        };
         let errors = py.import("spvkit.errors")?;
-        let fields = self.diagnostic.into_pyobject(py)?;
+        let fields = diagnostic.into_pyobject(py)?;
         let diagnostic = errors.getattr("Diagnostic")?.call((), Some(&fields))?;
-        Ok(PyErr::from_value(errors.getattr(self.class)?.call1((diagnostic,))?))
+        Ok(PyErr::from_value(errors.getattr(class)?.call1((diagnostic,))?))
     }
 }
 
@@ -109,6 +119,10 @@ pub fn guarded<T: Send>(
     let caught = || catch_unwind(AssertUnwindSafe(work));
     let outcome = if is_large { py.detach(caught) } else { caught() };
     outcome.unwrap_or_else(|panic| {
+        let panic = match panic.downcast::<PyErr>() {
+            Ok(error) => return Err(Failure::Interrupted(error)),
+            Err(panic) => panic,
+        };
         let text = panic.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| panic.downcast_ref::<&str>().copied()).unwrap_or("a panic");
         Err(Failure::plain("InternalError", "internal", format!("a bug in spvkit: {text}")))

@@ -15,10 +15,13 @@ mod pointers;
 mod regions;
 mod rewrites;
 mod seeing;
+mod signals;
 mod state;
 mod surgery;
 mod surveys;
+mod transaction;
 mod triggers;
+mod turns;
 mod wgsl;
 
 use pyo3::prelude::*;
@@ -53,8 +56,7 @@ mod _native {
     use crate::interlocks::{place_interlocks, survey_interlocks};
     #[pymodule_export]
     use crate::module::{
-        Checkpoint, Module, assemble, environment_version, environments, is_spirv, load,
-        read_binary,
+        Module, assemble, environment_version, environments, is_spirv, load, read_binary,
     };
     #[pymodule_export]
     use crate::pointers::pointer_sites;
@@ -78,12 +80,14 @@ mod _native {
     use crate::{
         forms::forms,
         hazards::{distant_operands, folded_operands, misread_branches, non_finite_constants},
-        rewrites::restructure,
+        rewrites::{admit, restructure},
+        transaction::Transaction,
     };
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
+        module.add("MAX_BYTES", spvkit_core::limits::MAX_BYTES)?;
         // Nothing imports `*` from here, and the stubs would have to repeat every name.
         module.delattr("__all__")
     }

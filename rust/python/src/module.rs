@@ -1,6 +1,6 @@
 //! The module handle, and the ways in and out of it.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, TryLockError};
 
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
@@ -12,7 +12,9 @@ use spvkit_core::{binary, source};
 
 use crate::errors::{Failure, guarded};
 use crate::origin::{Origin, Text};
+use crate::signals::{interruptible, is_handling};
 use crate::state::{State, number};
+use crate::turns::Turns;
 
 /// From about here, work on a whole module takes a millisecond.
 const LARGE_BYTES: usize = 400_000;
@@ -21,15 +23,12 @@ const LARGE_INSTRUCTIONS: usize = 10_000;
 #[pyclass(frozen, module = "spvkit._native")]
 pub struct Module {
     state: Mutex<State>,
+    pub turns: Arc<Turns>,
 }
-
-/// A module as it was, to roll back to.
-#[pyclass(frozen, module = "spvkit._native")]
-pub struct Checkpoint(Arc<ir::Module>);
 
 impl Module {
     fn new(module: impl Into<Arc<ir::Module>>, origin: Option<Arc<Origin>>) -> Module {
-        Module { state: Mutex::new(State::new(module.into(), origin)) }
+        Module { state: Mutex::new(State::new(module.into(), origin)), turns: Arc::default() }
     }
 
     fn read_from(module: ir::Module, text: Option<Text>) -> Module {
@@ -37,7 +36,7 @@ impl Module {
         Module::new(module, Some(origin))
     }
 
-    /// Runs work that is quick whatever the module's size.
+    /// Runs a short read. It does not wait for another thread's transaction.
     pub fn query<T: Send>(
         &self,
         py: Python<'_>,
@@ -46,13 +45,28 @@ impl Module {
         self.locked(py, false, work)
     }
 
-    /// Runs work that grows with the module, which is settled first.
+    /// Runs a short edit, in this thread's turn.
+    pub fn edit<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
+    ) -> PyResult<T> {
+        let _turn = self.turns.take(py)?;
+        self.locked(py, false, |state| state.within_limit(work))
+    }
+
+    /// Runs work that grows with the module, which is settled first, in this thread's turn.
+    /// A signal may stop it halfway, so work that edits belongs in a transaction.
     pub fn bulk<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        self.locked(py, true, |state| state.settle().and_then(|()| work(state)))
+        let _turn = self.turns.take(py)?;
+        self.locked(py, true, |state| {
+            state.settle()?;
+            interruptible(|| state.within_limit(work))
+        })
     }
 
     fn locked<T: Send>(
@@ -61,6 +75,10 @@ impl Module {
         is_bulk: bool,
         work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
+        if is_handling() && matches!(self.state.try_lock(), Err(TryLockError::WouldBlock)) {
+            let message = "a signal handler cannot use a module that is being worked on";
+            return Err(Failure::plain("UsageError", "deadlock", message).into());
+        }
         let outcome = {
             let mut guard = self.state.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner);
             let state = &mut *guard;
@@ -70,7 +88,7 @@ impl Module {
     }
 
     pub fn snapshot(&self, py: Python<'_>) -> PyResult<Arc<ir::Module>> {
-        self.query(py, |state| state.settle().map(|()| Arc::clone(&state.module)))
+        self.edit(py, |state| state.settle().map(|()| Arc::clone(&state.module)))
     }
 }
 
@@ -83,12 +101,12 @@ impl Module {
     }
 
     fn revision(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(self.snapshot(py)?.revision())
+        self.edit(py, |state| state.settle().map(|()| state.module.revision()))
     }
 
     /// Does the upkeep that edits have put off.
     fn settle(&self, py: Python<'_>) -> PyResult<()> {
-        self.query(py, State::settle)
+        self.edit(py, State::settle)
     }
 
     fn functions(&self, py: Python<'_>) -> PyResult<Vec<u32>> {
@@ -118,17 +136,6 @@ impl Module {
         let origin = self.query(py, |state| Ok(state.origin.clone()))?;
         Ok(Module::new(self.snapshot(py)?, origin))
     }
-
-    fn checkpoint(&self, py: Python<'_>) -> PyResult<Checkpoint> {
-        self.snapshot(py).map(Checkpoint)
-    }
-
-    fn roll_back(&self, py: Python<'_>, checkpoint: &Checkpoint) -> PyResult<()> {
-        self.locked(py, true, |state| {
-            state.roll_back(&checkpoint.0);
-            Ok(())
-        })
-    }
 }
 
 /// Both versions are minor ones. The second is for assembly that states none.
@@ -147,7 +154,7 @@ pub fn load(
 ) -> PyResult<Module> {
     let options = options(version, default_version);
     let read = || source::load(&data, options).map_err(|error| Failure::reading(error, &data));
-    let module = guarded(py, data.len() > LARGE_BYTES, read)?;
+    let module = guarded(py, data.len() > LARGE_BYTES, || interruptible(read))?;
     let text = (!binary::has_magic_number(&data)).then(|| Box::new(data) as Text);
     Ok(Module::read_from(module, text))
 }
@@ -162,7 +169,7 @@ pub fn read_binary(py: Python<'_>, data: &[u8]) -> PyResult<Module> {
 pub fn assemble(py: Python<'_>, text: PyBackedStr, version: Option<u8>) -> PyResult<Module> {
     let blame = |error| Failure::reading(error, text.as_bytes());
     let read = || text::assemble(&text, options(version, None)).map_err(blame);
-    let module = guarded(py, text.len() > LARGE_BYTES, read)?;
+    let module = guarded(py, text.len() > LARGE_BYTES, || interruptible(read))?;
     Ok(Module::read_from(module, Some(Box::new(text))))
 }
 

@@ -132,7 +132,7 @@ pub fn clone_regions(
     regions: Vec<(Vec<u32>, Entries)>,
 ) -> PyResult<()> {
     // The GIL is kept: a module may have thousands of small functions to do.
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let (function, regions) =
             (state.get(function)?.slot(), regions.into_iter().map(region).collect());
         state.rewrite(|editor| rewrite::clone_regions(editor, function, regions)).map(drop)

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use spvkit_core::check::check_with;
-use spvkit_core::rewrite;
+use spvkit_core::check::{admit_declarations, check_with};
+use spvkit_core::{limits, rewrite};
 
 use crate::errors::Described;
 use crate::module::Module;
@@ -14,6 +14,23 @@ use crate::state::number;
 pub fn check(py: Python<'_>, module: &Module) -> PyResult<Vec<Described>> {
     module.bulk(py, |state| {
         Ok(state.problems().iter().map(|problem| state.describe(problem)).collect())
+    })
+}
+
+/// The fault that bars the module from passes. If there is none, its growth is limited from here
+/// to the end of the transaction. A pass that `only_repairs` will not look into the functions of a
+/// module that passes `check`, so neither does this.
+#[pyfunction]
+pub fn admit(py: Python<'_>, module: &Module, only_repairs: bool) -> PyResult<Option<Described>> {
+    module.bulk(py, |state| {
+        let problems = state.problems();
+        if only_repairs && problems.is_empty() {
+            return Ok(admit_declarations(&state.module).err().map(|fault| state.describe(&fault)));
+        }
+        let fault = spvkit_core::check::admit(&state.module, &problems).err();
+        let growth = limits::allowed_growth(state.module.instructions().count());
+        state.slot_limit = state.module.slot_count() + growth;
+        Ok(fault.map(|fault| state.describe(&fault)))
     })
 }
 
@@ -70,7 +87,7 @@ pub fn pairs(copies: rewrite::Copies) -> Vec<(u32, u32)> {
 
 #[pyfunction]
 pub fn clone_function(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<(u32, u32)>> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let function = state.get(function)?.slot();
         state.rewrite(|editor| rewrite::clone_function(editor, function)).map(pairs)
     })
@@ -78,7 +95,7 @@ pub fn clone_function(py: Python<'_>, module: &Module, function: u32) -> PyResul
 
 #[pyfunction]
 pub fn promote_variables(py: Python<'_>, module: &Module, function: u32) -> PyResult<usize> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let function = state.get(function)?.slot();
         state.rewrite(|editor| rewrite::ssa::promote(editor, function))
     })

@@ -20,6 +20,8 @@ pub struct State {
     pub origin: Option<Arc<Origin>>,
     pub analyses: AnalysisCache,
     pub indexes: Indexes,
+    /// The most slots that the present run of passes may lead to.
+    pub slot_limit: usize,
     /// Whether single edits have left upkeep for [`Self::settle`].
     is_unsettled: bool,
     names: Option<(u64, Arc<Names>)>,
@@ -34,6 +36,7 @@ impl State {
             analyses: AnalysisCache::default(),
             names: None,
             indexes: Indexes::default(),
+            slot_limit: usize::MAX,
             is_unsettled: false,
             problems: None,
         }
@@ -41,6 +44,20 @@ impl State {
 
     pub fn edit(&mut self) -> &mut Module {
         Arc::make_mut(&mut self.module)
+    }
+
+    /// Does some work, and refuses if the module has then grown too much.
+    pub fn within_limit<T>(
+        &mut self,
+        work: impl FnOnce(&mut State) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let outcome = work(self)?;
+        if self.module.slot_count() > self.slot_limit {
+            let message = "the result would be out of all proportion to the input, which is past \
+                           spvkit's limit on growth";
+            return Err(Failure::plain("RefusalError", "limit", message));
+        }
+        Ok(outcome)
     }
 
     /// Applies a rewrite, and describes its refusal.

@@ -16,7 +16,7 @@ use crate::state::{State, number};
 
 #[pyfunction]
 pub fn split_block(py: Python<'_>, module: &Module, block: u32, before: u32) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let ((analyses, node), before) = (state.block(block)?, state.get(before)?.slot());
         state.rewrite(|editor| split::split_block(editor, &analyses, node, before)).map(number)
     })
@@ -25,7 +25,7 @@ pub fn split_block(py: Python<'_>, module: &Module, block: u32, before: u32) -> 
 /// The edge must exist.
 #[pyfunction]
 pub fn split_edge(py: Python<'_>, module: &Module, source: u32, target: u32) -> PyResult<u32> {
-    module.query(py, |state| {
+    module.edit(py, |state| {
         let ((analyses, source), (_, target)) = (state.block(source)?, state.block(target)?);
         let rules = edge_rules(state, &analyses)?;
         let labels =

@@ -3,6 +3,7 @@
 //! naga reads some valid SPIR-V as something else. That is for the passes to repair beforehand:
 //! this crate answers only for the step from what naga has read to WGSL.
 
+mod appetite;
 mod blame;
 mod compile;
 mod exchange;
@@ -15,6 +16,8 @@ mod reflect;
 mod sampling;
 mod statements;
 mod write;
+
+use std::sync::Arc;
 
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
@@ -32,8 +35,8 @@ pub struct Verdict {
 }
 
 /// The resources of a module that is sound but for its bindings. It must pass `check`.
-pub fn reflect(module: &Module) -> Result<Vec<Resource>, Diagnostic> {
-    guard::isolated(module, || {
+pub fn reflect(module: &Arc<Module>) -> Result<Vec<Resource>, Diagnostic> {
+    guard::isolated(module, move |module| {
         let (shader, info) = read::read_unbound(module)?;
         Ok(reflect::resources(&shader, &info))
     })
@@ -41,8 +44,8 @@ pub fn reflect(module: &Module) -> Result<Vec<Resource>, Diagnostic> {
 
 /// Refuses what wgpu would not compile from SPIR-V, or with `wgsl_only` from WGSL either.
 /// The module must pass `check`.
-pub fn validate(module: &Module, wgsl_only: bool) -> Result<Verdict, Diagnostic> {
-    guard::isolated(module, || {
+pub fn validate(module: &Arc<Module>, wgsl_only: bool) -> Result<Verdict, Diagnostic> {
+    guard::isolated(module, move |module| {
         let (shader, info) = read::read(module)?;
         match exchange::refuse_used_results(module) {
             Ok(()) => compile::compile(module, &shader, &info)?,
@@ -58,8 +61,8 @@ pub fn validate(module: &Module, wgsl_only: bool) -> Result<Verdict, Diagnostic>
 }
 
 /// Writes WGSL that naga has read back and compiled. The module must pass `check`.
-pub fn to_wgsl(module: &Module) -> Result<Wgsl, Diagnostic> {
-    guard::isolated(module, || {
+pub fn to_wgsl(module: &Arc<Module>) -> Result<Wgsl, Diagnostic> {
+    guard::isolated(module, move |module| {
         let (shader, info) = read::read(module)?;
         write::write(module, shader, &info)
     })

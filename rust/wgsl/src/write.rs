@@ -7,7 +7,7 @@ use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
 use crate::blame::{causes, refusal};
-use crate::{compile, exchange, features, layout, statements};
+use crate::{appetite, compile, exchange, features, layout, statements};
 
 const SHOWN_CHARACTERS: usize = 200;
 /// Vulkan allows them, but a browser rejects any that it cannot prove to be in uniform flow.
@@ -24,6 +24,7 @@ pub fn write(
     mut shader: naga::Module,
     info: &ModuleInfo,
 ) -> Result<Wgsl, Diagnostic> {
+    appetite::check_spelling(module)?;
     for (_, function) in shader.functions.iter_mut() {
         statements::shorten_expressions(function);
     }

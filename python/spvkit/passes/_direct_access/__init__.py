@@ -33,6 +33,10 @@ class DirectVariableAccess(Pass):
         None, "the most variants to make; none means 1,000, and 4 for each function"
     )
 
+    @property
+    def _only_repairs(self) -> bool:
+        return self.only_illegal
+
     def apply(self, module: Module) -> list[Diagnostic]:
         classes = () if self.only_illegal else self._storage_classes()
         sites = module.pointer_sites(classes)

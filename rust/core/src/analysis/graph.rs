@@ -45,6 +45,7 @@ impl Graph {
         let mut last_source = vec![usize::MAX; node_count];
         let mut targets = Vec::new();
         for node in 0..node_count {
+            crate::interrupt::step(node);
             starts.push(items.len());
             list(node, &mut targets);
             let is_new = |&target: &Node| std::mem::replace(&mut last_source[target], node) != node;

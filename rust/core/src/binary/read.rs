@@ -4,11 +4,21 @@ use spirv::MAGIC_NUMBER;
 
 use crate::grammar::Op;
 use crate::ir::{HEADER_WORDS, Instruction, Loader, Module, Version};
+use crate::limits::MAX_BYTES;
 use crate::{Place, ReadError};
 
 /// Whether the bytes start like a binary module, in either byte order.
 pub fn has_magic_number(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
+}
+
+/// Refuses a file, in any form, that is past the limit.
+pub fn require_size(bytes: usize) -> Result<(), ReadError> {
+    if bytes <= MAX_BYTES {
+        return Ok(());
+    }
+    let message = format!("it is larger than {} MiB, spvkit's limit", MAX_BYTES >> 20);
+    Err(ReadError::new("too-large", Place::Byte(MAX_BYTES), message))
 }
 
 /// Reads a module in either byte order, ignoring zero padding at its end.
@@ -65,9 +75,7 @@ fn check_header(words: &[u32]) -> Result<(), ReadError> {
     if words.len() < HEADER_WORDS {
         return Err(truncated(words.len(), "it ends inside the header".to_owned()));
     }
-    if u32::try_from(words.len()).is_err() {
-        return Err(ReadError::new("too-large", Place::Byte(0), "it is larger than 16 GiB"));
-    }
+    require_size(size_of_val(words))?;
     let version = Version(words[1]);
     if !(Version::new(1, 0)..Version::new(1, 7)).contains(&version) {
         let message = format!("the header states SPIR-V {version}, and spvkit reads 1.0 to 1.6");

@@ -70,6 +70,7 @@ impl<'m> IdChecker<'m> {
     fn check_result(&mut self, instruction: Instruction<'_>, problems: &mut Vec<Diagnostic>) {
         let slot = instruction.slot();
         self.passed[slot.index()] = true;
+        crate::interrupt::step(slot.index());
         let Some(id) = instruction.result() else { return };
         let bound = self.module.header().bound;
         if id.0 == 0 || id.0 >= bound {
@@ -106,7 +107,8 @@ impl<'m> IdChecker<'m> {
         if self.passed[definition.slot().index()] {
             return;
         }
-        let may_look_ahead = user.result().is_none()
+        let is_local = definition.parent().is_some();
+        let may_look_ahead = (user.result().is_none() && (!is_local || user.op().is_annotation()))
             || user.is_debug_info()
             || definition.op() == Op::Function
             || (definition.pointer_storage_class().is_some()

@@ -1,6 +1,7 @@
 //! The rules that passes rely on and repair: ids, phis and structured control flow, as
 //! `spirv-val` judges them, in time nearly linear in the module's size.
 
+mod admission;
 mod blocks;
 mod function;
 mod ids;
@@ -8,6 +9,7 @@ mod interlocks;
 mod phis;
 mod pointers;
 mod reconvergence;
+mod recursion;
 mod structure;
 mod switches;
 mod variable_pointers;
@@ -17,6 +19,7 @@ use spirv::Capability;
 use crate::Diagnostic;
 use crate::analysis::{Block, FunctionAnalyses, Interlocks, Node};
 use crate::ir::{Id, Instruction, Module, Slot};
+pub use admission::{admit, admit_declarations};
 pub use function::{is_structured, shape_problem};
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
 pub use pointers::{argument_obstacle, is_pointer_fault};
@@ -48,6 +51,9 @@ pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
     pointers::check(module, &mut problems);
     if let Some(interlocks) = Interlocks::new(module) {
         problems.extend(interlock_problems(module, &interlocks));
+    }
+    if !problems.iter().any(|problem| problem.code == "interlock-recursion") {
+        problems.extend(recursion::problem(module));
     }
     problems
 }

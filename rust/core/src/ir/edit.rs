@@ -8,14 +8,8 @@ use super::journal::Journal;
 use super::module::Entry;
 use super::{Change, Id, Instruction, Module, Slot};
 use crate::grammar::Op;
-
-/// The highest id bound that every consumer must accept.
-pub const MAX_BOUND: u32 = 0x3F_FFFF;
-/// The longest instruction that a word count can describe.
-pub const MAX_WORDS: usize = 0xFFFF;
-
-/// The deepest nesting of constructs that every consumer must accept.
-pub const MAX_NESTING: usize = 1023;
+use crate::interrupt;
+use crate::limits::{MAX_BOUND, MAX_BYTES, MAX_WORDS};
 
 /// An edit that would pass one of SPIR-V's limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -24,7 +18,7 @@ pub enum LimitError {
     Ids,
     #[error("the result would need an {0} of more than {MAX_WORDS} words, SPIR-V's limit")]
     Words(Op),
-    #[error("the result would be larger than 16 GiB")]
+    #[error("the result would be larger than {} MiB, spvkit's limit", MAX_BYTES >> 20)]
     Size,
 }
 
@@ -97,6 +91,8 @@ impl Module {
         let parent = anchor.map(|anchor| self.get(anchor)).and_then(|anchor| match anchor.op() {
             Op::FunctionEnd => None,
             _ if matches!(self.get(slot).op(), Op::Label | Op::FunctionEnd) => anchor.function(),
+            // A label that strays outside every function starts no block.
+            Op::Label if anchor.parent().is_none() => None,
             Op::Function | Op::Label => Some(anchor.slot()),
             _ => anchor.parent(),
         });
@@ -212,7 +208,10 @@ impl Module {
         if count > MAX_WORDS {
             return Err(LimitError::Words(op));
         }
-        let offset = u32::try_from(self.words.len()).map_err(|_| LimitError::Size)?;
+        if 4 * (self.words.len() + count) > MAX_BYTES {
+            return Err(LimitError::Size);
+        }
+        let offset = self.words.len() as u32;
         self.contiguous = false;
         self.words.push((count as u32) << 16 | u32::from(op.0));
         self.words.extend_from_slice(operands);
@@ -248,6 +247,7 @@ impl Module {
         if let Some(function) = slot.and_then(|slot| self.get(slot).function()) {
             self.function_revisions.insert(function, self.clock);
         }
+        interrupt::step(self.clock as usize);
     }
 }
 

@@ -18,7 +18,7 @@ mod summary;
 mod types;
 
 pub use annotations::Annotations;
-pub use edit::{LimitError, MAX_BOUND, MAX_NESTING, MAX_WORDS};
+pub use edit::LimitError;
 pub use globals::Globals;
 pub use id::{Id, IdMap};
 pub use instruction::{Instruction, decode_string, encode_string};
@@ -29,3 +29,5 @@ pub use module::{HEADER_WORDS, Header, Module, Slot, Version};
 pub use operands::{Malformed, Operand};
 pub use summary::Summary;
 pub use types::NumberType;
+
+pub use crate::limits::{MAX_BOUND, MAX_NESTING, MAX_WORDS};

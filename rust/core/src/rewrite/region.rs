@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::split::require_graph;
 use super::ssa::{self, Versions};
 use super::wiring::{self, Junctions, add_jump, end_of_previous, phi_slots, retarget_block};
 use super::{Copies, Editor, clone_instructions, require_understood};
@@ -47,8 +48,9 @@ fn take_in_merges(
     editor: &mut Editor<'_>,
     function: Slot,
     regions: &mut [Region],
-) -> Result<(), LimitError> {
+) -> Result<(), Diagnostic> {
     let analyses = FunctionAnalyses::new(editor.module, function);
+    require_graph(editor.module, &analyses)?;
     let (cfg, dominators) = (&analyses.cfg, &analyses.constructs(editor.module).dominators);
     let mut taken: FxHashSet<Id> =
         regions.iter().flat_map(|region| &region.blocks).copied().collect();
@@ -78,7 +80,7 @@ fn take_in_merges(
             }
         }
     }
-    junctions.finish(editor, function)
+    Ok(junctions.finish(editor, function)?)
 }
 
 /// In file order, each once.

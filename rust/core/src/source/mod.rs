@@ -20,6 +20,7 @@ pub use map::{Lines, SourceMap};
 /// Reads a binary, assembly, or a list of numbers such as a C array. The module must be whole.
 /// `options` applies to assembly only.
 pub fn load(bytes: &[u8], options: AssembleOptions) -> Result<Module, ReadError> {
+    binary::require_size(bytes.len())?;
     if binary::has_magic_number(bytes) {
         return load_binary(bytes);
     }

@@ -129,7 +129,8 @@ fn read_numbers<'t>(
     let mut list = NumberList { bytes: Vec::new(), offsets: Vec::new(), end: 0 };
     let mut shortest = usize::MAX;
     let (mut after_comma, mut is_prefixed) = (false, None);
-    for token in tokens {
+    for (count, token) in tokens.enumerate() {
+        crate::interrupt::step(count);
         if closing.is_some_and(|closing| token.text == closing) {
             return Ok(list);
         }

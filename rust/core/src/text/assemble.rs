@@ -26,6 +26,7 @@ impl Default for AssembleOptions {
 
 /// Assembles a module or a fragment of one, as `spirv-as --preserve-numeric-ids` does.
 pub fn assemble(text: &str, options: AssembleOptions) -> Result<Module, ReadError> {
+    binary::require_size(text.len())?;
     let text = text.trim_start_matches('\u{feff}').as_bytes();
     build(text, options).map_err(|error| locate(text, error))
 }

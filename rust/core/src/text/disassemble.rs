@@ -50,6 +50,7 @@ pub(super) fn disassemble_with(
         header::write(&mut printer.out, module.header());
     }
     for instruction in module.instructions() {
+        crate::interrupt::step(instruction.slot().index());
         printer.instruction(instruction, options.indent);
         if instruction.op().info().is_none() {
             printer.text("  ; note: ID bound may be incorrect after reassembly");
@@ -217,7 +218,7 @@ impl<'n> Printer<'n> {
         let start = self.out.len();
         self.out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
         let (content, padding) = self.out[start..].split_at(memchr::memchr(0, &self.out[start..])?);
-        if padding.iter().any(|&byte| byte != 0) || str::from_utf8(content).is_err() {
+        if padding.iter().any(|&byte| byte != 0) || !is_plain_text(content) {
             return None;
         }
         let plain = memchr::memchr2(b'"', b'\\', content).unwrap_or(content.len());
@@ -232,4 +233,18 @@ impl<'n> Printer<'n> {
         self.out.push(b'"');
         Some(())
     }
+}
+
+/// Whether it is UTF-8 that cannot drive a terminal. Assembly has no escapes for anything else.
+fn is_plain_text(content: &[u8]) -> bool {
+    let Ok(text) = str::from_utf8(content) else { return false };
+    // Without an early exit, this common case is vectorized.
+    if content.iter().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t')) {
+        return true;
+    }
+    text.char_indices().all(|(index, character)| match character {
+        '\t' | '\n' | '\x0c' => true,
+        '\r' => text[index..].starts_with("\r\n"),
+        _ => !character.is_control(),
+    })
 }

@@ -21,6 +21,7 @@ use super::{Editor, require_understood, ssa};
 use crate::Diagnostic;
 use crate::analysis::{CallGraph, Convergence, FunctionAnalyses};
 use crate::check::{is_control_flow, is_interlock, is_pointer_fault};
+use crate::grammar::Op;
 use crate::ir::{Module, Slot};
 use flow::Flow;
 use placement::Placement;
@@ -65,7 +66,9 @@ pub fn restructure(
     let mut results = Vec::new();
     for function in functions {
         let problems = by_function.remove(&function).unwrap_or_default();
-        if chosen.contains(&function)
+        let has_body =
+            || editor.module.function_instructions(function).any(|i| i.op() == Op::Label);
+        if (chosen.contains(&function) && has_body())
             || problems.iter().any(|problem| is_control_flow(problem) || hides_the_graph(problem))
         {
             results.push(repair(&mut editor, function, &problems, &convergence)?);

@@ -79,6 +79,7 @@ impl<'t> Encoder<'t> {
     fn instructions(&mut self) -> Result<(), Fault> {
         self.output.words.resize(HEADER_WORDS, 0);
         loop {
+            crate::interrupt::step(self.output.starts.len());
             let first = self.lexer.take();
             self.output.starts.push((self.output.words.len(), first.offset));
             match first.kind {

@@ -1,0 +1,59 @@
+//! `with` blocks on a module. They are native so that no signal comes between their steps.
+
+use std::sync::{Arc, Mutex};
+
+use pyo3::prelude::*;
+use spvkit_core::ir;
+
+use crate::module::Module;
+use crate::turns::{Turn, lock};
+
+/// Keeps other threads out of a module, and rolls it back if the block raises.
+#[pyclass(frozen, module = "spvkit._native")]
+pub struct Transaction {
+    module: Py<Module>,
+    /// One for each time that it has been entered and not yet left.
+    open: Mutex<Vec<Opened>>,
+}
+
+struct Opened {
+    checkpoint: Arc<ir::Module>,
+    slot_limit: usize,
+    _turn: Turn,
+}
+
+#[pymethods]
+impl Transaction {
+    #[new]
+    fn new(module: Py<Module>) -> Transaction {
+        Transaction { module, open: Mutex::default() }
+    }
+
+    fn __enter__(&self, py: Python<'_>) -> PyResult<()> {
+        let module = self.module.get();
+        let turn = module.turns.take(py)?;
+        let checkpoint = module.snapshot(py)?;
+        let slot_limit = module.query(py, |state| Ok(state.slot_limit))?;
+        lock(&self.open).push(Opened { checkpoint, slot_limit, _turn: turn });
+        Ok(())
+    }
+
+    #[pyo3(signature = (kind, _error, _traceback, /))]
+    fn __exit__(
+        &self,
+        py: Python<'_>,
+        kind: Option<Py<PyAny>>,
+        _error: Py<PyAny>,
+        _traceback: Py<PyAny>,
+    ) -> PyResult<()> {
+        let Some(opened) = lock(&self.open).pop() else { return Ok(()) };
+        let has_failed = kind.is_some();
+        self.module.get().query(py, |state| {
+            state.slot_limit = opened.slot_limit;
+            if has_failed {
+                state.roll_back(&opened.checkpoint);
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,99 @@
+"""Whatever is done to a module, the outcome is a result or a `spvkit.Error`."""
+
+from dataclasses import dataclass
+from random import Random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import spvkit
+from spvkit.passes import CompactIds, Pass, _compact_ids
+from support import cases, damage, promises
+
+
+@pytest.mark.parametrize("kind", damage.KINDS)
+@settings(max_examples=150)
+@given(seed=st.integers(0, 2**64), more=st.lists(st.sampled_from(damage.KINDS), max_size=1))
+def test_damage_gives_a_result_or_an_error(kind, seed, more):
+    random = Random(seed)
+    binary = damage.damaged(random.choice(damage.originals()), [kind, *more], random)
+    try:
+        spvkit.load(binary)
+    except spvkit.ParseError:
+        return
+    for operation in damage.operations().values():
+        damage.assert_no_bug(damage.attempt(operation, binary), binary)
+
+
+@pytest.mark.parametrize("name", damage.operations())
+def test_nothing_stumbles_over_an_undamaged_case_or_calls_it_ill_typed(name):
+    for binary in damage.originals():
+        if error := damage.attempt(damage.operations()[name], binary):
+            assert not isinstance(error, spvkit.InternalError), error
+            assert error.diagnostics[0].code != "ill-typed", error
+
+
+ILL_TYPED = {
+    "%x = OpLoad %uint %n": "%n is no pointer value",
+    "%x = OpLoad %bool %in": "it has the type %bool where %uint belongs",
+    "%x = OpIAdd %uint %n %uint": "%uint is not a value",
+    "%x = OpIAdd %n %n %n": "%n is no integer type",
+    "%x = OpAccessChain %word_pointer %buffer %n1 %n0": "an index names no member",
+    "%x = OpAccessChain %word_pointer %in %n0": "which has no parts",
+    "%x = OpCompositeExtract %uint %n 0": "which has no parts",
+    "%x = OpFunctionCall %void %n": "%n is not a function",
+    "%x = OpFunctionCall %void %helper %n": "does not have 1 parameter",
+}
+
+
+@pytest.mark.parametrize("line", ILL_TYPED)
+def test_common_damage_is_refused_at_its_instruction(line):
+    names = "".join(f'OpName %{name} "{name}"\n' for name in ("n", "x"))
+    text = cases.shader(f"{line}\nOpReturn", annotations=names, functions=cases.function("helper"))
+    module = spvkit.assemble(text)
+    fault = promises.refusal(module, "transpose-row-major")
+    assert (fault.code, fault.instruction[:5]) == ("ill-typed", "%x = ")
+    assert ILL_TYPED[line] in fault.message
+    with pytest.raises(spvkit.CheckError, match="ill-typed"):
+        spvkit.legalize(module, "webgpu")
+
+
+def test_an_extension_among_the_functions_is_refused():
+    module = spvkit.assemble(cases.shader('OpExtension "SPV_KHR_multiview"\nOpReturn'))
+    assert promises.refusal(module, "trim-capabilities").code == "misplaced"
+
+
+@dataclass(frozen=True)
+class Mistaken(Pass):
+    def apply(self, module):
+        module.functions[0].name = "renamed"
+        return {}["key"]
+
+
+def test_a_users_pass_keeps_its_own_exception():
+    with pytest.raises(KeyError):
+        spvkit.run(spvkit.assemble(cases.shader("OpReturn")), Mistaken())
+
+
+def test_a_stray_exception_of_a_built_in_pass_says_what_is_known(monkeypatch):
+    monkeypatch.setattr(_compact_ids, "_native", None)
+    with pytest.raises(spvkit.InternalError, match="compact-ids failed with Attr") as caught:
+        spvkit.run(spvkit.assemble(cases.shader("OpReturn")), CompactIds())
+    assert isinstance(caught.value.__cause__, AttributeError)
+
+
+@pytest.mark.parametrize("name", ["a\0b.spv", "\ud800.spv"])
+def test_a_path_that_the_system_cannot_spell_is_a_file_error(name, tmp_path):
+    with pytest.raises(spvkit.FileError, match="cannot read"):
+        spvkit.load(tmp_path / name)
+    module = spvkit.assemble(cases.shader("OpReturn"))
+    with pytest.raises(spvkit.FileError, match="cannot write"):
+        module.save(tmp_path / name)
+    [result] = spvkit.translate([tmp_path / name], tmp_path / "out", jobs=1)
+    assert result.diagnostics[0].code == "cannot-read"
+
+
+def test_a_lone_surrogate_in_assembly_is_a_parse_error():
+    with pytest.raises(spvkit.ParseError, match=r"line 2, column 12: '\\ud800'"):
+        spvkit.assemble('OpCapability Shader\nOpName %a "\ud800"')
