@@ -4,16 +4,26 @@ from dataclasses import dataclass
 from random import Random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import spvkit
+from spvkit import _running
 from spvkit.passes import CompactIds, Pass, _compact_ids
 from support import cases, damage, promises
 
+IS_IDLE = _running._is_idle
 
+
+@pytest.fixture
+def _unaudited(monkeypatch):
+    """The audit of triggers applies idle passes to modules that were never admitted."""
+    monkeypatch.setattr(_running, "_is_idle", IS_IDLE)
+
+
+@pytest.mark.usefixtures("_unaudited")
 @pytest.mark.parametrize("kind", damage.KINDS)
-@settings(max_examples=150)
+@settings(max_examples=150, phases=[Phase.generate])  # A seed does not shrink.
 @given(seed=st.integers(0, 2**64), more=st.lists(st.sampled_from(damage.KINDS), max_size=1))
 def test_damage_gives_a_result_or_an_error(kind, seed, more):
     random = Random(seed)
