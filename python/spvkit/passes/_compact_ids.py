@@ -3,7 +3,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit import _native
-from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes._base import Pass
 
@@ -14,9 +13,5 @@ class CompactIds(Pass):
 
     _takes_any_module = True
 
-    def apply(self, module: Module) -> list[Diagnostic]:
-        before = module.bound
+    def apply(self, module: Module) -> None:
         _native.compact_ids(module._handle)
-        if (after := module.bound) == before:
-            return []
-        return [Diagnostic(code="compacted", message=f"the id bound went from {before} to {after}")]
