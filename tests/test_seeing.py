@@ -158,13 +158,14 @@ def test_cfg_writes_svg_with_any_text_escaped(tmp_path):
     oracles.program("dot")
     # An assembler takes a string anywhere, and only a string can bring any text into a block.
     escaped = HOSTILE.replace("\\", "\\\\").replace('"', '\\"')
-    module = spvkit.assemble(
-        BROKEN.read_text().replace("OpStore", f'OpSourceExtension "{escaped}" OpStore')
-    )
+    # A string with a control character is shown as raw words.
+    strings = (f'OpSourceExtension "{one}"' for one in (escaped, escaped.replace("\x1b", "")))
+    module = spvkit.assemble(BROKEN.read_text().replace("OpStore", f"{' '.join(strings)} OpStore"))
     flags = ("--instructions", "-o", tmp_path / "a.svg")
     spvkit_command("cfg", "-", *flags, data=bytes(module))
     text = "".join(ElementTree.parse(tmp_path / "a.svg").getroot().itertext())
-    assert '\\"q\\" \\\\N &amp; <b> \\x1b[2J 名' in text
+    assert '\\"q\\" \\\\N &amp; <b> [2J 名' in text
+    assert "OpSourceExtension !" in text
 
 
 def test_cfg_chooses_a_function(shader):

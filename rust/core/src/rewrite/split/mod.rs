@@ -8,8 +8,6 @@ mod edges;
 mod isolate;
 mod rules;
 
-use rustc_hash::FxHashMap;
-
 use super::wiring::rename_sources;
 use super::{Editor, require_understood};
 use crate::Diagnostic;
@@ -47,18 +45,19 @@ fn require_ids(module: &Module, count: usize) -> Result<(), LimitError> {
 struct Splitter<'a, 'm> {
     editor: &'a mut Editor<'m>,
     cfg: &'a Cfg,
-    /// By target, then by old predecessor, the new one. A wide phi is thus read only once.
-    new_sources: FxHashMap<Node, FxHashMap<Id, Id>>,
+    /// Each target with an old predecessor and the new one. They are applied together, so that a
+    /// wide phi is read only once, and in file order, which the cache favours.
+    new_sources: Vec<(Node, Id, Id)>,
 }
 
 impl<'a, 'm> Splitter<'a, 'm> {
     fn new(editor: &'a mut Editor<'m>, cfg: &'a Cfg) -> Self {
-        Splitter { editor, cfg, new_sources: FxHashMap::default() }
+        Splitter { editor, cfg, new_sources: Vec::new() }
     }
 
     /// Records that the edge from `source` to `target` now arrives from `label`.
     fn reroute(&mut self, source: Node, target: Node, label: Id) {
-        self.new_sources.entry(target).or_default().insert(self.cfg.block(source).id, label);
+        self.new_sources.push((target, self.cfg.block(source).id, label));
         // A loop may be its own continue target only while it is one block.
         let declared = self.cfg.declared_merge(source).and_then(|found| found.continue_target);
         if let Some(merge) = self.cfg.block(source).merge
@@ -69,10 +68,14 @@ impl<'a, 'm> Splitter<'a, 'm> {
         }
     }
 
-    fn update_phis(self) {
-        for (target, sources) in self.new_sources {
-            let block = self.cfg.block(target).id;
-            rename_sources(self.editor.module, block, |old| sources.get(&old).copied());
+    fn update_phis(mut self) {
+        self.new_sources.sort_by_key(|&(target, old, _)| (target, old));
+        for group in self.new_sources.chunk_by(|first, second| first.0 == second.0) {
+            let latest = |old| {
+                let end = group.partition_point(|entry| entry.1 <= old);
+                group[..end].last().filter(|entry| entry.1 == old).map(|entry| entry.2)
+            };
+            rename_sources(self.editor.module, self.cfg.block(group[0].0).id, latest);
         }
     }
 }
