@@ -7,20 +7,9 @@ from spvkit.errors import _usage_error
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
 from spvkit.ir._layout import Layout, layout_of
-from spvkit.ir._operands import Operand, operands_of
-from spvkit.ir._results import Decorations, Definition, setting_of
+from spvkit.ir._operands import Operand
+from spvkit.ir._results import Definition
 from spvkit.ir._view import View
-
-# For each kind of type that has an element, the position of that operand.
-_ELEMENT_OPERANDS = {
-    "Vector": 0,
-    "Matrix": 0,
-    "Array": 0,
-    "RuntimeArray": 0,
-    "Image": 0,
-    "SampledImage": 0,
-    "Pointer": 1,
-}
 
 
 class Type(Definition):
@@ -28,51 +17,36 @@ class Type(Definition):
 
     __slots__ = ()
 
-    @property
-    def kind(self) -> str:
-        """Its opcode without `OpType`: `Int`, `Float`, `Vector`, `Struct`, `Pointer`..."""
-        return _native.opcode(self._module._handle, self._slot).removeprefix("OpType")
-
-    @property
-    def width(self) -> int | None:
-        """The bits in an integer or float."""
-        return self._facts["words"][2] if self.kind in ("Int", "Float") else None
+    kind = _native.View._kind
+    """Its opcode without `OpType`: `Int`, `Float`, `Vector`, `Struct`, `Pointer`..."""
+    width = _native.View._width
+    """The bits in an integer or float."""
+    element = _native.View._element
+    """The component, column, element, sampled type or pointee."""
+    members = _native.View._members
+    member_decorations = _native.View._member_decorations
+    """The decorations of each member, each with its parameters."""
 
     @property
     def signed(self) -> bool | None:
-        return self._facts["words"][3] != 0 if self.kind == "Int" else None
-
-    @property
-    def element(self) -> Type | None:
-        """The component, column, element, sampled type or pointee."""
-        position = _ELEMENT_OPERANDS.get(self.kind)
-        if position is None:
-            return None
-        return Type._defining(self._module, operands_of(self)[position])
+        return self._words[3] != 0 if self.kind == "Int" else None
 
     @property
     def length(self) -> int | None:
         """The components, columns or elements, unless specialization can change their number."""
         if self.kind in ("Vector", "Matrix"):
-            return self._facts["words"][3]
-        constant = (
-            self._module.definition(self._facts["words"][3]) if self.kind == "Array" else None
-        )
+            return self._words[3]
+        constant = self._module.definition(self._words[3]) if self.kind == "Array" else None
         return int(constant.operands[0]) if constant and constant.opcode == "OpConstant" else None
-
-    @property
-    def members(self) -> tuple[Type, ...]:
-        ids = operands_of(self) if self.kind == "Struct" else ()
-        return tuple(Type._defining(self._module, member) for member in ids)
 
     def part(self, index: int) -> Type:
         """Return the type that an index selects: a member, or for any index the element."""
         kind = self.kind
         if kind == "Struct":
-            return Type._defining(self._module, self._facts["words"][2 + self._member(index)])
-        if kind not in ("Vector", "Matrix", "Array", "RuntimeArray"):
-            raise _usage_error(f"{self!r} has no parts")
-        return Type._defining(self._module, self._facts["words"][2])
+            return Type._defining(self._module, self._words[2 + self._member(index)])
+        if kind in ("Vector", "Matrix", "Array", "RuntimeArray") and (element := self.element):
+            return element
+        raise _usage_error(f"{self!r} has no parts")
 
     @property
     def member_names(self) -> tuple[str | None, ...]:
@@ -87,22 +61,13 @@ class Type(Definition):
             self._rename(old, "OpMemberName", name, self._member(member))
 
     @property
-    def member_decorations(self) -> tuple[Decorations, ...]:
-        """The decorations of each member, each with its parameters."""
-        members: list[Decorations] = [{} for _ in self.members]
-        for index, slot in _native.member_decorations(self._handle, self._slot):
-            if index < len(members):
-                members[index].update([setting_of(Instruction(self._module, slot))])
-        return tuple(members)
-
-    @property
     def layout(self) -> Layout:
         """The offsets, sizes and strides that its decorations give it and all its parts."""
         return layout_of(self)
 
     @property
     def storage_class(self) -> str | None:
-        return str(operands_of(self)[0]) if self.kind in ("Pointer", "UntypedPointerKHR") else None
+        return str(self._operands[0]) if self.kind in ("Pointer", "UntypedPointerKHR") else None
 
 
 class EntryPoint(View):
@@ -114,22 +79,22 @@ class EntryPoint(View):
 
     @property
     def name(self) -> str:
-        return str(operands_of(self)[2])
+        return str(self._operands[2])
 
     @property
     def execution_model(self) -> str:
         """Such as `Vertex`, `Fragment` or `GLCompute`."""
-        return str(operands_of(self)[0])
+        return str(self._operands[0])
 
     @property
     def function(self) -> Function:
-        return Function._defining(self._module, operands_of(self)[1], "OpFunction")
+        return Function._defining(self._module, self._operands[1], "OpFunction")
 
     @property
     def interface(self) -> tuple[Instruction, ...]:
         """The global variables that it lists."""
         self._handle.settle()
-        return tuple(Instruction._defining(self._module, id) for id in operands_of(self)[3:])
+        return tuple(Instruction._defining(self._module, id) for id in self._operands[3:])
 
     @property
     def variables(self) -> tuple[Instruction, ...]:
@@ -141,7 +106,7 @@ class EntryPoint(View):
     @property
     def execution_modes(self) -> dict[str, tuple[Operand, ...]]:
         """Each with its parameters."""
-        function = operands_of(self)[1]
+        function = self._operands[1]
         modes = (
             mode.operands for mode in self._module.find("OpExecutionMode", "OpExecutionModeId")
         )

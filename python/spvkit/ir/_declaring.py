@@ -9,7 +9,7 @@ from spvkit import _native
 from spvkit.errors import _usage_error
 from spvkit.ir._declarations import Type
 from spvkit.ir._instructions import Instruction
-from spvkit.ir._operands import Argument, draft
+from spvkit.ir._operands import Argument
 
 if TYPE_CHECKING:
     from spvkit.ir import Module
@@ -21,16 +21,14 @@ _WIDTH_CAPABILITIES = {"Int": (8, 16, 64), "Float": (16, 64)}
 
 def add(module: Module, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
     """Make an instruction at the end of its section: an execution mode or a type, for example."""
-    new = draft(module, opcode, operands, type)
-    return Instruction(module, _native.add_global(module._handle, new, True))
+    return Instruction(module, _native.add_global(module, opcode, operands, type, True))
 
 
 def declare(
     module: Module, opcode: str, *operands: Argument, type: Type | None = None
 ) -> Instruction:
     """Like `add`, but return a like type, constant, string or import if one has no decorations."""
-    new = draft(module, opcode, operands, type)
-    return Instruction(module, _native.add_global(module._handle, new, False))
+    return Instruction(module, _native.add_global(module, opcode, operands, type, False))
 
 
 def require_capability(module: Module, capability: str) -> None:
@@ -44,7 +42,7 @@ def require_extension(module: Module, extension: str) -> None:
 
 def get_type(module: Module, kind: str, *operands: Argument) -> Type:
     """Find or make an undecorated type of any kind, such as `get_type("Sampler")`."""
-    return Type(module, declare(module, f"OpType{kind}", *operands)._slot)
+    return Type(module, _native.add_global(module, f"OpType{kind}", operands, None, False))
 
 
 def int_type(module: Module, width: int = 32, signed: bool = False) -> Type:
@@ -96,8 +94,7 @@ def add_struct_type(module: Module, *members: Type) -> Type:
 
 
 def _like(module: Module, kind: str, *operands: Argument) -> tuple[Type, ...]:
-    wanted = draft(module, f"OpType{kind}", operands)
-    return Type._all(module, _native.declarations(module._handle, wanted))
+    return Type._all(module, _native.declarations(module, f"OpType{kind}", operands))
 
 
 def constant(module: Module, type: Type, value: ConstantValue) -> Instruction:
@@ -109,7 +106,8 @@ def constant(module: Module, type: Type, value: ConstantValue) -> Instruction:
         return value
     if kind == "Bool" and isinstance(value, bool):
         return declare(module, f"OpConstant{value}", type=type)
-    if not isinstance(value, Sequence) and kind in ("Int", "Float"):
+    # The first test is much the quicker.
+    if kind in ("Int", "Float") and (isinstance(value, int) or not isinstance(value, Sequence)):
         return declare(module, "OpConstant", value, type=type)
     if not isinstance(value, Sequence) and kind == "Vector":
         value = [value] * (type.length or 0)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
+from spvkit._native import slot_in
 from spvkit.errors import _usage_error
 from spvkit.ir import _splitting
 from spvkit.ir._copies import Copies
@@ -13,7 +14,6 @@ from spvkit.ir._instructions import Instruction
 from spvkit.ir._operands import Argument
 from spvkit.ir._regions import clone_region
 from spvkit.ir._results import Definition
-from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Construct, DominatorTree, Liveness, Loop, Type
@@ -26,7 +26,7 @@ class Block(Definition):
 
     @property
     def function(self) -> Function:
-        return Function(self._module, self._facts["function"] or 0)
+        return Function(self._module, self._holders[1] or 0)
 
     @property
     def instructions(self) -> tuple[Instruction, ...]:
@@ -102,7 +102,7 @@ class Function(Definition):
 
     @property
     def return_type(self) -> Type:
-        return ir.Type._defining(self._module, self._facts["result_type"])
+        return ir.Type._defining(self._module, self._words[1])
 
     @return_type.setter
     def return_type(self, type: Type) -> None:

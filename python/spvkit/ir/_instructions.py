@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
 from spvkit.errors import _usage_error
-from spvkit.ir._operands import Argument, Draft, Id, Operand, draft, operands_of
+from spvkit.ir._operands import Argument, Id
 from spvkit.ir._results import Result
 
 if TYPE_CHECKING:
@@ -20,47 +20,28 @@ class Instruction(Result):
 
     __slots__ = ()
 
-    @property
-    def opcode(self) -> str:
-        """Such as `OpLoad`. It is `OpUnknown` if the grammar has no name for it."""
-        return _native.opcode(self._module._handle, self._slot)
-
-    @property
-    def words(self) -> tuple[int, ...]:
-        return tuple(self._facts["words"])
-
-    @property
-    def id(self) -> Id | None:
-        """The result id."""
-        result = self._facts["result"]
-        return None if result is None else Id(result)
+    opcode = _native.View._opcode
+    """Such as `OpLoad`. It is `OpUnknown` if the grammar has no name for it."""
+    words = _native.View._words
+    id = _native.View._id
+    """The result id."""
+    operands = _native.View._operands
+    """Those after the type and the result: ids, numbers, strings and enumerant names."""
+    operand_definitions = _native.View._operand_definitions
+    """The definition of each operand that is an id, in order."""
 
     @property
     def type(self) -> Type | None:
         """The result's type."""
-        type_id = self._facts["result_type"]
-        return None if type_id is None else ir.Type._defining(self._module, type_id)
+        return self._type
 
     @type.setter
     def type(self, type: Type) -> None:
         self.replace(self.opcode, *self.operands, type=type)
 
-    @property
-    def operands(self) -> tuple[Operand, ...]:
-        """Those after the type and the result: ids, numbers, strings and enumerant names."""
-        return operands_of(self)
-
     def operand_definition(self, index: int) -> Instruction:
         """Return the instruction that defines the id at `operands[index]`."""
-        return self._definition_of(self.operands[index])
-
-    @property
-    def operand_definitions(self) -> tuple[Instruction, ...]:
-        """The definition of each operand that is an id, in order."""
-        ids = (operand for operand in self.operands if isinstance(operand, Id))
-        return tuple([self._definition_of(id) for id in ids])
-
-    def _definition_of(self, operand: Operand) -> Instruction:
+        operand = self.operands[index]
         if not isinstance(operand, Id):
             raise _usage_error(f"the operand {operand!r} of {self!r} is not an id")
         return Instruction._defining(self._module, operand)
@@ -78,11 +59,11 @@ class Instruction(Result):
 
     @property
     def block(self) -> Block | None:
-        return ir.Block._maybe(self._module, self._facts["block"])
+        return ir.Block._maybe(self._module, self._holders[0])
 
     @property
     def function(self) -> Function | None:
-        return ir.Function._maybe(self._module, self._facts["function"])
+        return ir.Function._maybe(self._module, self._holders[1])
 
     def as_type(self) -> Type:
         """Return it as a `Type`, if it declares one."""
@@ -95,21 +76,17 @@ class Instruction(Result):
 
         It goes as near as it may: phis and variables stay first, and a merge stays by its branch.
         """
-        return self._insert(False, draft(self._module, opcode, operands, type))
+        return self._insert(False, opcode, operands, type)
 
     def insert_after(
         self, opcode: str, *operands: Argument, type: Type | None = None
     ) -> Instruction:
         """Like `insert_before`, but after this one."""
-        return self._insert(True, draft(self._module, opcode, operands, type))
-
-    def _insert(self, is_after: bool, new: Draft) -> Instruction:
-        return Instruction(self._module, _native.insert(self._handle, self._slot, is_after, new))
+        return self._insert(True, opcode, operands, type)
 
     def replace(self, opcode: str, *operands: Argument, type: Type | None = None) -> None:
         """Rewrite it in place. It keeps its id, annotations and uses, and by default its type."""
-        new = draft(self._module, opcode, operands, type or self.type)
-        _native.replace(self._handle, self._slot, new)
+        self._replace(opcode, operands, type or self._type)
 
     def set_operand(self, index: int, operand: Argument) -> None:
         operands: list[Argument] = list(self.operands)

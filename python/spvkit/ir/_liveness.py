@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from spvkit import _native
+from spvkit._native import slot_in
 from spvkit.errors import _usage_error
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._instructions import Instruction
-from spvkit.ir._view import slot_in
 
 
 class Liveness:

@@ -8,12 +8,13 @@ from contextlib import AbstractContextManager
 
 import spvkit
 from spvkit import _files, _native
+from spvkit._native import slot_in
 from spvkit.ir import _declaring, _forms, _pointer_sites, _surveys
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
 from spvkit.ir._results import dissolve_groups
-from spvkit.ir._view import View, slot_in
+from spvkit.ir._view import View
 
 FORMS = ("spv", "spvasm", "wgsl")
 
@@ -82,7 +83,7 @@ class Module:
 
     @property
     def entry_points(self) -> tuple[EntryPoint, ...]:
-        return EntryPoint._all(self, _native.instructions(self._handle, None, ["OpEntryPoint"]))
+        return EntryPoint._all(self, _native.entry_points(self._handle))
 
     @property
     def types(self) -> tuple[Type, ...]:

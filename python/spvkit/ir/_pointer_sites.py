@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _native
+from spvkit._native import slot_in
 from spvkit.ir._instructions import Instruction
-from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Module

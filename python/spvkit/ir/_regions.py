@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
+from spvkit._native import slot_in
 from spvkit.errors import _usage_error
 from spvkit.ir._copies import Copies
-from spvkit.ir._view import slot_in
 
 if TYPE_CHECKING:
     from spvkit.ir import Block, Function

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from spvkit import _native, ir
+from spvkit._native import slot_in
 from spvkit.errors import _usage_error
-from spvkit.ir._operands import Argument, Id, Operand, operands_of
-from spvkit.ir._view import View, slot_in
+from spvkit.ir._operands import Argument, Id, Operand
+from spvkit.ir._view import View
 
 if TYPE_CHECKING:
     from spvkit.ir import Instruction, Module
@@ -26,19 +27,15 @@ class Result(View):
     @property
     def name(self) -> str | None:
         """The name that `OpName` gives it. Setting `None` removes it."""
-        found = self._annotations("OpName")
-        return str(found[0].operands[1]) if found else None
+        return self._name
 
     @name.setter
     def name(self, name: str | None) -> None:
         if name != self.name:
             self._rename(self._annotations("OpName"), "OpName", name)
 
-    @property
-    def decorations(self) -> Decorations:
-        """Its decorations, each with its parameters. To change them, use `decorate`."""
-        settings = map(operands_of, self._decorating(None))
-        return {str(operands[1]): operands[2:] for operands in settings}
+    decorations = _native.View._decorations
+    """Its decorations, each with its parameters. To change them, use `decorate`."""
 
     def decorate(self, decoration: str, *parameters: Argument, member: int | None = None) -> Self:
         """Set a decoration on it or on one member, in place of any of that kind. Return it."""
@@ -68,12 +65,12 @@ class Result(View):
     @property
     def uses(self) -> tuple[Instruction, ...]:
         """The instructions that use its result, names and decorations included."""
-        return ir.Instruction._all(self._module, _native.uses(self._handle, self._slot, True))
+        return self._uses(True)
 
     @property
     def users(self) -> tuple[Instruction, ...]:
         """Its `uses` less those that only describe it: annotations, interfaces, debug records."""
-        return ir.Instruction._all(self._module, _native.uses(self._handle, self._slot, False))
+        return self._uses(False)
 
     def replace_uses(self, new: Result, *, users: Iterable[Instruction] | None = None) -> None:
         """Make all that use it, or only `users`, use `new`. Annotations and `new` are left out."""
@@ -92,8 +89,7 @@ class Result(View):
         self._module.erase(*old)
 
     def _member(self, index: int) -> int:
-        facts = self._facts
-        if facts["opcode"] != "OpTypeStruct" or not 0 <= index < len(facts["words"]) - 2:
+        if self._opcode != "OpTypeStruct" or not 0 <= index < len(self._words) - 2:
             raise _usage_error(f"{self!r} has no member {index}")
         return index
 
@@ -104,7 +100,7 @@ class Result(View):
 
     def _own_decorations(self, decoration: str, member: int | None) -> list[Instruction]:
         found = [one for one in self._decorating(member) if setting_of(one)[0] == decoration]
-        if any(one.operands[0] != self._facts["result"] for one in found):
+        if any(one.operands[0] != self._id for one in found):
             dissolve_groups(self._module)
             return self._own_decorations(decoration, member)
         return found
@@ -117,7 +113,7 @@ class Definition(Result):
 
     @property
     def id(self) -> Id:
-        return Id(self._facts["result"] or 0)
+        return self._id or Id(0)
 
     @property
     def instruction(self) -> Instruction:

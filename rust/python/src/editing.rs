@@ -1,31 +1,19 @@
 //! The single edits behind the mutable views.
 
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use spvkit_core::Diagnostic;
-use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Id, Slot};
-use spvkit_core::rewrite::{Editor, Side};
-use spvkit_core::text::{self, Value};
+use spvkit_core::rewrite::Editor;
 
+use crate::drafts::Draft;
 use crate::errors::Failure;
 use crate::module::Module;
 use crate::state::{State, number};
-
-#[derive(FromPyObject)]
-pub enum Operand {
-    /// A view's slot if the flag is set, and else an id.
-    Reference((bool, u32)),
-    Integer(i128),
-    Text(String),
-    Float(f64),
-}
-
-/// An instruction to be made: its opcode, the slot of its type, and its other operands.
-#[derive(FromPyObject)]
-pub struct Draft(String, Option<u32>, Vec<Operand>);
+use crate::views::handle_of;
 
 impl State {
-    fn id(&mut self, slot: u32) -> Result<Id, Failure> {
+    pub fn id(&mut self, slot: u32) -> Result<Id, Failure> {
         let found = self.get(slot)?;
         let misuse = Diagnostic::new(Diagnostic::MISUSE, found.slot(), "this has no result to use");
         found.result().ok_or_else(|| self.refusal(&misuse))
@@ -35,25 +23,8 @@ impl State {
         numbers.into_iter().map(|slot| Ok(self.get(slot)?.slot())).collect()
     }
 
-    fn encode(
-        &mut self,
-        Draft(opcode, type_slot, operands): Draft,
-    ) -> Result<(Op, Vec<u32>), Failure> {
-        let op = text::opcode_named(&opcode).map_err(Failure::usage)?;
-        let type_id = type_slot.map(|slot| self.id(slot)).transpose()?;
-        let convert = |operand| match operand {
-            Operand::Reference((true, slot)) => self.id(slot).map(Value::Id),
-            Operand::Reference((false, id)) => Ok(Value::Id(Id(id))),
-            Operand::Integer(integer) => Ok(Value::Integer(integer)),
-            Operand::Text(text) => Ok(Value::Text(text)),
-            Operand::Float(float) => Ok(Value::Float(float)),
-        };
-        let values = operands.into_iter().map(convert).collect::<Result<Vec<_>, _>>()?;
-        Ok((op, text::encode_values(&self.module, op, type_id, &values).map_err(Failure::usage)?))
-    }
-
     /// Applies an edit that makes one instruction.
-    fn make(
+    pub fn make(
         &mut self,
         work: impl FnOnce(&mut Editor<'_>) -> Result<Slot, Diagnostic>,
     ) -> Result<u32, Failure> {
@@ -63,9 +34,16 @@ impl State {
 
 /// Adds a global instruction; unless `is_new`, only if there is not one like it.
 #[pyfunction]
-pub fn add_global(py: Python<'_>, module: &Module, draft: Draft, is_new: bool) -> PyResult<u32> {
-    module.edit(py, |state| {
-        let (op, words) = state.encode(draft)?;
+pub fn add_global(
+    module: &Bound<'_, PyAny>,
+    opcode: &str,
+    operands: &Bound<'_, PyTuple>,
+    result_type: Option<&Bound<'_, PyAny>>,
+    is_new: bool,
+) -> PyResult<u32> {
+    let draft = Draft::new(module, opcode, operands, result_type)?;
+    handle_of(module)?.get().edit(module.py(), |state| {
+        let (op, words) = draft.encode(state)?;
         let is_shared = !is_new || op.is_unique_type();
         match is_shared.then(|| state.indexes.globals.find(&state.module, op, &words)).flatten() {
             Some(found) => Ok(number(found)),
@@ -74,35 +52,17 @@ pub fn add_global(py: Python<'_>, module: &Module, draft: Draft, is_new: bool) -
     })
 }
 
-/// The types or constants like this one, whatever their decorations.
+/// The types like this one, whatever their decorations.
 #[pyfunction]
-pub fn declarations(py: Python<'_>, module: &Module, draft: Draft) -> PyResult<Vec<u32>> {
-    module.edit(py, |state| {
-        let (op, words) = state.encode(draft)?;
+pub fn declarations(
+    module: &Bound<'_, PyAny>,
+    opcode: &str,
+    operands: &Bound<'_, PyTuple>,
+) -> PyResult<Vec<u32>> {
+    let draft = Draft::new(module, opcode, operands, None)?;
+    handle_of(module)?.get().edit(module.py(), |state| {
+        let (op, words) = draft.encode(state)?;
         Ok(state.indexes.globals.all(&state.module, op, &words).into_iter().map(number).collect())
-    })
-}
-
-#[pyfunction]
-pub fn insert(
-    py: Python<'_>,
-    module: &Module,
-    anchor: u32,
-    is_after: bool,
-    draft: Draft,
-) -> PyResult<u32> {
-    module.edit(py, |state| {
-        let (anchor, (op, words)) = (state.get(anchor)?.slot(), state.encode(draft)?);
-        let side = if is_after { Side::After } else { Side::Before };
-        state.make(|editor| editor.insert(anchor, side, op, &words))
-    })
-}
-
-#[pyfunction]
-pub fn replace(py: Python<'_>, module: &Module, slot: u32, draft: Draft) -> PyResult<()> {
-    module.edit(py, |state| {
-        let (slot, (op, words)) = (state.get(slot)?.slot(), state.encode(draft)?);
-        state.single_edit(|editor| editor.replace(slot, op, &words))
     })
 }
 

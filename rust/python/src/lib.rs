@@ -1,6 +1,7 @@
 //! The private module `spvkit._native`. Instructions cross the boundary as slot numbers, and the
 //! Python package wraps them in views.
 
+mod drafts;
 mod editing;
 mod errors;
 mod forms;
@@ -10,6 +11,7 @@ mod hazards;
 mod instructions;
 mod interlocks;
 mod module;
+mod operands;
 mod origin;
 mod pointers;
 mod regions;
@@ -22,6 +24,7 @@ mod surveys;
 mod transaction;
 mod triggers;
 mod turns;
+mod views;
 mod wgsl;
 
 use pyo3::prelude::*;
@@ -37,7 +40,7 @@ mod _native {
     #[pymodule_export]
     use crate::editing::{
         add_block, add_function, add_global, add_parameter, copy_annotations, declarations, erase,
-        insert, prune, replace, replace_uses,
+        prune, replace_uses,
     };
     #[pymodule_export]
     use crate::functions::{
@@ -49,8 +52,7 @@ mod _native {
     #[pymodule_export]
     use crate::instructions::{
         annotations, decorated, decorations, definition, describe, entry_point_variables,
-        has_capability, instruction, instructions, member_decorations, opcode, operands, text,
-        types, uses, variables,
+        entry_points, has_capability, instructions, text, types, variables,
     };
     #[pymodule_export]
     use crate::interlocks::{place_interlocks, survey_interlocks};
@@ -82,6 +84,7 @@ mod _native {
         hazards::{distant_operands, folded_operands, misread_branches, non_finite_constants},
         rewrites::{admit, restructure},
         transaction::Transaction,
+        views::{View, slot_in},
     };
 
     #[pymodule_init]

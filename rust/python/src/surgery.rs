@@ -3,14 +3,16 @@
 use std::collections::HashSet;
 
 use pyo3::prelude::*;
+use pyo3::types::PyTuple;
 use spvkit_core::analysis::{FunctionAnalyses, Node};
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{self, Instruction};
 use spvkit_core::rewrite::require_understood;
 use spvkit_core::rewrite::split::{self, EdgeRules};
+use spvkit_core::text::opcode_named;
 
 use crate::errors::Failure;
-use crate::instructions::opcodes_named;
+use crate::instructions::look_up;
 use crate::module::Module;
 use crate::state::{State, number};
 
@@ -108,10 +110,10 @@ pub struct Isolated {
 pub fn isolate(
     py: Python<'_>,
     module: &Module,
-    opcodes: Vec<String>,
+    opcodes: &Bound<'_, PyTuple>,
     slots: Vec<u32>,
 ) -> PyResult<Vec<Isolated>> {
-    let opcodes = opcodes_named(&opcodes)?;
+    let opcodes = look_up(opcodes, opcode_named)?;
     module.bulk(py, |state| {
         let mut sought = opcodes.clone();
         for &slot in &slots {
