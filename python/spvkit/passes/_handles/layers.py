@@ -1,0 +1,77 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.passes._base import Pass, when
+from spvkit.passes._handles.images import SIZE_QUERIES, Image, components_read, image_of
+from spvkit.passes._handles.uses import Path, leaf_of, trace
+from spvkit.passes._handles.writer import Writer
+from spvkit.passes._host import Derived, inexpressible, place_of
+from spvkit.passes._notes import difference
+from spvkit.passes._values import scalar_of, type_of
+
+
+@dataclass(frozen=True)
+class SupplyLayerCounts(Pass):
+    """Take the layer count of an array texture from a uniform buffer, since naga cannot ask."""
+
+    _trigger = when(*SIZE_QUERIES)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        counts: dict[Instruction, Instruction] = {}
+        for query in module.find(*SIZE_QUERIES):
+            image = image_of(query)
+            if image.arrayed and not _is_taken_apart(query, image.extents):
+                _rebuild(query, image.extents, counts)
+        return [note for pair in counts.items() for note in _notes(*pair)]
+
+
+def _is_taken_apart(query: Instruction, extents: int) -> bool:
+    """To naga the result is a component short, which does no harm if it is never used whole."""
+    return all(
+        user.opcode == "OpCompositeExtract"
+        and user.words[4] < extents
+        and user.block == query.block
+        for user in query.users
+    )
+
+
+def _rebuild(query: Instruction, extents: int, counts: dict[Instruction, Instruction]) -> None:
+    writer, type = Writer(query), type_of(query)
+    size = writer.emit(query.opcode, type, *query.operands)
+    parts = [writer.component(size, index) for index in range(extents)]
+    if extents in components_read(query):
+        path = trace(query.operand_definition(0))
+        if path.indices:
+            hint = "run split-descriptor-arrays first"
+            raise inexpressible(query, "the layer count of an element of a descriptor array", hint)
+        if path.variable not in counts:
+            counts[path.variable] = _add_buffer(path.variable)
+        count = Path(counts[path.variable], (writer.integer(0),)).load(writer)
+        parts.append(writer.as_integers(count, signed=bool(scalar_of(type).signed)))
+    else:
+        parts.append(writer.like(size, 0))
+    query.replace("OpCompositeConstruct", *parts)
+
+
+def _add_buffer(texture: Instruction) -> Instruction:
+    module = texture.module
+    block = module.add_struct_type(module.int_type())
+    block.decorate("Block").decorate("Offset", 0, member=0).set_member_name(0, "count")
+    block.name = "LayerCount"
+    group, binding = place_of(texture) or (0, 0)
+    buffer = module.add_variable(block, "Uniform")
+    buffer.name = f"{texture.name or 'texture'}_layers"
+    return buffer.decorate("DescriptorSet", group).decorate("Binding", binding)
+
+
+def _notes(texture: Instruction, buffer: Instruction) -> tuple[Diagnostic, ...]:
+    unit = "cubes" if Image.of(leaf_of(texture)).dim == "Cube" else "layers"
+    message = f"write the number of {unit} of %{texture.id} into %{buffer.id}, as one u32"
+    note = difference(texture, "layer-count", message)
+    derived = Derived(
+        message=note.message, variable=buffer.id or 0, origin=texture.id, part="layer-count"
+    )
+    return derived, note

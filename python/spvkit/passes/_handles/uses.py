@@ -1,0 +1,205 @@
+"""Follows a resource from its variable to the instructions that use it, and back.
+
+No pass edits the loads and copies in between. It points each use at a new path, and prunes them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from spvkit.errors import RefusalError
+from spvkit.ir import Instruction, Module, Type
+from spvkit.passes._handles.images import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
+from spvkit.passes._handles.writer import Writer
+from spvkit.passes._host import inexpressible
+from spvkit.passes._values import CHAINS, STEPS, pointee_of, type_of
+
+_POINTER_STEPS = frozenset(STEPS)
+_HANDLE_STEPS = _POINTER_STEPS | {"OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage"}
+IMAGE_USES = (*ACCESSES, *SPARSE_ACCESSES, *QUERIES)
+_BUFFER_USES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst", "OpAtomic")
+
+
+@dataclass(frozen=True)
+class Path:
+    """A global variable, and the indices that lead from it to a handle or into a buffer."""
+
+    variable: Instruction
+    indices: tuple[Instruction, ...] = ()
+    is_non_uniform: bool = False
+
+    def pointer(self, writer: Writer) -> Instruction:
+        if not self.indices:
+            return self.variable
+        pointer = type_of(self.variable)
+        type = pointee_of(self.variable)
+        for index in self.indices:
+            type = type.part(int(index.constant_value or 0))
+        type = writer.module.pointer_type(str(pointer.storage_class), type)
+        return self.mark(writer.emit("OpAccessChain", type, self.variable, *self.indices))
+
+    def load(self, writer: Writer) -> Instruction:
+        pointer = self.pointer(writer)
+        return self.mark(writer.emit("OpLoad", pointee_of(pointer), pointer))
+
+    def mark(self, value: Instruction) -> Instruction:
+        return value.decorate("NonUniform") if self.is_non_uniform and self.indices else value
+
+
+@dataclass(frozen=True)
+class Use:
+    """An instruction, with the paths to its buffer, or to its texture and any sampler."""
+
+    instruction: Instruction
+    paths: tuple[Path, ...]
+    position: int = 0
+    """That of the operand which the paths give."""
+
+    def moved(self, old: Instruction, new: Instruction) -> Use:
+        paths = (replace(one, variable=new) if one.variable == old else one for one in self.paths)
+        return replace(self, paths=tuple(paths))
+
+    def bind(self) -> None:
+        """Make the operand anew from the paths, just before the instruction."""
+        writer, first = Writer(self.instruction), self.paths[0]
+        operand = self._handle(writer) if is_handle(first.variable) else first.pointer(writer)
+        self.instruction.set_operand(self.position, operand)
+
+    def _handle(self, writer: Writer) -> Instruction:
+        texture, *samplers = self.paths
+        handle = texture.load(writer)
+        if samplers == [texture]:
+            return handle
+        if (type := type_of(handle)).kind == "SampledImage":
+            handle = texture.mark(writer.emit("OpImage", type.element or type, handle))
+        for sampler in samplers:
+            type = writer.module.get_type("SampledImage", type_of(handle))
+            handle = writer.emit("OpSampledImage", type, handle, sampler.load(writer))
+            texture.mark(sampler.mark(handle))
+        return handle
+
+
+class Resource:
+    """A variable with all its uses. Having bound each anew, call `prune`."""
+
+    def __init__(self, variable: Instruction) -> None:
+        self.variable = variable
+        self._types = [type_of(variable)]
+        self._steps: dict[Instruction, None] = {}
+        self.uses = list(dict.fromkeys(self._walk()))
+
+    def _walk(self) -> Iterator[Use]:
+        holds_handles = is_handle(self.variable)
+        steps = _HANDLE_STEPS if holds_handles else _POINTER_STEPS
+        waiting = [self.variable]
+        while waiting:
+            value = waiting.pop()
+            for user in value.users:
+                if user.opcode in steps:
+                    waiting += [] if user in self._steps else [user]
+                    self._steps[user] = None
+                elif holds_handles and user.opcode in IMAGE_USES:
+                    yield image_use(user)
+                elif not holds_handles and user.opcode.startswith(_BUFFER_USES):
+                    position = user.operands.index(value.id, 2 * (user.opcode == "OpExtInst"))
+                    if position and user.opcode == "OpStore":
+                        raise _lost(user)
+                    yield Use(user, (trace(value),), position)
+                else:
+                    raise _lost(user)
+
+    def retype(self, change: Callable[[Type], Type]) -> None:
+        """Change the type of the handle, inside any arrays."""
+        self.variable.type = pointer_like(self.variable, change(leaf_of(self.variable)))
+
+    def set_image(self, image: Image) -> None:
+        """Change the type of the image, and bind every use anew."""
+        module = self.variable.module
+        is_combined = leaf_of(self.variable).kind == "SampledImage"
+        leaf = module.get_type("SampledImage", image.type) if is_combined else image.type
+        self.retype(lambda _: leaf)
+        for use in self.uses:
+            use.bind()
+        self.prune()
+
+    def prune(self) -> None:
+        self.variable.module.prune(*reversed(self._steps), *self._types)
+
+
+def image_use(instruction: Instruction) -> Use:
+    handle = instruction.operand_definition(0)
+    if type_of(handle).kind != "SampledImage":
+        return Use(instruction, (trace(handle),))
+    return Use(instruction, (trace(handle), trace(handle, to_sampler=True)))
+
+
+def trace(value: Instruction, *, to_sampler: bool = False) -> Path:
+    """Return where a handle or a pointer comes from."""
+    module = value.module
+    indices: list[Instruction] = []
+    seen: set[Instruction] = set()
+    while (opcode := value.opcode) in _HANDLE_STEPS and value not in seen:
+        seen.add(value)
+        if opcode in CHAINS:
+            indices[:0] = value.operand_definitions[1:]
+        elif opcode == "OpCompositeExtract":
+            indices[:0] = [module.constant(module.int_type(), word) for word in value.words[4:]]
+        value = value.operand_definition(int(to_sampler and opcode == "OpSampledImage"))
+    if opcode != "OpVariable" or value.operands[0] in ("Function", "Private"):
+        raise _lost(value)
+    is_non_uniform = bool(indices) and any(
+        "NonUniform" in step.decorations for step in (*seen, *indices)
+    )
+    return Path(value, tuple(indices), is_non_uniform)
+
+
+def _lost(instruction: Instruction) -> RefusalError:
+    if instruction.opcode == "OpImageTexelPointer":
+        return inexpressible(instruction, "image atomics", "use a storage buffer")
+    message = "WebGPU needs to know which resource is meant, and it cannot be followed through this"
+    is_call = instruction.opcode in ("OpFunctionCall", "OpFunctionParameter")
+    hint = "run direct-variable-access:handles=true first" if is_call else None
+    return RefusalError(instruction.diagnostic("indirect-resource", message, hint))
+
+
+def arrays_of(variable: Instruction) -> list[Type]:
+    """Return the array types around a variable's descriptors, from the outermost."""
+    arrays, type = [], pointee_of(variable)
+    while type.kind in ("Array", "RuntimeArray") and type not in arrays:
+        arrays.append(type)
+        type = type.part(0)
+    return arrays
+
+
+def leaf_of(variable: Instruction) -> Type:
+    type = pointee_of(variable)
+    return arrays_of(variable)[-1].part(0) if type.kind.endswith("Array") else type
+
+
+def pointer_like(variable: Instruction, leaf: Type) -> Type:
+    """Return the type of a variable with the same arrays around another handle."""
+    module = variable.module
+    for array in reversed(arrays_of(variable)):
+        length = array.instruction.operand_definition(1) if array.kind == "Array" else None
+        leaf = module.array_type(leaf, length)
+    return module.pointer_type("UniformConstant", leaf)
+
+
+def is_handle(variable: Instruction) -> bool:
+    return variable.operands[0] == "UniformConstant"
+
+
+def textures(module: Module, wanted: Callable[[Image], object]) -> list[tuple[Instruction, Image]]:
+    """Return the variables that hold such images, in arrays or with samplers too."""
+    leaves = ((variable, leaf_of(variable)) for variable in module.variables("UniformConstant"))
+    found = ((one, Image.of(leaf)) for one, leaf in leaves if leaf.kind.endswith("Image"))
+    return [(variable, image) for variable, image in found if wanted(image)]
+
+
+def derive(source: Instruction, pointer: Type, suffix: str) -> Instruction:
+    """Make a variable with the decorations of another, and so with its set and binding."""
+    variable = source.module.add("OpVariable", str(pointer.storage_class), type=pointer)
+    variable.copy_annotations(source)
+    variable.name = f"{source.name}_{suffix}" if source.name else None
+    return variable

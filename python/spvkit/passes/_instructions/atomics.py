@@ -1,0 +1,79 @@
+"""In WebGPU, being atomic is part of a variable's type, and only a whole integer can be."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module, Type
+from spvkit.passes._base import Pass, when
+from spvkit.passes._instructions.code import Code, count_of, substitute
+from spvkit.passes._instructions.composites import MOST_PARTS, assemble, too_many_parts
+from spvkit.passes._notes import difference
+from spvkit.passes._values import accesses, origin, pointee_of, type_of
+
+_NAMES = "Load Store Exchange CompareExchange IIncrement IDecrement IAdd ISub And Or Xor"
+ATOMICS = tuple(f"OpAtomic{name}" for name in f"{_NAMES} SMin UMin SMax UMax".split())
+_ORDERING = 0x1E
+
+
+@dataclass(frozen=True)
+class SplitAtomicStructs(Pass):
+    """Load and store member by member whatever holds an integer that is used atomically."""
+
+    _trigger = when(*ATOMICS)
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        sites = module.find(*ATOMICS)
+        for site in sites:
+            if int(site.operand_definition(2).constant_value or 0) & _ORDERING:
+                message = "WebGPU's atomics are relaxed: they order no other access to memory"
+                yield difference(site, "relaxed-atomics", message)
+                break
+        for root in dict.fromkeys(origin(site.operand_definition(0))[0] for site in sites):
+            for pointer, user in list(accesses(root)):
+                if user.opcode in ("OpLoad", "OpStore") and _holds_integers(pointee_of(pointer)):
+                    split_access(user, lambda type, _: not _holds_integers(type))
+
+
+def _holds_integers(type: Type) -> bool:
+    """naga merges like structs, so any integer in the variable may become atomic."""
+    pending, seen = [type], {type}
+    for outer in pending:
+        if outer.kind in ("Struct", "Array"):
+            parts = set(outer.members if outer.kind == "Struct" else [outer.part(0)])
+            if any(part.kind == "Int" for part in parts):
+                return True
+            pending += parts - seen
+            seen |= parts
+    return False
+
+
+def split_access(access: Instruction, is_whole: Callable[[Type, tuple[int, ...]], bool]) -> None:
+    """Replace a load or a store with one for each part that may be accessed as a whole."""
+    code, module = Code(access), access.module
+    pointer = access.operand_definition(0)
+    storage, index_type = str(type_of(pointer).storage_class), module.int_type()
+
+    def point_at(type: Type, path: tuple[int, ...]) -> Instruction:
+        indices = [module.constant(index_type, index) for index in path]
+        return code.op("OpAccessChain", module.pointer_type(storage, type), pointer, *indices)
+
+    def load(type: Type, path: tuple[int, ...]) -> Instruction | None:
+        return code.op("OpLoad", type, point_at(type, path)) if is_whole(type, path) else None
+
+    if access.opcode == "OpLoad":
+        substitute(access, assemble(code, code.result_type, load))
+        return
+    value = access.operand_definition(1)
+    pending: list[tuple[Type, tuple[int, ...]]] = [(type_of(value), ())]
+    for type, path in pending:
+        if is_whole(type, path):
+            part = code.op("OpCompositeExtract", type, value, *path)
+            access.insert_before("OpStore", point_at(type, path), part)
+        elif len(pending) + count_of(type) > MOST_PARTS:
+            raise too_many_parts(access)
+        else:
+            pending += [(type.part(index), (*path, index)) for index in range(count_of(type))]
+    access.erase()

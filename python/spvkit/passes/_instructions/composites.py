@@ -1,0 +1,109 @@
+"""Operations on whole composites that WebGPU has only for their parts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from spvkit.ir import Form, Instruction, Module, Type
+from spvkit.passes._base import Pass, when
+from spvkit.passes._instructions.code import Code, count_of, expand
+from spvkit.passes._values import part_type, type_of, unexpected
+
+# What fits in one OpCompositeConstruct, and so a bound on the work for one instruction.
+MOST_PARTS = 65_532
+
+_REPLICATES = {
+    f"{opcode}ReplicateEXT": opcode
+    for opcode in ("OpConstantComposite", "OpSpecConstantComposite", "OpCompositeConstruct")
+}
+
+
+@dataclass(frozen=True)
+class ExpandReplicates(Pass):
+    """List each part of a replicated composite."""
+
+    _trigger = when("Capability.ReplicatedCompositesEXT")
+
+    def apply(self, module: Module) -> None:
+        if not module.has_capability("ReplicatedCompositesEXT"):
+            return
+        for site in module.find(*_REPLICATES):
+            if "Cooperative" in type_of(site).kind:
+                continue
+            if (count := count_of(type_of(site))) > MOST_PARTS:
+                raise too_many_parts(site)
+            site.replace(_REPLICATES[site.opcode], *site.operands * count)
+
+
+@dataclass(frozen=True)
+class ExpandComposites(Pass):
+    """Write logical copies, selects on composites, and `and` and `or` on vectors part by part."""
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, _is_composite)
+
+
+def _is_composite(form: Form) -> bool:
+    is_vector = form.result.count("x") == 1
+    if form.name != "OpSelect":
+        return is_vector or form.name == "OpCopyLogical"
+    return form.result in ("Struct", "Array") or form.result.count("x") == 2
+
+
+def assemble(
+    code: Code, type: Type, leaf: Callable[[Type, tuple[int, ...]], Instruction | None]
+) -> Instruction:
+    """Build a value from what `leaf` gives for each path. Where it gives nothing, go deeper."""
+    pending: list[tuple[Type, tuple[int, ...], int | None]] = [(type, (), None)]
+    values: list[Instruction] = []
+    budget = MOST_PARTS
+    while pending:
+        type, path, count = pending.pop()
+        if count is not None:
+            start = len(values) - count
+            values[start:] = [code.construct(type, *values[start:])]
+        elif value := leaf(type, path):
+            values.append(value)
+        else:
+            count = count_of(type)
+            if (budget := budget - count) < 0:
+                raise too_many_parts(code.site)
+            pending.append((type, path, count))
+            pending += [(type.part(at), (*path, at), None) for at in reversed(range(count))]
+    return values[0]
+
+
+def too_many_parts(site: Instruction) -> Exception:
+    return unexpected(site, f"it must be written part by part, and has over {MOST_PARTS:,} parts")
+
+
+def _copy(code: Code, source: Instruction) -> Instruction:
+    def leaf(type: Type, path: tuple[int, ...]) -> Instruction | None:
+        if path and part_type(type_of(source), path) == type:
+            return code.op("OpCompositeExtract", type, source, *path)
+        return None
+
+    return assemble(code, code.result_type, leaf)
+
+
+def _select(code: Code, test: Instruction, yes: Instruction, no: Instruction) -> Instruction:
+    def leaf(type: Type, path: tuple[int, ...]) -> Instruction | None:
+        if type.kind in ("Struct", "Array", "Matrix"):
+            return None
+        first, second = (code.op("OpCompositeExtract", type, one, *path) for one in (yes, no))
+        return code.select(test, first, second, type)
+
+    return assemble(code, code.result_type, leaf)
+
+
+def _both(code: Code, left: Instruction, right: Instruction) -> Instruction:
+    return code.select(left, right, False, code.result_type)
+
+
+_RULES: dict[str, Callable[..., Instruction]] = {
+    "OpCopyLogical": _copy,
+    "OpSelect": _select,
+    "OpLogicalAnd": _both,
+    "OpLogicalOr": Code.either,
+}

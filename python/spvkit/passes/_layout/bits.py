@@ -1,0 +1,64 @@
+"""Puts a scalar together from integer cells of another width, and takes it apart again.
+
+All arithmetic is on 32-bit words, so that a narrow integer need only be a storage type.
+"""
+
+from __future__ import annotations
+
+from spvkit.ir import Instruction, Type
+from spvkit.passes._layout.code import Code
+from spvkit.passes._values import type_of
+
+_WORD = 32
+
+
+def from_cells(cells: list[Instruction], type: Type, code: Code) -> Instruction:
+    """The first cell has the lowest bits. Those beyond the type's width are dropped."""
+    width = type_of(cells[0]).width or _WORD
+    words: list[Instruction] = []
+    for number, cell in enumerate(cells):
+        if shift := number * width % _WORD:
+            shifted = code.arithmetic("OpShiftLeftLogical", cell, shift)
+            words[-1] = code.arithmetic("OpBitwiseOr", words[-1], shifted)
+        else:
+            words.append(code.word(cell))
+    return _from_words(words, type, code)
+
+
+def to_cells(value: Instruction, cell: Type, code: Code) -> list[Instruction]:
+    """A cell is no wider than the value, nor than a word."""
+    shifts = range(0, min(type_of(value).width or _WORD, _WORD), cell.width or _WORD)
+    parts = [
+        code.arithmetic("OpShiftRightLogical", word, shift) if shift else word
+        for word in _to_words(value, code)
+        for shift in shifts
+    ]
+    return [_from_words([part], cell, code) for part in parts]
+
+
+def cast(value: Instruction, type: Type, code: Code) -> Instruction:
+    return value if value.type == type else code.emit("OpBitcast", value, type=type)
+
+
+def _from_words(words: list[Instruction], type: Type, code: Code) -> Instruction:
+    module = code.module
+    if len(words) > 1:
+        pair = module.vector_type(module.int_type(), 2)
+        return cast(code.emit("OpCompositeConstruct", *words, type=pair), type, code)
+    if type.width == _WORD:
+        return cast(words[0], type, code)
+    if type.kind == "Int":
+        return code.emit("OpSConvert" if type.signed else "OpUConvert", words[0], type=type)
+    halves = cast(words[0], module.vector_type(type, 2), code)
+    return code.emit("OpCompositeExtract", halves, 0, type=type)
+
+
+def _to_words(value: Instruction, code: Code) -> list[Instruction]:
+    module, type, uint = code.module, type_of(value), code.module.int_type()
+    if (type.width or _WORD) > _WORD:
+        pair = cast(value, module.vector_type(uint, 2), code)
+        return [code.emit("OpCompositeExtract", pair, half, type=uint) for half in range(2)]
+    if type.width == _WORD or type.kind == "Int":
+        return [code.word(value)]
+    halves = code.emit("OpCompositeConstruct", value, value, type=module.vector_type(type, 2))
+    return [cast(halves, uint, code)]
