@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from spvkit.errors import RefusalError
-from spvkit.ir import Instruction, Type
+from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._notes import refusal
 
 CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
@@ -13,6 +13,7 @@ OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
 """The chains whose first index steps from one array element to another."""
 STEPS = (*CHAINS, "OpCopyObject")
 """The instructions that make one pointer from another."""
+DERIVING = (*STEPS, *OFFSET_CHAINS)
 COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
 
 
@@ -70,3 +71,16 @@ def pointers_into(variable: Instruction) -> Iterator[tuple[Instruction, list[Ins
 def accesses(variable: Instruction) -> Iterator[tuple[Instruction, Instruction]]:
     """Yield each pointer into a variable with each user that does not just derive another."""
     return ((pointer, user) for pointer, users in pointers_into(variable) for user in users)
+
+
+def shaped(scalar: Type, count: int) -> Type:
+    return scalar if count == 1 else scalar.module.vector_type(scalar, count)
+
+
+def shaped_like(scalar: Type, like: Type) -> Type:
+    return shaped(scalar, like.length or 1) if like.kind == "Vector" else scalar
+
+
+def unsigned(module: Module, number: int) -> Instruction:
+    """Return a constant of the 32-bit unsigned type."""
+    return module.declare("OpConstant", number, type=module.int_type())

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
+from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
 from spvkit.passes._values import pointee_of, type_of
@@ -59,12 +60,10 @@ def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]
         if write.opcode != "OpStore" or len(writes) + count > most:
             whole.append(write)
             continue
+        code = Code(write)
         for index in range(count):
-            part, number = type.part(index), module.constant(module.int_type(), index)
-            to_part = module.pointer_type(storage, part)
-            place = write.insert_before("OpAccessChain", pointer, number, type=to_part)
-            stored = write.insert_before("OpCompositeExtract", value, index, type=part)
-            writes.append(write.insert_before("OpStore", place, stored))
+            place = code.chain(pointer, type.part(index), index)
+            writes.append(code.add("OpStore", place, code.extract(value, index)))
         write.erase()
     return whole
 

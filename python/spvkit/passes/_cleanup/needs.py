@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._values import COMPARISONS
+from spvkit.passes._values import COMPARISONS, unsigned
 
 _ATOMICS = tuple(
     f"OpAtomic{name}"
@@ -45,7 +45,7 @@ def release(module: Module) -> None:
         for user in module.find(*_ATOMICS, "OpControlBarrier", "OpMemoryBarrier"):
             position = int(user.opcode != "OpMemoryBarrier")
             if user.operand_definition(position).constant_value == _DEVICE_SCOPE:
-                user.set_operand(position, module.constant(module.int_type(), _QUEUE_FAMILY_SCOPE))
+                user.set_operand(position, unsigned(module, _QUEUE_FAMILY_SCOPE))
 
 
 def _types(module: Module, *opcodes: str) -> list[Type]:

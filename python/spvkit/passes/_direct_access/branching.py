@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spvkit.ir import Block, Instruction, Type
+from spvkit.passes._constructs import end_with, switch
 from spvkit.passes._notes import refusal
 
 _NARROW = {("Int", 8): "Int8", ("Int", 16): "Int16", ("Float", 16): "Float16"}
@@ -46,10 +47,8 @@ def branch(user: Instruction, choice: Instruction, cases: Sequence[int]) -> list
         blocks.append(blocks[-1].split(first))
     _, *arms, merge = blocks
     for arm in arms:
-        arm.terminator.replace("OpBranch", merge)
-    targets = [operand for pair in zip(cases[1:], arms[1:], strict=True) for operand in pair]
-    head.terminator.replace("OpSwitch", choice, arms[0], *targets)
-    head.terminator.insert_before("OpSelectionMerge", merge, "None")
+        end_with(arm, "OpBranch", merge)
+    switch(head, choice, zip(cases[1:], arms[1:], strict=True), default=arms[0], merge=merge)
     if type:
         _join(user, copies, arms, merge)
     user.erase()

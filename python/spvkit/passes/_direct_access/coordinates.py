@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spvkit.ir import Instruction, Type
+from spvkit.passes._code import Argument, Code
 from spvkit.passes._direct_access.context import Context
 from spvkit.passes._direct_access.places import Index, Place, Places
 from spvkit.passes._values import type_of
@@ -42,16 +43,15 @@ def assemble(places: Places, values: Iterable[Instruction]) -> Coordinates:
     return Coordinates(indices, choice)
 
 
-class Writer:
-    """Writes instructions before an anchor. Those that stay unused are pruned in the end."""
+class CoordinateCode(Code):
+    """What it writes is pruned in the end, if it stays unused."""
 
-    def __init__(self, context: Context, anchor: Instruction) -> None:
+    def __init__(self, context: Context, anchor: Instruction, *, is_after: bool = False) -> None:
+        super().__init__(anchor, is_after=is_after)
         self.context = context
-        self.module = context.module
-        self._anchor = anchor
 
-    def emit(self, opcode: str, *operands: Instruction | int, type: Type) -> Instruction:
-        made = self._anchor.insert_before(opcode, *operands, type=type)
+    def add(self, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
+        made = super().add(opcode, *operands, type=type)
         self.context.loose.append(made)
         return made
 
@@ -60,10 +60,7 @@ class Writer:
         self.context.loose.append(made)
         return made
 
-    def test(self, opcode: str, *operands: Instruction) -> Instruction:
-        return self.emit(opcode, *operands, type=self.module.get_type("Bool"))
-
-    def convert(self, index: Instruction, type: Type) -> Instruction:
+    def as_index(self, index: Instruction, type: Type) -> Instruction:
         """Return an index as another type. SPIR-V reads every index as signed."""
         old = type_of(index)
         if old == type:
@@ -71,18 +68,18 @@ class Writer:
         value, narrowest = index.constant_value, min(old.width or 0, type.width or 0)
         if isinstance(value, int) and 0 <= 2 * value < 1 << narrowest:
             return self.constant(value, type)
-        return self.emit("OpBitcast" if old.width == type.width else "OpSConvert", index, type=type)
+        return self.add("OpBitcast" if old.width == type.width else "OpSConvert", index, type=type)
 
-    def select(self, test: Instruction, chosen: Instruction, other: Instruction) -> Instruction:
+    def choose(self, test: Instruction, chosen: Instruction, other: Instruction) -> Instruction:
         if chosen == other:
             return chosen
-        return self.emit("OpSelect", test, chosen, other, type=type_of(chosen))
+        return self.add("OpSelect", test, chosen, other, type=type_of(chosen))
 
     def is_at(self, coordinates: Coordinates, place: Place) -> Instruction:
         if coordinates.choice is None:
             return self.constant(True, self.module.get_type("Bool"))
         position = list(coordinates.indices).index(place)
-        return self.test("OpIEqual", coordinates.choice, self.constant(position))
+        return self.compare("OpIEqual", coordinates.choice, self.constant(position))
 
     def spread(self, coordinates: Coordinates, places: Places) -> list[Instruction]:
         """Return coordinates as the carriers of places that include theirs."""
@@ -91,7 +88,7 @@ class Writer:
             given = coordinates.indices.get(place)
             for position, (type, _) in enumerate(wanted):
                 values.append(
-                    self.convert(given[position], type) if given else self.constant(0, type)
+                    self.as_index(given[position], type) if given else self.constant(0, type)
                 )
         return values
 
@@ -102,7 +99,7 @@ class Writer:
         choice = self.constant(order.index(own[0]) if own else 0)
         for place in own[1:]:
             number = self.constant(order.index(place))
-            choice = self.select(self.is_at(coordinates, place), number, choice)
+            choice = self.choose(self.is_at(coordinates, place), number, choice)
         return choice
 
     def pack(self, coordinates: Coordinates, places: Places) -> Instruction | None:
@@ -111,19 +108,17 @@ class Writer:
         record = self.context.record_type(carrier_types(self.context, places))
         if record is None or len(values) == 1:
             return values[0] if values else None
-        return self.emit("OpCompositeConstruct", *values, type=record)
+        return self.construct(record, *values)
 
-    def load(self, variable: Instruction | None, places: Places) -> Coordinates:
-        record = variable and type_of(variable).element
-        packed = self.emit("OpLoad", variable, type=record) if variable and record else None
-        return self.unpack(packed, places)
+    def load_record(self, variable: Instruction | None, places: Places) -> Coordinates:
+        return self.unpack(self.load(variable) if variable else None, places)
 
     def unpack(self, packed: Instruction | None, places: Places) -> Coordinates:
         types = carrier_types(self.context, places)
         if packed is None or len(types) == 1:
             return assemble(places, [packed] if packed else [])
         parts = [
-            self.emit("OpCompositeExtract", packed, member, type=type)
+            self.add("OpCompositeExtract", packed, member, type=type)
             for member, type in enumerate(types)
         ]
         return self.marked(places, parts)

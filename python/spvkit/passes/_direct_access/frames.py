@@ -8,8 +8,8 @@ from typing import NamedTuple
 from spvkit.ir import Instruction, Type
 from spvkit.passes._direct_access.context import Context, root_type, types_along
 from spvkit.passes._direct_access.coordinates import (
+    CoordinateCode,
     Coordinates,
-    Writer,
     assemble,
     carrier_names,
     carrier_types,
@@ -141,24 +141,24 @@ class Frame:
         return count == 1 and root not in self._plan.parked
 
     def build(
-        self, writer: Writer, place: Place, indices: Sequence[Instruction], type: Type
+        self, code: CoordinateCode, place: Place, indices: Sequence[Instruction], type: Type
     ) -> list[Instruction]:
         """Write the pointer or handle for a place. Return what was written, the result last."""
         made: list[Instruction] = []
-        self._build(writer, place, iter(indices), type, made)
+        self._build(code, place, iter(indices), type, made)
         return made
 
     def _build(
         self,
-        writer: Writer,
+        code: CoordinateCode,
         place: Place,
         indices: Iterator[Instruction],
         type: Type | None,
         made: list[Instruction],
     ) -> Instruction:
         if isinstance(place, Handle):
-            parts = [self._build(writer, part, indices, None, made) for part in place.parts]
-            made.append(writer.emit(place.opcode, *parts, type=place.type))
+            parts = [self._build(code, part, indices, None, made) for part in place.parts]
+            made.append(code.add(place.opcode, *parts, type=place.type))
             return made[-1]
         assert place.root is not None
         root, whole = self.value_of(place.root), root_type(self._plan, place.root)
@@ -168,11 +168,11 @@ class Frame:
         if is_whole(place) and type in (None, whole):
             made.append(root)
             return root
-        type = type or writer.module.pointer_type(
+        type = type or code.module.pointer_type(
             whole.storage_class or "", types_along(self._plan, place)[-1]
         )
-        steps = [next(indices) if step is None else writer.constant(step) for step in place.steps]
-        made.append(writer.emit("OpAccessChain", root, *steps, type=type))
+        steps = [next(indices) if step is None else code.constant(step) for step in place.steps]
+        made.append(code.add("OpAccessChain", root, *steps, type=type))
         return made[-1]
 
 

@@ -20,7 +20,7 @@ from spvkit.passes._direct_access.context import (
     places_of,
     root_type,
 )
-from spvkit.passes._direct_access.coordinates import Coordinates, Writer, carrier_types
+from spvkit.passes._direct_access.coordinates import CoordinateCode, Coordinates, carrier_types
 from spvkit.passes._direct_access.frames import Frame, arguments_of
 from spvkit.passes._direct_access.places import (
     NULL,
@@ -90,9 +90,9 @@ class Rewriter:
         self._coordinates = self._frame.add_parameters()
         if plan.signature is None or entry is None:
             return
-        self._doomed.append(start := entry.prepend("OpNop"))
+        code = CoordinateCode(context, entry.instruction, is_after=True)
         for parameter, coordinates in list(self._coordinates.items()):
-            self._replace(parameter, coordinates, Writer(context, start))
+            self._replace(parameter, coordinates, code)
         if plan.original.instruction in context.traced:
             record = context.record_type(carrier_types(context, plan.result))
             self._function.return_type = record or context.module.get_type("Void")
@@ -100,30 +100,30 @@ class Rewriter:
                 self._function.undecorate(decoration)
 
     def _visit(self, site: Instruction) -> None:
-        opcode, writer = site.opcode, Writer(self._context, self._copy(site))
+        opcode, code = site.opcode, CoordinateCode(self._context, self._copy(site))
         if opcode in CHAINS or opcode in OFFSET_CHAINS:
-            self._derive(site, self._chain(writer, Chain(site)), 1)
+            self._derive(site, self._chain(code, Chain(site)), 1)
         elif opcode == "OpCopyObject":
             self._derive(site, self._operand(site, 0), 1)
         elif opcode in HANDLE_MAKERS or (opcode == "OpLoad" and loads_resource(site)):
             count = 2 if opcode == "OpSampledImage" else 1
-            self._derive(site, self._handle(writer, site, count), count)
+            self._derive(site, self._handle(code, site, count), count)
         elif opcode == "OpPhi":
-            self._phi(writer, site)
+            self._phi(code, site)
         elif opcode == "OpSelect":
-            self._select(writer, site)
+            self._select(code, site)
         elif opcode in ("OpLoad", "OpStore"):
-            self._access(writer, site)
+            self._access(code, site)
         elif opcode == "OpVariable":
             self._frame.replace_variable(site)
             self._discard(site)
         elif opcode == "OpUndef":
             self._discard(site)
         elif opcode == "OpReturnValue":
-            self._return(writer, site)
+            self._return(code, site)
         elif opcode in COMPARISONS:
             self._loosen(site)
-            compare(writer, self._copy(site), self._operand(site, 0), self._operand(site, 1))
+            compare(code, self._copy(site), self._operand(site, 0), self._operand(site, 1))
 
     def _locate(self, value: Instruction) -> Coordinates:
         """Whatever has no coordinates yet is a variable, null, or not defined."""
@@ -147,7 +147,7 @@ class Rewriter:
         sources = site.operand_definitions[:count]
         is_sound = site.opcode not in OFFSET_CHAINS and self._has_true_class(site, coordinates)
         if not (is_sound and self._absent.isdisjoint(sources)):
-            return self._replace(site, coordinates, Writer(self._context, self._copy(site)))
+            return self._replace(site, coordinates, CoordinateCode(self._context, self._copy(site)))
         self._coordinates[site] = coordinates
         if any(source in self._rebuilt or source in self._derived for source in sources):
             self._derived.add(site)
@@ -161,7 +161,7 @@ class Rewriter:
         roots = roots_in(coordinates.indices) if declared else ()
         return all(root_type(self._plan, root).storage_class == declared for root in roots)
 
-    def _replace(self, value: Instruction, coordinates: Coordinates, writer: Writer) -> None:
+    def _replace(self, value: Instruction, coordinates: Coordinates, code: CoordinateCode) -> None:
         self._coordinates[value] = coordinates
         self._doomed.append(self._copy(value))
         place = next(iter(coordinates.indices), NULL)
@@ -170,7 +170,7 @@ class Rewriter:
         if coordinates.choice or is_null(place) or is_local or self._is_parking(value):
             self._absent.add(value)
         else:
-            self._rebuilt[value] = uses.rebuild(self._frame, writer, self._as_operand(value), place)
+            self._rebuilt[value] = uses.rebuild(self._frame, code, self._as_operand(value), place)
 
     def _is_parking(self, value: Instruction) -> bool:
         roots = roots_in(self._locate(value).indices)
@@ -179,7 +179,7 @@ class Rewriter:
     def _as_operand(self, value: Instruction) -> uses.Operand:
         return uses.Operand(self._copy(value), places_of(self._plan, value), self._locate(value))
 
-    def _chain(self, writer: Writer, chain: Chain) -> Coordinates:
+    def _chain(self, code: CoordinateCode, chain: Chain) -> Coordinates:
         base, added = self._locate(chain.base), tuple(map(self._copy, chain.open))
         result: dict[Place, tuple[Instruction, ...]] = {}
         for path, indices in base.indices.items():
@@ -188,13 +188,13 @@ class Rewriter:
             if chain.offset and path.steps:
                 type = self._plan.values[chain.instruction][place][len(indices) - 1].type
                 terms = [
-                    writer.convert(one, type) for one in (indices[-1], self._copy(chain.offset))
+                    code.as_index(one, type) for one in (indices[-1], self._copy(chain.offset))
                 ]
-                indices = (*indices[:-1], writer.emit("OpIAdd", *terms, type=type))
+                indices = (*indices[:-1], code.add("OpIAdd", *terms, type=type))
             result[place] = () if path == NULL else indices + added
         return Coordinates(result, base.choice)
 
-    def _handle(self, writer: Writer, site: Instruction, count: int) -> Coordinates:
+    def _handle(self, code: CoordinateCode, site: Instruction, count: int) -> Coordinates:
         parts = [self._operand(site, position) for position in range(count)]
         choices = product(*(part.indices.values() for part in parts))
         indices = dict(
@@ -203,15 +203,14 @@ class Rewriter:
         first, last = parts[0].choice, parts[-1].choice
         if count == 1 or not (first and last):
             return Coordinates(indices, first or last)
-        width, type = writer.constant(len(parts[-1].indices)), type_of(first)
-        row = writer.emit("OpIMul", first, width, type=type)
-        return Coordinates(indices, writer.emit("OpIAdd", row, last, type=type))
+        row = code.binary("OpIMul", first, code.constant(len(parts[-1].indices)))
+        return Coordinates(indices, code.binary("OpIAdd", row, last))
 
-    def _phi(self, writer: Writer, site: Instruction) -> None:
+    def _phi(self, code: CoordinateCode, site: Instruction) -> None:
         places = self._plan.values[site]
-        phis = [writer.emit("OpPhi", type=type) for type in carrier_types(self._context, places)]
+        phis = [code.add("OpPhi", type=type) for type in carrier_types(self._context, places)]
         self._phis.append((site, phis))
-        self._replace(site, writer.marked(places, phis), writer)
+        self._replace(site, code.marked(places, phis), code)
 
     def _fill(self, site: Instruction, phis: list[Instruction]) -> None:
         operands, places = site.operand_definitions, self._plan.values[site]
@@ -219,26 +218,26 @@ class Rewriter:
         for value, label in zip(operands[::2], map(self._copy, operands[1::2]), strict=True):
             if label.opcode != "OpLabel" or (block := label.block) is None:
                 raise refusal(site, "phi-entries", f"%{label.id} is not a block")
-            writer = Writer(self._context, block.terminator)
+            code = CoordinateCode(self._context, block.terminator)
             for entry, carrier in zip(
-                entries, writer.spread(self._locate(value), places), strict=True
+                entries, code.spread(self._locate(value), places), strict=True
             ):
                 entry += (carrier, label)
         for phi, entry in zip(phis, entries, strict=True):
             phi.replace("OpPhi", *entry)
 
-    def _select(self, writer: Writer, site: Instruction) -> None:
+    def _select(self, code: CoordinateCode, site: Instruction) -> None:
         places, test = self._plan.values[site], self._copy(site.operand_definition(0))
-        sides = [writer.spread(self._operand(site, position), places) for position in (1, 2)]
-        values = [writer.select(test, *pair) for pair in zip(*sides, strict=True)]
-        self._replace(site, writer.marked(places, values), writer)
+        sides = [code.spread(self._operand(site, position), places) for position in (1, 2)]
+        values = [code.choose(test, *pair) for pair in zip(*sides, strict=True)]
+        self._replace(site, code.marked(places, values), code)
 
-    def _access(self, writer: Writer, site: Instruction) -> None:
+    def _access(self, code: CoordinateCode, site: Instruction) -> None:
         """Load or store the coordinates of a parked pointer."""
         variable, places = self._parking(site)
         if site.opcode == "OpLoad":
-            return self._replace(site, writer.load(variable, places), writer)
-        if variable and (packed := writer.pack(self._operand(site, 1), places)):
+            return self._replace(site, code.load_record(variable, places), code)
+        if variable and (packed := code.pack(self._operand(site, 1), places)):
             self._copy(site).insert_before("OpStore", variable, packed)
         return self._doomed.append(self._copy(site))
 
@@ -248,11 +247,11 @@ class Rewriter:
             return self._frame.value_of(root), self._context.parked_in(self._plan, root) or {}
         return None, {}
 
-    def _return(self, writer: Writer, site: Instruction) -> None:
+    def _return(self, code: CoordinateCode, site: Instruction) -> None:
         if self._plan.signature is None:
             return self._use(site)
         self._loosen(site)
-        if packed := writer.pack(self._operand(site, 0), self._plan.result):
+        if packed := code.pack(self._operand(site, 0), self._plan.result):
             return self._copy(site).replace("OpReturnValue", packed)
         return self._copy(site).replace("OpReturn")
 
@@ -261,7 +260,7 @@ class Rewriter:
             return self._pass_whole_objects(site)
         self._loosen(site)
         copy, callee = self._copy(site), self._functions[call.callee]
-        writer = Writer(self._context, copy)
+        code = CoordinateCode(self._context, copy)
 
         def to_caller(root: Root) -> Root:
             return call.roots[root] if isinstance(root, int) else root
@@ -274,14 +273,14 @@ class Rewriter:
                 values.append(self._copy(value))
                 continue
             values += filter(None, (self._frame.value_of(call.roots[n]) for n in argument.roots))
-            values += writer.spread(self._locate(value), all_moved(argument.places, to_caller))
+            values += code.spread(self._locate(value), all_moved(argument.places, to_caller))
         if site not in self._context.traced:
             return copy.replace("OpFunctionCall", callee, *values)
         places = all_moved(call.callee.result, to_caller)
         record = self._context.record_type(carrier_types(self._context, places))
         type = record or self._context.module.get_type("Void")
         packed = copy.insert_before("OpFunctionCall", callee, *values, type=type)
-        return self._replace(site, writer.unpack(packed if record else None, places), writer)
+        return self._replace(site, code.unpack(packed if record else None, places), code)
 
     def _pass_whole_objects(self, site: Instruction) -> None:
         copy = self._copy(site)
@@ -316,10 +315,10 @@ class Rewriter:
         if not (is_known and isinstance(image, Handle) and image.opcode == "OpLoad"):
             return False
         [path], copy = image.parts, self._copy(site)
-        writer = Writer(self._context, copy)
-        coordinates = Coordinates({path: writer.load(variable, places).indices[image]})
+        code = CoordinateCode(self._context, copy)
+        coordinates = Coordinates({path: code.load_record(variable, places).indices[image]})
         operand = uses.Operand(copy.operand_definition(0), {path: places[image]}, coordinates)
-        copy.set_operand(0, uses.rebuild(self._frame, writer, operand, path))
+        copy.set_operand(0, uses.rebuild(self._frame, code, operand, path))
         return True
 
     def _finish(self) -> None:

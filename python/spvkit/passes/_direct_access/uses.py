@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spvkit.ir import Instruction
 from spvkit.passes._direct_access import branching
 from spvkit.passes._direct_access.context import DECLARATIONS, Context
-from spvkit.passes._direct_access.coordinates import Coordinates, Writer
+from spvkit.passes._direct_access.coordinates import CoordinateCode, Coordinates
 from spvkit.passes._direct_access.frames import Frame
 from spvkit.passes._direct_access.places import Place, Places, is_null
 from spvkit.passes._notes import refusal
@@ -40,9 +40,9 @@ def require_servable(context: Context, user: Instruction, value: Instruction, co
         raise refusal(user, "ambiguous-pointer", message, "choose between the results instead")
 
 
-def rebuild(frame: Frame, writer: Writer, operand: Operand, place: Place) -> Instruction:
+def rebuild(frame: Frame, code: CoordinateCode, operand: Operand, place: Place) -> Instruction:
     indices = operand.coordinates.indices[place]
-    made = frame.build(writer, place, indices, type_of(operand.value))
+    made = frame.build(code, place, indices, type_of(operand.value))
     new = [one for one in made if one.opcode not in DECLARATIONS]
     if any(index.is_non_uniform for index in operand.places[place]):
         for instruction in new:
@@ -56,7 +56,7 @@ def detach(context: Context, user: Instruction, operands: list[Operand]) -> list
     """Give a user stand-ins, so that the values can be erased before any block is split."""
     detached = []
     for operand in operands:
-        stand_in = Writer(context, user).emit("OpUndef", type=type_of(operand.value))
+        stand_in = CoordinateCode(context, user).add("OpUndef", type=type_of(operand.value))
         stand_in.copy_annotations(operand.value, value_only=True).name = operand.value.name
         operand.value.replace_uses(stand_in, users=[user])
         detached.append(operand._replace(value=stand_in))
@@ -80,7 +80,7 @@ def _serve_one(
         order = list(operand.coordinates.indices)
         copies = branching.branch(user, choice, [order.index(place) for place in targets])
     for copy, place in zip(copies, targets, strict=True):
-        rebuilt = rebuild(frame, Writer(context, copy), operand, place)
+        rebuilt = rebuild(frame, CoordinateCode(context, copy), operand, place)
         operand.value.replace_uses(rebuilt, users=[copy])
     return copies
 

@@ -8,9 +8,8 @@ from math import prod
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option, when
-from spvkit.passes._handles.dispatch import Dispatcher
 from spvkit.passes._handles.uses import Resource, Use, arrays_of, derive, leaf_of
-from spvkit.passes._handles.writer import Writer
+from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import Derived, inexpressible, missing_setting, place_of, setting_for
 from spvkit.passes._values import pointee_of
 
@@ -46,6 +45,8 @@ class _Array:
             raise RefusalError(variable.diagnostic("wrong-setting", message))
         if None in self._lengths[1:]:
             raise inexpressible(variable, "descriptor arrays whose inner length is not fixed")
+        from spvkit.passes._handles.dispatch import Dispatcher
+
         self._elements: dict[int, Instruction] = {}
         self._dispatcher = Dispatcher(variable, len(self._lengths))
 
@@ -111,15 +112,15 @@ class _Array:
 
 def _selector(use: Use, indices: tuple[Instruction, ...], choices: list[range]) -> Instruction:
     """Return the position of the element among those that the indices can reach."""
-    writer = Writer(use.instruction)
+    code = VectorCode(use.instruction)
     (selector, _), *inner = [
-        (writer.as_integers(index, signed=False), len(choice))
+        (code.as_integers(index, signed=False), len(choice))
         for index, choice in zip(indices, choices, strict=True)
         if len(choice) > 1
     ]
     for index, length in inner:
-        scaled = writer.apply("OpIMul", selector, writer.like(selector, length))
-        selector = writer.apply("OpIAdd", scaled, index)
+        scaled = code.binary("OpIMul", selector, length)
+        selector = code.binary("OpIAdd", scaled, index)
     return selector
 
 

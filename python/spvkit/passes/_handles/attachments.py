@@ -7,10 +7,10 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._handles.images import Access, Image
 from spvkit.passes._handles.uses import Resource, textures
-from spvkit.passes._handles.writer import Writer
+from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
-from spvkit.passes._values import pointee_of
+from spvkit.passes._values import shaped
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,11 @@ def _fetch(read: Instruction, position: Instruction) -> None:
     """The coordinate of a read is relative to the fragment, and Vulkan allows only (0, 0)."""
     if read.opcode != "OpImageRead":
         raise inexpressible(read, "this use of an input attachment")
-    access, writer = Access.of(read), Writer(read)
-    place = writer.leading(writer.emit("OpLoad", pointee_of(position), position), 2)
-    integers = writer.shaped(writer.module.int_type(signed=True), 2)
+    access, code = Access.of(read), VectorCode(read)
+    place = code.leading(code.load(position), 2)
+    integers = shaped(code.module.int_type(signed=True), 2)
     access.opcode = "OpImageFetch"
-    access.coordinate = writer.emit("OpConvertFToS", integers, place)
+    access.coordinate = code.add("OpConvertFToS", place, type=integers)
     sample = access.take("Sample")
-    access.operands = {"Sample": (sample,)} if sample else {"Lod": (writer.integer(0),)}
+    access.operands = {"Sample": (sample,)} if sample else {"Lod": (code.integer(0),)}
     access.save()

@@ -16,10 +16,10 @@ from spvkit.passes._handles.images import (
     size_of,
 )
 from spvkit.passes._handles.uses import Resource, textures
-from spvkit.passes._handles.writer import Writer, numbers_of
+from spvkit.passes._handles.vectors import VectorCode, numbers_of
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
-from spvkit.passes._values import scalar_of, type_of
+from spvkit.passes._values import scalar_of, shaped, type_of
 
 _TO_BIND = {
     "1D": "a 2D texture, or an array of them, of height 1",
@@ -91,48 +91,48 @@ def _adapt(user: Instruction, old: Image) -> None:
 
 
 def _wrap_into_rows(access: Access) -> None:
-    writer = access.writer
-    index = writer.as_integers(access.position(), signed=False)
+    code = access.code
+    index = code.as_integers(access.position(), signed=False)
     if offset := access.take("ConstOffset", "Offset"):
-        index = writer.apply("OpIAdd", index, writer.as_integers(offset, signed=False))
-    width = writer.component(size_of(writer, access.handle), 0)
-    width = writer.as_integers(width, signed=False)
-    access.coordinate = writer.join([writer.apply(op, index, width) for op in ("OpUMod", "OpUDiv")])
+        index = code.binary("OpIAdd", index, code.as_integers(offset, signed=False))
+    width = code.component(size_of(code, access.handle), 0)
+    width = code.as_integers(width, signed=False)
+    access.coordinate = code.join([code.binary(op, index, width) for op in ("OpUMod", "OpUDiv")])
 
 
 def _add_axis(access: Access) -> None:
     access.unproject()
-    writer, position = access.writer, access.position()
+    code, position = access.code, access.position()
     middle = 0.5 if "Sample" in access.opcode else 0
-    access.move_to(writer.join([position, writer.like(position, middle)]))
+    access.move_to(code.join([position, code.like(position, middle)]))
     for name in ("Grad", "Offset"):
         if values := access.operands.get(name):
-            access.operands[name] = tuple(writer.join([one, writer.like(one, 0)]) for one in values)
+            access.operands[name] = tuple(code.join([one, code.like(one, 0)]) for one in values)
     if offset := access.take("ConstOffset"):
         opcode = "OpSpecConstantComposite" if "Spec" in offset.opcode else "OpConstantComposite"
-        type = writer.shaped(type_of(offset), 2)
-        pair = writer.module.declare(opcode, offset, writer.like(offset, 0), type=type)
+        type = shaped(type_of(offset), 2)
+        pair = code.module.declare(opcode, offset, code.like(offset, 0), type=type)
         access.operands["ConstOffset"] = (pair,)
 
 
 def _adapt_size(query: Instruction, old: Image) -> None:
-    writer, image = Writer(query), image_of(query)
+    code, image = VectorCode(query), image_of(query)
     handle, *level = query.operand_definitions
     if image.has_levels:
-        level = level or [writer.integer(0)]
+        level = level or [code.integer(0)]
     opcode = "OpImageQuerySizeLod" if level else "OpImageQuerySize"
-    type = writer.shaped(scalar_of(type_of(query)), 2 + image.arrayed)
-    size = writer.emit(opcode, type, handle, *level)
-    part = partial(writer.component, size)
+    type = shaped(scalar_of(type_of(query)), 2 + image.arrayed)
+    size = code.add(opcode, handle, *level, type=type)
+    part = partial(code.component, size)
     if old.dim == "Buffer":
         query.replace("OpIMul", part(0), part(1))
         return
     parts = [part(index) for index in range(old.extents)]
     if old.arrayed and old.extents not in components_read(query):
-        parts.append(writer.like(size, 0))
+        parts.append(code.like(size, 0))
     elif old.arrayed:
-        layers = writer.as_integers(part(2))
+        layers = code.as_integers(part(2))
         if old.dim == "Cube":
-            layers = writer.apply("OpSDiv", layers, writer.integer(6))
-        parts.append(writer.as_integers(layers, signed=bool(scalar_of(type).signed)))
+            layers = code.binary("OpSDiv", layers, code.integer(6))
+        parts.append(code.as_integers(layers, signed=bool(scalar_of(type).signed)))
     query.replace("OpCompositeConstruct" if parts[1:] else "OpCopyObject", *parts)

@@ -9,9 +9,10 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from spvkit.ir import Block, Function, Id, Instruction
+from spvkit.passes._code import Code
+from spvkit.passes._constructs import switch
 from spvkit.passes._handles.images import Access
 from spvkit.passes._handles.uses import Path, Use
-from spvkit.passes._handles.writer import Writer, count_of
 from spvkit.passes._values import type_of
 
 
@@ -53,8 +54,8 @@ class Dispatcher:
             self._functions[key] = self._make(use, arguments, elements, must_converge)
         function = self._functions[key]
         if instruction.id is None:
-            Writer(instruction).emit(
-                "OpFunctionCall", function.return_type, function, selector, *arguments
+            Code(instruction).add(
+                "OpFunctionCall", function, selector, *arguments, type=function.return_type
             )
             instruction.erase()
         else:
@@ -101,9 +102,7 @@ def _switch(
 ) -> None:
     entry = _entry_of(function)
     blocks = [function.add_block() for _ in cases]
-    targets = [operand for pair in enumerate(blocks[:-1]) for operand in pair]
-    entry.append("OpSelectionMerge", blocks[-1], "None")
-    entry.append("OpSwitch", selector, blocks[-1], *targets)
+    switch(entry, selector, enumerate(blocks[:-1]), default=blocks[-1], merge=blocks[-1])
     for block, case in zip(blocks, cases, strict=True):
         value = _copy(case, block, inside)
         block.append(*(("OpReturn",) if value.id is None else ("OpReturnValue", value)))
@@ -115,11 +114,10 @@ def _select(
     block = _entry_of(function)
     *others, chosen = [_copy(case, block, inside) for case in cases]
     end = block.append("OpReturnValue", chosen)
-    writer, boolean = Writer(end), function.module.get_type("Bool")
+    code = Code(end)
     for number, value in enumerate(others):
-        is_meant = writer.emit("OpIEqual", boolean, selector, writer.like(selector, number))
-        condition = writer.join([is_meant] * count_of(value))
-        chosen = writer.emit("OpSelect", type_of(value), condition, value, chosen)
+        is_meant = code.compare("OpIEqual", selector, number)
+        chosen = code.select(is_meant, value, chosen, type_of(value))
     end.set_operand(0, chosen)
 
 

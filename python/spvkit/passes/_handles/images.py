@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
-from spvkit.passes._handles.writer import Writer
+from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import type_of
+from spvkit.passes._values import shaped, type_of
 
 SAMPLES = tuple(
     f"OpImageSample{projection}{reference}{level}Lod"
@@ -88,18 +88,18 @@ def image_of(instruction: Instruction) -> Image:
     return Image.of(type_of(instruction.operand_definition(0)))
 
 
-def size_of(writer: Writer, handle: Instruction) -> Instruction:
+def size_of(code: VectorCode, handle: Instruction) -> Instruction:
     """Return the signed size of the first level of an image or sampled image, less the layers."""
     image = Image.of(type_of(handle))
     if type_of(handle).kind == "SampledImage":
-        handle = writer.emit("OpImage", type_of(handle).element or image.type, handle)
-    writer.module.require_capability("ImageQuery")
-    type = writer.shaped(writer.module.int_type(signed=True), image.extents + image.arrayed)
+        handle = code.add("OpImage", handle, type=type_of(handle).element or image.type)
+    code.module.require_capability("ImageQuery")
+    type = shaped(code.module.int_type(signed=True), image.extents + image.arrayed)
     if image.has_levels:
-        size = writer.emit("OpImageQuerySizeLod", type, handle, writer.integer(0))
+        size = code.add("OpImageQuerySizeLod", handle, code.integer(0), type=type)
     else:
-        size = writer.emit("OpImageQuerySize", type, handle)
-    return writer.leading(size, image.extents)
+        size = code.add("OpImageQuerySize", handle, type=type)
+    return code.leading(size, image.extents)
 
 
 def components_read(vector: Instruction) -> set[int]:
@@ -132,7 +132,7 @@ class Access:
     """The depth reference, the component to gather or the texel to write."""
     operands: dict[str, tuple[Instruction, ...]]
     image: Image
-    writer: Writer
+    code: VectorCode
 
     @classmethod
     def of(cls, instruction: Instruction) -> Access:
@@ -149,7 +149,7 @@ class Access:
                 raise inexpressible(instruction, f"the image operand {name}")
         image = Image.of(type_of(handle))
         return cls(
-            instruction, opcode, handle, coordinate, extra, operands, image, Writer(instruction)
+            instruction, opcode, handle, coordinate, extra, operands, image, VectorCode(instruction)
         )
 
     def arguments(self) -> list[Instruction | str]:
@@ -172,30 +172,32 @@ class Access:
 
     def position(self) -> Instruction:
         """Return the coordinate without its layer."""
-        return self.writer.leading(self.coordinate, self.image.axes)
+        return self.code.leading(self.coordinate, self.image.axes)
 
     def move_to(self, position: Instruction) -> None:
         """Set the coordinate, but keep its layer."""
-        image, writer = self.image, self.writer
-        layer = [writer.component(self.coordinate, image.axes)] if image.arrayed else []
-        self.coordinate = writer.join([position, *layer])
+        image, code = self.image, self.code
+        layer = [code.component(self.coordinate, image.axes)] if image.arrayed else []
+        self.coordinate = code.join([position, *layer])
 
     def unproject(self) -> None:
         if "Proj" in self.opcode:
-            writer = self.writer
-            divisor = writer.component(self.coordinate, self.image.axes)
-            divisors = writer.join([divisor] * self.image.axes)
-            self.coordinate = writer.apply("OpFDiv", self.position(), divisors)
-            self.extra = self.extra and writer.apply("OpFDiv", self.extra, divisor)
+            code = self.code
+            divisor = code.component(self.coordinate, self.image.axes)
+            divisors = code.join([divisor] * self.image.axes)
+            self.coordinate = code.binary("OpFDiv", self.position(), divisors)
+            self.extra = self.extra and code.binary("OpFDiv", self.extra, divisor)
             self.opcode = self.opcode.replace("Proj", "")
 
     def take_gradients(self) -> None:
         """Make an implicit level explicit, so that the sample no longer needs its neighbours."""
         self.unproject()
-        writer, position = self.writer, self.position()
-        gradients = [writer.apply(opcode, position) for opcode in ("OpDPdx", "OpDPdy")]
+        code, position = self.code, self.position()
+        gradients = [
+            code.add(opcode, position, type=position.type) for opcode in ("OpDPdx", "OpDPdy")
+        ]
         if bias := self.take("Bias"):
-            factor = writer.glsl("Exp2", bias)
-            gradients = [writer.scale(gradient, factor) for gradient in gradients]
+            factor = code.glsl("Exp2", bias)
+            gradients = [code.scale(gradient, factor) for gradient in gradients]
         self.operands["Grad"] = tuple(gradients)
         self.opcode = self.opcode.replace("Implicit", "Explicit")

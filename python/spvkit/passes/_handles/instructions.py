@@ -12,10 +12,10 @@ from spvkit.ir import Module, Type
 from spvkit.passes._base import Pass, option, when
 from spvkit.passes._handles import sampling
 from spvkit.passes._handles.images import ACCESSES, TEXEL_ACCESSES, Access
-from spvkit.passes._handles.writer import numbers_of
+from spvkit.passes._handles.vectors import numbers_of
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
-from spvkit.passes._values import scalar_of, type_of
+from spvkit.passes._values import scalar_of, shaped, type_of
 
 _REFUSED = {
     "OpImageTexelPointer": ("image atomics", "use a storage buffer"),
@@ -60,25 +60,25 @@ def _check_extension(access: Access) -> None:
 
 
 def _lower_texel_access(access: Access) -> None:
-    writer, image = access.writer, access.image
+    code, image = access.code, access.image
     if image.is_storage and (level := access.take("Lod")) and numbers_of(level) != [0]:
         raise inexpressible(access.instruction, "a level of a storage image")
     if offset := access.take("ConstOffset", "Offset"):
-        access.coordinate = writer.as_integers(access.coordinate)
-        access.move_to(writer.apply("OpIAdd", access.position(), writer.as_integers(offset)))
+        access.coordinate = code.as_integers(access.coordinate)
+        access.move_to(code.binary("OpIAdd", access.position(), code.as_integers(offset)))
     if image.has_levels and "Lod" not in access.operands:
-        access.operands["Lod"] = (writer.integer(0),)
+        access.operands["Lod"] = (code.integer(0),)
     for sample in access.operands.get("Sample", ()):
         # naga does not carry this operand out of the construct that made it.
         if sample.block not in (None, access.instruction.block):
-            access.operands["Sample"] = (writer.apply("OpCopyObject", sample),)
+            access.operands["Sample"] = (code.add("OpCopyObject", sample, type=sample.type),)
 
 
 def _declare_position_type(access: Access, in_use: set[Type]) -> None:
     """naga panics without a nameless vector type for the coordinate less its layer."""
     if access.image.axes == 1:
         return
-    type = access.writer.shaped(scalar_of(type_of(access.coordinate)), access.image.axes)
+    type = shaped(scalar_of(type_of(access.coordinate)), access.image.axes)
     if type not in in_use:
         in_use.add(type)
         type.name = None

@@ -7,7 +7,7 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._handles.images import SIZE_QUERIES, Image, components_read, image_of
 from spvkit.passes._handles.uses import Path, leaf_of, trace
-from spvkit.passes._handles.writer import Writer
+from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import Derived, inexpressible, place_of
 from spvkit.passes._notes import difference
 from spvkit.passes._values import scalar_of, type_of
@@ -39,9 +39,9 @@ def _is_taken_apart(query: Instruction, extents: int) -> bool:
 
 
 def _rebuild(query: Instruction, extents: int, counts: dict[Instruction, Instruction]) -> None:
-    writer, type = Writer(query), type_of(query)
-    size = writer.emit(query.opcode, type, *query.operands)
-    parts = [writer.component(size, index) for index in range(extents)]
+    code, type = VectorCode(query), type_of(query)
+    size = code.add(query.opcode, *query.operands, type=type)
+    parts = [code.component(size, index) for index in range(extents)]
     if extents in components_read(query):
         path = trace(query.operand_definition(0))
         if path.indices:
@@ -49,10 +49,10 @@ def _rebuild(query: Instruction, extents: int, counts: dict[Instruction, Instruc
             raise inexpressible(query, "the layer count of an element of a descriptor array", hint)
         if path.variable not in counts:
             counts[path.variable] = _add_buffer(path.variable)
-        count = Path(counts[path.variable], (writer.integer(0),)).load(writer)
-        parts.append(writer.as_integers(count, signed=bool(scalar_of(type).signed)))
+        count = Path(counts[path.variable], (code.integer(0),)).load(code)
+        parts.append(code.as_integers(count, signed=bool(scalar_of(type).signed)))
     else:
-        parts.append(writer.like(size, 0))
+        parts.append(code.like(size, 0))
     query.replace("OpCompositeConstruct", *parts)
 
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from spvkit.ir import Instruction
 from spvkit.passes._handles.images import GATHERS, Access, size_of
-from spvkit.passes._handles.writer import count_of, numbers_of
+from spvkit.passes._handles.vectors import component_count, numbers_of
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import type_of
+from spvkit.passes._values import shaped, type_of
 
 _FIRST_LEVEL = "takes the first level, which is exact for a texture with only one"
 _OFFSETS = range(-8, 8)
@@ -38,7 +38,7 @@ def lower(access: Access, approximations: Approximations) -> bool:
     if access.opcode == "OpImageGather" and access.extra and access.extra.opcode != "OpConstant":
         if numbers_of(access.extra) != [0]:
             raise inexpressible(access.instruction, "gathers of a component that is not fixed")
-        access.extra = access.writer.integer(0)
+        access.extra = access.code.integer(0)
     if access.image.arrayed:
         _round_layer(access)
     if offsets := access.take("ConstOffsets", "Offsets"):
@@ -55,10 +55,10 @@ def lower(access: Access, approximations: Approximations) -> bool:
 
 def _round_layer(access: Access) -> None:
     """Vulkan takes the nearest layer, and naga truncates."""
-    writer, axis = access.writer, access.image.axes
+    code, axis = access.code, access.image.axes
     if not _is_whole(access.coordinate, axis):
-        layer = writer.glsl("RoundEven", writer.component(access.coordinate, axis))
-        access.coordinate = writer.join([access.position(), layer])
+        layer = code.glsl("RoundEven", code.component(access.coordinate, axis))
+        access.coordinate = code.join([access.position(), layer])
 
 
 def _is_whole(coordinate: Instruction, axis: int) -> bool:
@@ -66,7 +66,7 @@ def _is_whole(coordinate: Instruction, axis: int) -> bool:
         return axis < len(numbers) and float(numbers[axis]).is_integer()
     if coordinate.opcode != "OpCompositeConstruct":
         return False
-    parts = [part for part in coordinate.operand_definitions for _ in range(count_of(part))]
+    parts = [part for part in coordinate.operand_definitions for _ in range(component_count(part))]
     layer = parts[min(axis, len(parts) - 1)]
     if layer.opcode == "OpExtInst":
         return layer.operands[1] in _ROUNDINGS
@@ -76,36 +76,36 @@ def _is_whole(coordinate: Instruction, axis: int) -> bool:
 
 def _gather_each(access: Access, offsets: Instruction, approximations: Approximations) -> None:
     """Each offset gives one texel: the one that a gather returns last."""
-    writer, type = access.writer, type_of(access.instruction)
+    code, type = access.code, type_of(access.instruction)
     texels = []
     for index in range(4):
         if offsets.opcode == "OpConstantComposite":
             offset = offsets.operand_definition(index)
         else:
-            offset = writer.emit("OpCompositeExtract", type_of(offsets).part(0), offsets, index)
+            offset = code.extract(offsets, index)
         single = replace(access, operands=dict(access.operands))
         _apply_offset(single, offset, approximations)
-        texels.append(writer.component(writer.emit(single.opcode, type, *single.arguments()), 3))
+        texels.append(code.component(code.add(single.opcode, *single.arguments(), type=type), 3))
     access.instruction.replace("OpCompositeConstruct", *texels)
 
 
 def _apply_offset(access: Access, offset: Instruction, approximations: Approximations) -> None:
-    writer = access.writer
+    code = access.code
     if numbers := numbers_of(offset):
         signed = [(int(number) + 2**31) % 2**32 - 2**31 for number in numbers]
         if all(number in _OFFSETS for number in signed):
-            type = writer.shaped(writer.module.int_type(signed=True), len(signed))
+            type = shaped(code.module.int_type(signed=True), len(signed))
             if offset.type != type or offset.opcode == "OpConstantNull":
-                offset = writer.module.constant(type, signed if signed[1:] else signed[0])
+                offset = code.module.constant(type, signed if signed[1:] else signed[0])
             access.operands["ConstOffset"] = (offset,)
             return
     if access.opcode not in GATHERS and not _is_at_first_level(access):
         feature = "sampling with an offset that is not a constant from -8 to 7"
         approximations.ask(access, feature, "counts the offset in texels of the first level")
     access.unproject()
-    size = writer.as_floats(size_of(writer, access.handle))
-    shift = writer.apply("OpFDiv", writer.as_floats(offset), size)
-    _move(access, writer.apply("OpFAdd", access.position(), shift))
+    size = code.as_floats(size_of(code, access.handle))
+    shift = code.binary("OpFDiv", code.as_floats(offset), size)
+    _move(access, code.binary("OpFAdd", access.position(), shift))
 
 
 def _move(access: Access, position: Instruction) -> None:
@@ -122,23 +122,21 @@ def _gather_nearest(access: Access, approximations: Approximations) -> None:
     if not _is_at_first_level(access):
         approximations.ask(access, "sampling integers at a chosen level", _FIRST_LEVEL)
     access.unproject()
-    writer, type = access.writer, type_of(access.instruction)
-    size = writer.as_floats(size_of(writer, access.handle))
-    texel = writer.glsl("Floor", writer.apply("OpFMul", access.position(), size))
+    code, type = access.code, type_of(access.instruction)
+    size = code.as_floats(size_of(code, access.handle))
+    texel = code.glsl("Floor", code.binary("OpFMul", access.position(), size))
     if offset := access.take("ConstOffset", "Offset"):
-        texel = writer.apply("OpFAdd", texel, writer.as_floats(offset))
+        texel = code.binary("OpFAdd", texel, code.as_floats(offset))
     # A gather at a texel's far corner returns it last.
-    corner = writer.apply("OpFAdd", texel, writer.module.constant(type_of(texel), 1.0))
-    _move(access, writer.apply("OpFDiv", corner, size))
+    corner = code.binary("OpFAdd", texel, 1.0)
+    _move(access, code.binary("OpFDiv", corner, size))
     gathers = [
-        writer.emit(
-            "OpImageGather", type, access.handle, access.coordinate, writer.integer(channel)
+        code.add(
+            "OpImageGather", access.handle, access.coordinate, code.integer(channel), type=type
         )
         for channel in range(4)
     ]
-    access.instruction.replace(
-        "OpCompositeConstruct", *[writer.component(one, 3) for one in gathers]
-    )
+    access.instruction.replace("OpCompositeConstruct", *[code.component(one, 3) for one in gathers])
 
 
 def _is_at_first_level(access: Access) -> bool:
@@ -170,17 +168,17 @@ def _clamp_level(access: Access, floor: Instruction, approximations: Approximati
     approximations.ask(access, "MinLod", "works out the level itself, without anisotropy")
     if "Implicit" in access.opcode:
         access.take_gradients()
-    writer = access.writer
-    size = writer.as_floats(size_of(writer, access.handle))
+    code = access.code
+    size = code.as_floats(size_of(code, access.handle))
     lengths = [
-        writer.glsl("Length", writer.apply("OpFMul", gradient, size), type=type_of(floor))
+        code.glsl("Length", code.binary("OpFMul", gradient, size), type=type_of(floor))
         for gradient in access.operands.pop("Grad", ())
     ]
     # Clamping before the logarithm keeps a gradient of zero from it.
-    longest = writer.glsl("Exp2", floor)
+    longest = code.glsl("Exp2", floor)
     for length in lengths:
-        longest = writer.glsl("FMax", longest, length)
-    access.operands["Lod"] = (writer.glsl("Log2", longest),)
+        longest = code.glsl("FMax", longest, length)
+    access.operands["Lod"] = (code.glsl("Log2", longest),)
 
 
 def _compare_at_first_level(access: Access, approximations: Approximations) -> None:
@@ -189,6 +187,6 @@ def _compare_at_first_level(access: Access, approximations: Approximations) -> N
         approximations.ask(access, "depth comparisons with a bias", "ignores the bias")
     if "Explicit" in access.opcode and not _is_at_first_level(access):
         approximations.ask(access, "depth comparisons at a chosen level", _FIRST_LEVEL)
-        module = access.writer.module
+        module = access.code.module
         access.take("Lod", "Grad")
         access.operands["Lod"] = (module.constant(module.float_type(), 0.0),)

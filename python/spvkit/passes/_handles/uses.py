@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module, Type
+from spvkit.passes._code import Code
 from spvkit.passes._handles.images import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
-from spvkit.passes._handles.writer import Writer
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import CHAINS, STEPS, pointee_of, type_of
+from spvkit.passes._values import CHAINS, STEPS, pointee_of, type_of, unsigned
 
 _POINTER_STEPS = frozenset(STEPS)
 _HANDLE_STEPS = _POINTER_STEPS | {"OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage"}
@@ -29,19 +29,16 @@ class Path:
     indices: tuple[Instruction, ...] = ()
     is_non_uniform: bool = False
 
-    def pointer(self, writer: Writer) -> Instruction:
+    def pointer(self, code: Code) -> Instruction:
         if not self.indices:
             return self.variable
-        pointer = type_of(self.variable)
         type = pointee_of(self.variable)
         for index in self.indices:
             type = type.part(int(index.constant_value or 0))
-        type = writer.module.pointer_type(str(pointer.storage_class), type)
-        return self.mark(writer.emit("OpAccessChain", type, self.variable, *self.indices))
+        return self.mark(code.chain(self.variable, type, *self.indices))
 
-    def load(self, writer: Writer) -> Instruction:
-        pointer = self.pointer(writer)
-        return self.mark(writer.emit("OpLoad", pointee_of(pointer), pointer))
+    def load(self, code: Code) -> Instruction:
+        return self.mark(code.load(self.pointer(code)))
 
     def mark(self, value: Instruction) -> Instruction:
         return value.decorate("NonUniform") if self.is_non_uniform and self.indices else value
@@ -62,20 +59,20 @@ class Use:
 
     def bind(self) -> None:
         """Make the operand anew from the paths, just before the instruction."""
-        writer, first = Writer(self.instruction), self.paths[0]
-        operand = self._handle(writer) if is_handle(first.variable) else first.pointer(writer)
+        code, first = Code(self.instruction), self.paths[0]
+        operand = self._handle(code) if is_handle(first.variable) else first.pointer(code)
         self.instruction.set_operand(self.position, operand)
 
-    def _handle(self, writer: Writer) -> Instruction:
+    def _handle(self, code: Code) -> Instruction:
         texture, *samplers = self.paths
-        handle = texture.load(writer)
+        handle = texture.load(code)
         if samplers == [texture]:
             return handle
         if (type := type_of(handle)).kind == "SampledImage":
-            handle = texture.mark(writer.emit("OpImage", type.element or type, handle))
+            handle = texture.mark(code.add("OpImage", handle, type=type.element or type))
         for sampler in samplers:
-            type = writer.module.get_type("SampledImage", type_of(handle))
-            handle = writer.emit("OpSampledImage", type, handle, sampler.load(writer))
+            type = code.module.get_type("SampledImage", type_of(handle))
+            handle = code.add("OpSampledImage", handle, sampler.load(code), type=type)
             texture.mark(sampler.mark(handle))
         return handle
 
@@ -144,7 +141,7 @@ def trace(value: Instruction, *, to_sampler: bool = False) -> Path:
         if opcode in CHAINS:
             indices[:0] = value.operand_definitions[1:]
         elif opcode == "OpCompositeExtract":
-            indices[:0] = [module.constant(module.int_type(), word) for word in value.words[4:]]
+            indices[:0] = [unsigned(module, word) for word in value.words[4:]]
         value = value.operand_definition(int(to_sampler and opcode == "OpSampledImage"))
     if opcode != "OpVariable" or value.operands[0] in ("Function", "Private"):
         raise _lost(value)

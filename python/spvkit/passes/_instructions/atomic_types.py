@@ -8,7 +8,7 @@ from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions.atomics import ATOMICS, split_access
-from spvkit.passes._instructions.code import Code, substitute
+from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
 from spvkit.passes._values import STEPS, origin, pointee_of, type_of, unexpected
 
 Path = tuple[int, ...]
@@ -55,7 +55,7 @@ def _plan(variable: Instruction, sites: list[Instruction]) -> dict[Path, Type]:
         if signs.setdefault(path, signed) != signed:
             raise inexpressible(site, "both signed and unsigned min or max on one atomic")
         if types[-1].signed != signed:
-            leaves[path] = Code(site).integers(types[-1], signed)
+            leaves[path] = integers_like(types[-1], signed)
     return leaves
 
 
@@ -138,7 +138,7 @@ def _like(old: Type, new: Type) -> Type:
 
 
 def _change_sign(access: Instruction, type: Type) -> None:
-    code = Code(access)
+    code = Expansion(access)
     # The values come after the pointer, and after the scope and semantics.
     first = {"OpStore": 1, "OpAtomicCompareExchange": 4}.get(access.opcode, 3)
     last = {"OpStore": 2, "OpLoad": 0}.get(access.opcode, len(access.operands))

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass, when
-from spvkit.passes._instructions.code import Code, count_of, substitute
 from spvkit.passes._instructions.composites import MOST_PARTS, assemble, too_many_parts
+from spvkit.passes._instructions.expansion import Expansion, count_of, substitute
 from spvkit.passes._notes import difference
 from spvkit.passes._values import accesses, origin, pointee_of, type_of
 
@@ -52,16 +52,10 @@ def _holds_integers(type: Type) -> bool:
 
 def split_access(access: Instruction, is_whole: Callable[[Type, tuple[int, ...]], bool]) -> None:
     """Replace a load or a store with one for each part that may be accessed as a whole."""
-    code, module = Code(access), access.module
-    pointer = access.operand_definition(0)
-    storage, index_type = str(type_of(pointer).storage_class), module.int_type()
-
-    def point_at(type: Type, path: tuple[int, ...]) -> Instruction:
-        indices = [module.constant(index_type, index) for index in path]
-        return code.op("OpAccessChain", module.pointer_type(storage, type), pointer, *indices)
+    code, pointer = Expansion(access), access.operand_definition(0)
 
     def load(type: Type, path: tuple[int, ...]) -> Instruction | None:
-        return code.op("OpLoad", type, point_at(type, path)) if is_whole(type, path) else None
+        return code.load(pointer, *path) if is_whole(type, path) else None
 
     if access.opcode == "OpLoad":
         substitute(access, assemble(code, code.result_type, load))
@@ -70,8 +64,7 @@ def split_access(access: Instruction, is_whole: Callable[[Type, tuple[int, ...]]
     pending: list[tuple[Type, tuple[int, ...]]] = [(type_of(value), ())]
     for type, path in pending:
         if is_whole(type, path):
-            part = code.op("OpCompositeExtract", type, value, *path)
-            access.insert_before("OpStore", point_at(type, path), part)
+            code.store(code.extract(value, *path), pointer, *path)
         elif len(pending) + count_of(type) > MOST_PARTS:
             raise too_many_parts(access)
         else:

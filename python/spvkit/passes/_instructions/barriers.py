@@ -9,6 +9,7 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
+from spvkit.passes._values import unsigned
 
 _WORKGROUP_SCOPE = 2
 _WIDER_SCOPES = (1, 5)  # Device and QueueFamily.
@@ -62,7 +63,7 @@ def _widen(barrier: Instruction, fenced: int, kept: int) -> None:
         wanted |= _WORKGROUP
     if wanted != own & (kept | _SUBGROUP | _IMAGES):
         module, scope = barrier.module, barrier.operands[0]
-        semantics = module.constant(module.int_type(), wanted | _ACQUIRE_RELEASE)
+        semantics = unsigned(module, wanted | _ACQUIRE_RELEASE)
         memory_scope = barrier.operands[1] if _number(barrier, 1) in _WIDER_SCOPES else scope
         barrier.replace("OpControlBarrier", scope, memory_scope, semantics)
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions.code import Code, Rule, expand
+from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
 INFINITY = 0x7F800000
@@ -25,34 +25,34 @@ def fits_single(form: Form) -> bool:
     return not any(shape.startswith("f64") for shape in (form.result, *form.operands))
 
 
-def _negated(opcode: str, code: Code, left: Instruction, right: Instruction) -> Instruction:
-    return code.op("OpLogicalNot", code.result_type, code.compare(opcode, left, right))
+def _negated(opcode: str, code: Expansion, left: Instruction, right: Instruction) -> Instruction:
+    return code.add("OpLogicalNot", code.compare(opcode, left, right), type=code.result_type)
 
 
-def _less_or_greater(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _less_or_greater(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     """`!=` is ordered in wgpu and unordered in browsers, so it is never written."""
     less = code.compare("OpFOrdLessThan", left, right)
     return code.either(less, code.compare("OpFOrdGreaterThan", left, right))
 
 
-def _unordered_equal(code: Code, left: Instruction, right: Instruction) -> Instruction:
-    return code.op("OpLogicalNot", code.result_type, _less_or_greater(code, left, right))
+def _unordered_equal(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
+    return code.add("OpLogicalNot", _less_or_greater(code, left, right), type=code.result_type)
 
 
-def _against_infinity(opcode: str, code: Code, value: Instruction) -> Instruction:
+def _against_infinity(opcode: str, code: Expansion, value: Instruction) -> Instruction:
     return code.compare(opcode, code.binary("OpBitwiseAnd", code.bits(value), MAGNITUDE), INFINITY)
 
 
 _is_nan = partial(_against_infinity, "OpUGreaterThan")
 
 
-def _ignoring_nan(name: str, code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _ignoring_nan(name: str, code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     type = type_of(left)
-    plain = code.select(_is_nan(code, right), left, code.glsl(name, type, left, right), type)
+    plain = code.select(_is_nan(code, right), left, code.glsl(name, left, right, type=type), type)
     return code.select(_is_nan(code, left), right, plain, type)
 
 
-def _clamp(code: Code, value: Instruction, low: Instruction, high: Instruction) -> Instruction:
+def _clamp(code: Expansion, value: Instruction, low: Instruction, high: Instruction) -> Instruction:
     return _ignoring_nan("FMin", code, _ignoring_nan("FMax", code, value, low), high)
 
 

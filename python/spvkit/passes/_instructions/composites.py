@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._base import Pass, when
-from spvkit.passes._instructions.code import Code, count_of, expand
+from spvkit.passes._instructions.expansion import Expansion, count_of, expand
 from spvkit.passes._values import part_type, type_of, unexpected
 
 # What fits in one OpCompositeConstruct, and so a bound on the work for one instruction.
@@ -52,7 +52,7 @@ def _is_composite(form: Form) -> bool:
 
 
 def assemble(
-    code: Code, type: Type, leaf: Callable[[Type, tuple[int, ...]], Instruction | None]
+    code: Expansion, type: Type, leaf: Callable[[Type, tuple[int, ...]], Instruction | None]
 ) -> Instruction:
     """Build a value from what `leaf` gives for each path. Where it gives nothing, go deeper."""
     pending: list[tuple[Type, tuple[int, ...], int | None]] = [(type, (), None)]
@@ -68,7 +68,7 @@ def assemble(
         else:
             count = count_of(type)
             if (budget := budget - count) < 0:
-                raise too_many_parts(code.site)
+                raise too_many_parts(code.anchor)
             pending.append((type, path, count))
             pending += [(type.part(at), (*path, at), None) for at in reversed(range(count))]
     return values[0]
@@ -78,26 +78,26 @@ def too_many_parts(site: Instruction) -> Exception:
     return unexpected(site, f"it must be written part by part, and has over {MOST_PARTS:,} parts")
 
 
-def _copy(code: Code, source: Instruction) -> Instruction:
+def _copy(code: Expansion, source: Instruction) -> Instruction:
     def leaf(type: Type, path: tuple[int, ...]) -> Instruction | None:
         if path and part_type(type_of(source), path) == type:
-            return code.op("OpCompositeExtract", type, source, *path)
+            return code.add("OpCompositeExtract", source, *path, type=type)
         return None
 
     return assemble(code, code.result_type, leaf)
 
 
-def _select(code: Code, test: Instruction, yes: Instruction, no: Instruction) -> Instruction:
+def _select(code: Expansion, test: Instruction, yes: Instruction, no: Instruction) -> Instruction:
     def leaf(type: Type, path: tuple[int, ...]) -> Instruction | None:
         if type.kind in ("Struct", "Array", "Matrix"):
             return None
-        first, second = (code.op("OpCompositeExtract", type, one, *path) for one in (yes, no))
+        first, second = (code.add("OpCompositeExtract", one, *path, type=type) for one in (yes, no))
         return code.select(test, first, second, type)
 
     return assemble(code, code.result_type, leaf)
 
 
-def _both(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _both(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     return code.select(left, right, False, code.result_type)
 
 
@@ -105,5 +105,5 @@ _RULES: dict[str, Callable[..., Instruction]] = {
     "OpCopyLogical": _copy,
     "OpSelect": _select,
     "OpLogicalAnd": _both,
-    "OpLogicalOr": Code.either,
+    "OpLogicalOr": Expansion.either,
 }

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module, _hazards
 from spvkit.passes._base import Pass, when
-from spvkit.passes._entry_code import store_initializer
-from spvkit.passes._instructions.code import Code
-from spvkit.passes._values import type_of
+from spvkit.passes._code import Code
+from spvkit.passes._entry_code import at_start, store_initializer
+from spvkit.passes._instructions.expansion import Expansion
+from spvkit.passes._values import type_of, unsigned
 
 _WITHOUT_NULL = ("Pointer", "Image", "Sampler", "SampledImage", "Void")
 
@@ -37,8 +38,9 @@ class DeferConstantOperations(Pass):
             value = user.operand_definition(position)
             if function := user.function:
                 variable = function.add_variable(type_of(value))
-                user.insert_before("OpStore", variable, value)
-                user.set_operand(position, user.insert_before("OpLoad", variable, type=value.type))
+                code = Code(user)
+                code.store(value, variable)
+                user.set_operand(position, code.load(variable))
 
 
 @dataclass(frozen=True)
@@ -75,9 +77,7 @@ def _with_composites(scalars: tuple[Instruction, ...]) -> dict[Instruction, None
 def _compute(
     function: Function, uses: dict[Instruction, list[Instruction]], special: dict[Instruction, None]
 ) -> None:
-    entry = function.entry_block
-    assert entry, "a function with instructions has blocks"
-    code = Code(entry.prepend("OpNop"))
+    code = Expansion(at_start(function).anchor, is_after=True)
     values: dict[Instruction, Instruction] = {}
     pending = list(uses)
     while pending:
@@ -91,11 +91,10 @@ def _compute(
             values[constant] = code.construct(type, *known) if parts else _scalar(code, constant)
     for constant, users in uses.items():
         constant.replace_uses(values[constant], users=users)
-    code.site.erase()
 
 
-def _scalar(code: Code, constant: Instruction) -> Instruction:
+def _scalar(code: Expansion, constant: Instruction) -> Instruction:
     type, bits = type_of(constant), constant.words[3]
     if type.width == 16:
         bits = (bits & 0x8000) << 16 | 0x7F800000 | (bits & 0x3FF) << 13
-    return code.from_bits(code.module.constant(code.module.int_type(), bits), type)
+    return code.from_bits(unsigned(code.module, bits), type)

@@ -9,7 +9,7 @@ from functools import cache, partial, reduce
 from spvkit.ir import Block, Function, Instruction, Module, _hazards
 from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
-from spvkit.passes._instructions.code import Code
+from spvkit.passes._instructions.expansion import Expansion
 from spvkit.passes._values import unexpected
 
 _DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
@@ -138,7 +138,7 @@ def _lower_switch(switch: Instruction) -> None:
 
 
 def _choices(switch: Instruction) -> _Choice | None:
-    code, (selector, _, *labels) = Code(switch), switch.operand_definitions
+    code, (selector, _, *labels) = Expansion(switch), switch.operand_definitions
     tests: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
     for literal, label in zip(switch.operands[2::2], labels, strict=True):
         tests[label].append(code.compare("OpIEqual", selector, int(literal)))

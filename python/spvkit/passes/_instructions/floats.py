@@ -10,10 +10,10 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._base import Pass, option, when
 from spvkit.passes._host import Difference, inexpressible
-from spvkit.passes._instructions.code import Code, Rule, expand
 from spvkit.passes._instructions.comparisons import INFINITY, MAGNITUDE, fits_single
+from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._notes import difference
-from spvkit.passes._values import pointee_of, scalar_of, type_of
+from spvkit.passes._values import pointee_of, scalar_of, shaped_like, type_of
 
 _SIGN = 0x80000000
 _FRACTION = 0x007FFFFF
@@ -21,7 +21,7 @@ _ONE_HALF = 0x3F000000
 # As 32-bit floats: the least normal f16, and the least power of two that is too large for one.
 _LEAST_HALF, _BEYOND_HALF = 0x38800000, 0x47800000
 
-_Split = Callable[[Code, Instruction, Type], tuple[Instruction, Instruction]]
+_Split = Callable[[Expansion, Instruction, Type], tuple[Instruction, Instruction]]
 
 
 @dataclass(frozen=True)
@@ -58,24 +58,28 @@ class UnfuseMultiplyAdd(Pass):
                 hint = "the option `approximate` allows one that may round twice"
                 raise inexpressible(sites[0], "a multiply-add that is sure to be fused", hint)
             yield difference(sites[0], "unfused-fma", "a fused multiply-add may round twice")
-            expand(module, {"OpFmaKHR": lambda code, *of: code.glsl("Fma", code.result_type, *of)})
+            expand(
+                module, {"OpFmaKHR": lambda code, *of: code.glsl("Fma", *of, type=code.result_type)}
+            )
 
 
-def _modf(code: Code, value: Instruction, type: Type) -> tuple[Instruction, Instruction]:
+def _modf(code: Expansion, value: Instruction, type: Type) -> tuple[Instruction, Instruction]:
     """The fraction of a whole number, or of infinity, is a zero of its sign."""
-    whole = code.glsl("Trunc", type, value)
+    whole = code.glsl("Trunc", value, type=type)
     zero = code.from_bits(code.binary("OpBitwiseAnd", code.bits(value), _SIGN), type)
     is_whole = code.compare("OpFOrdEqual", value, whole)
     return code.select(is_whole, zero, code.binary("OpFSub", value, whole), type), whole
 
 
-def _frexp(code: Code, value: Instruction, exponent_type: Type) -> tuple[Instruction, Instruction]:
+def _frexp(
+    code: Expansion, value: Instruction, exponent_type: Type
+) -> tuple[Instruction, Instruction]:
     mask = partial(code.binary, "OpBitwiseAnd")
     bits = code.bits(value)
     words, magnitude = type_of(bits), mask(bits, MAGNITUDE)
     # A denormal's bits, read as an integer, are 2**149 times its value.
     is_denormal = code.compare("OpULessThanEqual", magnitude, _FRACTION)
-    scaled = code.op("OpConvertUToF", code.shaped(code.module.float_type(), words), magnitude)
+    scaled = code.add("OpConvertUToF", magnitude, type=shaped_like(code.module.float_type(), words))
     normal = code.select(is_denormal, code.bits(scaled), magnitude, words)
     bias = code.select(is_denormal, 126 + 149, 126, words)
     exponent = code.binary("OpISub", code.binary("OpShiftRightLogical", normal, 23), bias)
@@ -85,21 +89,23 @@ def _frexp(code: Code, value: Instruction, exponent_type: Type) -> tuple[Instruc
     significand = code.binary("OpBitwiseOr", unsigned, mask(bits, _SIGN))
     exponent = code.select(is_zero, 0, exponent, words)
     if scalar_of(exponent_type).width != 32:
-        exponent = code.op("OpSConvert", exponent_type, exponent)
+        exponent = code.add("OpSConvert", exponent, type=exponent_type)
     return code.from_bits(significand, type_of(value)), code.bitcast(exponent, exponent_type)
 
 
-def _into_struct(split: _Split, code: Code, value: Instruction) -> Instruction:
+def _into_struct(split: _Split, code: Expansion, value: Instruction) -> Instruction:
     return code.construct(code.result_type, *split(code, value, code.result_type.part(1)))
 
 
-def _into_pointer(split: _Split, code: Code, value: Instruction, out: Instruction) -> Instruction:
+def _into_pointer(
+    split: _Split, code: Expansion, value: Instruction, out: Instruction
+) -> Instruction:
     first, second = split(code, value, pointee_of(out))
-    code.site.insert_before("OpStore", out, second)
+    code.store(second, out)
     return first
 
 
-def _quantize(code: Code, value: Instruction) -> Instruction:
+def _quantize(code: Expansion, value: Instruction) -> Instruction:
     """Round to the nearest even. Packing would do, but for what WGSL leaves open: the two ends."""
     mask, add = partial(code.binary, "OpBitwiseAnd"), partial(code.binary, "OpIAdd")
     bits = code.bits(value)
@@ -120,20 +126,20 @@ def _repacks(form: Form) -> bool:
     return shapes[0] in ("f16x2", "f16x4") and shapes[-1][1:3] == "32"
 
 
-def _repack(code: Code, value: Instruction) -> Instruction:
+def _repack(code: Expansion, value: Instruction) -> Instruction:
     module, result = code.module, code.result_type
     pair, word = module.vector_type(module.float_type(), 2), module.int_type()
     if scalar_of(result).width == 16:
         words = code.components(code.with_sign(value, False))
-        pairs = [code.glsl("UnpackHalf2x16", pair, one) for one in words]
-        singles = code.shaped(module.float_type(), result)
+        pairs = [code.glsl("UnpackHalf2x16", one, type=pair) for one in words]
+        singles = shaped_like(module.float_type(), result)
         return code.convert(code.construct(singles, *pairs) if pairs[1:] else pairs[0], result)
     wide = code.single(value)
     if result.kind != "Vector":
-        return code.bitcast(code.glsl("PackHalf2x16", word, wide), result)
-    pairs = [code.op("OpVectorShuffle", pair, wide, wide, at, at + 1) for at in (0, 2)]
-    words = [code.glsl("PackHalf2x16", word, one) for one in pairs]
-    return code.bitcast(code.construct(code.shaped(word, result), *words), result)
+        return code.bitcast(code.glsl("PackHalf2x16", wide, type=word), result)
+    pairs = [code.add("OpVectorShuffle", wide, wide, at, at + 1, type=pair) for at in (0, 2)]
+    words = [code.glsl("PackHalf2x16", one, type=word) for one in pairs]
+    return code.bitcast(code.construct(shaped_like(word, result), *words), result)
 
 
 _RULES: dict[str, Rule] = {

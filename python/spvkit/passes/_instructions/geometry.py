@@ -5,7 +5,7 @@ from functools import partial
 
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions.code import Code, Rule, expand
+from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import scalar_of, type_of
 
 
@@ -22,39 +22,39 @@ def _is_missing(form: Form) -> bool:
     return form.name == "OpOuterProduct" or "x" not in form.result or has_odd_ratio
 
 
-def _outer_product(code: Code, column: Instruction, row: Instruction) -> Instruction:
+def _outer_product(code: Expansion, column: Instruction, row: Instruction) -> Instruction:
     times = partial(code.binary, "OpVectorTimesScalar", column)
     return code.construct(code.result_type, *map(times, code.components(row)))
 
 
-def _normalize(code: Code, value: Instruction) -> Instruction:
-    return code.glsl("FSign", code.result_type, value)
+def _normalize(code: Expansion, value: Instruction) -> Instruction:
+    return code.glsl("FSign", value, type=code.result_type)
 
 
 def _face_forward(
-    code: Code, normal: Instruction, incident: Instruction, reference: Instruction
+    code: Expansion, normal: Instruction, incident: Instruction, reference: Instruction
 ) -> Instruction:
     faces = code.compare("OpFOrdLessThan", code.binary("OpFMul", reference, incident), 0.0)
     type = code.result_type
-    return code.select(faces, normal, code.op("OpFNegate", type, normal), type)
+    return code.select(faces, normal, code.add("OpFNegate", normal, type=type), type)
 
 
-def _reflect(code: Code, incident: Instruction, normal: Instruction) -> Instruction:
+def _reflect(code: Expansion, incident: Instruction, normal: Instruction) -> Instruction:
     times = partial(code.binary, "OpFMul")
     return code.binary("OpFSub", incident, times(times(times(normal, incident), 2.0), normal))
 
 
 def _refract(
-    code: Code, incident: Instruction, normal: Instruction, ratio: Instruction
+    code: Expansion, incident: Instruction, normal: Instruction, ratio: Instruction
 ) -> Instruction:
     type = type_of(incident)
     ratio = code.convert(ratio, scalar_of(type))
     if type.kind == "Vector":
-        return code.glsl("Refract", type, incident, normal, ratio)
+        return code.glsl("Refract", incident, normal, ratio, type=type)
     times, minus = partial(code.binary, "OpFMul"), partial(code.binary, "OpFSub")
     one, cosine = code.module.constant(type, 1.0), times(normal, incident)
     square = minus(one, times(times(ratio, ratio), minus(one, times(cosine, cosine))))
-    along = code.binary("OpFAdd", times(ratio, cosine), code.glsl("Sqrt", type, square))
+    along = code.binary("OpFAdd", times(ratio, cosine), code.glsl("Sqrt", square, type=type))
     result = minus(times(ratio, incident), times(along, normal))
     return code.select(code.compare("OpFOrdLessThan", square, 0.0), 0.0, result, type)
 

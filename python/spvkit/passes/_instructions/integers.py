@@ -5,7 +5,7 @@ from functools import partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions.code import Code, Rule, expand
+from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
 
@@ -22,7 +22,7 @@ def _is_32_bits(form: Form) -> bool:
     return all(shape[1:3] == "32" for shape in shapes)
 
 
-def _modulo(code: Code, dividend: Instruction, divisor: Instruction) -> Instruction:
+def _modulo(code: Expansion, dividend: Instruction, divisor: Instruction) -> Instruction:
     """naga computes it in floats. The remainder needs only to take the divisor's sign."""
     dividend, divisor = code.with_sign(dividend, True), code.with_sign(divisor, True)
     type = type_of(dividend)
@@ -33,18 +33,18 @@ def _modulo(code: Code, dividend: Instruction, divisor: Instruction) -> Instruct
     return code.bitcast(result, code.result_type)
 
 
-def _add_carry(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _add_carry(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     total = code.binary("OpIAdd", left, right)
     carry = code.select(code.compare("OpULessThan", total, left), 1, 0, type_of(left))
     return code.construct(code.result_type, total, carry)
 
 
-def _subtract_borrow(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _subtract_borrow(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     borrow = code.select(code.compare("OpULessThan", left, right), 1, 0, type_of(left))
     return code.construct(code.result_type, code.binary("OpISub", left, right), borrow)
 
 
-def _multiply(signed: bool, code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _multiply(signed: bool, code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     first, second = code.with_sign(left, False), code.with_sign(right, False)
     high = _high_word(code, first, second)
     for one, other in ((first, second), (second, first)) if signed else ():
@@ -55,7 +55,7 @@ def _multiply(signed: bool, code: Code, left: Instruction, right: Instruction) -
     return code.construct(code.result_type, low, code.bitcast(high, type_of(low)))
 
 
-def _high_word(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _high_word(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     """Long multiplication in 16-bit digits. No step overflows."""
     add, times = partial(code.binary, "OpIAdd"), partial(code.binary, "OpIMul")
     low = partial(code.binary, "OpBitwiseAnd", right=0xFFFF)
@@ -68,34 +68,36 @@ def _high_word(code: Code, left: Instruction, right: Instruction) -> Instruction
 
 def _dot(
     signs: tuple[bool, bool],
-    code: Code,
+    code: Expansion,
     left: Instruction,
     right: Instruction,
     accumulator: Instruction | None = None,
 ) -> Instruction:
     pairs = zip(_factors(code, left, signs[0]), _factors(code, right, signs[1]), strict=False)
-    products = [code.op("OpIMul", code.result_type, *pair) for pair in pairs]
+    products = [code.add("OpIMul", *pair, type=code.result_type) for pair in pairs]
     total = reduce(partial(code.binary, "OpIAdd"), products)
     if accumulator is None:
         return total
     return (_saturate_signed if signs[0] else _saturate_unsigned)(code, total, accumulator)
 
 
-def _factors(code: Code, value: Instruction, signed: bool) -> list[Instruction]:
+def _factors(code: Expansion, value: Instruction, signed: bool) -> list[Instruction]:
     if type_of(value).kind == "Vector":
         return code.components(value)
     packed = code.with_sign(value, signed)
     opcode = "OpBitFieldSExtract" if signed else "OpBitFieldUExtract"
-    number = partial(code.module.constant, code.module.int_type())
-    return [code.op(opcode, type_of(packed), packed, number(8 * at), number(8)) for at in range(4)]
+    number = code.value
+    return [
+        code.add(opcode, packed, number(8 * at), number(8), type=type_of(packed)) for at in range(4)
+    ]
 
 
-def _saturate_unsigned(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _saturate_unsigned(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     total = code.binary("OpIAdd", left, right)
     return code.select(code.compare("OpULessThan", total, left), 2**32 - 1, total, type_of(left))
 
 
-def _saturate_signed(code: Code, left: Instruction, right: Instruction) -> Instruction:
+def _saturate_signed(code: Expansion, left: Instruction, right: Instruction) -> Instruction:
     """A sum has overflowed if its sign is that of neither term."""
     total, type = code.binary("OpIAdd", left, right), type_of(left)
     changes = [code.binary("OpBitwiseXor", total, term) for term in (left, right)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions.code import Code, substitute
+from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
 
 # The sign that the result and then each operand must have: signed, unsigned, any (-), or that of
 # the first operand (=).
@@ -46,7 +46,7 @@ def _mismatches(form: Form) -> dict[int, bool]:
 
 
 def _recast(site: Instruction, signs: dict[int, bool]) -> None:
-    code = Code(site)
+    code = Expansion(site)
     result_type = code.result_type
     offset = 1 if site.opcode == "OpExtInst" else -1
     for place, signed in signs.items():
@@ -54,6 +54,6 @@ def _recast(site: Instruction, signs: dict[int, bool]) -> None:
             operand = site.operand_definition(place + offset)
             site.set_operand(place + offset, code.with_sign(operand, signed))
     if 0 in signs:
-        type = code.integers(result_type, signs[0])
+        type = integers_like(result_type, signs[0])
         result = site.insert_before(site.opcode, *site.operands, type=type)
         substitute(site, code.bitcast(result, result_type))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass
-from spvkit.passes._instructions.code import Code, arguments_of, substitute
+from spvkit.passes._instructions.expansion import Expansion, arguments_of, substitute
 
 
 @dataclass(frozen=True)
@@ -15,16 +15,16 @@ class ExpandTrinaryMinMax(Pass):
         for imported in module.find("OpExtInstImport"):
             if imported.operands[0] == "SPV_AMD_shader_trinary_minmax":
                 for site in imported.users:
-                    substitute(site, _expanded(Code(site), *arguments_of(site)))
+                    substitute(site, _expanded(Expansion(site), *arguments_of(site)))
                 imported.erase()
 
 
-def _expanded(code: Code, x: Instruction, y: Instruction, z: Instruction) -> Instruction:
-    name = str(code.site.operands[1])
+def _expanded(code: Expansion, x: Instruction, y: Instruction, z: Instruction) -> Instruction:
+    name = str(code.anchor.operands[1])
     kind, wanted = name[0], name[1:4]
 
     def of_two(which: str, left: Instruction, right: Instruction) -> Instruction:
-        return code.glsl(kind + which, code.result_type, left, right)
+        return code.glsl(kind + which, left, right, type=code.result_type)
 
     if wanted == "Mid":
         return of_two("Max", of_two("Min", x, y), of_two("Min", of_two("Max", x, y), z))

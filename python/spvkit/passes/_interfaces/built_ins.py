@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.passes._base import Pass, option, when
-from spvkit.passes._entry_code import Cursor, at_start
+from spvkit.passes._code import Code
+from spvkit.passes._entry_code import at_start
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.host_values import HOST_VALUES
 from spvkit.passes._interfaces.variables import (
@@ -20,7 +21,7 @@ from spvkit.passes._interfaces.variables import (
     make_private,
 )
 from spvkit.passes._notes import difference
-from spvkit.passes._values import pointee_of, scalar_of, type_of
+from spvkit.passes._values import pointee_of, scalar_of
 
 _NATIVE_INPUTS = {
     *("VertexIndex", "InstanceIndex", "FragCoord", "FrontFacing", "SampleId", "SampleMask"),
@@ -29,7 +30,7 @@ _NATIVE_INPUTS = {
 }
 _NATIVE_OUTPUTS = {"Position", "ClipDistance", "FragDepth", "SampleMask"}
 
-Source = Callable[[EntryPoint, Cursor, Type], Instruction]
+Source = Callable[[EntryPoint, Code, Type], Instruction]
 
 
 @dataclass(frozen=True)
@@ -41,25 +42,25 @@ class _Replacement:
     is_approximate: bool = False
 
 
-def _zero(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+def _zero(entry: EntryPoint, code: Code, type: Type) -> Instruction:
     return entry.module.constant(type, 0)
 
 
-def _center(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+def _center(entry: EntryPoint, code: Code, type: Type) -> Instruction:
     return entry.module.constant(type, 0.5)
 
 
-def _covers_nothing(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+def _covers_nothing(entry: EntryPoint, code: Code, type: Type) -> Instruction:
     module = entry.module
     variable = built_in_input(entry, "SampleMask", module.array_type(module.int_type(), 1))
-    mask = cursor.load(variable, *[0] * (pointee_of(variable).kind == "Array"))
-    return cursor.add("OpIEqual", mask, module.constant(type_of(mask), 0), type=type)
+    mask = code.load(variable, *[0] * (pointee_of(variable).kind == "Array"))
+    return code.compare("OpIEqual", mask, 0)
 
 
-def _unsigned_count(entry: EntryPoint, cursor: Cursor, type: Type) -> Instruction:
+def _unsigned_count(entry: EntryPoint, code: Code, type: Type) -> Instruction:
     module = entry.module
-    unsigned = module.vector_type(module.int_type(), 3)
-    return cursor.convert(cursor.load(built_in_input(entry, "NumWorkgroups", unsigned)), type)
+    triple = module.vector_type(module.int_type(), 3)
+    return code.convert(code.load(built_in_input(entry, "NumWorkgroups", triple)), type)
 
 
 _INPUTS = {
@@ -109,8 +110,8 @@ class ReplaceBuiltIns(Pass):
             make_private(variable)
             for entry in entries:
                 if source:
-                    cursor = at_start(entry.function)
-                    cursor.store(source(entry, cursor, pointee_of(variable)), variable)
+                    code = at_start(entry.function)
+                    code.store(source(entry, code, pointee_of(variable)), variable)
         return notes
 
     def _replacement(self, name: str, variable: Instruction) -> _Replacement:
@@ -142,11 +143,11 @@ class ScalarizeSampleMask(Pass):
             scalar.copy_annotations(variable)
             make_private(variable)
             for entry in entries:
-                for cursor in copying_places(entry, is_incoming=is_incoming):
+                for code in copying_places(entry, is_incoming=is_incoming):
                     if is_incoming:
-                        cursor.store(cursor.convert(cursor.load(scalar), type.part(0)), variable, 0)
+                        code.store(code.convert(code.load(scalar), type.part(0)), variable, 0)
                     else:
-                        cursor.store(cursor.convert(cursor.load(variable, 0), uint), scalar)
+                        code.store(code.convert(code.load(variable, 0), uint), scalar)
 
 
 def without_sample_masks(module: Module) -> Module:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.passes._base import Pass, when
-from spvkit.passes._entry_code import Cursor
+from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.leaves import AGGREGATES, Leaf, leaves_of
 from spvkit.passes._interfaces.variables import (
@@ -154,9 +154,9 @@ def _connect(entry: EntryPoint, slots: list[Slot], storage_class: str) -> None:
     # A struct's members keep their interpolation even where nothing is interpolated.
     kept = [one for one in _KEPT if is_varying(entry, storage_class) or one not in _INTERPOLATION]
     variables = [_add_variable(slot, storage_class, kept) for slot in slots]
-    for cursor in copying_places(entry, is_incoming=is_incoming):
+    for code in copying_places(entry, is_incoming=is_incoming):
         for slot, variable in zip(slots, variables, strict=True):
-            (_copy_in if is_incoming else _copy_out)(cursor, slot, variable)
+            (_copy_in if is_incoming else _copy_out)(code, slot, variable)
 
 
 def _add_variable(slot: Slot, storage_class: str, kept: list[str]) -> Instruction:
@@ -188,27 +188,27 @@ def _widened(type: Type) -> Type:
     return wide if type == scalar else module.vector_type(wide, type.length or 0)
 
 
-def _copy_in(cursor: Cursor, slot: Slot, variable: Instruction) -> None:
+def _copy_in(code: Code, slot: Slot, variable: Instruction) -> None:
     if not _is_packed(slot):
         (leaf,) = slot
-        cursor.store(cursor.convert(cursor.load(variable), leaf.type), leaf.variable, *leaf.path)
+        code.store(code.convert(code.load(variable), leaf.type), leaf.variable, *leaf.path)
         return
     for leaf in slot:
         for component, path in _component_paths(leaf):
-            value = cursor.convert(cursor.load(variable, component), scalar_of(leaf.type))
-            cursor.store(value, leaf.variable, *path)
+            value = code.convert(code.load(variable, component), scalar_of(leaf.type))
+            code.store(value, leaf.variable, *path)
 
 
-def _copy_out(cursor: Cursor, slot: Slot, variable: Instruction) -> None:
+def _copy_out(code: Code, slot: Slot, variable: Instruction) -> None:
     type = pointee_of(variable)
     if not _is_packed(slot):
         (leaf,) = slot
-        cursor.store(cursor.convert(cursor.load(leaf.variable, *leaf.path), type), variable)
+        code.store(code.convert(code.load(leaf.variable, *leaf.path), type), variable)
         return
     for leaf in slot:
         for component, path in _component_paths(leaf):
-            value = cursor.convert(cursor.load(leaf.variable, *path), scalar_of(type))
-            cursor.store(value, variable, component)
+            value = code.convert(code.load(leaf.variable, *path), scalar_of(type))
+            code.store(value, variable, component)
 
 
 def _component_paths(leaf: Leaf) -> list[tuple[int, tuple[int, ...]]]:

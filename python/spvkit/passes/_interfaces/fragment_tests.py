@@ -98,8 +98,8 @@ def _ignore_depth(module: Module, early: list[EntryPoint]) -> None:
         for entry in late:
             output = module.add_variable(pointee_of(depth), "Output")
             output.decorate("BuiltIn", "FragDepth")
-            for cursor in at_returns(entry.function):
-                cursor.store(cursor.load(depth), output)
+            for code in at_returns(entry.function):
+                code.store(code.load(depth), output)
     functions = [entry.function.id for entry in early]
     for mode in module.find("OpExecutionMode"):
         if mode.operands[1] == "DepthReplacing" and mode.operands[0] in functions:

@@ -40,10 +40,10 @@ class SupplyHostValues(Pass):
             )
             make_private(variable)
             for entry in entries:
-                cursor = at_start(entry.function)
+                code = at_start(entry.function)
                 zero = module.constant(type, 0)
-                value = cursor.load(buffer, HOST_VALUES.index(name)) if buffer else zero
-                cursor.store(cursor.convert(value, type), variable)
+                value = code.load(buffer, HOST_VALUES.index(name)) if buffer else zero
+                code.store(code.convert(value, type), variable)
         if buffer:
             message = f"%{buffer.id} holds the built-ins that the host supplies"
             notes.insert(0, note(Derived, buffer, message, variable=buffer.id, part="host-values"))

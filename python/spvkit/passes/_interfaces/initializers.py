@@ -8,7 +8,6 @@ from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._entry_code import at_start, store_initializer
 from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
-from spvkit.passes._values import pointee_of
 
 _WORKGROUP_SCOPE = 2
 _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
@@ -48,20 +47,18 @@ def _initialized(module: Module) -> list[Instruction]:
 
 def _initialize_once(entry: EntryPoint, variables: list[Instruction]) -> None:
     """The first invocation stores, in a function of its own, and all wait for it."""
+    from spvkit.passes._constructs import only_if
+
     module = entry.module
     void, uint = module.get_type("Void"), module.int_type()
     index = built_in_input(entry, "LocalInvocationIndex", uint)
     function = module.add_function(void)
     function.name = "initialize_workgroup"
     storing, merge = function.add_block(), function.add_block()
-    test = at_start(function)
-    zero = module.constant(pointee_of(index), 0)
-    is_first = test.add("OpIEqual", test.load(index), zero, type=module.get_type("Bool"))
-    test.add("OpSelectionMerge", merge, "None")
-    test.add("OpBranchConditional", is_first, storing, merge)
+    code = at_start(function)
+    only_if(function.blocks[0], code.compare("OpIEqual", code.load(index), 0), storing, merge)
     for variable in variables:
         storing.append("OpStore", variable, variable.operand_definition(1))
-    storing.append("OpBranch", merge)
     merge.append("OpReturn")
 
     semantics = _ACQUIRE_RELEASE_WORKGROUP_MEMORY

@@ -37,10 +37,10 @@ class FlipY(Pass):
         for function, position in positions.items():
             if position is None:
                 continue
-            for cursor in at_returns(function):
-                y = cursor.load(position.variable, *position.path, _Y)
-                flipped = cursor.add("OpFNegate", y, type=y.type)
-                cursor.store(flipped, position.variable, *position.path, _Y)
+            for code in at_returns(function):
+                y = code.load(position.variable, *position.path, _Y)
+                flipped = code.add("OpFNegate", y, type=y.type)
+                code.store(flipped, position.variable, *position.path, _Y)
 
 
 def _vertex_stages(module: Module) -> list[EntryPoint]:

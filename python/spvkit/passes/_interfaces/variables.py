@@ -10,7 +10,8 @@ from itertools import chain
 
 from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
-from spvkit.passes._entry_code import Cursor, at_returns, at_start
+from spvkit.passes._code import Code
+from spvkit.passes._entry_code import at_returns, at_start
 from spvkit.passes._host import inexpressible
 from spvkit.passes._reaching import flood
 from spvkit.passes._values import pointee_of, pointers_into
@@ -59,7 +60,7 @@ def built_in_input(entry: EntryPoint, name: str, type: Type) -> Instruction:
     return module.add_variable(type, "Input").decorate("BuiltIn", name)
 
 
-def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Cursor]:
+def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Code]:
     return [at_start(entry.function)] if is_incoming else at_returns(entry.function)
 
 

@@ -7,12 +7,14 @@ from collections.abc import Callable, Hashable
 from functools import partial
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._layout.bits import cast, from_cells, to_cells
-from spvkit.passes._layout.code import Code, MemoryOperands
+from spvkit.passes._constructs import counted_loop
+from spvkit.passes._layout.bits import from_cells, to_cells
 from spvkit.passes._layout.copies import Copy
 from spvkit.passes._layout.flat import Flat, Run, Units
-from spvkit.passes._layout.loops import Scratch, Side, converted, counted_loop
+from spvkit.passes._layout.helpers import Scratch, Side, converted
+from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import distance_to, parts_of
+from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.shapes import Place, Shape, Transposed
 from spvkit.passes._notes import refusal
 from spvkit.passes._values import type_of
@@ -20,13 +22,11 @@ from spvkit.passes._values import type_of
 _MOST_ACCESSES = 100_000
 
 
-def address(place: Place, code: Code) -> Instruction:
+def address(place: Place, code: IndexCode) -> Instruction:
     """Write down the pointer to a place, or for a virtual one to its holder."""
     if not place.indices:
         return place.base
-    storage_class = type_of(place.base).storage_class or ""
-    type = code.module.pointer_type(storage_class, place.shape.stored)
-    chain = code.emit("OpAccessChain", place.base, *map(code.value, place.indices), type=type)
+    chain = code.chain(place.base, place.shape.stored, *place.indices)
     return chain.decorate("NonUniform") if place.is_non_uniform else chain
 
 
@@ -41,36 +41,36 @@ class Accesses:
 
     def rewrite_load(self, load: Instruction, place: Place) -> None:
         _require_bounded(load, place.shape)
-        value = self._load(place, MemoryOperands.of(load), Code(load))
+        value = self._load(place, MemoryOperands.of(load), IndexCode(load))
         # The load keeps its id, since places may hold it as an index.
         load.replace(value.opcode, *value.operands)
         value.erase()
 
     def rewrite_store(self, store: Instruction, place: Place) -> None:
         _require_bounded(store, place.shape)
-        self._store(place, store.operand_definition(1), MemoryOperands.of(store), Code(store))
+        self._store(place, store.operand_definition(1), MemoryOperands.of(store), IndexCode(store))
         store.erase()
 
     def rewrite_copy(self, copy: Copy, source: Place, target: Place) -> None:
         _require_bounded(copy.load, source.shape)
         _require_bounded(copy.store, target.shape)
         reading, writing = MemoryOperands.of(copy.load), MemoryOperands.of(copy.store)
-        self._copy(Side(source, reading), Side(target, writing), Code(copy.store))
+        self._copy(Side(source, reading), Side(target, writing), IndexCode(copy.store))
         self._module.erase(*copy.steps)
 
     def write_helpers(self) -> None:
         while self._unwritten:
             self._unwritten.popleft()()
 
-    def _load(self, place: Place, memory: MemoryOperands, code: Code) -> Instruction:
+    def _load(self, place: Place, memory: MemoryOperands, code: IndexCode) -> Instruction:
         shape = place.shape
         if not shape.is_changed:
-            load = code.emit("OpLoad", address(place, code), *memory.operands, type=shape.type)
+            load = code.add("OpLoad", address(place, code), *memory.operands, type=shape.type)
             is_original = code.anchor.opcode == "OpLoad"
             return load.copy_annotations(code.anchor, value_only=True) if is_original else load
         if isinstance(shape, Transposed):
             rows = self._load(place.into(shape.rows), memory, code)
-            return code.emit("OpTranspose", rows, type=shape.type)
+            return code.add("OpTranspose", rows, type=shape.type)
         if isinstance(shape, Flat) and not parts_of(shape.layout):
             return self._load_unit(place, shape, memory, code)
         if shape.is_looped:
@@ -79,10 +79,10 @@ class Accesses:
         for index in range(shape.count or 0):
             moved = memory.moved(distance_to(shape.layout, index))
             parts.append(self._load(place.step(index, code), moved, code))
-        return code.emit("OpCompositeConstruct", *parts, type=shape.type)
+        return code.add("OpCompositeConstruct", *parts, type=shape.type)
 
     def _load_unit(
-        self, place: Place, shape: Flat, memory: MemoryOperands, code: Code
+        self, place: Place, shape: Flat, memory: MemoryOperands, code: IndexCode
     ) -> Instruction:
         if isinstance(run := shape.run, Units) and run.is_recut:
             first, *rest = run.cells(place, code)
@@ -96,17 +96,18 @@ class Accesses:
             memory = memory.moved(shape.run.unit_size)
         value = self._load(chosen, memory, code)
         for position, other in others:
-            operands = code.word(place.pending), code.value(position)
-            is_it = code.emit("OpIEqual", *operands, type=self._module.get_type("Bool"))
+            is_it = code.compare("OpIEqual", code.word(place.pending), position)
             value = _select(is_it, self._load(other, memory, code), value, code)
-        return cast(value, shape.type, code)
+        return code.bitcast(value, shape.type)
 
-    def _store(self, place: Place, value: Instruction, memory: MemoryOperands, code: Code) -> None:
+    def _store(
+        self, place: Place, value: Instruction, memory: MemoryOperands, code: IndexCode
+    ) -> None:
         shape = place.shape
         if not shape.is_changed:
-            code.emit("OpStore", address(place, code), value, *memory.operands)
+            code.add("OpStore", address(place, code), value, *memory.operands)
         elif isinstance(shape, Transposed):
-            rows = code.emit("OpTranspose", value, type=shape.rows.type)
+            rows = code.add("OpTranspose", value, type=shape.rows.type)
             self._store(place.into(shape.rows), rows, memory, code)
         elif isinstance(shape, Flat) and not parts_of(shape.layout):
             self._store_unit(place, shape.run, value, memory, code)
@@ -115,20 +116,20 @@ class Accesses:
         else:
             for index in range(shape.count or 0):
                 target = place.step(index, code)
-                part = code.emit("OpCompositeExtract", value, index, type=target.shape.type)
+                part = code.add("OpCompositeExtract", value, index, type=target.shape.type)
                 self._store(target, part, memory.moved(distance_to(shape.layout, index)), code)
 
     def _store_unit(
-        self, place: Place, run: Run, value: Instruction, memory: MemoryOperands, code: Code
+        self, place: Place, run: Run, value: Instruction, memory: MemoryOperands, code: IndexCode
     ) -> None:
         if not isinstance(run, Units) or run.is_packed:
             raise refusal(code.anchor, "unexpected-instruction", "this writes a uniform buffer")
         type = run.cell.type
-        parts = to_cells(value, type, code) if run.is_recut else [cast(value, type, code)]
+        parts = to_cells(value, type, code) if run.is_recut else [code.bitcast(value, type)]
         for number, (cell, part) in enumerate(zip(run.cells(place, code), parts, strict=True)):
             self._store(cell, part, memory.moved(number * run.cell_size), code)
 
-    def _copy(self, source: Side, target: Side, code: Code) -> None:
+    def _copy(self, source: Side, target: Side, code: IndexCode) -> None:
         shape = target.place.shape
         looped = [side.place.shape for side in (source, target) if side.place.shape.has_loop]
         if not looped:
@@ -141,7 +142,7 @@ class Accesses:
                 self._copy(source.step(index, code), target.step(index, code), code)
 
     def _call_helper(
-        self, job: str, sides: list[Side], values: list[Instruction], code: Code
+        self, job: str, sides: list[Side], values: list[Instruction], code: IndexCode
     ) -> Instruction:
         """A global is named in the helper, since a pointer into a buffer may not be passed."""
         array = sides[0].place.shape.type
@@ -158,34 +159,37 @@ class Accesses:
             parameters = iter(helper.parameters)
             inner = [side.inside(parameters) for side in sides]
             self._unwritten.append(partial(self._write_helper, job, helper, inner))
-        return code.emit("OpFunctionCall", self._helpers[key], *arguments, type=result)
+        return code.add("OpFunctionCall", self._helpers[key], *arguments, type=result)
 
     def _write_helper(self, job: str, helper: Function, sides: list[Side]) -> None:
         array = sides[0].place.shape.type
         loop = counted_loop(helper, array.instruction.operand_definition(1))
-        first, *others = (side.step(loop.index, loop.body) for side in sides)
+        before, body, after = map(IndexCode, (loop.before, loop.body, loop.after))
+        first, *others = (side.step(loop.counter, body) for side in sides)
         if job == "copy":
-            self._copy(first, others[0], loop.body)
+            self._copy(first, others[0], body)
             return
         local = self._scratch.variable(helper, array)
         if job == "store":
-            local.write(helper.parameters[-1], loop.before)
-            self._store(first.place, local.read(loop.body, loop.index), first.memory, loop.body)
+            local.write(helper.parameters[-1], before)
+            self._store(first.place, local.read(body, loop.counter), first.memory, body)
         else:
-            local.write(self._load(first.place, first.memory, loop.body), loop.body, loop.index)
-            loop.after.anchor.replace("OpReturnValue", local.read(loop.after))
+            local.write(self._load(first.place, first.memory, body), body, loop.counter)
+            after.anchor.replace("OpReturnValue", local.read(after))
 
 
-def _select(condition: Instruction, yes: Instruction, no: Instruction, code: Code) -> Instruction:
+def _select(
+    condition: Instruction, yes: Instruction, no: Instruction, code: IndexCode
+) -> Instruction:
     type = type_of(yes)
     if (type.width or 32) >= 32 or code.module.has_capability(f"{type.kind}{type.width}"):
-        return code.emit("OpSelect", condition, yes, no, type=type)
+        return code.add("OpSelect", condition, yes, no, type=type)
     # A storage-only type can be chosen only while it is widened.
     is_float = type.kind == "Float"
     opcode = "OpFConvert" if is_float else "OpSConvert" if type.signed else "OpUConvert"
     wide = code.module.float_type() if is_float else code.module.int_type()
-    choices = [code.emit(opcode, value, type=wide) for value in (yes, no)]
-    return code.emit(opcode, code.emit("OpSelect", condition, *choices, type=wide), type=type)
+    choices = [code.add(opcode, value, type=wide) for value in (yes, no)]
+    return code.add(opcode, code.add("OpSelect", condition, *choices, type=wide), type=type)
 
 
 def _require_bounded(access: Instruction, shape: Shape) -> None:

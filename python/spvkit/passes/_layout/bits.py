@@ -6,13 +6,13 @@ All arithmetic is on 32-bit words, so that a narrow integer need only be a stora
 from __future__ import annotations
 
 from spvkit.ir import Instruction, Type
-from spvkit.passes._layout.code import Code
+from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._values import type_of
 
 _WORD = 32
 
 
-def from_cells(cells: list[Instruction], type: Type, code: Code) -> Instruction:
+def from_cells(cells: list[Instruction], type: Type, code: IndexCode) -> Instruction:
     """The first cell has the lowest bits. Those beyond the type's width are dropped."""
     width = type_of(cells[0]).width or _WORD
     words: list[Instruction] = []
@@ -25,7 +25,7 @@ def from_cells(cells: list[Instruction], type: Type, code: Code) -> Instruction:
     return _from_words(words, type, code)
 
 
-def to_cells(value: Instruction, cell: Type, code: Code) -> list[Instruction]:
+def to_cells(value: Instruction, cell: Type, code: IndexCode) -> list[Instruction]:
     """A cell is no wider than the value, nor than a word."""
     shifts = range(0, min(type_of(value).width or _WORD, _WORD), cell.width or _WORD)
     parts = [
@@ -36,29 +36,25 @@ def to_cells(value: Instruction, cell: Type, code: Code) -> list[Instruction]:
     return [_from_words([part], cell, code) for part in parts]
 
 
-def cast(value: Instruction, type: Type, code: Code) -> Instruction:
-    return value if value.type == type else code.emit("OpBitcast", value, type=type)
-
-
-def _from_words(words: list[Instruction], type: Type, code: Code) -> Instruction:
+def _from_words(words: list[Instruction], type: Type, code: IndexCode) -> Instruction:
     module = code.module
     if len(words) > 1:
         pair = module.vector_type(module.int_type(), 2)
-        return cast(code.emit("OpCompositeConstruct", *words, type=pair), type, code)
+        return code.bitcast(code.construct(pair, *words), type)
     if type.width == _WORD:
-        return cast(words[0], type, code)
+        return code.bitcast(words[0], type)
     if type.kind == "Int":
-        return code.emit("OpSConvert" if type.signed else "OpUConvert", words[0], type=type)
-    halves = cast(words[0], module.vector_type(type, 2), code)
-    return code.emit("OpCompositeExtract", halves, 0, type=type)
+        return code.convert(words[0], type)
+    halves = code.bitcast(words[0], module.vector_type(type, 2))
+    return code.extract(halves, 0)
 
 
-def _to_words(value: Instruction, code: Code) -> list[Instruction]:
+def _to_words(value: Instruction, code: IndexCode) -> list[Instruction]:
     module, type, uint = code.module, type_of(value), code.module.int_type()
     if (type.width or _WORD) > _WORD:
-        pair = cast(value, module.vector_type(uint, 2), code)
-        return [code.emit("OpCompositeExtract", pair, half, type=uint) for half in range(2)]
+        pair = code.bitcast(value, module.vector_type(uint, 2))
+        return [code.extract(pair, half) for half in range(2)]
     if type.width == _WORD or type.kind == "Int":
         return [code.word(value)]
-    halves = code.emit("OpCompositeConstruct", value, value, type=module.vector_type(type, 2))
-    return [cast(halves, uint, code)]
+    halves = code.construct(module.vector_type(type, 2), value, value)
+    return [code.bitcast(halves, uint)]

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from spvkit.ir import Block, Instruction, Module
-from spvkit.passes._layout.code import MemoryOperands, as_index
+from spvkit.passes._layout.indices import as_index
+from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.shapes import Place, Same
 from spvkit.passes._layout.tracing import Tracer
 from spvkit.passes._values import CHAINS, pointee_of, type_of

@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 
 from spvkit.ir import Layout, Type
-from spvkit.passes._layout.code import Code, Index
+from spvkit.passes._code import Index
+from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import (
     UNIFORM_ALIGNMENT,
     WORD_SIZE,
@@ -40,7 +41,7 @@ class Flat(Shape):
             self._parts[index] = Flat(part_at(self.layout, index), self.run)
         return self._parts[index]
 
-    def step(self, place: Place, index: Index, code: Code) -> Place:
+    def step(self, place: Place, index: Index, code: IndexCode) -> Place:
         if isinstance(index, int):
             units = distance_to(self.layout, index) // self.run.unit_size
             return place.into(self.part(index), pending=code.scaled_sum(place.pending, units, 1))
@@ -66,7 +67,7 @@ class Run(Flat):
             return Same(found or self._scalars[0])
         return Same(self.type.module.get_type("Int", self.cell_size * 8, 0).layout)
 
-    def candidates(self, place: Place, code: Code) -> dict[int, Place]:
+    def candidates(self, place: Place, code: IndexCode) -> dict[int, Place]:
         """Return where the scalar at a place is. If that takes a choice, the keys are to match."""
         raise NotImplementedError
 
@@ -117,24 +118,24 @@ class Units(Run):
         count = (self.size or 0) // self.alignment
         return module.array_type(element, count, stride=self.alignment)
 
-    def candidates(self, place: Place, code: Code) -> dict[int, Place]:
+    def candidates(self, place: Place, code: IndexCode) -> dict[int, Place]:
         return {0: self.cells(place, code)[0]}
 
-    def cells(self, place: Place, code: Code) -> list[Place]:
+    def cells(self, place: Place, code: IndexCode) -> list[Place]:
         """Return the cells that the scalar at a place lies in."""
         first = _quotient(place.pending, self.cell_size // self.unit_size, code)
         count = (place.shape.layout.size or 0) // self.cell_size or 1
         positions = [code.scaled_sum(number, first, 1) for number in range(count)]
         return [place.into(self.cell, *self._indices(one, code)) for one in positions]
 
-    def shift(self, place: Place, code: Code) -> Index:
+    def shift(self, place: Place, code: IndexCode) -> Index:
         """Return how many bits into its cell the scalar at a place is."""
         if (place.shape.layout.size or 0) >= self.cell_size:
             return 0
         units = _remainder(place.pending, self.cell_size // self.unit_size, code)
         return code.scaled_sum(0, units, self.unit_size * 8)
 
-    def _indices(self, position: Index, code: Code) -> tuple[Index, ...]:
+    def _indices(self, position: Index, code: IndexCode) -> tuple[Index, ...]:
         if not self.is_packed:
             return (position,)
         return _quotient(position, self._lanes, code), _remainder(position, self._lanes, code)
@@ -146,14 +147,14 @@ def _can_recut(scalar: Type) -> bool:
     return scalar.instruction.operands == (16,) and scalar.module.has_capability("Float16")
 
 
-def _quotient(number: Index, power_of_two: int, code: Code) -> Index:
+def _quotient(number: Index, power_of_two: int, code: IndexCode) -> Index:
     if isinstance(number, int):
         return number // power_of_two
     shift = power_of_two.bit_length() - 1
     return code.arithmetic("OpShiftRightLogical", number, shift) if shift else number
 
 
-def _remainder(number: Index, power_of_two: int, code: Code) -> Index:
+def _remainder(number: Index, power_of_two: int, code: IndexCode) -> Index:
     if isinstance(number, int):
         return number % power_of_two
     return code.arithmetic("OpBitwiseAnd", number, power_of_two - 1)
@@ -170,7 +171,7 @@ class PackedBlock(Units):
         block.set_member_name(0, "packed")
         return block.decorate("Offset", 0, member=0)
 
-    def _indices(self, position: Index, code: Code) -> tuple[Index, ...]:
+    def _indices(self, position: Index, code: IndexCode) -> tuple[Index, ...]:
         return (0, *super()._indices(position, code))
 
 
@@ -189,7 +190,7 @@ class Spread(Run):
     def _make_type(self) -> Type:
         return self._holder.stored
 
-    def candidates(self, place: Place, code: Code) -> dict[int, Place]:
+    def candidates(self, place: Place, code: IndexCode) -> dict[int, Place]:
         known = place.pending
         positions = [known] if isinstance(known, int) and known in self._members else self._members
         return {one: place.into(self.cell, self._members[one]) for one in positions}

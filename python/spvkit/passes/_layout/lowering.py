@@ -5,7 +5,8 @@ from __future__ import annotations
 from itertools import product
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._layout.code import Code, MemoryOperands
+from spvkit.passes._code import Code
+from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.tracing import Tracer
 from spvkit.passes._notes import refusal
 from spvkit.passes._values import type_of
@@ -51,8 +52,8 @@ def _return_both_results(call: Instruction, tracer: Tracer) -> None:
         is_physical = type_of(pointer).storage_class == "PhysicalStorageBuffer"
         scalar_size = (shape.layout.element or shape.layout).size or 1
         alignment = ("Aligned", scalar_size) if is_physical else ()
-        second = code.emit("OpCompositeExtract", pair, 1, type=shape.type)
-        code.emit("OpStore", pointer, second, *alignment)
+        second = code.extract(pair, 1)
+        code.add("OpStore", pointer, second, *alignment)
         call.replace("OpCompositeExtract", pair, 0)
 
 
@@ -119,11 +120,10 @@ class _NarrowAccesses:
         """Return a pointer to each scalar of an access, with its memory operands."""
         code, base, type = Code(access), access.operand_definition(0), type_of(value)
         scalar = _scalar(type)
-        pointer_type = self._module.pointer_type(type_of(base).storage_class or "", scalar)
         operands = MemoryOperands.of(access).moved((scalar.width or 0) // 8).operands
         parts = []
         for indices in product(*map(range, _dimensions(type))):
-            chain = code.emit("OpAccessChain", base, *map(code.value, indices), type=pointer_type)
+            chain = code.chain(base, scalar, *indices)
             parts.append(
                 (self._tracer.add(chain.copy_annotations(base, value_only=True)), operands)
             )
@@ -167,12 +167,9 @@ class _NarrowAccesses:
         if self._is_narrow(type):
             scalars = self._scalars_of(source)
         else:
-            scalars = [
-                code.emit("OpCompositeExtract", source, index, type=_scalar(type))
-                for index in range(type.length or 0)
-            ]
+            scalars = [code.extract(source, index) for index in range(type.length or 0)]
         result = _scalar(type_of(conversion))
-        return [code.emit(opcode, one, type=result).copy_annotations(conversion) for one in scalars]
+        return [code.add(opcode, one, type=result).copy_annotations(conversion) for one in scalars]
 
     def _refusal(self, subject: Instruction) -> Exception:
         message = "a value of a storage-only type must be split into scalars here, and cannot be"

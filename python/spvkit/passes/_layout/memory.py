@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 
 from spvkit.ir import Module, Type
-from spvkit.passes._layout.code import DERIVING, pointee
 from spvkit.passes._layout.measures import parts_of
 from spvkit.passes._layout.planning import Planner
 from spvkit.passes._layout.shapes import Elements, Shape
 from spvkit.passes._notes import refusal
 from spvkit.passes._reaching import flood
+from spvkit.passes._values import DERIVING
 
 _ARRAYS = ("Array", "RuntimeArray")
 _LOCAL_CLASSES = ("Function", "Private", "Workgroup")
@@ -22,6 +22,13 @@ _OTHER_LOGICAL_CLASSES = (
 _MATRIX_DECORATIONS = ("RowMajor", "ColMajor", "MatrixStride")
 _BLOCK_DECORATIONS = ("Block", "BufferBlock")
 _NOT_ORIGINS = (*DERIVING, "OpFunctionParameter", "OpTypeFunction")
+
+
+def _pointee(pointer_type: Type) -> Type:
+    if pointer_type.kind != "Pointer" or (target := pointer_type.element) is None:
+        message = "this is used as a pointer type, and is not one"
+        raise refusal(pointer_type, "unexpected-instruction", message)
+    return target
 
 
 def type_parts(type: Type) -> tuple[Type, ...]:
@@ -79,7 +86,7 @@ class Memory:
         roots = []
         # Backwards, so that the layouts of outer types serve for those inside them.
         for pointer in filter(self._is_laid_out, reversed(self._pointers)):
-            target = pointee(pointer)
+            target = _pointee(pointer)
             inner = innermost(target)
             # Only the member that holds a matrix says how it is laid out.
             if inner.kind == "Matrix" or not type_parts(target):
@@ -110,7 +117,7 @@ class Memory:
     def _plan_stripping(self) -> list[tuple[Type, str, int | None]]:
         """Return the layout decorations of types that have a fault and are not to be in memory."""
         stage_types = closure(
-            pointee(pointer)
+            _pointee(pointer)
             for pointer in self._pointers
             if (pointer.storage_class or "").startswith(_OTHER_LOGICAL_CLASSES)
         )
@@ -142,7 +149,7 @@ class Memory:
 
     def steps_over_padded_elements(self, pointer: Type) -> bool:
         """Say whether its ArrayStride is that of an array whose elements go into structs."""
-        return (pointee(pointer), pointer.decorations.get("ArrayStride")) in self._padded
+        return (_pointee(pointer), pointer.decorations.get("ArrayStride")) in self._padded
 
     def is_default(self, pointer: Type, shape: Shape) -> bool:
         return self.defaults[pointer] == shape if pointer in self.defaults else not shape.is_changed

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 from spvkit.ir import Id, Instruction, Module, Type
 from spvkit.passes._layout.access import Accesses, address
-from spvkit.passes._layout.code import DERIVING, Code, as_index
 from spvkit.passes._layout.copies import Copy, find_copies, untraced_place
 from spvkit.passes._layout.flat import Flat
+from spvkit.passes._layout.indices import IndexCode, as_index
 from spvkit.passes._layout.measures import parts_of
 from spvkit.passes._layout.memory import Memory
 from spvkit.passes._layout.shapes import Elements, Place, Same, Shape
 from spvkit.passes._layout.tracing import JOINS, NOWHERE, Tracer, indices_of, joined
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import CHAINS, COMPARISONS, OFFSET_CHAINS, pointee_of, type_of
+from spvkit.passes._values import CHAINS, COMPARISONS, DERIVING, OFFSET_CHAINS, pointee_of, type_of
 
 _MOST_PARAMETERS = 255
 # After these, only the pointer's type says what it points to.
@@ -115,7 +115,7 @@ class PointerRewriter:
             self._places[derived] = self._follow(derived)
 
     def _follow(self, derived: Instruction) -> Place:
-        base, code = derived.operand_definition(0), Code(derived)
+        base, code = derived.operand_definition(0), IndexCode(derived)
         if (place := self._places.get(base)) is None:
             raise refusal(derived, "unexpected-instruction", "this uses a pointer as an index")
         if "NonUniform" in derived.decorations:
@@ -123,7 +123,7 @@ class PointerRewriter:
         if derived.opcode in OFFSET_CHAINS:
             # Nothing has moved, so the old stride still leads to the neighbour.
             start, element = self._real_pointer(base, derived), derived.operand_definition(1)
-            moved = code.emit(derived.opcode, start, element, type=type_of(start))
+            moved = code.add(derived.opcode, start, element, type=type_of(start))
             place = replace(
                 place, base=moved.copy_annotations(derived, value_only=True), indices=()
             )
@@ -135,7 +135,7 @@ class PointerRewriter:
         return place
 
     def _write_down(self, derived: Instruction, place: Place, type: Type) -> None:
-        opcode, code = derived.opcode, Code(derived)
+        opcode, code = derived.opcode, IndexCode(derived)
         if opcode == "OpCopyObject" and not place.indices and place.base.type == type:
             derived.replace(opcode, place.base, type=type)
         else:
@@ -215,7 +215,7 @@ class PointerRewriter:
             if place := self._places.get(argument):
                 self._holder(argument)
                 if place.shape.is_virtual:
-                    arguments.append(Code(call).word(place.pending))
+                    arguments.append(IndexCode(call).word(place.pending))
         call.replace("OpFunctionCall", callee, *arguments)
 
     def _join(self, join: Instruction) -> None:
@@ -247,7 +247,7 @@ class PointerRewriter:
 
     def _first_scalar(self, pointer: Instruction, user: Instruction) -> Instruction:
         """Return a pointer to the first scalar there, whose address is the same in any layout."""
-        code = Code(user)
+        code = IndexCode(user)
         place = self._places.get(pointer) or Place(pointer, Same(pointee_of(pointer).layout))
         while parts_of(place.shape.layout):
             place = place.step(0, code)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from spvkit.ir import Instruction, Layout, Type
-from spvkit.passes._layout.code import Code, Index
+from spvkit.passes._code import Index
+from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import count_of, extent, part_at, parts_of
 
 _MOST_UNROLLED = 16
@@ -26,7 +27,7 @@ class Place:
     def into(self, shape: Shape, *indices: Index, pending: Index = 0) -> Place:
         return Place(self.base, shape, (*self.indices, *indices), pending, self.is_non_uniform)
 
-    def step(self, index: Index, code: Code) -> Place:
+    def step(self, index: Index, code: IndexCode) -> Place:
         """Return the place that an index into the old type selects."""
         return self.shape.step(self, index, code)
 
@@ -62,7 +63,7 @@ class Shape:
         """Return the shape of a member, or for any index of an element."""
         return Same(part_at(self.layout, index))
 
-    def step(self, place: Place, index: Index, code: Code) -> Place:
+    def step(self, place: Place, index: Index, code: IndexCode) -> Place:
         return place.into(self.part(index if isinstance(index, int) else 0), index)
 
     @cached_property
@@ -136,7 +137,7 @@ class Elements(Shape):
     def part(self, index: int) -> Shape:
         return self._element
 
-    def step(self, place: Place, index: Index, code: Code) -> Place:
+    def step(self, place: Place, index: Index, code: IndexCode) -> Place:
         return place.into(self._element, index, *[0] * bool(self._holder))
 
 
@@ -166,7 +167,7 @@ class Transposed(Shape):
     def part(self, index: int) -> Shape:
         return self._column
 
-    def step(self, place: Place, index: Index, code: Code) -> Place:
+    def step(self, place: Place, index: Index, code: IndexCode) -> Place:
         return place.into(self._column, pending=index)
 
 
@@ -182,5 +183,5 @@ class Column(Shape):
     def _make_type(self) -> Type:
         return self._matrix.stored
 
-    def step(self, place: Place, index: Index, code: Code) -> Place:
+    def step(self, place: Place, index: Index, code: IndexCode) -> Place:
         return place.into(self.part(0), index, place.pending)

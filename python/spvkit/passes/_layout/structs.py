@@ -8,8 +8,9 @@ from functools import cache
 from typing import NamedTuple
 
 from spvkit.ir import Layout, Type
-from spvkit.passes._layout.code import Code, Index
+from spvkit.passes._code import Index
 from spvkit.passes._layout.flat import Spread
+from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import UNIFORM_ALIGNMENT, WORD_SIZE, round_up, scalars_in
 from spvkit.passes._layout.shapes import Place, Shape
 
@@ -50,7 +51,7 @@ class _Members(Shape):
     def part(self, index: int) -> Shape:
         return self._parts[index]
 
-    def step(self, place: Place, index: Index, code: Code) -> Place:
+    def step(self, place: Place, index: Index, code: IndexCode) -> Place:
         assert isinstance(index, int), "tracing refuses any other index into a struct"
         indices = [self._indices[index]] if index in self._indices else []
         return place.into(self._parts[index], *indices)

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._layout.code import DERIVING, as_index
+from spvkit.passes._layout.indices import as_index
 from spvkit.passes._layout.memory import Memory
 from spvkit.passes._layout.shapes import Same, Shape
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import COMPARISONS, OFFSET_CHAINS, pointee_of, type_of
+from spvkit.passes._values import COMPARISONS, DERIVING, OFFSET_CHAINS, pointee_of, type_of
 from spvkit.passes._variants import Variants, callee_of
 
 Signature: TypeAlias = tuple[Shape | None, ...]

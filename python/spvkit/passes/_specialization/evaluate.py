@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from spvkit.errors import RefusalError
 from spvkit.ir import Function, Id, Instruction, Module
 from spvkit.passes._base import Pass, when
-from spvkit.passes._entry_code import Cursor, at_start, store_initializer
+from spvkit.passes._code import Code
+from spvkit.passes._entry_code import at_start, store_initializer
 from spvkit.passes._specialization.folding import part_count
 from spvkit.passes._specialization.freeze import demands
 from spvkit.passes._specialization.values import DERIVED, SCALARS
@@ -42,11 +43,11 @@ class EvaluateSpecConstants(Pass):
                     store_initializer(user)
         positions = {constant: position for position, constant in enumerate(derived)}
         for function, users in _by_function(derived).items():
-            cursor = at_start(function)
+            code = at_start(function)
             values: dict[Instruction, Instruction] = {}
             for constant in sorted(_with_sources(users), key=positions.__getitem__):
                 inputs = [values.get(source, source) for source in constant.operand_definitions]
-                values[constant] = _compute(constant, inputs, cursor)
+                values[constant] = _compute(constant, inputs, code)
             for constant, own_users in users.items():
                 constant.replace_uses(values[constant], users=own_users)
         module.erase(*derived)
@@ -90,14 +91,14 @@ def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
     return found
 
 
-def _compute(constant: Instruction, inputs: list[Instruction], cursor: Cursor) -> Instruction:
+def _compute(constant: Instruction, inputs: list[Instruction], code: Code) -> Instruction:
     type = type_of(constant)
     if constant.opcode == "OpSpecConstantOp":
         opcode, *rest = constant.operands
         literals = [operand for operand in rest if not isinstance(operand, Id)]
-        return cursor.add(str(opcode), *inputs, *literals, type=type)
+        return code.add(str(opcode), *inputs, *literals, type=type)
     repeats = part_count(type) if "Replicate" in constant.opcode else 1
-    return cursor.add("OpCompositeConstruct", *inputs * repeats, type=type)
+    return code.add("OpCompositeConstruct", *inputs * repeats, type=type)
 
 
 def _is_exposed(override: Instruction) -> bool:

@@ -1,4 +1,4 @@
-"""The parts of a helper function that copies an array: its arguments, loop and variable."""
+"""The parts of a helper function that copies an array: its arguments and its variable."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from spvkit.ir import Function, Instruction, Module, Type
-from spvkit.passes._layout.code import Code, Index, MemoryOperands
+from spvkit.passes._code import Index
+from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import distance_to
 from spvkit.passes._layout.memory import closure, innermost, type_parts
+from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.shapes import Place
 from spvkit.passes._values import type_of
 
@@ -22,7 +24,7 @@ class Side:
     place: Place
     memory: MemoryOperands
 
-    def step(self, index: Index, code: Code) -> Side:
+    def step(self, index: Index, code: IndexCode) -> Side:
         distance = distance_to(self.place.shape.layout, index if isinstance(index, int) else 1)
         return Side(self.place.step(index, code), self.memory.moved(distance))
 
@@ -63,32 +65,6 @@ class Side:
 
 
 @dataclass(frozen=True, slots=True)
-class CountedLoop:
-    index: Instruction
-    before: Code
-    body: Code
-    after: Code
-    """Its anchor is the function's `OpReturn`."""
-
-
-def counted_loop(function: Function, length: Instruction) -> CountedLoop:
-    """Fill a new function with a loop from 0 to `length`, which is at least 1."""
-    module, uint = function.module, function.module.int_type()
-    [entry] = function.blocks
-    header, body, latch, merge = (function.add_block() for _ in range(4))
-    before = Code(entry.append("OpBranch", header))
-    count, zero = before.word(length), before.value(0)
-    index = header.append("OpPhi", zero, entry, type=uint)
-    is_inside = header.append("OpULessThan", index, count, type=module.get_type("Bool"))
-    header.append("OpLoopMerge", merge, latch, "None")
-    header.append("OpBranchConditional", is_inside, body, merge)
-    following = Code(latch.append("OpBranch", header)).arithmetic("OpIAdd", index, 1)
-    index.replace("OpPhi", zero, entry, following, latch)
-    inside, after = body.append("OpBranch", latch), merge.append("OpReturn")
-    return CountedLoop(index, before, Code(inside), Code(after))
-
-
-@dataclass(frozen=True, slots=True)
 class Local:
     """A variable for values of the array type `outer`. It holds them as the like type `inner`."""
 
@@ -96,28 +72,23 @@ class Local:
     outer: Type
     inner: Type
 
-    def read(self, code: Code, index: Instruction | None = None) -> Instruction:
+    def read(self, code: IndexCode, index: Instruction | None = None) -> Instruction:
         pointer, outer, inner = self._part(code, index)
-        return converted(code.emit("OpLoad", pointer, type=inner), outer, code)
+        return converted(code.add("OpLoad", pointer, type=inner), outer, code)
 
-    def write(self, value: Instruction, code: Code, index: Instruction | None = None) -> None:
+    def write(self, value: Instruction, code: IndexCode, index: Instruction | None = None) -> None:
         pointer, _, inner = self._part(code, index)
-        code.emit("OpStore", pointer, converted(value, inner, code))
+        code.add("OpStore", pointer, converted(value, inner, code))
 
-    def _part(self, code: Code, index: Instruction | None) -> tuple[Instruction, Type, Type]:
+    def _part(self, code: IndexCode, index: Instruction | None) -> tuple[Instruction, Type, Type]:
         if index is None:
             return self.variable, self.outer, self.inner
         element = self.inner.part(0)
-        type = code.module.pointer_type("Function", element)
-        return (
-            code.emit("OpAccessChain", self.variable, index, type=type),
-            self.outer.part(0),
-            element,
-        )
+        return code.chain(self.variable, element, index), self.outer.part(0), element
 
 
-def converted(value: Instruction, type: Type, code: Code) -> Instruction:
-    return value if type_of(value) == type else code.emit("OpCopyLogical", value, type=type)
+def converted(value: Instruction, type: Type, code: IndexCode) -> Instruction:
+    return value if type_of(value) == type else code.add("OpCopyLogical", value, type=type)
 
 
 class Scratch:
