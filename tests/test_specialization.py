@@ -91,7 +91,7 @@ def test_values_are_given_by_name_too():
     "given", [{"size": 1.5}, {"a": 2**31}, {"flag": 2}, {"size": -1}, {"scale": 1e40}]
 )
 def test_a_value_that_does_not_fit_is_refused(given):
-    assert refusal(glsl(MIXED), passes.SetSpecConstants(given), FREEZE).code == "bad-setting"
+    assert refusal(glsl(MIXED), passes.SetSpecConstants(given), FREEZE).code == "wrong-setting"
 
 
 @pytest.mark.parametrize("divisor", [1, 4])

@@ -5,15 +5,14 @@ from spvkit.passes._variants import Variants, callee_of
 from support import call_chains
 
 
-def test_clones_are_of_the_original_as_it_was_and_those_without_callers_go():
+def test_each_signature_gets_one_clone_and_originals_without_callers_go():
     module = spvkit.assemble(call_chains.doubling(2))
     main, outer, inner = module.functions
     [store] = inner.find("OpStore")
     inner.name = "inner"
     variants = Variants(module, budget=3)
-    variants.in_place(main, None)
-    variants.in_place(inner, None)
-    store.erase()
+    [first_call] = main.find("OpFunctionCall")
+    first_call.set_operand(0, variants.of(outer, 0).function)
     for variant in variants:
         for number, call in enumerate(variant.function.find("OpFunctionCall")):
             call.set_operand(0, variants.of(callee_of(call), number, "for one").function)

@@ -2,23 +2,38 @@
 
 from __future__ import annotations
 
-from spvkit.errors import RefusalError
+from collections.abc import Iterable
+
 from spvkit.ir import Function, Instruction
 from spvkit.passes._code import Code
+from spvkit.passes._notes import refusal
 
 Cursor = Code
+"""The name under which `_verifying` imports it."""
 
 
 def at_start(function: Function) -> Code:
-    """What is written here runs before all else, what was written here earlier included."""
+    """This code runs before all else, even before what earlier calls wrote."""
     if (block := function.entry_block) is None:
-        raise RefusalError(function.diagnostic("imported-function", "the function has no body"))
+        raise refusal(function, "imported-function", "the function has no body")
     return Code(block.instruction, is_after=True)
 
 
 def at_returns(function: Function) -> list[Code]:
-    """What is written here runs after all else, what was written here earlier included."""
+    """This code runs after all else, even after what earlier calls wrote."""
     return [Code(end) for end in function.find("OpReturn")]
+
+
+def users_by_function(
+    constants: Iterable[Instruction],
+) -> dict[Function, dict[Instruction, list[Instruction]]]:
+    """Return, for each function, the constants that it uses and their users there."""
+    found: dict[Function, dict[Instruction, list[Instruction]]] = {}
+    for constant in constants:
+        for user in constant.users:
+            if function := user.function:
+                found.setdefault(function, {}).setdefault(constant, []).append(user)
+    return found
 
 
 def store_initializer(variable: Instruction) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
@@ -56,7 +56,8 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
         if (name := str(imported.operands[0])) not in _SETS and not name.startswith("NonSemantic."):
             yield from ((user, f"the instructions of {name}") for user in imported.users)
     if module.has_capability("Float64"):
-        yield from (pair for pair in _unsupported_numbers(module) if pair[1] == "64-bit floats")
+        doubles = [found for found in module.find("OpTypeFloat") if found.operands == (64,)]
+        yield from _unsupported_numbers(doubles)
     if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):
         for found in module.instructions:
             if found.opcode.startswith(("OpGroupNonUniform", "OpSubgroup")):
@@ -65,7 +66,7 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
 
 def lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     """Yield what can be judged only after all passes, since they may have removed it."""
-    yield from _unsupported_numbers(module)
+    yield from _unsupported_numbers(module.find("OpTypeInt", "OpTypeFloat"))
     if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
         from spvkit.passes._cleanup.needs import has_explicit_layout
 
@@ -74,9 +75,9 @@ def lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
                 yield _a_use(variable), "workgroup memory with an explicit layout"
 
 
-def _unsupported_numbers(module: Module) -> Iterator[tuple[Instruction, str]]:
-    """Yield a use of each number type that WGSL lacks."""
-    for found in module.find("OpTypeInt", "OpTypeFloat"):
+def _unsupported_numbers(types: Iterable[Instruction]) -> Iterator[tuple[Instruction, str]]:
+    """Yield a use of each of these number types that WGSL lacks."""
+    for found in types:
         width, *rest = found.operands
         if found.opcode == "OpTypeInt" and width != 32:
             yield _a_use(found), f"{width}-bit integers"

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 _T = TypeVar("_T")
 
 
-def flood(roots: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> set[_T]:
-    """Return the roots and all that can be reached from them."""
+def walk(roots: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> Iterator[_T]:
+    """Yield the roots and all that can be reached from them, once each and depth first."""
     stack, seen = list(roots), set()
     while stack:
         if (node := stack.pop()) not in seen:
             seen.add(node)
+            yield node
             stack.extend(following(node))
-    return seen
+
+
+def flood(roots: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> set[_T]:
+    return set(walk(roots, following))

@@ -1,24 +1,23 @@
-"""The types of values, and the pointers that are made from a variable."""
+"""Questions about values and types."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._notes import refusal
 
-CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
-OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
-"""The chains whose first index steps from one array element to another."""
-STEPS = (*CHAINS, "OpCopyObject")
-"""The instructions that make one pointer from another."""
-DERIVING = (*STEPS, *OFFSET_CHAINS)
-COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
+ARRAYS = ("Array", "RuntimeArray")
+MOST_PARTS = 65_532
+"""What fits in one OpCompositeConstruct, and so a bound on the work for one instruction."""
+FREEZE_HINT = "run freeze-spec-constants first"
+
+_NARROW = (("Float", 16), ("Int", 16), ("Int", 8))
 
 
-def unexpected(instruction: Instruction, why: str) -> RefusalError:
-    return refusal(instruction, "unexpected-instruction", why)
+def unexpected(instruction: Instruction, why: str, hint: str | None = None) -> RefusalError:
+    return refusal(instruction, "unexpected-instruction", why, hint)
 
 
 def type_of(value: Instruction) -> Type:
@@ -43,34 +42,34 @@ def scalar_of(type: Type) -> Type:
     return type.part(0) if type.kind == "Vector" else type
 
 
-def origin(pointer: Instruction) -> tuple[Instruction, list[Instruction]]:
-    """Return what a pointer starts from, usually a variable, and the indices that lead on."""
-    indices: list[Instruction] = []
-    seen = set()
-    while pointer.opcode in STEPS and pointer not in seen:
-        seen.add(pointer)
-        pointer, *steps = pointer.operand_definitions
-        indices[:0] = steps
-    return pointer, indices
+def part_count(type: Type) -> int | None:
+    """Return the number of parts in a composite, if that is fixed."""
+    return len(type.members) if type.kind == "Struct" else type.length
 
 
-def pointers_into(variable: Instruction) -> Iterator[tuple[Instruction, list[Instruction]]]:
-    """Yield the variable and each pointer made from it, each with its other users."""
-    pointers, seen = [variable], {variable}
-    for pointer in pointers:
-        others = []
-        for user in pointer.users:
-            if user.opcode not in STEPS:
-                others.append(user)
-            elif user not in seen:
-                seen.add(user)
-                pointers.append(user)
-        yield pointer, others
+def type_parts(type: Type) -> tuple[Type, ...]:
+    """Return an array's element, or a struct's members."""
+    return (type.part(0),) if type.kind in ARRAYS else type.members
 
 
-def accesses(variable: Instruction) -> Iterator[tuple[Instruction, Instruction]]:
-    """Yield each pointer into a variable with each user that does not just derive another."""
-    return ((pointer, user) for pointer, users in pointers_into(variable) for user in users)
+def arrays_in(type: Type) -> list[Type]:
+    """Return the type if it is an array, and then each array that is the element of the last."""
+    arrays: dict[Type, None] = {}
+    while type.kind in ARRAYS and type not in arrays:
+        arrays[type] = None
+        type = type.part(0)
+    return list(arrays)
+
+
+def innermost(type: Type) -> Type:
+    """Return what is inside any arrays."""
+    return arrays_in(type)[-1].part(0) if type.kind in ARRAYS else type
+
+
+def is_storage_only(scalar: Type) -> bool:
+    """Say whether the module may load, store and convert such numbers, and do nothing else."""
+    kind, width = scalar.kind, scalar.width
+    return (kind, width) in _NARROW and not scalar.module.has_capability(f"{kind}{width}")
 
 
 def shaped(scalar: Type, count: int) -> Type:

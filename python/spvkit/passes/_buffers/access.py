@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
-from spvkit.passes._buffers.pointers import block_of
+from spvkit.passes._buffers.blocks import block_of
+from spvkit.passes._edits import undecorate_throughout
 from spvkit.passes._host import Difference, inexpressible
-from spvkit.passes._values import accesses
+from spvkit.passes._pointers import accesses
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class InferBufferAccess(Pass):
         known = set(buffers)
         for holder in module.decorated("NonReadable"):
             if holder in known or holder.opcode == "OpTypeStruct":
-                _remove(holder, "NonReadable")
+                undecorate_throughout(holder, "NonReadable")
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class DropCoherence(Pass):
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         for decoration in ("Coherent", "Volatile"):
             for holder in module.decorated(decoration):
-                _remove(holder, decoration)
+                undecorate_throughout(holder, decoration)
                 message = (
                     f"{holder.name or repr(holder.id)} is no longer {decoration}: a write to it is "
                     "sure to be seen only within its workgroup, after a barrier, or if it is atomic"
@@ -73,11 +74,3 @@ def _writes(variable: Instruction) -> Iterator[Instruction]:
         is_copied_from = user.opcode == "OpCopyMemory" and user.operands[0] != pointer.id
         if not is_copied_from and user.opcode not in ("OpLoad", "OpArrayLength"):
             yield user
-
-
-def _remove(holder: Instruction, decoration: str) -> None:
-    holder.undecorate(decoration)
-    if holder.opcode == "OpTypeStruct":
-        for member, decorations in enumerate(holder.as_type().member_decorations):
-            if decoration in decorations:
-                holder.undecorate(decoration, member=member)

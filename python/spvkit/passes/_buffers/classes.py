@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes._base import Pass, when
-from spvkit.passes._buffers.pointers import block_of, change_storage_class
+from spvkit.passes._buffers.blocks import block_of, change_storage_class
 from spvkit.passes._host import Derived, free_binding
 
 

@@ -11,6 +11,7 @@ from spvkit.passes._base import Pass, when
 from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
+from spvkit.passes._reaching import flood
 from spvkit.passes._values import pointee_of, type_of
 
 _BUILDERS = {"OpCompositeConstruct", "OpConstantComposite", "OpSpecConstantComposite"}
@@ -44,11 +45,7 @@ class FillEmptyStructs(Pass):
 
 def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]:
     """Store around the empty structs, so that the padding stays. Return the writes that cannot."""
-    holders, waiting = set(empty), list(empty)
-    while waiting:
-        outer = {user for user in waiting.pop().users if user.opcode in _AGGREGATES} - holders
-        holders |= outer
-        waiting += outer
+    holders = flood(empty, lambda type: (one for one in type.users if one.opcode in _AGGREGATES))
     writes, whole = list(module.find("OpStore", "OpCopyMemory")), []
     most = len(writes) + _MOST_STORES
     for write in writes:

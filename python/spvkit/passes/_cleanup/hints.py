@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes._base import Pass, when
+from spvkit.passes._edits import undecorate_throughout
 from spvkit.passes._notes import difference
 
 _DECORATIONS = (
@@ -53,10 +54,7 @@ class StripHints(Pass):
 
 def _remove(module: Module, decoration: str) -> None:
     for holder in module.decorated(decoration):
-        holder.undecorate(decoration)
-        if holder.opcode == "OpTypeStruct":
-            for member in range(len(holder.operands)):
-                holder.undecorate(decoration, member=member)
+        undecorate_throughout(holder, decoration)
 
 
 def _remove_fast_math(module: Module) -> list[Diagnostic]:

@@ -6,19 +6,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._values import COMPARISONS, unsigned
+from spvkit.passes._pointers import ATOMICS, COMPARISONS, OFFSET_CHAINS
+from spvkit.passes._reaching import walk
+from spvkit.passes._values import unsigned
 
-_ATOMICS = tuple(
-    f"OpAtomic{name}"
-    for name in (
-        *("Load", "Store", "Exchange", "CompareExchange", "IIncrement", "IDecrement"),
-        *("IAdd", "ISub", "SMin", "UMin", "SMax", "UMax", "And", "Or", "Xor"),
-    )
-)
 _ACCESSES = ("OpLoad", "OpStore", "OpCopyMemory", "OpImageRead", "OpImageWrite")
 _POINTER_MAKERS = (
     *("OpSelect", "OpPhi", "OpFunctionCall", "OpLoad", "OpConstantNull", "OpUndef"),
-    *("OpPtrAccessChain", "OpInBoundsPtrAccessChain"),
+    *OFFSET_CHAINS,
 )
 _DEVICE_SCOPE, _QUEUE_FAMILY_SCOPE = 1, 5
 
@@ -42,7 +37,7 @@ def release(module: Module) -> None:
                 model.set_operand(0, "Logical")
     if module.has_capability("VulkanMemoryModelDeviceScope"):
         # WebGPU has one queue.
-        for user in module.find(*_ATOMICS, "OpControlBarrier", "OpMemoryBarrier"):
+        for user in module.find(*ATOMICS, "OpControlBarrier", "OpMemoryBarrier"):
             position = int(user.opcode != "OpMemoryBarrier")
             if user.operand_definition(position).constant_value == _DEVICE_SCOPE:
                 user.set_operand(position, unsigned(module, _QUEUE_FAMILY_SCOPE))
@@ -58,12 +53,7 @@ def _pointers(module: Module) -> list[Type]:
 
 
 def _within(*roots: Type | None) -> Iterator[Type]:
-    waiting, seen = list(roots), set()
-    while waiting:
-        if (type := waiting.pop()) and type not in seen:
-            seen.add(type)
-            yield type
-            waiting += [type.element, *type.members]
+    return walk(filter(None, roots), lambda type: filter(None, (type.element, *type.members)))
 
 
 def _has_descriptor_array(module: Module) -> bool:
@@ -106,7 +96,7 @@ def _has_variable_pointers(module: Module) -> bool:
 
 
 def _has_wide_atomics(module: Module) -> bool:
-    pointers = (atomic.operand_definition(0).type for atomic in module.find(*_ATOMICS))
+    pointers = (atomic.operand_definition(0).type for atomic in module.find(*ATOMICS))
     return any(type.width == 64 for type in _within(*pointers))
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from spvkit.ir import Block, Instruction, Type
 from spvkit.passes._constructs import end_with, switch
 from spvkit.passes._notes import refusal
+from spvkit.passes._values import is_storage_only
 
-_NARROW = {("Int", 8): "Int8", ("Int", 16): "Int16", ("Float", 16): "Float16"}
 _CARRIED = ("Void", "Bool", "Int", "Float", "Vector", "Matrix", "Array", "Struct", "Pointer")
 
 
@@ -28,8 +28,7 @@ def _can_join(type: Type) -> bool:
     scalar = type
     for container in ("Matrix", "Vector"):
         scalar = scalar.part(0) if scalar.kind == container else scalar
-    needed = _NARROW.get((scalar.kind, scalar.width or 0))
-    return type.kind in _CARRIED and (needed is None or type.module.has_capability(needed))
+    return type.kind in _CARRIED and not is_storage_only(scalar)
 
 
 def branch(user: Instruction, choice: Instruction, cases: Sequence[int]) -> list[Instruction]:

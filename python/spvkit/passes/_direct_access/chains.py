@@ -23,10 +23,10 @@ from spvkit.passes._direct_access.places import (
     roots_in,
 )
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import OFFSET_CHAINS, type_of
+from spvkit.passes._pointers import OFFSET_CHAINS
+from spvkit.passes._values import ARRAYS, type_of
 
-_ARRAYS = ("Array", "RuntimeArray")
-_INDEXED = (*_ARRAYS, "Vector", "Matrix", *COOPERATIVE_KINDS)
+_INDEXED = (*ARRAYS, "Vector", "Matrix", *COOPERATIVE_KINDS)
 
 
 class Chain:
@@ -93,7 +93,7 @@ def require_element(plan: Plan, path: Path, at: Instruction) -> None:
     """Refuse arithmetic on an instruction's first operand, unless it counts an array's elements."""
     pointer = at.operand_definition(0)
     container = types_along(plan, path)[-2] if path.steps else None
-    if container is None or container.kind not in _ARRAYS:
+    if container is None or container.kind not in ARRAYS:
         message = f"%{pointer.id} is not known to point to an element of an array"
         raise refusal(at, "pointer-arithmetic", message)
     own, actual = (type.decorations.get("ArrayStride") for type in (type_of(pointer), container))

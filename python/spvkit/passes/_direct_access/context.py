@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from spvkit.ir import Function, Instruction, Module, PointerSites, Type
 from spvkit.passes._direct_access.places import NULL, Index, Path, Places, Plan, Root
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import COMPARISONS, type_of
+from spvkit.passes._pointers import COMPARISONS
+from spvkit.passes._values import type_of
 
 DECLARATIONS = ("OpVariable", "OpFunctionParameter")
 HANDLE_MAKERS = ("OpSampledImage", "OpImage")

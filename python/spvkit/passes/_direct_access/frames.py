@@ -28,9 +28,8 @@ from spvkit.passes._direct_access.places import (
     roots_in,
 )
 from spvkit.passes._notes import refusal
-from spvkit.passes._variants import Variant
+from spvkit.passes._variants import MOST_PARAMETERS, Variant
 
-_MOST_PARAMETERS = 255
 # The other decorations of a parameter are promises about the part that it pointed to.
 _WARNINGS = ("Volatile", "Coherent", "Aliased", "AliasedPointer")
 
@@ -87,8 +86,8 @@ class Frame:
         for original, argument in zip(originals, arguments_of(plan.signature), strict=True):
             if argument:
                 found[original] = self._add_for(original, argument)
-        if (count := len(self._variant.function.parameters) - len(found)) > _MOST_PARAMETERS:
-            message = f"a variant needs {count} parameters, and SPIR-V allows {_MOST_PARAMETERS}"
+        if (count := len(self._variant.function.parameters) - len(found)) > MOST_PARAMETERS:
+            message = f"a variant needs {count} parameters, and SPIR-V allows {MOST_PARAMETERS}"
             raise refusal(plan.original.instruction, "limit", message)
         return found
 

@@ -38,7 +38,8 @@ from spvkit.passes._direct_access.places import (
 )
 from spvkit.passes._direct_access.tracing import loads_resource
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import CHAINS, COMPARISONS, OFFSET_CHAINS, type_of
+from spvkit.passes._pointers import CHAINS, COMPARISONS, OFFSET_CHAINS
+from spvkit.passes._values import type_of
 from spvkit.passes._variants import Variant
 
 _ESCAPES = ("OpCompositeConstruct", "OpCompositeInsert", "OpBitcast", "OpConvertPtrToU")

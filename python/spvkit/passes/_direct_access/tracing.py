@@ -25,7 +25,8 @@ from spvkit.passes._direct_access.places import (
 )
 from spvkit.passes._direct_access.signatures import signature_of
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import CHAINS, COMPARISONS, OFFSET_CHAINS, type_of
+from spvkit.passes._pointers import CHAINS, COMPARISONS, JOINS, OFFSET_CHAINS
+from spvkit.passes._values import type_of
 from spvkit.passes._variants import callee_of
 
 Requests: TypeAlias = Generator[tuple[Function, Signature], Plan, None]
@@ -69,7 +70,7 @@ class Tracer:
             self._define(site, Chain(site).places(self._context, plan))
         elif opcode == "OpCopyObject":
             self._define(site, self._operand(site, 0))
-        elif opcode in ("OpPhi", "OpSelect"):
+        elif opcode in JOINS:
             self._choose(site)
         elif opcode in HANDLE_MAKERS or (opcode == "OpLoad" and loads_resource(site)):
             self._define(site, self._handles(site))

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from itertools import product
 from math import prod
 
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option, when
+from spvkit.passes._edits import load_and_store
 from spvkit.passes._handles.uses import Resource, Use, arrays_of, derive, leaf_of
 from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import Derived, inexpressible, missing_setting, place_of, setting_for
-from spvkit.passes._values import pointee_of
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import FREEZE_HINT
 
 _BINDINGS_IN_A_GROUP = 1000
 
@@ -42,9 +44,11 @@ class _Array:
             self._lengths[0] = setting_for(variable, settings)
         if any(length is not None and length < 1 for length in self._lengths):
             message = f"the length of %{variable.id} must be at least 1"
-            raise RefusalError(variable.diagnostic("wrong-setting", message))
+            hint = "correct it under [webgpu.array_lengths] in spvkit.toml"
+            raise refusal(variable, "wrong-setting", message, hint)
         if None in self._lengths[1:]:
-            raise inexpressible(variable, "descriptor arrays whose inner length is not fixed")
+            feature = "descriptor arrays whose inner length is not fixed"
+            raise inexpressible(variable, feature, FREEZE_HINT)
         from spvkit.passes._handles.dispatch import Dispatcher
 
         self._elements: dict[int, Instruction] = {}
@@ -55,7 +59,7 @@ class _Array:
         resource = Resource(variable)
         if copies := [use for use in resource.uses if use.instruction.opcode == "OpCopyMemory"]:
             for copy in dict.fromkeys(use.instruction for use in copies):
-                _load_and_store(copy)
+                _split_copy(copy)
             resource = Resource(variable)
         for use in resource.uses:
             self._redirect(use)
@@ -124,10 +128,9 @@ def _selector(use: Use, indices: tuple[Instruction, ...], choices: list[range]) 
     return selector
 
 
-def _load_and_store(copy: Instruction) -> None:
-    """Each of the two may then choose its own element."""
-    target, source, *scopes = copy.operand_definitions
-    if scopes:
-        raise inexpressible(copy, "a copy between descriptors with availability or visibility")
-    value = copy.insert_before("OpLoad", source, type=pointee_of(source))
-    copy.replace("OpStore", target, value)
+def _split_copy(copy: Instruction) -> None:
+    """The load and the store may each choose their own element."""
+    if copy.operand_definitions[2:]:
+        feature = "a copy between descriptors with availability or visibility"
+        raise inexpressible(copy, feature, "run simplify-memory-access first")
+    load_and_store(copy)

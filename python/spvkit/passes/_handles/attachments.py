@@ -55,7 +55,8 @@ def _fragment_position(module: Module) -> Instruction:
         if target.opcode == "OpTypeStruct":
             members = target.as_type().member_decorations
             if any(member.get("BuiltIn") == ("FragCoord",) for member in members):
-                raise inexpressible(target, "input attachments beside a block that holds FragCoord")
+                feature = "input attachments beside a block that holds FragCoord"
+                raise inexpressible(target, feature, "run flatten-interfaces first")
         elif target.decorations["BuiltIn"] == ("FragCoord",):
             found.append(target)
     if not found:

@@ -3,7 +3,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._handles.images import QUERIES, Image
@@ -18,6 +18,7 @@ from spvkit.passes._handles.uses import (
     textures,
 )
 from spvkit.passes._host import Derived, Part, Unfiltered
+from spvkit.passes._notes import refusal
 from spvkit.passes._values import type_of
 
 _COMPARISONS = tuple(opcode for opcode in IMAGE_USES if "Dref" in opcode)
@@ -62,7 +63,7 @@ def _separate(resource: Resource, uses: Sequence[Use], part: Part) -> Derived:
     if leaf.kind == "SampledImage":
         message = f"%{variable.id} is a combined image-sampler, used with and without comparison"
         hint = "run split-combined-samplers first"
-        raise RefusalError(variable.diagnostic("combined-sampler", message, hint))
+        raise refusal(variable, "combined-sampler", message, hint)
     if leaf.kind == "Image":
         pointer = pointer_like(variable, Image.of(leaf)._replace(depth=1).type)
     twin = derive(variable, pointer, part.replace("-", "_"))

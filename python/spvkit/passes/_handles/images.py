@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
 from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import inexpressible
+from spvkit.passes._notes import refusal
 from spvkit.passes._values import shaped, type_of
 
 SAMPLES = tuple(
@@ -53,7 +53,7 @@ class Image(NamedTuple):
         if type.kind == "SampledImage":
             type = type.element or type
         if type.kind != "Image" or type.element is None:
-            raise RefusalError(type.diagnostic("unexpected-instruction", "this should be an image"))
+            raise refusal(type, "unexpected-instruction", "this should be an image")
         declaration = type.instruction
         operands = declaration.operands
         depth, arrayed, multisampled, sampled = declaration.words[4:8]

@@ -8,7 +8,7 @@ from spvkit.ir import Instruction
 from spvkit.passes._handles.images import GATHERS, Access, size_of
 from spvkit.passes._handles.vectors import component_count, numbers_of
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import shaped, type_of
+from spvkit.passes._values import FREEZE_HINT, shaped, type_of
 
 _FIRST_LEVEL = "takes the first level, which is exact for a texture with only one"
 _OFFSETS = range(-8, 8)
@@ -37,7 +37,10 @@ def lower(access: Access, approximations: Approximations) -> bool:
         return True
     if access.opcode == "OpImageGather" and access.extra and access.extra.opcode != "OpConstant":
         if numbers_of(access.extra) != [0]:
-            raise inexpressible(access.instruction, "gathers of a component that is not fixed")
+            hint = FREEZE_HINT if "Spec" in access.extra.opcode else None
+            raise inexpressible(
+                access.instruction, "gathers of a component that is not fixed", hint
+            )
         access.extra = access.code.integer(0)
     if access.image.arrayed:
         _round_layer(access)

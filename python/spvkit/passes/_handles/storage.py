@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._base import Pass, option, when
 from spvkit.passes._handles.images import Image
 from spvkit.passes._handles.uses import Resource, textures
 from spvkit.passes._host import inexpressible, missing_setting, setting_for
+from spvkit.passes._notes import refusal
+from spvkit.passes._reaching import flood
 
 # Those that standard WebGPU can store to, with SPIR-V's name for each.
 _FORMATS = {
@@ -64,7 +65,7 @@ class SetImageFormats(Pass):
             raise missing_setting(variable, "the format", "image_formats", f'"{fitting[0]}"')
         if name not in fitting:
             message = f"WebGPU has no storage format {name} that suits %{variable.id}"
-            raise RefusalError(variable.diagnostic("wrong-setting", message, hint))
+            raise refusal(variable, "wrong-setting", message, hint)
         return _FORMATS[name]
 
 
@@ -108,10 +109,5 @@ def _set(variable: Instruction, decoration: str, is_wanted: bool) -> None:
 
 
 def _vertex_functions(module: Module) -> set[Function]:
-    waiting = [entry.function for entry in module.entry_points if entry.execution_model == "Vertex"]
-    reached = set(waiting)
-    while waiting:
-        callees = set(waiting.pop().callees) - reached
-        reached |= callees
-        waiting += callees
-    return reached
+    entries = [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
+    return flood([entry.function for entry in entries], lambda function: function.callees)

@@ -13,11 +13,21 @@ from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._code import Code
 from spvkit.passes._handles.images import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
 from spvkit.passes._host import inexpressible
-from spvkit.passes._values import CHAINS, STEPS, pointee_of, type_of, unsigned
+from spvkit.passes._notes import refusal
+from spvkit.passes._pointers import CHAINS, DIRECT_HANDLES_HINT, JOINS, STEPS
+from spvkit.passes._values import arrays_in, innermost, pointee_of, type_of, unsigned
 
 _POINTER_STEPS = frozenset(STEPS)
 _HANDLE_STEPS = _POINTER_STEPS | {"OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage"}
 IMAGE_USES = (*ACCESSES, *SPARSE_ACCESSES, *QUERIES)
+_PASSING_ON = (
+    *JOINS,
+    "OpFunctionCall",
+    "OpFunctionParameter",
+    "OpReturnValue",
+    "OpStore",
+    "OpVariable",
+)
 _BUFFER_USES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst", "OpAtomic")
 
 
@@ -155,23 +165,17 @@ def _lost(instruction: Instruction) -> RefusalError:
     if instruction.opcode == "OpImageTexelPointer":
         return inexpressible(instruction, "image atomics", "use a storage buffer")
     message = "WebGPU needs to know which resource is meant, and it cannot be followed through this"
-    is_call = instruction.opcode in ("OpFunctionCall", "OpFunctionParameter")
-    hint = "run direct-variable-access:handles=true first" if is_call else None
-    return RefusalError(instruction.diagnostic("indirect-resource", message, hint))
+    hint = DIRECT_HANDLES_HINT if instruction.opcode in _PASSING_ON else None
+    return refusal(instruction, "indirect-resource", message, hint)
 
 
 def arrays_of(variable: Instruction) -> list[Type]:
     """Return the array types around a variable's descriptors, from the outermost."""
-    arrays, type = [], pointee_of(variable)
-    while type.kind in ("Array", "RuntimeArray") and type not in arrays:
-        arrays.append(type)
-        type = type.part(0)
-    return arrays
+    return arrays_in(pointee_of(variable))
 
 
 def leaf_of(variable: Instruction) -> Type:
-    type = pointee_of(variable)
-    return arrays_of(variable)[-1].part(0) if type.kind.endswith("Array") else type
+    return innermost(pointee_of(variable))
 
 
 def pointer_like(variable: Instruction, leaf: Type) -> Type:

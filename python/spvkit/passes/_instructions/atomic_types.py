@@ -7,13 +7,18 @@ from dataclasses import dataclass
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
-from spvkit.passes._instructions.atomics import ATOMICS, split_access
+from spvkit.passes._instructions.atomics import split_access
 from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
-from spvkit.passes._values import STEPS, origin, pointee_of, type_of, unexpected
+from spvkit.passes._pointers import ATOMICS, DIRECT_HINT, JOINS, OFFSET_CHAINS, STEPS, origin
+from spvkit.passes._values import pointee_of, type_of, unexpected
 
 Path = tuple[int, ...]
 """The way to a part of a variable. All elements of an array or a vector are at 0."""
 
+_HINTS = {
+    "OpCopyMemory": "run simplify-memory-access first",
+    **dict.fromkeys((*JOINS, *OFFSET_CHAINS, "OpFunctionCall"), DIRECT_HINT),
+}
 _SIGNS = {f"OpAtomic{sign}{end}": sign == "S" for sign in "SU" for end in ("Min", "Max")}
 
 
@@ -125,7 +130,8 @@ class _Retyping:
                 if type != pointee_of(pointer):
                     _change_sign(user, type)
             elif user.opcode not in (*STEPS, "OpArrayLength"):
-                raise unexpected(user, f"the type behind %{pointer.id} must change for its atomics")
+                message = f"the type behind %{pointer.id} must change for its atomics"
+                raise unexpected(user, message, _HINTS.get(user.opcode))
 
 
 def _like(old: Type, new: Type) -> Type:

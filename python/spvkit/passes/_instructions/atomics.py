@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass, when
-from spvkit.passes._instructions.composites import MOST_PARTS, assemble, too_many_parts
+from spvkit.passes._instructions.composites import assemble, too_many_parts
 from spvkit.passes._instructions.expansion import Expansion, count_of, substitute
 from spvkit.passes._notes import difference
-from spvkit.passes._values import accesses, origin, pointee_of, type_of
+from spvkit.passes._pointers import ATOMICS, accesses, origin
+from spvkit.passes._reaching import walk
+from spvkit.passes._values import MOST_PARTS, pointee_of, type_of, type_parts
 
-_NAMES = "Load Store Exchange CompareExchange IIncrement IDecrement IAdd ISub And Or Xor"
-ATOMICS = tuple(f"OpAtomic{name}" for name in f"{_NAMES} SMin UMin SMax UMax".split())
 _ORDERING = 0x1E
 
 
@@ -39,15 +39,11 @@ class SplitAtomicStructs(Pass):
 
 def _holds_integers(type: Type) -> bool:
     """naga merges like structs, so any integer in the variable may become atomic."""
-    pending, seen = [type], {type}
-    for outer in pending:
-        if outer.kind in ("Struct", "Array"):
-            parts = set(outer.members if outer.kind == "Struct" else [outer.part(0)])
-            if any(part.kind == "Int" for part in parts):
-                return True
-            pending += parts - seen
-            seen |= parts
-    return False
+    return type.kind != "Int" and any(part.kind == "Int" for part in walk([type], _sized_parts))
+
+
+def _sized_parts(type: Type) -> tuple[Type, ...]:
+    return () if type.kind == "RuntimeArray" else type_parts(type)
 
 
 def split_access(access: Instruction, is_whole: Callable[[Type, tuple[int, ...]], bool]) -> None:

@@ -9,7 +9,7 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
-from spvkit.passes._values import unsigned
+from spvkit.passes._values import FREEZE_HINT, unsigned
 
 _WORKGROUP_SCOPE = 2
 _WIDER_SCOPES = (1, 5)  # Device and QueueFamily.
@@ -70,5 +70,6 @@ def _widen(barrier: Instruction, fenced: int, kept: int) -> None:
 
 def _number(barrier: Instruction, position: int) -> int:
     if (value := barrier.operand_definition(position).constant_value) is None:
-        raise inexpressible(barrier, "a barrier whose scope or semantics can be specialized")
+        feature = "a barrier whose scope or semantics can be specialized"
+        raise inexpressible(barrier, feature, FREEZE_HINT)
     return int(value)

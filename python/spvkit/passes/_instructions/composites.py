@@ -8,10 +8,7 @@ from dataclasses import dataclass
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._base import Pass, when
 from spvkit.passes._instructions.expansion import Expansion, count_of, expand
-from spvkit.passes._values import part_type, type_of, unexpected
-
-# What fits in one OpCompositeConstruct, and so a bound on the work for one instruction.
-MOST_PARTS = 65_532
+from spvkit.passes._values import MOST_PARTS, part_type, type_of, unexpected
 
 _REPLICATES = {
     f"{opcode}ReplicateEXT": opcode

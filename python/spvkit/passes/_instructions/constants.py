@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module, _hazards
 from spvkit.passes._base import Pass, when
 from spvkit.passes._code import Code
-from spvkit.passes._entry_code import at_start, store_initializer
+from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
 from spvkit.passes._instructions.expansion import Expansion
 from spvkit.passes._values import type_of, unsigned
 
@@ -48,17 +47,14 @@ class ComputeNonFiniteConstants(Pass):
     """Make infinities and NaNs from their bits, at the start of each function that uses them."""
 
     def apply(self, module: Module) -> None:
-        constants = _with_composites(_hazards.non_finite_constants(module))
+        if not (scalars := _hazards.non_finite_constants(module)):
+            return
+        constants = _with_composites(scalars)
         for constant in constants:
             for user in constant.users:
                 if user.opcode == "OpVariable":
                     store_initializer(user)
-        users: defaultdict[Function, dict[Instruction, list[Instruction]]] = defaultdict(dict)
-        for constant in constants:
-            for user in constant.users:
-                if function := user.function:
-                    users[function].setdefault(constant, []).append(user)
-        for function, uses in users.items():
+        for function, uses in users_by_function(constants).items():
             _compute(function, uses, constants)
         module.prune(*constants)
 

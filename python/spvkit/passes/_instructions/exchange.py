@@ -5,7 +5,8 @@ from itertools import takewhile
 
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._base import Pass, when
-from spvkit.passes._values import accesses, origin, type_of
+from spvkit.passes._pointers import accesses, origin
+from spvkit.passes._values import type_of
 
 # Those that do nothing with an operand but compute a value.
 _COMPUTATIONS = (

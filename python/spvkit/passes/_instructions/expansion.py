@@ -6,7 +6,14 @@ from collections.abc import Callable, Mapping
 
 from spvkit.ir import Form, Instruction, Module, Type
 from spvkit.passes._code import Argument, Code
-from spvkit.passes._values import scalar_of, shaped_like, type_of, unexpected
+from spvkit.passes._values import (
+    FREEZE_HINT,
+    part_count,
+    scalar_of,
+    shaped_like,
+    type_of,
+    unexpected,
+)
 
 _CONTRACTIBLE = {"OpFAdd", "OpFSub", "OpFMul", "OpVectorTimesScalar"}
 
@@ -82,7 +89,8 @@ def arguments_of(site: Instruction) -> tuple[Instruction, ...]:
 
 def count_of(type: Type) -> int:
     """Return the number of parts in a composite."""
-    count = len(type.members) if type.kind == "Struct" else type.length
+    count = part_count(type)
     if count is None:
-        raise unexpected(type.instruction, "its parts are needed, and their number is not fixed")
+        message = "its parts are needed, and their number is not fixed"
+        raise unexpected(type.instruction, message, FREEZE_HINT if type.kind == "Array" else None)
     return count

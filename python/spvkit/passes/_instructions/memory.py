@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Block, Form, Instruction, Module, _hazards
 from spvkit.passes._base import Pass
+from spvkit.passes._edits import load_and_store
 from spvkit.passes._notes import difference
-from spvkit.passes._values import STEPS, pointee_of, type_of, unexpected
+from spvkit.passes._pointers import DIRECT_HANDLES_HINT, STEPS
+from spvkit.passes._values import type_of, unexpected
 
 _POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
 _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
@@ -28,9 +30,7 @@ class SimplifyMemoryAccess(Pass):
                 break
         for site in sites:
             if site.opcode == "OpCopyMemory":
-                target, source = site.operand_definitions[:2]
-                value = site.insert_before("OpLoad", source, type=pointee_of(source))
-                site.replace("OpStore", target, value)
+                load_and_store(site)
             else:
                 site.replace(site.opcode, *site.operands[: _POINTERS[site.opcode]])
 
@@ -82,5 +82,6 @@ def _duplicate(value: Instruction, before: Instruction) -> Instruction:
     """Memory that holds a handle never changes, but memory that holds a pointer may."""
     opcode = value.opcode
     if opcode not in _RECOMPUTABLE or (opcode == "OpLoad" and type_of(value).kind == "Pointer"):
-        raise unexpected(value, "WebGPU cannot choose a pointer or a handle at run time")
+        message = "WebGPU cannot choose a pointer or a handle at run time"
+        raise unexpected(value, message, DIRECT_HANDLES_HINT)
     return before.insert_before(opcode, *value.operands, type=value.type).copy_annotations(value)

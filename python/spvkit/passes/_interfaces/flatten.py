@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.passes._base import Pass, when
 from spvkit.passes._code import Code
@@ -21,7 +20,9 @@ from spvkit.passes._interfaces.variables import (
     make_private,
     stage_variables,
 )
-from spvkit.passes._values import pointee_of, scalar_of
+from spvkit.passes._notes import refusal
+from spvkit.passes._reaching import walk
+from spvkit.passes._values import pointee_of, scalar_of, type_parts
 
 _COMPONENTS = 4
 _KEPT = ("BuiltIn", "Location", *QUALIFIERS)
@@ -122,7 +123,7 @@ def _require_packable(slot: Slot, is_varying: bool) -> None:
         raise inexpressible(variable, "64-bit stage variables")
     if len(set(components)) < len(components) or max(components) >= _COMPONENTS:
         message = f"the components of location {slot[0].number('Location')} overlap or overflow"
-        raise RefusalError(variable.diagnostic("stage-interface", message))
+        raise refusal(variable, "stage-interface", message)
     manners = {frozenset(leaf.decorations.keys() & _INTERPOLATION) for leaf in slot}
     if len(manners) > 1 and is_input(variable):
         raise inexpressible(variable, "components of one location that differ in interpolation")
@@ -135,12 +136,7 @@ def _is_mixed(slot: Slot) -> bool:
 
 
 def _undecorate_structs(roots: Iterable[Type]) -> None:
-    waiting, seen = list(roots), set()
-    while waiting:
-        if (type := waiting.pop()) in seen:
-            continue
-        seen.add(type)
-        waiting += type.members if type.kind != "Array" else [type.part(0)]
+    for type in walk(roots, type_parts):
         members = type.member_decorations
         for member, decorations in enumerate(members):
             for decoration in decorations.keys() & STAGE_DECORATIONS:

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import EntryPoint, Function, Instruction, Module
+from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass, option, when
 from spvkit.passes._entry_code import at_returns
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.variables import built_ins, entry_points_of, is_input, make_private
 from spvkit.passes._notes import difference
+from spvkit.passes._reaching import walk
 from spvkit.passes._values import pointee_of
 
 # Promises and permissions, which change no result.
@@ -67,7 +68,7 @@ def _effects(entry: EntryPoint) -> Iterator[Instruction]:
     for _, mask in built_ins(entry.module, "SampleMask"):
         if not is_input(mask) and mask in entry.interface and mask.users:
             yield mask
-    for function in _reached(entry.function):
+    for function in walk([entry.function], lambda caller: caller.callees):
         for instruction in function.instructions:
             opcode = instruction.opcode
             if opcode in _EFFECTS:
@@ -76,15 +77,6 @@ def _effects(entry: EntryPoint) -> Iterator[Instruction]:
                 pointer = instruction.operand_definition(0).type
                 if pointer is None or pointer.storage_class not in _OWN_MEMORY:
                     yield instruction
-
-
-def _reached(root: Function) -> list[Function]:
-    waiting, found = [root], dict[Function, None]()
-    while waiting:
-        if (function := waiting.pop()) not in found:
-            found[function] = None
-            waiting += function.callees
-    return list(found)
 
 
 def _ignore_depth(module: Module, early: list[EntryPoint]) -> None:

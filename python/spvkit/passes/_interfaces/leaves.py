@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
-from spvkit.ir._results import Decorations
-from spvkit.passes._values import pointee_of, scalar_of
+from spvkit.passes._notes import refusal
+from spvkit.passes._values import FREEZE_HINT, part_count, pointee_of, scalar_of
 
 AGGREGATES = ("Struct", "Array", "Matrix")
 # Far more than any device has locations for.
@@ -20,7 +19,7 @@ class Leaf:
     path: tuple[int, ...]
     type: Type
     name: str | None
-    decorations: Decorations
+    decorations: dict[str, tuple[int | float | str, ...]]
     """Its own and those of all that hold it, with its own Location unless it is a built-in."""
 
     def number(self, decoration: str) -> int:
@@ -50,7 +49,7 @@ def leaves_of(variable: Instruction) -> list[Leaf]:
             waiting += reversed(parts)
         elif location is None:
             message = f"a part of %{variable.id} has neither a Location nor a BuiltIn"
-            raise RefusalError(variable.diagnostic("stage-interface", message))
+            raise refusal(variable, "stage-interface", message)
         else:
             part.decorations["Location"] = (location,)
             leaves.append(part)
@@ -60,19 +59,20 @@ def leaves_of(variable: Instruction) -> list[Leaf]:
 
 def _parts(whole: Leaf, budget: int) -> list[Leaf]:
     type = whole.type
-    count = len(type.members) if type.kind == "Struct" else type.length
+    count = part_count(type)
     if count is None or count > budget:
         message = f"%{whole.variable.id} needs a fixed number of parts, and at most {_MOST_PARTS}"
-        raise RefusalError(whole.variable.diagnostic("stage-interface", message))
+        hint = FREEZE_HINT if count is None else None
+        raise refusal(whole.variable, "stage-interface", message, hint)
     names = type.member_names or [None] * count
-    decorations = type.member_decorations or [Decorations()] * count
+    decorations = type.member_decorations
     return [
         Leaf(
             whole.variable,
             (*whole.path, index),
             type.part(index),
             f"{whole.name}_{names[index] or index}" if whole.name else names[index],
-            {**whole.decorations, **decorations[index]},
+            {**whole.decorations, **(decorations[index] if decorations else {})},
         )
         for index in range(count)
     ]

@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import chain
 
-from spvkit.errors import RefusalError
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
 from spvkit.passes._code import Code
 from spvkit.passes._entry_code import at_returns, at_start
 from spvkit.passes._host import inexpressible
+from spvkit.passes._notes import refusal
+from spvkit.passes._pointers import DIRECT_HINT, pointers_into
 from spvkit.passes._reaching import flood
-from spvkit.passes._values import pointee_of, pointers_into
+from spvkit.passes._values import pointee_of
 
 STAGE_CLASSES = ("Input", "Output")
 QUALIFIERS = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant", "Index")
@@ -82,8 +83,7 @@ def _derived_pointers(variable: Instruction) -> list[Instruction]:
             raise inexpressible(user, "interpolation at a chosen place")
         if user.opcode not in _ACCESSING and user.operands[1:2] not in (("Modf",), ("Frexp",)):
             message = f"a pointer into the stage variable %{variable.id} escapes here"
-            hint = "run direct-variable-access first"
-            raise RefusalError(user.diagnostic("stage-pointer", message, hint))
+            raise refusal(user, "stage-pointer", message, DIRECT_HINT)
     return list(pointers)[1:]
 
 

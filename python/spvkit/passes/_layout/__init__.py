@@ -26,7 +26,7 @@ class TransposeRowMajor(Pass):
     def apply(self, module: Module) -> list[Diagnostic]:
         if "row-major" not in module.unnatural_layouts():
             return []
-        from spvkit.passes._layout.planning import RowMajorPlanner
+        from spvkit.passes._layout.matrices import RowMajorPlanner
         from spvkit.passes._layout.retyping import retype
 
         return retype(module, RowMajorPlanner, self.max_variants)
@@ -41,7 +41,7 @@ class DecomposeStridedMatrices(Pass):
     def apply(self, module: Module) -> list[Diagnostic]:
         if module.unnatural_layouts().isdisjoint(("matrix-stride", "row-major")):
             return []
-        from spvkit.passes._layout.planning import MatrixStridePlanner
+        from spvkit.passes._layout.matrices import MatrixStridePlanner
         from spvkit.passes._layout.retyping import retype
 
         return retype(module, MatrixStridePlanner, self.max_variants)

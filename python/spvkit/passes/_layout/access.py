@@ -17,7 +17,7 @@ from spvkit.passes._layout.measures import distance_to, parts_of
 from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.shapes import Place, Shape, Transposed
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import type_of
+from spvkit.passes._values import is_storage_only, type_of
 
 _MOST_ACCESSES = 100_000
 
@@ -182,7 +182,7 @@ def _select(
     condition: Instruction, yes: Instruction, no: Instruction, code: IndexCode
 ) -> Instruction:
     type = type_of(yes)
-    if (type.width or 32) >= 32 or code.module.has_capability(f"{type.kind}{type.width}"):
+    if not is_storage_only(type):
         return code.add("OpSelect", condition, yes, no, type=type)
     # A storage-only type can be chosen only while it is widened.
     is_float = type.kind == "Float"

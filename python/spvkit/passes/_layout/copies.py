@@ -13,7 +13,8 @@ from spvkit.passes._layout.indices import as_index
 from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.shapes import Place, Same
 from spvkit.passes._layout.tracing import Tracer
-from spvkit.passes._values import CHAINS, pointee_of, type_of
+from spvkit.passes._pointers import CHAINS
+from spvkit.passes._values import pointee_of, type_of
 
 _PASSING_ON = ("OpCopyLogical", "OpCopyObject")
 _HARMLESS = (

@@ -9,10 +9,10 @@ from spvkit.ir import Function, Instruction, Module, Type
 from spvkit.passes._code import Index
 from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import distance_to
-from spvkit.passes._layout.memory import closure, innermost, type_parts
+from spvkit.passes._layout.memory import closure
 from spvkit.passes._layout.memory_operands import MemoryOperands
 from spvkit.passes._layout.shapes import Place
-from spvkit.passes._values import type_of
+from spvkit.passes._values import innermost, type_of, type_parts
 
 _LAST_VERSION_WITH_LAID_OUT_LOCALS = (1, 4)
 

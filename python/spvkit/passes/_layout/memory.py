@@ -8,18 +8,18 @@ from spvkit.ir import Module, Type
 from spvkit.passes._layout.measures import parts_of
 from spvkit.passes._layout.planning import Planner
 from spvkit.passes._layout.shapes import Elements, Shape
+from spvkit.passes._layout.structs import MATRIX_DECORATIONS
 from spvkit.passes._notes import refusal
+from spvkit.passes._pointers import DERIVING
 from spvkit.passes._reaching import flood
-from spvkit.passes._values import DERIVING
+from spvkit.passes._values import ARRAYS, innermost, type_parts
 
-_ARRAYS = ("Array", "RuntimeArray")
 _LOCAL_CLASSES = ("Function", "Private", "Workgroup")
 _OTHER_LOGICAL_CLASSES = (
     *("Input", "Output", "UniformConstant", "TaskPayloadWorkgroup", "HitAttribute"),
     *("RayPayload", "IncomingRayPayload", "CallableData", "IncomingCallableData"),
     "HitObjectAttribute",
 )
-_MATRIX_DECORATIONS = ("RowMajor", "ColMajor", "MatrixStride")
 _BLOCK_DECORATIONS = ("Block", "BufferBlock")
 _NOT_ORIGINS = (*DERIVING, "OpFunctionParameter", "OpTypeFunction")
 
@@ -31,21 +31,9 @@ def _pointee(pointer_type: Type) -> Type:
     return target
 
 
-def type_parts(type: Type) -> tuple[Type, ...]:
-    return (type.part(0),) if type.kind in _ARRAYS else type.members
-
-
 def closure(types: Iterable[Type]) -> set[Type]:
     """Return the types and their arrays' elements and structs' members, at any depth."""
     return flood(types, type_parts)
-
-
-def innermost(type: Type) -> Type:
-    seen = set()
-    while type.kind in _ARRAYS and type not in seen:
-        seen.add(type)
-        type = type.part(0)
-    return type
 
 
 class Memory:
@@ -63,7 +51,7 @@ class Memory:
         self.defaults: dict[Type, Shape] = {}
         """For each pointer type whose default is a changed shape."""
         types = module.types
-        self._aggregates = [type for type in types if type.kind in (*_ARRAYS, "Struct")]
+        self._aggregates = [type for type in types if type.kind in (*ARRAYS, "Struct")]
         self._pointers = [type for type in types if type.kind == "Pointer"]
         self._has_laid_out_workgroup = module.has_capability("WorkgroupMemoryExplicitLayoutKHR")
         self._kept: set[Type] = set()
@@ -177,7 +165,7 @@ def _is_origin(pointer: Type) -> bool:
 
 def _layout_settings(type: Type, is_stage_type: bool) -> list[tuple[str, int | None]]:
     """A stage's interface needs its Block, and its offsets for transform feedback."""
-    own, of_members = ["ArrayStride"], [*_MATRIX_DECORATIONS]
+    own, of_members = ["ArrayStride"], [*MATRIX_DECORATIONS]
     if not is_stage_type:
         of_members.append("Offset")
         if not any(member.kind == "RuntimeArray" for member in type.members):

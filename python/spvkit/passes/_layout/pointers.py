@@ -12,11 +12,12 @@ from spvkit.passes._layout.indices import IndexCode, as_index
 from spvkit.passes._layout.measures import parts_of
 from spvkit.passes._layout.memory import Memory
 from spvkit.passes._layout.shapes import Elements, Place, Same, Shape
-from spvkit.passes._layout.tracing import JOINS, NOWHERE, Tracer, indices_of, joined
+from spvkit.passes._layout.tracing import NOWHERE, Tracer, indices_of, joined
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import CHAINS, COMPARISONS, DERIVING, OFFSET_CHAINS, pointee_of, type_of
+from spvkit.passes._pointers import CHAINS, COMPARISONS, DERIVING, JOINS, OFFSET_CHAINS
+from spvkit.passes._values import pointee_of, type_of
+from spvkit.passes._variants import MOST_PARAMETERS
 
-_MOST_PARAMETERS = 255
 # After these, only the pointer's type says what it points to.
 _FORGETTING = (
     *("OpStore", "OpReturnValue", "OpVariable", "OpCompositeConstruct", "OpCompositeInsert"),
@@ -78,8 +79,8 @@ class PointerRewriter:
             function = base.function
             if opcode != "OpFunctionParameter" or function is None:
                 raise _unnameable(base)
-            if len(function.parameters) >= _MOST_PARAMETERS:
-                raise refusal(base, "limit", f"this needs more than {_MOST_PARAMETERS} parameters")
+            if len(function.parameters) >= MOST_PARAMETERS:
+                raise refusal(base, "limit", f"this needs more than {MOST_PARAMETERS} parameters")
             place = replace(place, pending=self._add_index_parameter(base))
         if opcode == "OpVariable" and len(base.operands) > 1:
             self._retype_initializer(base, shape)

@@ -9,6 +9,7 @@ from spvkit.ir import Instruction, Layout, Type
 from spvkit.passes._code import Index
 from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import count_of, extent, part_at, parts_of
+from spvkit.passes._values import ARRAYS
 
 _MOST_UNROLLED = 16
 
@@ -91,7 +92,7 @@ class Shape:
 
     @cached_property
     def is_looped(self) -> bool:
-        is_array = self.type.kind in ("Array", "RuntimeArray")
+        is_array = self.type.kind in ARRAYS
         return is_array and (not self.count or self.count * self.part(0).weight > _MOST_UNROLLED)
 
 

@@ -14,7 +14,7 @@ from spvkit.passes._layout.indices import IndexCode
 from spvkit.passes._layout.measures import UNIFORM_ALIGNMENT, WORD_SIZE, round_up, scalars_in
 from spvkit.passes._layout.shapes import Place, Shape
 
-_MATRIX_DECORATIONS = ("RowMajor", "ColMajor", "MatrixStride")
+MATRIX_DECORATIONS = ("RowMajor", "ColMajor", "MatrixStride")
 # A buffer counts as having one of these only if every member has it, padding included.
 _ACCESS_DECORATIONS = ("NonWritable", "NonReadable", "Coherent", "Volatile", "Restrict")
 
@@ -92,7 +92,7 @@ class Struct(_Members):
                 layout = layout.members[source]
                 names += [layout.name] if layout.name else []
             for name, parameters in decorations.items():
-                if name != "Offset" and name not in _MATRIX_DECORATIONS:
+                if name != "Offset" and name not in MATRIX_DECORATIONS:
                     struct.decorate(name, *parameters, member=index)
             if names:
                 names += [str(numbers[field.source])] * (counts[field.source] > 1)

@@ -11,13 +11,13 @@ from spvkit.passes._layout.indices import as_index
 from spvkit.passes._layout.memory import Memory
 from spvkit.passes._layout.shapes import Same, Shape
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import COMPARISONS, DERIVING, OFFSET_CHAINS, pointee_of, type_of
+from spvkit.passes._pointers import COMPARISONS, DERIVING, JOINS, OFFSET_CHAINS
+from spvkit.passes._values import pointee_of, type_of
 from spvkit.passes._variants import Variants, callee_of
 
 Signature: TypeAlias = tuple[Shape | None, ...]
 """The shape behind each argument, or `None` for its type's default."""
 
-JOINS = ("OpPhi", "OpSelect")
 NOWHERE = ("OpConstantNull", "OpUndef")
 _ESCAPES = {"OpStore": 1, "OpReturnValue": 0}
 _WATCHED = frozenset((*JOINS, *COMPARISONS, *OFFSET_CHAINS, *_ESCAPES))

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
-from spvkit.ir import Function, Id, Instruction, Module
+from spvkit.ir import Id, Instruction, Module
 from spvkit.passes._base import Pass, when
 from spvkit.passes._code import Code
-from spvkit.passes._entry_code import at_start, store_initializer
-from spvkit.passes._specialization.folding import part_count
+from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
+from spvkit.passes._notes import refusal
+from spvkit.passes._reaching import flood
+from spvkit.passes._specialization.folding import count_to_write
 from spvkit.passes._specialization.freeze import demands
 from spvkit.passes._specialization.values import DERIVED, SCALARS
-from spvkit.passes._values import type_of
+from spvkit.passes._values import FREEZE_HINT, type_of
 
 # These can fail when a pipeline is made, if one operand is known by then.
 _FRAGILE = (
@@ -36,13 +37,12 @@ class EvaluateSpecConstants(Pass):
         for constant in derived:
             if reason := next(demands(constant), None):
                 message = f"%{constant.id} must be a constant, since {reason}"
-                hint = "run freeze-spec-constants first"
-                raise RefusalError(constant.diagnostic("spec-constant", message, hint))
+                raise refusal(constant, "spec-constant", message, FREEZE_HINT)
             for user in constant.users:
                 if user.opcode == "OpVariable" and len(user.operands) > 1:
                     store_initializer(user)
         positions = {constant: position for position, constant in enumerate(derived)}
-        for function, users in _by_function(derived).items():
+        for function, users in users_by_function(derived).items():
             code = at_start(function)
             values: dict[Instruction, Instruction] = {}
             for constant in sorted(_with_sources(users), key=positions.__getitem__):
@@ -64,31 +64,15 @@ class ShieldOverrides(Pass):
             if not _is_exposed(override) or any(demands(override)):
                 continue
             copy = module.add_variable(type_of(override), "Private", override)
-            for function, users in _by_function([override]).items():
+            for function, users in users_by_function([override]).items():
                 if readers := [user for user in users[override] if user.opcode != "OpVariable"]:
                     override.replace_uses(at_start(function).load(copy), users=readers)
 
 
-def _by_function(
-    constants: Iterable[Instruction],
-) -> dict[Function, dict[Instruction, list[Instruction]]]:
-    found: dict[Function, dict[Instruction, list[Instruction]]] = {}
-    for constant in constants:
-        for user in constant.users:
-            if function := user.function:
-                found.setdefault(function, {}).setdefault(constant, []).append(user)
-    return found
-
-
 def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
-    waiting = list(roots)
-    found = set(waiting)
-    while waiting:
-        for source in waiting.pop().operand_definitions:
-            if source.opcode in DERIVED and source not in found:
-                found.add(source)
-                waiting.append(source)
-    return found
+    return flood(
+        roots, lambda user: (one for one in user.operand_definitions if one.opcode in DERIVED)
+    )
 
 
 def _compute(constant: Instruction, inputs: list[Instruction], code: Code) -> Instruction:
@@ -97,7 +81,7 @@ def _compute(constant: Instruction, inputs: list[Instruction], code: Code) -> In
         opcode, *rest = constant.operands
         literals = [operand for operand in rest if not isinstance(operand, Id)]
         return code.add(str(opcode), *inputs, *literals, type=type)
-    repeats = part_count(type) if "Replicate" in constant.opcode else 1
+    repeats = count_to_write(type) if "Replicate" in constant.opcode else 1
     return code.add("OpCompositeConstruct", *inputs * repeats, type=type)
 
 

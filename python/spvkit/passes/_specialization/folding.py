@@ -7,14 +7,13 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
+from spvkit.passes._notes import refusal
 from spvkit.passes._specialization.values import Scalar, rounded, wrapped
-from spvkit.passes._values import scalar_of, type_of
+from spvkit.passes._values import MOST_PARTS, part_count, scalar_of, type_of
 
 _UNDEFINED_COMPONENT = 0xFFFFFFFF
 _SMALLEST_NORMAL_HALF = 2.0**-14
-_MOST_PARTS = 65532
 
 
 def _quotient(left: int, right: int) -> int:
@@ -78,7 +77,7 @@ def fold(derived: Instruction) -> None:
         result = _result(derived)
     except (IndexError, KeyError, TypeError, ValueError):
         message = f"the value of %{derived.id} cannot be worked out"
-        raise RefusalError(derived.diagnostic("spec-constant", message)) from None
+        raise refusal(derived, "spec-constant", message) from None
     derived.replace(result.opcode, *result.operands)
 
 
@@ -132,17 +131,17 @@ def _parts(composite: Instruction) -> list[Instruction]:
     if composite.opcode == "OpConstantComposite":
         return list(composite.operand_definitions)
     type = type_of(composite)
-    count = part_count(type)
+    count = count_to_write(type)
     if composite.opcode == "OpConstantCompositeReplicateEXT":
         return [composite.operand_definition(0)] * count
     return [_zero(type.part(index)) for index in range(count)]
 
 
-def part_count(type: Type) -> int:
-    count = len(type.members) if type.kind == "Struct" else type.length
-    if count is None or count > _MOST_PARTS:
+def count_to_write(type: Type) -> int:
+    count = part_count(type)
+    if count is None or count > MOST_PARTS:
         message = f"a constant of the type %{type.id} cannot be written out part by part"
-        raise RefusalError(type.diagnostic("spec-constant", message))
+        raise refusal(type, "spec-constant", message)
     return count
 
 

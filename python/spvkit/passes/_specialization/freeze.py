@@ -6,14 +6,15 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit.errors import Diagnostic
 from spvkit.ir import Id, Instruction, Module, Type
 from spvkit.passes._base import Pass, when
 from spvkit.passes._host import Frozen
-from spvkit.passes._notes import note
+from spvkit.passes._notes import note, refusal
+from spvkit.passes._pointers import CHAINS
 from spvkit.passes._specialization.folding import fold
 from spvkit.passes._specialization.values import DERIVED, SCALARS, by_spec_id, default_of
-from spvkit.passes._values import CHAINS, pointee_of, scalar_of, type_of
+from spvkit.passes._values import pointee_of, scalar_of, type_of
 
 _HIGHEST_ID = 65535
 # The operands that must be constants, by the start of the opcode. The first match counts.
@@ -154,7 +155,7 @@ def _check_uses(constant: Instruction) -> None:
         if user.opcode == "OpTypeArray" and value < 1:
             message = f"the array would have {value} elements"
             hint = "give its constants other values under [webgpu.constants] in spvkit.toml"
-            raise RefusalError(user.diagnostic("bad-setting", message, hint))
+            raise refusal(user, "wrong-setting", message, hint)
         # Code for other values may index out of bounds. It never runs, but naga rejects it.
         for position, type in list(_indexed_by(constant, user)):
             if type.length and not 0 <= value < type.length:

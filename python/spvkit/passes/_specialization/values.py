@@ -7,9 +7,9 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import Pass, option
+from spvkit.passes._notes import refusal
 from spvkit.passes._values import type_of
 
 Scalar = bool | int | float
@@ -71,7 +71,7 @@ def _set_default(constant: Instruction, given: Scalar) -> None:
     if value is None:
         message = f"{given!r} is not a value of the type of %{constant.id}"
         hint = "correct it under [webgpu.constants] in spvkit.toml"
-        raise RefusalError(constant.diagnostic("bad-setting", message, hint))
+        raise refusal(constant, "wrong-setting", message, hint)
     if repr(value) == repr(default_of(constant)):
         return
     if isinstance(value, bool):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
+from spvkit.passes._notes import refusal
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def _size(subject: Instruction, parts: Iterable[Instruction]) -> tuple[int, ...]
     if len(size) != 3 or min(size) < 1:
         message = "the workgroup size is not three positive constants"
         hint = "give its constants values under [webgpu.constants] in spvkit.toml"
-        raise RefusalError(subject.diagnostic("workgroup-size", message, hint))
+        raise refusal(subject, "workgroup-size", message, hint)
     return size
 
 

@@ -1,21 +1,19 @@
-"""Follows a variable through the pointers that are made from it."""
+"""A buffer's block, and its storage class."""
 
 from __future__ import annotations
 
-from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Type
-from spvkit.passes._values import pointers_into
+from spvkit.passes._notes import refusal
+from spvkit.passes._pointers import DIRECT_HINT, pointers_into
+from spvkit.passes._values import innermost, pointee_of
 
 _ACCESSES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst")
 
 
 def block_of(variable: Instruction) -> Type | None:
     """Return the struct that a variable holds, or holds arrays of."""
-    found, seen = variable.type, set()
-    while found and found.kind != "Struct" and found not in seen:
-        seen.add(found)
-        found = found.element
-    return found if found and found.kind == "Struct" else None
+    found = innermost(pointee_of(variable))
+    return found if found.kind == "Struct" else None
 
 
 def change_storage_class(variable: Instruction, storage_class: str) -> None:
@@ -28,10 +26,7 @@ def change_storage_class(variable: Instruction, storage_class: str) -> None:
         passed_on = [user for user in users if not _is_access(user)]
         if passed_on or old is None or old.element is None:
             message = f"a pointer into %{variable.id} is passed on, so its class cannot change"
-            hint = "run direct-variable-access first"
-            raise RefusalError(
-                [*passed_on, pointer][0].diagnostic("pointer-escapes", message, hint)
-            )
+            raise refusal([*passed_on, pointer][0], "pointer-escapes", message, DIRECT_HINT)
         if old not in new_types:
             new_types[old] = module.pointer_type(storage_class, old.element)
         pointer.type = new_types[old]
