@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, when
+from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
+from spvkit.passes._reaching import flood
 from spvkit.passes._values import pointee_of, type_of
 
 _BUILDERS = {"OpCompositeConstruct", "OpConstantComposite", "OpSpecConstantComposite"}
@@ -43,11 +45,7 @@ class FillEmptyStructs(Pass):
 
 def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]:
     """Store around the empty structs, so that the padding stays. Return the writes that cannot."""
-    holders, waiting = set(empty), list(empty)
-    while waiting:
-        outer = {user for user in waiting.pop().users if user.opcode in _AGGREGATES} - holders
-        holders |= outer
-        waiting += outer
+    holders = flood(empty, lambda type: (one for one in type.users if one.opcode in _AGGREGATES))
     writes, whole = list(module.find("OpStore", "OpCopyMemory")), []
     most = len(writes) + _MOST_STORES
     for write in writes:
@@ -59,12 +57,10 @@ def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]
         if write.opcode != "OpStore" or len(writes) + count > most:
             whole.append(write)
             continue
+        code = Code(write)
         for index in range(count):
-            part, number = type.part(index), module.constant(module.int_type(), index)
-            to_part = module.pointer_type(storage, part)
-            place = write.insert_before("OpAccessChain", pointer, number, type=to_part)
-            stored = write.insert_before("OpCompositeExtract", value, index, type=part)
-            writes.append(write.insert_before("OpStore", place, stored))
+            place = code.chain(pointer, type.part(index), index)
+            writes.append(code.add("OpStore", place, code.extract(value, index)))
         write.erase()
     return whole
 

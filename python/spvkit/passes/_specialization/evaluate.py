@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from spvkit.errors import RefusalError
-from spvkit.ir import Function, Id, Instruction, Module
+from spvkit.ir import Id, Instruction, Module
 from spvkit.passes._base import Pass, when
-from spvkit.passes._entry_code import Cursor, at_start, store_initializer
-from spvkit.passes._specialization.folding import part_count
+from spvkit.passes._code import Code
+from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
+from spvkit.passes._notes import refusal
+from spvkit.passes._reaching import flood
+from spvkit.passes._specialization.folding import count_to_write
 from spvkit.passes._specialization.freeze import demands
 from spvkit.passes._specialization.values import DERIVED, SCALARS
-from spvkit.passes._values import type_of
+from spvkit.passes._values import FREEZE_HINT, type_of
 
 # These can fail when a pipeline is made, if one operand is known by then.
 _FRAGILE = (
@@ -35,18 +37,17 @@ class EvaluateSpecConstants(Pass):
         for constant in derived:
             if reason := next(demands(constant), None):
                 message = f"%{constant.id} must be a constant, since {reason}"
-                hint = "run freeze-spec-constants first"
-                raise RefusalError(constant.diagnostic("spec-constant", message, hint))
+                raise refusal(constant, "spec-constant", message, FREEZE_HINT)
             for user in constant.users:
                 if user.opcode == "OpVariable" and len(user.operands) > 1:
                     store_initializer(user)
         positions = {constant: position for position, constant in enumerate(derived)}
-        for function, users in _by_function(derived).items():
-            cursor = at_start(function)
+        for function, users in users_by_function(derived).items():
+            code = at_start(function)
             values: dict[Instruction, Instruction] = {}
             for constant in sorted(_with_sources(users), key=positions.__getitem__):
                 inputs = [values.get(source, source) for source in constant.operand_definitions]
-                values[constant] = _compute(constant, inputs, cursor)
+                values[constant] = _compute(constant, inputs, code)
             for constant, own_users in users.items():
                 constant.replace_uses(values[constant], users=own_users)
         module.erase(*derived)
@@ -63,41 +64,25 @@ class ShieldOverrides(Pass):
             if not _is_exposed(override) or any(demands(override)):
                 continue
             copy = module.add_variable(type_of(override), "Private", override)
-            for function, users in _by_function([override]).items():
+            for function, users in users_by_function([override]).items():
                 if readers := [user for user in users[override] if user.opcode != "OpVariable"]:
                     override.replace_uses(at_start(function).load(copy), users=readers)
 
 
-def _by_function(
-    constants: Iterable[Instruction],
-) -> dict[Function, dict[Instruction, list[Instruction]]]:
-    found: dict[Function, dict[Instruction, list[Instruction]]] = {}
-    for constant in constants:
-        for user in constant.users:
-            if function := user.function:
-                found.setdefault(function, {}).setdefault(constant, []).append(user)
-    return found
-
-
 def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
-    waiting = list(roots)
-    found = set(waiting)
-    while waiting:
-        for source in waiting.pop().operand_definitions:
-            if source.opcode in DERIVED and source not in found:
-                found.add(source)
-                waiting.append(source)
-    return found
+    return flood(
+        roots, lambda user: (one for one in user.operand_definitions if one.opcode in DERIVED)
+    )
 
 
-def _compute(constant: Instruction, inputs: list[Instruction], cursor: Cursor) -> Instruction:
+def _compute(constant: Instruction, inputs: list[Instruction], code: Code) -> Instruction:
     type = type_of(constant)
     if constant.opcode == "OpSpecConstantOp":
         opcode, *rest = constant.operands
         literals = [operand for operand in rest if not isinstance(operand, Id)]
-        return cursor.add(str(opcode), *inputs, *literals, type=type)
-    repeats = part_count(type) if "Replicate" in constant.opcode else 1
-    return cursor.add("OpCompositeConstruct", *inputs * repeats, type=type)
+        return code.add(str(opcode), *inputs, *literals, type=type)
+    repeats = count_to_write(type) if "Replicate" in constant.opcode else 1
+    return code.add("OpCompositeConstruct", *inputs * repeats, type=type)
 
 
 def _is_exposed(override: Instruction) -> bool:
