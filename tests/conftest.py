@@ -27,21 +27,21 @@ def private_cache(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def audited_triggers():
     """Whenever a trigger rules a pass out, in any test, make sure that it had nothing to do."""
-    from spvkit import _running
+    from spvkit._running import Program
 
-    is_idle = _running._is_idle
+    next_due = Program._next_due
 
-    def audit(one, module):
-        if not is_idle(one, module):
-            return False
-        before = module._handle.revision()
-        try:
-            has_work = any(one.apply(module) or ()) or module._handle.revision() != before
-        except Exception as error:
-            pytest.fail(f"the trigger of {one.name} hides {error!r}")
-        assert not has_work, f"the trigger of {one.name} misses work"
-        return True
+    def audit(program, module, start, was_sound):
+        due = next_due(program, module, start, was_sound)
+        for one in program.passes[start:due]:
+            before = module._handle.revision()
+            try:
+                has_work = any(one.apply(module) or ()) or module._handle.revision() != before
+            except Exception as error:
+                pytest.fail(f"the trigger of {one.name} hides {error!r}")
+            assert not has_work, f"the trigger of {one.name} misses work"
+        return due
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_running, "_is_idle", audit)
+        patch.setattr(Program, "_next_due", audit)
         yield

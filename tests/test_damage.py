@@ -12,13 +12,13 @@ from spvkit import _running
 from spvkit.passes import CompactIds, Pass, _compact_ids
 from support import cases, damage, promises
 
-IS_IDLE = _running._is_idle
+NEXT_DUE = _running.Program._next_due
 
 
 @pytest.fixture
 def _unaudited(monkeypatch):
     """The audit of triggers applies idle passes to modules that were never admitted."""
-    monkeypatch.setattr(_running, "_is_idle", IS_IDLE)
+    monkeypatch.setattr(_running.Program, "_next_due", NEXT_DUE)
 
 
 @pytest.mark.usefixtures("_unaudited")

@@ -215,7 +215,7 @@ def test_forms_are_judged_once_each():
     )
     assert forms == [
         ("OpIAdd", "u32", ("u32", "u32")),
-        ("OpStore", "none", ("Pointer", "u32", "literal")),
+        ("OpStore", "none", ("Pointer", "u32", "None")),
     ]
     assert tuple(instruction for instruction, _ in found) == module.find("OpIAdd")
 

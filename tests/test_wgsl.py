@@ -20,7 +20,7 @@ def glsl(stage, source):
 
 
 def both_forms(module):
-    return module, _wgsl.write(module)[0]
+    return module, _wgsl.write(module)
 
 
 def results(code, word, **options):
@@ -63,12 +63,12 @@ def test_a_specialization_constant_stays_overridable_by_its_id():
 )
 def test_an_entry_point_keeps_its_name_where_wgsl_allows(name, written):
     module = compute(name=name)
-    assert _wgsl.write(module)[1] == [(name, written)]
-    assert results(_wgsl.write(module)[0], 7, entry_point=written) == [7, 7]
+    assert _wgsl.validate(module)["entry_points"] == [(name, "compute", written)]
+    assert results(_wgsl.write(module), 7, entry_point=written) == [7, 7]
 
 
 def test_y_is_not_flipped():
-    text = _wgsl.write(glsl("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))[0]
+    text = _wgsl.write(glsl("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
     assert "-" not in text.replace("->", "")
 
 
@@ -140,7 +140,7 @@ def test_wgsl_that_would_move_data_is_refused(block, change):
 def test_a_long_chain_of_operations_is_written():
     steps = [f"%v{index + 1} = OpIAdd %uint %v{index} %n1" for index in range(5000)]
     module = compute("\n".join(["%v0 = OpCopyObject %uint %n", *steps, "OpStore %out %v5000"]))
-    assert results(_wgsl.write(module)[0], 2) == [2, 5002]
+    assert results(_wgsl.write(module), 2) == [2, 5002]
 
 
 def test_a_chain_through_elements_does_not_double_at_each_step():
@@ -152,7 +152,7 @@ def test_a_chain_through_elements_does_not_double_at_each_step():
     ]
     body = "\n".join(["%v0 = OpCopyObject %uint %n", *steps, "OpStore %out %v100"])
     module = compute(body, declarations="%uvec2 = OpTypeVector %uint 2")
-    assert results(_wgsl.write(module)[0], 9) == [9, 9]
+    assert results(_wgsl.write(module), 9) == [9, 9]
 
 
 def test_deeply_nested_types_do_not_overflow_the_stack():
@@ -212,7 +212,7 @@ def test_the_verdicts_on_the_corpus_are_those_of_wgpu():
         )
         assert is_module == (not webgpu.complaint(module)), entry.path
         if written := outcome(_wgsl.write, module)[1]:
-            assert not webgpu.complaint(written[0]), entry.path
+            assert not webgpu.complaint(written), entry.path
 
 
 def outcome(action, module):

@@ -18,8 +18,8 @@ def verify(
     module: Module, env: str | None = None, validator: str | None = None, flags: Sequence[str] = ()
 ) -> None:
     """Raise unless the module passes `check`, and `spirv-val` too if its path is given."""
-    if problems := check(module):
-        raise CheckError(*problems)
+    if _native.check(module._handle):
+        raise CheckError(*check(module))
     if validator:
         _validate(module, env or "spv{}.{}".format(*module.version), [validator, *flags])
 

@@ -9,11 +9,16 @@ from spvkit.errors import CheckError, Diagnostic, Error, InternalError, RefusalE
 from spvkit.ir import Module
 
 
-def admit(module: Module, *, is_target: bool, only_repairs: bool) -> None:
-    """Raise unless the module has what built-in passes take for granted, and limit its growth."""
-    if fields := _native.admit(module._handle, only_repairs):
+def admit(module: Module, *, is_target: bool, only_repairs: bool) -> bool:
+    """Raise unless the module has what built-in passes take for granted, and limit its growth.
+
+    Return whether it also passes `check`.
+    """
+    fields, is_sound = _native.admit(module._handle, only_repairs)
+    if fields:
         fault = Diagnostic(**fields)
         raise (CheckError if is_target and fault.code != "limit" else RefusalError)(fault)
+    return is_sound
 
 
 def is_ours(module_name: str) -> bool:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING
 
-from spvkit import _guards
+from spvkit import _guards, _native
 from spvkit.errors import Diagnostic, _printable, _usage_error
 from spvkit.ir import Module
 from spvkit.passes import Pass
@@ -62,56 +63,77 @@ def run(module: Module, *passes: str | Pass) -> Report:
 
     A string is a pass's name, with options as on the command line: `name:option=value,...`.
     """
-    return run_atomically(module, list(map(resolve, passes)))
-
-
-def run_atomically(
-    module: Module, passes: Iterable[Pass], verify: Callable[[], None] | None = None
-) -> Report:
-    """Apply the passes and then `verify`, which may raise to undo them."""
+    is_spelled = all(map(isinstance, passes, repeat(str)))
+    program = _spelled_program(*passes) if is_spelled else Program(map(resolve, passes))
     with module.transaction():
-        report = Report(_apply_each(module, passes, is_target=verify is not None))
-        if verify:
-            verify()
-    return report
+        return program.apply(module)
 
 
-def _is_built_in(one: Pass) -> bool:
-    return _guards.is_ours(type(one).__module__)
+@lru_cache(maxsize=64)
+def _spelled_program(*spellings: str) -> Program:
+    return Program(map(resolve, spellings))
 
 
-def _apply_each(module: Module, passes: Iterable[Pass], is_target: bool) -> tuple[PassReport, ...]:
-    handle, reports, is_admitted = module._handle, [], False
-    revision = handle.revision()
-    for one in passes:
-        if _is_idle(one, module):
-            reports.append(_without_notes(one.name, False))
-            continue
-        if not _is_built_in(one):
-            is_admitted = False
-        elif not (is_admitted or one._takes_any_module):
-            _guards.admit(module, is_target=is_target, only_repairs=one._only_repairs)
-            is_admitted = not one._only_repairs
-        notes = _apply(module, one)
-        before, revision = revision, handle.revision()
-        changed = revision != before
-        reports.append(
-            PassReport(one.name, changed, notes) if notes else _without_notes(one.name, changed)
-        )
-    return tuple(reports)
+class Program:
+    """Passes in order, made ready for many modules, so that those with no work cost nothing."""
 
+    def __init__(self, passes: Iterable[Pass], *, is_target: bool = False) -> None:
+        self.passes = tuple(passes)
+        self._is_target = is_target
+        self._is_built_in = [_guards.is_ours(type(one).__module__) for one in self.passes]
+        pairs = list(zip(self.passes, self._is_built_in, strict=True))
+        # A user's subclass may look for more than its base does.
+        self._schedule = _native.Schedule([one._when() if ours else None for one, ours in pairs])
+        self._only_repairs = all(one._only_repairs or one._takes_any_module for one in self.passes)
+        self._idle = Report(tuple([_without_notes(one.name, False) for one in self.passes]))
 
-def _apply(module: Module, one: Pass) -> tuple[Diagnostic, ...]:
-    try:
-        return _notes_of(one, one.apply(module))
-    except Exception as error:
-        if _is_built_in(one):
-            _guards.raise_if_stray(error, f"the pass {one.name}")
-        raise
+    def apply(self, module: Module) -> Report:
+        """Call it in a transaction."""
+        was_sound = None
+        if self._is_target:
+            was_sound = _guards.admit(module, is_target=True, only_repairs=self._only_repairs)
+        index = self._next_due(module, 0, was_sound)
+        if index == len(self.passes):
+            return self._idle
+        is_admitted = self._is_target
+        done = []
+        revision = module._handle.revision()
+        while index < len(self.passes):
+            one = self.passes[index]
+            if not self._is_built_in[index]:
+                is_admitted, was_sound = False, None
+            elif not (is_admitted or one._takes_any_module):
+                is_sound = _guards.admit(module, is_target=False, only_repairs=one._only_repairs)
+                if not one._only_repairs:
+                    is_admitted, was_sound = True, is_sound
+            notes = self._apply(module, index)
+            before, revision = revision, module._handle.revision()
+            if notes or revision != before:
+                done.append((index, revision != before, notes))
+            index = self._next_due(module, index + 1, was_sound)
+        return self._report_of(done) if done else self._idle
 
+    def _next_due(self, module: Module, start: int, was_sound: bool | None) -> int:
+        return self._schedule.next_due(module._handle, start, was_sound)
 
-def _is_idle(one: Pass, module: Module) -> bool:
-    return one._trigger is not None and not one._trigger.fires(module._handle)
+    def _apply(self, module: Module, index: int) -> tuple[Diagnostic, ...]:
+        one = self.passes[index]
+        try:
+            given = one.apply(module)
+            return () if given is None else _notes_of(one, given)
+        except Exception as error:
+            if self._is_built_in[index]:
+                _guards.raise_if_stray(error, f"the pass {one.name}")
+            raise
+
+    def _report_of(self, done: Iterable[tuple[int, bool, tuple[Diagnostic, ...]]]) -> Report:
+        reports = list(self._idle.passes)
+        for index, changed, notes in done:
+            name = reports[index].name
+            reports[index] = (
+                PassReport(name, changed, notes) if notes else _without_notes(name, True)
+            )
+        return Report(tuple(reports))
 
 
 # Making a frozen dataclass takes longer than most passes do.
@@ -119,8 +141,6 @@ _without_notes = lru_cache(maxsize=512)(PassReport)
 
 
 def _notes_of(one: Pass, given: object) -> tuple[Diagnostic, ...]:
-    if given is None:
-        return ()
     notes = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
     for note in notes:
         if not isinstance(note, Diagnostic):

@@ -21,17 +21,17 @@ def to_wgsl(module: Module) -> str:
     with module.transaction():
         if module._webgpu_revision != module._handle.revision():
             module = _read_rightly(module)
-        return write(module)[0]
+        return write(module)
 
 
-def validate(module: Module, *, wgsl_only: bool = False) -> _native.Verdict:
+def validate(module: Module, *, wgsl_only: bool = False) -> _native.Reflection:
     """Raise unless wgpu compiles the module with standard features: as SPIR-V, or else WGSL."""
     verify(module)
     return _native.validate_for_webgpu(module._handle, wgsl_only)
 
 
-def write(module: Module) -> tuple[str, list[tuple[str, str]]]:
-    """Return naga's WGSL for the module as it is, and each entry point's old and new name."""
+def write(module: Module) -> str:
+    """Return naga's WGSL for the module as it is."""
     verify(module)
     return _native.to_wgsl(module._handle)
 

@@ -16,7 +16,8 @@ class Form(NamedTuple):
     """An operation with the shapes of its result and operands.
 
     A shape is like `bool`, `u32`, `i32x3` or `f16x2x4` (columns, then rows). For another type it is
-    the kind, such as `Struct`. It is `none` without a type, and `literal` for what is not an id.
+    the kind, such as `Struct`, and without a type it is `none`. An operand that is no id stands for
+    itself, except that a constant's value or a switch's case is `number`.
     """
 
     name: str
@@ -34,7 +35,7 @@ def find_where(
     The test runs once for each form, however many instructions have it.
     """
     found = []
-    for name, result, operands, slots in _native.forms(module._handle, names):
-        if test(form := Form(name, result, tuple(operands))):
+    for form, slots in _native.forms(module._handle, names):
+        if test(form):
             found += [(Instruction(module, slot), form) for slot in slots]
     return found

@@ -10,7 +10,7 @@ from spvkit.ir._operands import Argument, Id
 from spvkit.ir._results import Result
 
 if TYPE_CHECKING:
-    from spvkit.ir import Block, Function, Type
+    from spvkit.ir import Block, Form, Function, Type
 
 _ZEROS = {"Bool": False, "Int": 0, "Float": 0.0}
 
@@ -56,6 +56,10 @@ class Instruction(Result):
         if opcode == "OpConstantNull" and (type := self.type):
             return _ZEROS.get(type.kind)
         return {"OpConstantTrue": True, "OpConstantFalse": False}.get(opcode)
+
+    @property
+    def form(self) -> Form:
+        return _native.form(self._handle, self._slot)
 
     @property
     def block(self) -> Block | None:

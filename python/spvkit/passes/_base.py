@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import field
 from typing import ClassVar, TypeVar
 
-from spvkit import _native
+from spvkit._native import Trigger as Trigger
 from spvkit.errors import Diagnostic
-from spvkit.ir import Module
+from spvkit.ir import Form, Module
 
 _T = TypeVar("_T")
 
@@ -19,17 +19,19 @@ class Pass(ABC):
     """A rewrite. A subclass is a dataclass of options, whose docstring opens with its help."""
 
     name: ClassVar[str]
-    _trigger: ClassVar[_native.Trigger | None] = None
+    _trigger: ClassVar[Trigger | None] = None
     """`run` passes over a module that has none of what this names."""
     _takes_any_module: ClassVar[bool] = False
     """Whether this built-in pass makes all its own checks, so a module need not be admitted."""
 
     def __init_subclass__(cls) -> None:
-        # A subclass may look for more than its base does.
-        cls._trigger = vars(cls).get("_trigger")
         if "name" not in vars(cls):
             words = "".join(f"-{char}" if char.isupper() else char for char in cls.__name__)
             cls.name = words.lower().strip("-_")
+
+    def _when(self) -> Trigger | None:
+        """Return its trigger, which may depend on its options."""
+        return self._trigger
 
     @property
     def _only_repairs(self) -> bool:
@@ -52,9 +54,23 @@ def option(default: _T, summary: str, *, spelled: bool = True) -> _T:
     return field(default=default, metadata=metadata)
 
 
-def when(*names: str) -> _native.Trigger:
-    """Make a trigger from opcodes, and from enumerants spelled like `Capability.Float16`."""
-    return _native.Trigger(names)
+def when(*names: str) -> Trigger:
+    """Make a trigger that fires on any of these signs. `|` joins triggers.
+
+    A sign is an opcode, an enumerant like `Capability.Float16`, or one of `Several.OpEntryPoint`,
+    `Check.fault`, `Hazard.folded-operands`, `Layout.row-major`, `Indirect.Uniform` and their like.
+    """
+    return Trigger(names)
+
+
+def where(test: Callable[[Form], object], *names: str) -> Trigger:
+    """Make a trigger that fires if `find_where` would find anything. It keeps the answers."""
+    return Trigger.on_forms(test, names)
+
+
+def where_unused(test: Callable[[Form], object]) -> Trigger:
+    """Like `where`, for the instructions of `Module.unused`."""
+    return Trigger.on_forms(test, None)
 
 
 def counted(count: int, noun: str) -> str:

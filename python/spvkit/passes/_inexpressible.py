@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when, where
 from spvkit.passes._host import inexpressible
 
 _STAGES = {
@@ -16,6 +16,7 @@ _STAGES = {
     "Kernel": "OpenCL kernels",
 }
 
+_MODELS = ("Vertex", "Fragment", "GLCompute")
 _SETS = ("GLSL.std.450", "SPV_AMD_shader_trinary_minmax")
 
 _FEATURES = {
@@ -29,11 +30,28 @@ _FEATURES = {
     "atomics on floats": ("OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicFMaxEXT"),
 }
 _FEATURE_OPCODES = [opcode for opcodes in _FEATURES.values() for opcode in opcodes]
+_SUSPECT_CAPABILITIES = (
+    "PhysicalStorageBufferAddresses",
+    "Float64",
+    "GroupNonUniform",
+    "SubgroupBallotKHR",
+)
+_MAY_REMAIN = when("Capability.WorkgroupMemoryExplicitLayoutKHR") | where(
+    lambda form: form.operands not in (("32", "0"), ("32", "1"), ("32",), ("16",)),
+    "OpTypeInt",
+    "OpTypeFloat",
+)
 
 
 @dataclass(frozen=True)
 class RefuseInexpressible(Pass):
     """Refuse the stages and features that no rewrite can bring to WebGPU."""
+
+    _trigger = (
+        when(*_FEATURE_OPCODES, *(f"Capability.{name}" for name in _SUSPECT_CAPABILITIES))
+        | where(lambda form: form.operands[0] not in _MODELS, "OpEntryPoint")
+        | where(lambda form: form.operands[0] not in _SETS, "OpExtInstImport")
+    )
 
     def apply(self, module: Module) -> None:
         for instruction, feature in _obstacles(module):
@@ -42,7 +60,7 @@ class RefuseInexpressible(Pass):
 
 def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     for entry in module.entry_points:
-        if (model := entry.execution_model) not in ("Vertex", "Fragment", "GLCompute"):
+        if (model := entry.execution_model) not in _MODELS:
             family = "mesh stages" if model.startswith(("Mesh", "Task")) else "ray tracing stages"
             yield entry.instruction, _STAGES.get(model, family)
     for feature, opcodes in _FEATURES.items() if module.find(*_FEATURE_OPCODES) else ():
@@ -64,8 +82,14 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
                 yield found, "subgroup operations with its standard features"
 
 
-def lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
-    """Yield what can be judged only after all passes, since they may have removed it."""
+def refuse_what_remains(module: Module) -> None:
+    """Refuse what can be judged only after all passes, since they may have removed it."""
+    if _MAY_REMAIN.fires(module._handle):
+        for instruction, feature in _lasting_obstacles(module):
+            raise inexpressible(instruction, feature)
+
+
+def _lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     yield from _unsupported_numbers(module.find("OpTypeInt", "OpTypeFloat"))
     if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
         from spvkit.passes._cleanup.needs import has_explicit_layout

@@ -36,7 +36,7 @@ class SplitBlocks(Pass):
             if found.module is not module or found.block is None or found.opcode == "OpLabel":
                 raise _usage_error(f"{found!r} is not inside a block of this module")
         slots = [found._slot for found in self.instructions]
-        results = _native.isolate(module._handle, self.opcodes, slots)
+        results = _native.isolate(module._handle, tuple(self.opcodes), slots)
         return [note for result in results for note in _notes(module, result)]
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spvkit.errors import Diagnostic, RefusalError, _usage_error
 from spvkit.ir import Block, Function, Instruction, Module
 from spvkit.ir._shared_loops import SharedLoop, SharedLoops, clone_regions, mend, shared_loops
-from spvkit.passes._base import Pass, counted, option
+from spvkit.passes._base import Pass, counted, option, when
 
 # A copy can make another loop shared, and a loop around a shared one waits for it.
 _MOST_ROUNDS = 8
@@ -29,6 +29,8 @@ class SplitMultiEntryLoops(Pass):
     _takes_any_module = True
 
     max_blocks: int = option(96, "the most blocks in one copy")
+
+    _trigger = when("Check.fault")
 
     def __post_init__(self) -> None:
         if self.max_blocks < 0:

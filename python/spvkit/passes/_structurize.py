@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from spvkit import _native
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, counted, option
+from spvkit.passes._base import Pass, Trigger, counted, option, when
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,11 @@ class Structurize(Pass):
     _takes_any_module = True
 
     kernels: bool = option(False, "structure Kernel modules too, which SPIR-V does not require")
+
+    _trigger = when("Check.fault")
+
+    def _when(self) -> Trigger | None:
+        return None if self.kernels else self._trigger
 
     def apply(self, module: Module) -> list[Diagnostic]:
         results = _native.structurize(module._handle, self.kernels)

@@ -72,6 +72,11 @@ def is_storage_only(scalar: Type) -> bool:
     return (kind, width) in _NARROW and not scalar.module.has_capability(f"{kind}{width}")
 
 
+def is_arithmetic(shape: str) -> bool:
+    """Say whether a shape in a `Form` is a scalar, a vector or a matrix."""
+    return shape[0].islower() and shape != "none"
+
+
 def shaped(scalar: Type, count: int) -> Type:
     return scalar if count == 1 else scalar.module.vector_type(scalar, count)
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import spvkit
 from spvkit import _checking
-from spvkit._running import Report, run_atomically
+from spvkit._running import Program, Report
 from spvkit.errors import _unknown_name, _usage_error
 from spvkit.ir import Module
 from spvkit.targets import _vulkan
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from spvkit.webgpu import Options
 
 TARGETS = ("vulkan", *_vulkan.VERSIONS, "webgpu")
+
+_FOR_VULKAN = Program(_vulkan.PASSES, is_target=True)
 
 
 def legalize(
@@ -30,14 +33,13 @@ def legalize(
     """
     require_target(target, options)
     if target == "webgpu":
-        from spvkit.webgpu import legalize_pipeline
-
-        return legalize_pipeline([module], options, validate=validate)[0]
+        return spvkit.webgpu.legalize_pipeline([module], options, validate=validate)[0]
     validator = _checking.find_validator() if validate else None
     environment = _vulkan.environment(module, target)
-    return run_atomically(
-        module, _vulkan.PASSES, lambda: _checking.verify(module, environment, validator)
-    )
+    with module.transaction():
+        report = _FOR_VULKAN.apply(module)
+        _checking.verify(module, environment, validator)
+    return report
 
 
 def require_target(target: str, options: Options | None) -> None:

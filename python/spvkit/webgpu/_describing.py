@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from operator import attrgetter
 
-from spvkit import _native, _wgsl
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit import _native
+from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._host import Difference, Frozen, Supplied, place_of
-from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Resource
-from spvkit.webgpu._resources import STAGES, Claim, reflected_entry_points
+from spvkit.passes._host import Difference, Frozen, Supplied
+from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Place, Resource
+from spvkit.webgpu._resources import Claim
+
+_STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
 
 _DEFAULT_LIMITS = {
     "maxColorAttachments": 8,
@@ -40,36 +42,43 @@ _COUNTED_AS = {
 
 
 def describe(
-    module: Module, verdict: _native.Verdict, claims: Sequence[Claim], notes: Sequence[Diagnostic]
+    module: Module,
+    reflection: _native.Reflection,
+    claims: Sequence[Claim],
+    moves: Mapping[Claim, Place],
+    notes: Sequence[Diagnostic],
 ) -> HostReport:
     used = [claim for claim in claims if claim.entry_points]
-    resources = [replace(claim.resource, new=place_of(claim.variable) or (0, 0)) for claim in used]
-    supplied = {
-        HostValue(note.built_in, note.offset) for note in notes if isinstance(note, Supplied)
-    }
+    resources = [
+        replace(one.resource, new=moves[one]) if one in moves else one.resource for one in used
+    ]
     differences = [note for note in notes if isinstance(note, Difference)]
     return HostReport(
-        entry_points=tuple(_entry_points(module)),
-        resources=tuple(sorted(resources, key=lambda resource: resource.new)),
-        host_values=tuple(sorted(supplied, key=lambda value: value.offset)),
-        constants=tuple(sorted(_constants(module, notes), key=lambda one: one.spec_id)),
-        features=tuple(verdict["features"]),
-        limits=_limits([*verdict["demands"], *_resource_demands(used)]),
-        differences=(*dict.fromkeys(differences), *_aliasing(resources)),
+        entry_points=_entry_points(module, reflection["entry_points"]),
+        resources=tuple(sorted(resources, key=attrgetter("new"))),
+        host_values=_host_values(notes) if notes else (),
+        constants=tuple(sorted(_constants(module, notes), key=attrgetter("spec_id"))),
+        features=tuple(reflection["features"]),
+        limits=_limits([*reflection["demands"], *_resource_demands(used)]),
+        differences=(*dict.fromkeys(differences), *(_aliasing(resources) if moves else ())),
     )
 
 
-def _entry_points(module: Module) -> Iterator[EntryPoint]:
-    entries = reflected_entry_points(module)
-    written: Sequence[str | None] = ["main"]
-    # Only writing the WGSL tells which names it forbids.
-    if [entry.name for entry in entries] != written:
-        written = [None] * len(entries)
-        with suppress(RefusalError):
-            written = [new for _, new in _wgsl.write(module)[1]]
-    names = dict(zip(entries, written, strict=True))
-    for entry in module.entry_points:
-        yield EntryPoint(entry.name, STAGES[entry.execution_model], names[entry])
+_entry_point = lru_cache(maxsize=64)(EntryPoint)
+
+
+def _entry_points(module: Module, reflected: list[tuple[str, str, str]]) -> tuple[EntryPoint, ...]:
+    if len(reflected) == 1:
+        return (_entry_point(*reflected[0]),)
+    # naga has them in the order of their functions.
+    found = {(name, stage): wgsl_name for name, stage, wgsl_name in reflected}
+    declared = [(entry.name, _STAGES[entry.execution_model]) for entry in module.entry_points]
+    return tuple([EntryPoint(*key, found[key]) for key in declared])
+
+
+def _host_values(notes: Iterable[Diagnostic]) -> tuple[HostValue, ...]:
+    values = {HostValue(note.built_in, note.offset) for note in notes if isinstance(note, Supplied)}
+    return tuple(sorted(values, key=attrgetter("offset")))
 
 
 def _constants(module: Module, notes: Sequence[Diagnostic]) -> Iterator[Constant]:
@@ -82,20 +91,23 @@ def _constants(module: Module, notes: Sequence[Diagnostic]) -> Iterator[Constant
         yield Constant(int(found.decorations["SpecId"][0]), found.name, value, frozen=False)
 
 
-def _resource_demands(claims: Sequence[Claim]) -> Iterator[tuple[str, int]]:
-    counts: Counter[tuple[str, int]] = Counter()
+def _resource_demands(claims: Sequence[Claim]) -> list[tuple[str, int]]:
+    demands = []
+    counts: dict[tuple[str, int], int] = {}
     for claim in claims:
         limit, layout = _COUNTED_AS[claim.resource.kind], claim.resource.layout
         if layout.get("type") == "uniform":
             limit = "maxUniformBuffersPerShaderStage"
-            yield "maxUniformBufferBindingSize", int(layout["min_binding_size"])
-        counts.update((limit, entry) for entry in claim.entry_points)
-    yield from ((limit, count) for (limit, _), count in counts.items())
+            demands.append(("maxUniformBufferBindingSize", int(layout["min_binding_size"])))
+        for entry in claim.entry_points:
+            count = counts[limit, entry] = counts.get((limit, entry), 0) + 1
+            demands.append((limit, count))
+    return demands
 
 
 def _limits(demands: Sequence[tuple[str, int]]) -> dict[str, int]:
     # The highest of a name comes last, and stays.
-    return {name: needed for name, needed in sorted(demands) if needed > _DEFAULT_LIMITS[name]}
+    return dict(sorted([demand for demand in demands if demand[1] > _DEFAULT_LIMITS[demand[0]]]))
 
 
 def _aliasing(resources: Sequence[Resource]) -> Iterator[Diagnostic]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 from spvkit import _native
@@ -11,14 +9,9 @@ from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 
 
-@contextmanager
-def naming_features(module: Module) -> Iterator[None]:
-    try:
-        yield
-    except RefusalError as error:
-        if _blamed_declaration(module, error.diagnostics[0]):
-            raise _refusal(module.copy(), error.diagnostics[0]) from None
-        raise
+def raise_if_for_a_feature(module: Module, error: RefusalError) -> None:
+    if _blamed_declaration(module, error.diagnostics[0]):
+        raise _refusal(module.copy(), error.diagnostics[0]) from None
 
 
 def _refusal(module: Module, first: Diagnostic) -> RefusalError:

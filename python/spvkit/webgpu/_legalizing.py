@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import chain, repeat
+from operator import attrgetter
 
 from spvkit import _checking, _guards, _native, _wgsl
-from spvkit._running import PassReport, Report, run_atomically
+from spvkit._running import PassReport, Program, Report
 from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes._host import Derived, inexpressible, place_of
-from spvkit.passes._inexpressible import lasting_obstacles
+from spvkit.passes._host import Derived
+from spvkit.passes._inexpressible import refuse_what_remains
 from spvkit.passes._interfaces.built_ins import without_sample_masks
 from spvkit.passes._interfaces.varyings import MatchInterpolation, interpolation_wanted
 from spvkit.targets import _vulkan, _webgpu
 from spvkit.webgpu import _bindings
 from spvkit.webgpu._describing import describe
-from spvkit.webgpu._features import naming_features
+from spvkit.webgpu._features import raise_if_for_a_feature
 from spvkit.webgpu._options import Options
 from spvkit.webgpu._report import Place
-from spvkit.webgpu._resources import Claim, bound_variables, find_claims
+from spvkit.webgpu._resources import Claim, find_claims
 
 # WebGPU's uniform buffers are freer than std140, but do not match any rule of Vulkan's.
 _VALIDATOR_FLAGS = ("--scalar-block-layout",)
-# Making these takes as long as running the passes on a small module.
 _DEFAULTS = Options()
-_DEFAULT_PASSES = _webgpu.passes(_DEFAULTS)
+_MOST_PROGRAMS = 64
+_programs: dict[str, Program] = {}
+_NO_MOVES = PassReport("assign-bindings", False)
 
 
 class Rewritten:
@@ -34,53 +37,75 @@ class Rewritten:
 
     def __init__(self, module: Module, options: Options) -> None:
         self._module, self._options = module, options
-        self._reserved = frozenset(filter(None, map(place_of, module.decorated("Binding"))))
-        passes = _DEFAULT_PASSES if options == _DEFAULTS else _webgpu.passes(options)
-        self._report = run_atomically(module, passes, self._verify)
-        self._notes = [note for one in self._report for note in one.notes]
-
-    def _verify(self) -> None:
-        _checking.verify(self._module)
-        for instruction, feature in lasting_obstacles(self._module):
-            raise inexpressible(instruction, feature)
+        self._first_bindings = _native.bindings(module._handle)
+        report = _program_for(options).apply(module)
+        _checking.verify(module)
+        refuse_what_remains(module)
+        self._passes = report.passes
+        self._notes = list(chain.from_iterable(filter(None, map(_notes_of, report.passes))))
 
     def interpolate(self, wanted: Mapping[str, str]) -> None:
-        report = run_atomically(self._module, [MatchInterpolation(wanted)])
+        report = Program([MatchInterpolation(wanted)]).apply(self._module)
         if report.changed:
-            self._report = Report((*self._report, *report))
+            self._passes += report.passes
 
     def may_need_moves(self) -> bool:
-        places = [place_of(variable) or (0, 0) for variable in bound_variables(self._module)]
-        return (
-            bool(self._options.bindings)
-            or any(isinstance(note, Derived) for note in self._notes)
-            or len({place for place in places if _bindings.is_within_limits(place)}) < len(places)
-        )
+        if self._options.bindings or any(map(isinstance, self._notes, repeat(Derived))):
+            return True
+        # With nothing derived, it has no binding that it did not start with.
+        bound = self._first_bindings and _native.bindings(self._module._handle)
+        return len({place for _, place in bound if _bindings.is_within_limits(place)}) < len(bound)
 
     def stage(self) -> _bindings.Stage:
-        with naming_features(self._module):
-            reflected = _native.reflect_for_webgpu(self._module._handle)
-        claims = find_claims(self._module, reflected, self._notes)
-        return _bindings.Stage(claims, self._options.bindings, self._reserved)
+        try:
+            reflection = _native.reflect_for_webgpu(self._module._handle)
+        except RefusalError as error:
+            raise_if_for_a_feature(self._module, error)
+            raise
+        claims = find_claims(self._module, reflection, self._notes)
+        reserved = frozenset(place for _, place in self._first_bindings)
+        return _bindings.Stage(claims, self._options.bindings, reserved)
 
     def finish(
         self, places: Mapping[Claim, Place], claims: Sequence[Claim] | None, validator: str | None
     ) -> Report:
         """Move the resources, have naga judge the result, and describe it."""
         module = self._module
-        moves = tuple(
-            [_move(one, places[one]) for one in claims or () if places[one] != one.resource.new]
-        )
+        moves = {one: places[one] for one in claims or () if places[one] != one.resource.new}
+        notes = tuple(map(_move, moves, moves.values()))
+        reflection = self._validate(validator)
+        if claims is None:
+            claims = find_claims(module, reflection, self._notes)
+        module._webgpu_revision = module._handle.revision()
+        assigned = PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES
+        host = describe(module, reflection, claims, moves, self._notes)
+        return Report((*self._passes, assigned), host)
+
+    def _validate(self, validator: str | None) -> _native.Reflection:
+        module = self._module
         if validator:
             environment = _vulkan.environment(module, "vulkan")
             _checking.verify(without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS)
-        with naming_features(module):
-            verdict = _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
-        if claims is None:
-            claims = find_claims(module, verdict["resources"], self._notes)
-        module._webgpu_revision = module._handle.revision()
-        passes = (*self._report.passes, PassReport("assign-bindings", bool(moves), moves))
-        return Report(passes, describe(module, verdict, claims, self._notes))
+        try:
+            return _wgsl.validate(module, wgsl_only=self._options.wgsl_only)
+        except RefusalError as error:
+            raise_if_for_a_feature(module, error)
+            raise
+
+
+_notes_of = attrgetter("notes")
+
+
+def _program_for(options: Options) -> Program:
+    """Making one takes longer than running it on a small module."""
+    # Options hold tables, and so have no hash.
+    key = "" if options is _DEFAULTS else repr(options)
+    if (program := _programs.get(key)) is None:
+        if len(_programs) >= _MOST_PROGRAMS:
+            _programs.clear()
+        # The copy has tables of its own.
+        program = _programs[key] = Program(_webgpu.passes(replace(options)), is_target=True)
+    return program
 
 
 def _move(claim: Claim, place: Place) -> Diagnostic:
@@ -89,42 +114,43 @@ def _move(claim: Claim, place: Place) -> Diagnostic:
     return Diagnostic(code="moved-binding", message=message)
 
 
-def legalize_stages(
-    stages: Sequence[tuple[Module, Options]], validator: str | None = None
+def legalize_pipeline(
+    modules: Iterable[Module], options: Options | None = None, *, validate: bool = False
 ) -> list[Report]:
-    with ExitStack() as transactions:
-        # All threads take their modules in one order, so that no two wait for each other.
-        for module in sorted((module for module, _ in stages), key=id):
-            transactions.enter_context(module.transaction())
+    """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
+    validator = _checking.find_validator() if validate else None
+    stages = list(modules)
+    with stages[0].transaction() if len(stages) == 1 else _transactions(stages):
         try:
-            return _legalize_together(stages, validator)
+            return _legalize_together(stages, options or _DEFAULTS, validator)
         except Exception as error:
             _guards.raise_if_stray(error, "the target webgpu")
             raise
 
 
+@contextmanager
+def _transactions(modules: Iterable[Module]) -> Iterator[None]:
+    with ExitStack() as transactions:
+        # All threads take their modules in one order, so that no two wait for each other.
+        for module in sorted(modules, key=id):
+            transactions.enter_context(module.transaction())
+        yield
+
+
 def _legalize_together(
-    stages: Sequence[tuple[Module, Options]], validator: str | None
+    modules: Sequence[Module], options: Options, validator: str | None
 ) -> list[Report]:
-    rewritten = [Rewritten(module, options) for module, options in stages]
+    rewritten = [Rewritten(module, options) for module in modules]
     if len(rewritten) == 1 and not rewritten[0].may_need_moves():
         return [rewritten[0].finish({}, None, validator)]
     if len(rewritten) > 1:
-        wanted = interpolation_wanted(module for module, _ in stages)
+        wanted = interpolation_wanted(modules)
         for one in rewritten:
             one.interpolate(wanted)
     parts = [one.stage() for one in rewritten]
     places = _bindings.plan(parts)
     pairs = zip(rewritten, parts, strict=True)
     return [one.finish(places, part.claims, validator) for one, part in pairs]
-
-
-def legalize_pipeline(
-    modules: Iterable[Module], options: Options | None = None, *, validate: bool = False
-) -> list[Report]:
-    """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
-    validator = _checking.find_validator() if validate else None
-    return legalize_stages([(module, options or _DEFAULTS) for module in modules], validator)
 
 
 def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:

@@ -59,8 +59,8 @@ class Constant:
 class EntryPoint:
     name: str
     stage: str
-    wgsl_name: str | None
-    """Its name in WGSL, unless the module has no WGSL form."""
+    wgsl_name: str
+    """Its name in the text that `to_wgsl` gives."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

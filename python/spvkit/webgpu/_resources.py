@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from spvkit import _native
 from spvkit.errors import Diagnostic
-from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._host import Derived, Unfiltered, place_of
-from spvkit.webgpu._report import Resource, identity
+from spvkit.ir import Instruction, Module
+from spvkit.passes._host import Derived, Unfiltered
+from spvkit.webgpu._report import Place, Resource, identity
 
-STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
 _SUFFIXES = ("sampler", "comparison", "non-filtering", "layer-count")
 _WITHOUT_FILTER = {"float": "unfilterable-float", "filtering": "non-filtering"}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Claim:
     """A variable's need for a binding."""
 
@@ -29,33 +29,24 @@ class Claim:
     """How many variables that the same entry points use are the same resource, and came first."""
 
 
-def bound_variables(module: Module) -> list[Instruction]:
-    """Return the resources, in the order in which naga describes them."""
-    candidates = module.variables("Uniform", "UniformConstant", "StorageBuffer")
-    return [one for one in candidates if {"DescriptorSet", "Binding"} <= one.decorations.keys()]
-
-
-def reflected_entry_points(module: Module) -> Sequence[EntryPoint]:
-    """Return them in the order in which naga describes them, which is that of their functions."""
-    entries = module.entry_points
-    if len(entries) == 1:
-        return entries
-    positions = {function: position for position, function in enumerate(module.functions)}
-    return sorted(entries, key=lambda entry: positions[entry.function])
-
-
 def find_claims(
-    module: Module, reflected: Sequence[_native.ReflectedResource], notes: Sequence[Diagnostic]
+    module: Module, reflection: _native.Reflection, notes: Sequence[Diagnostic]
 ) -> list[Claim]:
     """Describe the resources of a module whose bindings have not yet been assigned."""
+    if not reflection["resources"]:
+        return []
     derivations = {note.variable: note for note in notes if isinstance(note, Derived)}
-    entries = [(one.name, STAGES[one.execution_model]) for one in reflected_entry_points(module)]
-    pairs = zip(bound_variables(module), reflected, strict=True)
-    claims = [_claim(variable, facts, entries, derivations) for variable, facts in pairs]
-    unfiltered = {id for note in notes if isinstance(note, Unfiltered) for id in note.variables}
-    return _tell_apart(
-        [_unfiltered(one) if one.variable.id in unfiltered else one for one in claims]
-    )
+    bound = zip(_native.bindings(module._handle), reflection["resources"], strict=True)
+    claims = [
+        _claim(Instruction(module, slot), place, facts, reflection["entry_points"], derivations)
+        for (slot, place), facts in bound
+    ]
+    if unfiltered := {
+        id for note in notes if isinstance(note, Unfiltered) for id in note.variables
+    }:
+        claims = [_unfiltered(one) if one.variable.id in unfiltered else one for one in claims]
+    is_shared = len({claim.resource.old for claim in claims}) < len(claims)
+    return _tell_apart(claims) if is_shared else claims
 
 
 def _unfiltered(claim: Claim) -> Claim:
@@ -66,10 +57,41 @@ def _unfiltered(claim: Claim) -> Claim:
 
 def _claim(
     variable: Instruction,
-    facts: _native.ReflectedResource,
-    entries: Sequence[tuple[str, str]],
+    place: Place,
+    facts: tuple[str, dict[str, str | int | bool], list[int]],
+    entry_points: Sequence[tuple[str, str, str]],
     derivations: dict[int, Derived],
 ) -> Claim:
+    kind, layout, users = facts
+    origin = _origin(variable, derivations) if derivations else _OWN
+    resource = Resource(
+        key=(origin.made or f"{place[0]}.{place[1]}") + origin.suffix,
+        name=variable.name,
+        old=None if origin.made else place,
+        new=place,
+        element=origin.element,
+        stages=tuple({entry_points[index][1]: None for index in users}),
+        entry_points=tuple({entry_points[index][0]: None for index in users}),
+        kind=kind,
+        layout=layout,
+    )
+    return Claim(variable, resource, frozenset(users), origin.is_comparison)
+
+
+class _Origin(NamedTuple):
+    """What the passes that made a variable say of it."""
+
+    made: str | None = None
+    """The key of a resource that had no place on Vulkan."""
+    element: int | None = None
+    suffix: str = ""
+    is_comparison: bool = False
+
+
+_OWN = _Origin()
+
+
+def _origin(variable: Instruction, derivations: dict[int, Derived]) -> _Origin:
     history, origin = [], variable.id or 0
     while step := derivations.get(origin):
         history.append(step)
@@ -78,22 +100,10 @@ def _claim(
         origin = step.origin
     parts = {step.part for step in history}
     element = next((step.element for step in history if step.element is not None), None)
-    place = place_of(variable) or (0, 0)
     made = next((part for part in ("push-constants", "host-values") if part in parts), None)
-    key = made or "{}.{}".format(*place) + ("" if element is None else f"[{element}]")
-    users = [entries[index] for index in facts["entry_points"]]
-    resource = Resource(
-        key=key + "".join(f":{part}" for part in _SUFFIXES if part in parts),
-        name=variable.name,
-        old=None if made else place,
-        new=place,
-        element=element,
-        stages=tuple(dict.fromkeys(stage for _, stage in users)),
-        entry_points=tuple(dict.fromkeys(name for name, _ in users)),
-        kind=facts["kind"],
-        layout=facts["layout"],
-    )
-    return Claim(variable, resource, frozenset(facts["entry_points"]), "comparison" in parts)
+    index = "" if made or element is None else f"[{element}]"
+    suffix = index + "".join(f":{part}" for part in _SUFFIXES if part in parts)
+    return _Origin(made, element, suffix, "comparison" in parts)
 
 
 def _tell_apart(claims: list[Claim]) -> list[Claim]:

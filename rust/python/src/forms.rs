@@ -1,101 +1,204 @@
 //! Groups instructions by what they do and to which types, so that Python judges each group once.
 
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyTuple, PyType};
 use rustc_hash::FxHashMap;
-use spvkit_core::grammar::{Kind, Op};
-use spvkit_core::ir::{Instruction, NumberType};
+use smallvec::SmallVec;
+use spvkit_core::grammar::{ExtendedSet, Kind, Op, Section};
+use spvkit_core::ir::{self, Instruction, NumberType};
 use spvkit_core::text::opcode_named;
 
-use crate::errors::Failure;
+use crate::instructions::look_up;
 use crate::module::Module;
+use crate::operands::{self, opcode_name};
 use crate::state::number;
 
-/// A name, the result's shape, each operand's, and the instructions that are like that.
-type Group = (&'static str, String, Vec<String>, Vec<u32>);
+const GLSL: &str = "GLSL.std.450";
 
-/// What decides an operand's shape: a type that is arithmetic, or else only its opcode.
+/// All that a form says, in terms that mean the same in every module.
+pub type Key = SmallVec<[Part; 8]>;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Shape {
-    Literal,
+pub enum Part {
+    Word(u32),
+    /// A constant's value or a switch's case.
+    Number,
     Untyped,
-    Arithmetic(spvkit_core::ir::Slot),
+    /// `letter` is that of its spelling. A count of 0 means that there is no such dimension.
+    Arithmetic {
+        letter: u8,
+        width: u32,
+        columns: u32,
+        rows: u32,
+    },
     Other(Op),
 }
 
+/// The fields of a `spvkit.ir.Form`.
+pub struct Form(&'static str, String, Vec<String>);
+
+impl Form {
+    pub fn of(found: Instruction<'_>) -> Form {
+        let mut spelled = Vec::new();
+        each_operand(found, |operand| {
+            spelled.push(match part_of(found, operand) {
+                Some(part) => part.spell(),
+                None => operands::decode(found, operand).to_string(),
+            });
+        });
+        let name = found.extended_name().filter(|_| is_glsl(found));
+        Form(name.unwrap_or(opcode_name(found.op())), shape_of(Some(found)).spell(), spelled)
+    }
+
+    pub fn object(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
+        CLASS.import(py, "spvkit.ir", "Form")?.call1((self.0, self.1, PyTuple::new(py, self.2)?))
+    }
+}
+
+pub fn key_of(found: Instruction<'_>) -> Key {
+    let extended = if is_glsl(found) { found.word(4).wrapping_add(1) } else { 0 };
+    let mut key = Key::from_slice(&[
+        Part::Word(found.op().0.into()),
+        Part::Word(extended),
+        shape_of(Some(found)),
+    ]);
+    each_operand(found, |operand| match part_of(found, operand) {
+        Some(part) => key.push(part),
+        None => key.extend(operand.words.iter().copied().map(Part::Word)),
+    });
+    key
+}
+
+/// Some opcodes, and some instructions of GLSL.std.450.
+pub struct Selection {
+    opcodes: SmallVec<[Op; 8]>,
+    extended: SmallVec<[u32; 8]>,
+}
+
+impl Selection {
+    pub fn named(names: &Bound<'_, PyTuple>) -> PyResult<Selection> {
+        let found = look_up(names, |name| {
+            let set = ExtendedSet::named(GLSL.as_bytes()).filter(|_| !name.starts_with("Op"));
+            match set.and_then(|set| set.instructions.iter().find(|info| info.name == name)) {
+                Some(info) => Ok(Err(info.number)),
+                None => opcode_named(name).map(Ok),
+            }
+        })?;
+        Ok(Selection {
+            opcodes: found.iter().filter_map(|one| one.ok()).collect(),
+            extended: found.iter().filter_map(|one| one.err()).collect(),
+        })
+    }
+
+    pub fn instructions<'m>(
+        &self,
+        module: &'m ir::Module,
+    ) -> impl Iterator<Item = Instruction<'m>> {
+        let is_present = |op: &Op| module.summary().has_opcode(*op);
+        let opcodes: SmallVec<[Op; 8]> = self.opcodes.iter().copied().filter(is_present).collect();
+        let has_extended = !self.extended.is_empty() && is_present(&Op::ExtInst);
+        let has_any = has_extended || !opcodes.is_empty();
+        let is_global = |op: &Op| op.section() != Section::Declarations || op.is_type();
+        let reads_functions = has_extended || !opcodes.iter().all(is_global);
+        let within = move |found: &Instruction<'_>| {
+            has_any && (reads_functions || found.op() != Op::Function)
+        };
+        module.instructions().take_while(within).filter(move |&found| {
+            opcodes.contains(&found.op())
+                || (has_extended && is_glsl(found) && self.extended.contains(&found.word(4)))
+        })
+    }
+}
+
+/// Each form, and the instructions that have it.
 #[pyfunction]
-pub fn forms(py: Python<'_>, module: &Module, names: Vec<String>) -> PyResult<Vec<Group>> {
-    let (opcodes, extended): (Vec<_>, Vec<_>) =
-        names.iter().map(String::as_str).partition(|name| name.starts_with("Op"));
-    let opcodes = opcodes.into_iter().map(|name| opcode_named(name).map_err(Failure::usage));
-    let mut wanted = opcodes.collect::<Result<Vec<_>, _>>()?;
-    wanted.extend((!extended.is_empty()).then_some(Op::ExtInst));
-    module.query(py, |state| {
-        let module = &state.module;
-        wanted.retain(|&op| module.summary().has_opcode(op));
-        if wanted.is_empty() {
-            return Ok(Vec::new());
-        }
-        let (mut groups, mut places) = (Vec::<Group>::new(), FxHashMap::default());
-        for found in module.instructions().filter(|found| wanted.contains(&found.op())) {
-            let Some(name) = name_of(found, &extended) else { continue };
-            let place = *places.entry((name, shapes(found))).or_insert_with_key(|(_, shapes)| {
-                let mut spelled = shapes.iter().map(|&shape| spell(module, shape));
-                groups.push((name, spelled.next().unwrap_or_default(), spelled.collect(), vec![]));
+pub fn forms<'py>(
+    module: &Module,
+    names: &Bound<'py, PyTuple>,
+) -> PyResult<Vec<(Bound<'py, PyAny>, Vec<u32>)>> {
+    let (py, selection) = (names.py(), Selection::named(names)?);
+    let groups = module.query(py, |state| {
+        let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
+        for found in selection.instructions(&state.module) {
+            let place = *places.entry(key_of(found)).or_insert_with(|| {
+                groups.push((Form::of(found), Vec::new()));
                 groups.len() - 1
             });
-            groups[place].3.push(number(found.slot()));
+            groups[place].1.push(number(found.slot()));
         }
         Ok(groups)
-    })
+    })?;
+    groups.into_iter().map(|(form, slots)| Ok((form.object(py)?, slots))).collect()
 }
 
-fn name_of(found: Instruction<'_>, extended: &[&str]) -> Option<&'static str> {
-    if found.op() != Op::ExtInst {
-        return found.op().info().map(|info| info.name);
-    }
-    let is_glsl = found.module().extended_set(found.id(3))?.name == "GLSL.std.450";
-    found.extended_name().filter(|name| is_glsl && extended.contains(name))
+#[pyfunction]
+pub fn form<'py>(py: Python<'py>, module: &Module, slot: u32) -> PyResult<Bound<'py, PyAny>> {
+    module.query(py, |state| state.get(slot).map(Form::of))?.object(py)
 }
 
-/// The result's first. An extended instruction's set and number are left out.
-fn shapes(found: Instruction<'_>) -> Vec<Shape> {
-    let first = if found.op() == Op::ExtInst { 5 } else { 0 };
-    let mut shapes = vec![shape_of(Some(found))];
-    found.each_operand(|operand| match operand.kind {
-        Kind::Result | Kind::ResultType => {}
-        _ if operand.index < first => {}
-        Kind::Id => shapes.push(shape_of(found.operand_definition(operand.index))),
-        _ => shapes.push(Shape::Literal),
-    });
-    shapes
+fn is_glsl(found: Instruction<'_>) -> bool {
+    found.op() == Op::ExtInst
+        && found.module().extended_set(found.id(3)).is_some_and(|set| set.name == GLSL)
 }
 
-fn shape_of(value: Option<Instruction<'_>>) -> Shape {
-    match value.and_then(Instruction::type_definition) {
-        Some(ty) if ty.is_arithmetic() => Shape::Arithmetic(ty.slot()),
-        Some(ty) => Shape::Other(ty.op()),
-        None => Shape::Untyped,
-    }
-}
-
-fn spell(module: &spvkit_core::ir::Module, shape: Shape) -> String {
-    let mut ty = match shape {
-        Shape::Literal => return "literal".to_owned(),
-        Shape::Untyped => return "none".to_owned(),
-        Shape::Other(op) => return op.info().map_or("", |info| info.name).replace("OpType", ""),
-        Shape::Arithmetic(slot) => module.get(slot),
-    };
-    let mut counts = String::new();
-    for container in [Op::TypeMatrix, Op::TypeVector] {
-        if ty.op() == container {
-            counts += &format!("x{}", ty.word(3));
-            ty = ty.operand_definition(2).unwrap_or(ty);
+/// An extended instruction's set and number are left out.
+fn each_operand<'m>(found: Instruction<'m>, mut visit: impl FnMut(ir::Operand<'m>)) {
+    let first = if found.op().is_extended() { 5 } else { 0 };
+    found.each_operand(|operand| {
+        if operand.index >= first && !matches!(operand.kind, Kind::Result | Kind::ResultType) {
+            visit(operand);
         }
+    });
+}
+
+/// Nothing for an operand that stands for itself.
+fn part_of(found: Instruction<'_>, operand: ir::Operand<'_>) -> Option<Part> {
+    match operand.kind {
+        Kind::Id => Some(shape_of(found.operand_definition(operand.index))),
+        Kind::TypedNumber => Some(Part::Number),
+        _ => None,
     }
-    match NumberType::declared_by(ty.words()) {
-        Some(NumberType::Integer { width, signed: true }) => format!("i{width}{counts}"),
-        Some(NumberType::Integer { width, .. }) => format!("u{width}{counts}"),
-        Some(NumberType::Float { width, .. }) => format!("f{width}{counts}"),
-        None => format!("bool{counts}"),
+}
+
+/// That of a type, or of a value's type.
+fn shape_of(definition: Option<Instruction<'_>>) -> Part {
+    let declared = definition.and_then(|found| {
+        found.type_definition().or_else(|| found.op().is_type().then_some(found))
+    });
+    let Some(mut declared) = declared else { return Part::Untyped };
+    if !declared.is_arithmetic() {
+        return Part::Other(declared.op());
+    }
+    let [columns, rows] = [Op::TypeMatrix, Op::TypeVector].map(|container| {
+        let outer = Some(declared).filter(|found| found.op() == container);
+        declared = outer.and_then(|found| found.operand_definition(2)).unwrap_or(declared);
+        outer.map_or(0, |found| found.word(3))
+    });
+    let (letter, width) = match NumberType::declared_by(declared.words()) {
+        Some(NumberType::Integer { width, signed }) => (if signed { b'i' } else { b'u' }, width),
+        Some(NumberType::Float { width, .. }) => (b'f', width),
+        None => (b'b', 0),
+    };
+    Part::Arithmetic { letter, width, columns, rows }
+}
+
+impl Part {
+    fn spell(self) -> String {
+        match self {
+            Part::Word(word) => word.to_string(),
+            Part::Number => "number".to_owned(),
+            Part::Untyped => "none".to_owned(),
+            Part::Other(op) => opcode_name(op).trim_start_matches("OpType").to_owned(),
+            Part::Arithmetic { letter, width, columns, rows } => {
+                let scalar = match letter {
+                    b'b' => "bool".to_owned(),
+                    _ => format!("{}{width}", char::from(letter)),
+                };
+                let counts = [columns, rows].into_iter().filter(|&count| count != 0);
+                counts.fold(scalar, |text, count| format!("{text}x{count}"))
+            }
+        }
     }
 }

@@ -18,6 +18,7 @@ mod regions;
 mod rewrites;
 mod seeing;
 mod signals;
+mod signs;
 mod state;
 mod surgery;
 mod surveys;
@@ -75,12 +76,12 @@ mod _native {
     #[pymodule_export]
     use crate::surveys::{feature_use, require_understood, unnatural_layouts, unused};
     #[pymodule_export]
-    use crate::triggers::Trigger;
+    use crate::triggers::{Schedule, Trigger};
     #[pymodule_export]
-    use crate::wgsl::{reflect_for_webgpu, to_wgsl, validate_for_webgpu};
+    use crate::wgsl::{bindings, reflect_for_webgpu, to_wgsl, validate_for_webgpu};
     #[pymodule_export]
     use crate::{
-        forms::forms,
+        forms::{form, forms},
         hazards::{distant_operands, folded_operands, misread_branches, non_finite_constants},
         rewrites::{admit, restructure},
         transaction::Transaction,

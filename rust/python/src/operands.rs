@@ -1,5 +1,6 @@
 //! An instruction's operands, as Python's numbers and strings.
 
+use std::fmt;
 use std::sync::{LazyLock, Mutex};
 
 use pyo3::IntoPyObjectExt;
@@ -38,6 +39,18 @@ impl Operand {
                 Ok(narrow) => narrow.into_bound_py_any(py),
                 Err(_) => wide.into_bound_py_any(py),
             },
+        }
+    }
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Operand::Id(number) => write!(formatter, "%{number}"),
+            Operand::Integer(integer) => integer.fmt(formatter),
+            Operand::Float(float) => float.fmt(formatter),
+            Operand::Name(name) => name.fmt(formatter),
+            Operand::Text(text) => text.fmt(formatter),
         }
     }
 }
@@ -87,7 +100,7 @@ pub fn opcode_name(op: Op) -> &'static str {
     op.info().map_or("OpUnknown", |info| info.name)
 }
 
-fn decode(instruction: Instruction<'_>, operand: ir::Operand<'_>) -> Operand {
+pub fn decode(instruction: Instruction<'_>, operand: ir::Operand<'_>) -> Operand {
     let word = operand.words[0];
     let named = |name: Option<&'static str>| name.map_or(plain(word), Operand::Name);
     match operand.kind {

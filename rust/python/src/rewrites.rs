@@ -17,20 +17,25 @@ pub fn check(py: Python<'_>, module: &Module) -> PyResult<Vec<Described>> {
     })
 }
 
-/// The fault that bars the module from passes. If there is none, its growth is limited from here
-/// to the end of the transaction. A pass that `only_repairs` will not look into the functions of a
-/// module that passes `check`, so neither does this.
+/// The fault that bars the module from passes, and whether it passes `check`. If there is no such
+/// fault, its growth is limited from here to the end of the transaction. A pass that `only_repairs`
+/// will not look into the functions of a module that passes `check`, so neither does this.
 #[pyfunction]
-pub fn admit(py: Python<'_>, module: &Module, only_repairs: bool) -> PyResult<Option<Described>> {
+pub fn admit(
+    py: Python<'_>,
+    module: &Module,
+    only_repairs: bool,
+) -> PyResult<(Option<Described>, bool)> {
     module.bulk(py, |state| {
         let problems = state.problems();
-        if only_repairs && problems.is_empty() {
-            return Ok(admit_declarations(&state.module).err().map(|fault| state.describe(&fault)));
-        }
-        let fault = spvkit_core::check::admit(&state.module, &problems).err();
-        let growth = limits::allowed_growth(state.module.instructions().count());
-        state.slot_limit = state.module.slot_count() + growth;
-        Ok(fault.map(|fault| state.describe(&fault)))
+        let fault = if only_repairs && problems.is_empty() {
+            admit_declarations(&state.module).err()
+        } else {
+            let growth = limits::allowed_growth(state.module.instructions().count());
+            state.slot_limit = state.module.slot_count() + growth;
+            spvkit_core::check::admit(&state.module, &problems).err()
+        };
+        Ok((fault.map(|fault| state.describe(&fault)), problems.is_empty()))
     })
 }
 

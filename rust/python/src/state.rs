@@ -1,9 +1,10 @@
 //! A module together with what has been worked out about it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use spvkit_core::Diagnostic;
-use spvkit_core::analysis::{AnalysisCache, FunctionAnalyses, Node};
+use spvkit_core::analysis::{self, AnalysisCache, FunctionAnalyses, Node};
 use spvkit_core::check::check;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Annotations, Instruction, Module, Slot};
@@ -26,6 +27,8 @@ pub struct State {
     is_unsettled: bool,
     names: Option<(u64, Arc<Names>)>,
     problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
+    unused: Option<(u64, Arc<Vec<Slot>>)>,
+    unnatural_layouts: Option<(u64, Arc<BTreeSet<&'static str>>)>,
 }
 
 impl State {
@@ -39,6 +42,8 @@ impl State {
             slot_limit: usize::MAX,
             is_unsettled: false,
             problems: None,
+            unused: None,
+            unnatural_layouts: None,
         }
     }
 
@@ -109,6 +114,20 @@ impl State {
     /// Kept, so that the passes of a target and its final check share one look at a sound module.
     pub fn problems(&mut self) -> Arc<Vec<Diagnostic>> {
         AnalysisCache::refresh(&mut self.problems, self.module.revision(), || check(&self.module))
+    }
+
+    pub fn unused(&mut self) -> Arc<Vec<Slot>> {
+        AnalysisCache::refresh(&mut self.unused, self.module.revision(), || {
+            self.indexes.annotations.update(&self.module);
+            analysis::unused(&self.module, &self.indexes.annotations)
+        })
+    }
+
+    pub fn unnatural_layouts(&mut self) -> Arc<BTreeSet<&'static str>> {
+        AnalysisCache::refresh(&mut self.unnatural_layouts, self.module.revision(), || {
+            self.indexes.annotations.update(&self.module);
+            analysis::unnatural_layouts(&self.module, &self.indexes.annotations)
+        })
     }
 
     /// The instruction that a view stands for.

@@ -8,10 +8,7 @@ use crate::state::number;
 
 #[pyfunction]
 pub fn unused(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
-    module.query(py, |state| {
-        let (module, annotations) = state.annotations();
-        Ok(analysis::unused(module, annotations).into_iter().map(number).collect())
-    })
+    module.query(py, |state| Ok(state.unused().iter().copied().map(number).collect()))
 }
 
 #[pyfunction]
@@ -25,10 +22,7 @@ pub fn feature_use(
 
 #[pyfunction]
 pub fn unnatural_layouts(py: Python<'_>, module: &Module) -> PyResult<Vec<&'static str>> {
-    module.bulk(py, |state| {
-        let (module, annotations) = state.annotations();
-        Ok(analysis::unnatural_layouts(module, annotations).into_iter().collect())
-    })
+    module.bulk(py, |state| Ok(state.unnatural_layouts().iter().copied().collect()))
 }
 
 #[pyfunction]

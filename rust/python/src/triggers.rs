@@ -1,78 +1,169 @@
 //! Tells at little cost that a pass has nothing to work on.
 
+use std::sync::{Arc, Mutex};
+
 use pyo3::prelude::*;
-use spirv::Decoration;
-use spvkit_core::grammar::{EnumKind, Op};
-use spvkit_core::ir::{self, Instruction};
-use spvkit_core::text::{enumerant_named, opcode_named};
+use pyo3::types::PyTuple;
+use rustc_hash::FxHashMap;
+use spvkit_core::ir::Instruction;
 
 use crate::errors::Failure;
+use crate::forms::{Form, Key, Selection, key_of};
 use crate::module::Module;
+use crate::signs::{Sign, Standing};
+use crate::state::State;
+use crate::turns::lock;
 
-enum Sign {
-    Opcode(Op),
-    Capability(u32),
-    Decoration(u32),
-    /// An operand of an instruction before the first function.
-    Global(EnumKind, u32),
+/// How many verdicts a test keeps. Real shaders have few forms.
+const MOST_VERDICTS: usize = 4096;
+
+/// It fires on any of its signs, and on any form that passes one of its tests.
+#[pyclass(frozen, module = "spvkit._native")]
+pub struct Trigger {
+    signs: Vec<Sign>,
+    tests: Vec<Arc<FormTest>>,
 }
 
-/// Opcodes, and enumerants spelled like `BuiltIn.Position`.
-#[pyclass(frozen, module = "spvkit._native")]
-pub struct Trigger(Vec<Sign>);
+/// A Python function, which is asked once about each form, whatever module that is in.
+struct FormTest {
+    function: Py<PyAny>,
+    /// Nothing stands for the instructions that are unused.
+    selection: Option<Selection>,
+    verdicts: Mutex<FxHashMap<Key, bool>>,
+}
+
+enum Answer {
+    Fires,
+    /// Only Python can tell, and it must not run while the module is locked.
+    Ask(Arc<FormTest>, FxHashMap<Key, Form>),
+}
 
 #[pymethods]
 impl Trigger {
     #[new]
     fn new(names: Vec<String>) -> PyResult<Trigger> {
-        let signs: Result<_, _> = names.iter().map(|name| Sign::named(name)).collect();
-        Ok(Trigger(signs.map_err(Failure::usage)?))
+        Ok(Trigger { signs: Sign::all_named(&names).map_err(Failure::usage)?, tests: Vec::new() })
     }
 
-    /// False only if the module has none of them.
-    fn fires(&self, py: Python<'_>, module: &Module) -> PyResult<bool> {
-        module.query(py, |state| Ok(self.0.iter().any(|sign| sign.may_be_in(&state.module))))
+    #[staticmethod]
+    fn on_forms(test: Py<PyAny>, names: Option<&Bound<'_, PyTuple>>) -> PyResult<Trigger> {
+        let selection = names.map(Selection::named).transpose()?;
+        let test = FormTest { function: test, selection, verdicts: Mutex::default() };
+        Ok(Trigger { signs: Vec::new(), tests: vec![Arc::new(test)] })
     }
-}
 
-impl Sign {
-    fn named(name: &str) -> Result<Sign, String> {
-        let Some((kind, name)) = name.split_once('.') else {
-            return opcode_named(name).map(Sign::Opcode);
-        };
-        let global = |kind| enumerant_named(kind, name).map(|value| Sign::Global(kind, value));
-        match kind {
-            "Capability" => enumerant_named(EnumKind::Capability, name).map(Sign::Capability),
-            "Decoration" => enumerant_named(EnumKind::Decoration, name).map(Sign::Decoration),
-            "BuiltIn" => global(EnumKind::BuiltIn),
-            "ExecutionMode" => global(EnumKind::ExecutionMode),
-            "ExecutionModel" => global(EnumKind::ExecutionModel),
-            "StorageClass" => global(EnumKind::StorageClass),
-            _ => Err(format!("a trigger cannot look for a {kind}")),
+    fn __or__(&self, other: &Trigger) -> Trigger {
+        Trigger {
+            signs: [&self.signs[..], &other.signs].concat(),
+            tests: [&self.tests[..], &other.tests].concat(),
         }
     }
 
-    fn may_be_in(&self, module: &ir::Module) -> bool {
-        match *self {
-            Sign::Opcode(op) => module.summary().has_opcode(op),
-            Sign::Capability(value) => module.summary().has_capability_value(value),
-            Sign::Decoration(value) => module.summary().has_decoration_value(value),
-            Sign::Global(kind, value) => {
-                module.globals().any(|global| stated(global, kind) == Some(value))
+    /// False only if the module has none of what it looks for.
+    fn fires(this: Py<Trigger>, py: Python<'_>, module: &Module) -> PyResult<bool> {
+        Ok(first_firing(py, &[Some(this)], module, Standing::Unknown)? == 0)
+    }
+}
+
+/// The triggers of a list of passes. A pass with none is always due.
+#[pyclass(frozen, module = "spvkit._native")]
+pub struct Schedule(Vec<Option<Py<Trigger>>>);
+
+#[pymethods]
+impl Schedule {
+    #[new]
+    fn new(triggers: Vec<Option<Py<Trigger>>>) -> Schedule {
+        Schedule(triggers)
+    }
+
+    /// The first pass from `start` on that may have work, or else the count of passes.
+    /// `was_sound` is `None` until the module is admitted.
+    fn next_due(
+        &self,
+        py: Python<'_>,
+        module: &Module,
+        start: usize,
+        was_sound: Option<bool>,
+    ) -> PyResult<usize> {
+        let standing = match was_sound {
+            None => Standing::Unknown,
+            Some(false) => Standing::Admitted,
+            Some(true) => Standing::Sound,
+        };
+        match self.0.get(start..) {
+            Some(rest @ [Some(_), ..]) => Ok(start + first_firing(py, rest, module, standing)?),
+            _ => Ok(start),
+        }
+    }
+}
+
+fn first_firing(
+    py: Python<'_>,
+    triggers: &[Option<Py<Trigger>>],
+    module: &Module,
+    standing: Standing,
+) -> PyResult<usize> {
+    let mut start = 0;
+    loop {
+        let found = module.bulk(py, |state| {
+            Ok(triggers.iter().enumerate().skip(start).find_map(|(index, trigger)| match trigger {
+                Some(trigger) => Some((index, trigger.get().answer(state, standing)?)),
+                None => Some((index, Answer::Fires)),
+            }))
+        })?;
+        match found {
+            None => return Ok(triggers.len()),
+            Some((index, Answer::Fires)) => return Ok(index),
+            Some((index, Answer::Ask(test, forms))) => {
+                test.learn(py, forms)?;
+                start = index;
             }
         }
     }
 }
 
-fn stated(global: Instruction<'_>, kind: EnumKind) -> Option<u32> {
-    const BUILT_IN: u32 = Decoration::BuiltIn as u32;
-    let word = match (kind, global.op()) {
-        (EnumKind::BuiltIn, Op::Decorate) if global.word(2) == BUILT_IN => 3,
-        (EnumKind::BuiltIn, Op::MemberDecorate) if global.word(3) == BUILT_IN => 4,
-        (EnumKind::ExecutionMode, Op::ExecutionMode | Op::ExecutionModeId) => 2,
-        (EnumKind::ExecutionModel, Op::EntryPoint) => 1,
-        (EnumKind::StorageClass, op) if op.is_variable() => 3,
-        _ => return None,
-    };
-    Some(global.word(word))
+impl Trigger {
+    fn answer(&self, state: &mut State, standing: Standing) -> Option<Answer> {
+        if self.signs.iter().any(|sign| sign.may_be_in(state, standing)) {
+            return Some(Answer::Fires);
+        }
+        self.tests.iter().find_map(|test| match &test.selection {
+            Some(selection) => test.answer(selection.instructions(&state.module)),
+            None if standing == Standing::Unknown => Some(Answer::Fires),
+            None => test.answer(state.unused().iter().map(|&slot| state.module.get(slot))),
+        })
+    }
+}
+
+impl FormTest {
+    fn answer<'m>(
+        self: &Arc<Self>,
+        found: impl Iterator<Item = Instruction<'m>>,
+    ) -> Option<Answer> {
+        let (mut verdicts, mut unknown) = (None, FxHashMap::default());
+        for instruction in found {
+            let key = key_of(instruction);
+            match verdicts.get_or_insert_with(|| lock(&self.verdicts)).get(&key) {
+                Some(true) => return Some(Answer::Fires),
+                Some(false) => {}
+                // Then the pass itself is the quicker way to find out.
+                None if unknown.len() == MOST_VERDICTS => return Some(Answer::Fires),
+                None => _ = unknown.entry(key).or_insert_with(|| Form::of(instruction)),
+            }
+        }
+        (!unknown.is_empty()).then(|| Answer::Ask(Arc::clone(self), unknown))
+    }
+
+    fn learn(&self, py: Python<'_>, forms: FxHashMap<Key, Form>) -> PyResult<()> {
+        let ask = |(key, form): (Key, Form)| {
+            Ok((key, self.function.call1(py, (form.object(py)?,))?.is_truthy(py)?))
+        };
+        let learned: Vec<_> = forms.into_iter().map(ask).collect::<PyResult<_>>()?;
+        let mut verdicts = lock(&self.verdicts);
+        if verdicts.len() > MOST_VERDICTS {
+            verdicts.clear();
+        }
+        verdicts.extend(learned);
+        Ok(())
+    }
 }

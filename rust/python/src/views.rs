@@ -50,11 +50,11 @@ impl View {
         PyTuple::new(class.py(), views.collect::<PyResult<SmallVec<[_; 8]>>>()?)
     }
 
-    fn __eq__<'py>(this: &Bound<'py, View>, other: &Object<'py>) -> bool {
-        let is_same = |other: &Bound<'py, View>| {
-            other.get().slot == this.get().slot && other.get().module.is(&this.get().module)
-        };
-        other.get_type_ptr() == this.get_type_ptr() && other.cast().is_ok_and(is_same)
+    fn __eq__(this: &Bound<'_, View>, other: &Bound<'_, View>) -> bool {
+        let (first, second) = (this.get(), other.get());
+        first.slot == second.slot
+            && first.module.is(&second.module)
+            && this.get_type_ptr() == other.get_type_ptr()
     }
 
     fn __hash__(&self) -> u32 {

@@ -1,25 +1,44 @@
 //! Validation for WebGPU, and WGSL output.
 
-use std::collections::BTreeMap;
-
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use spvkit_wgsl::{Entry, Resource};
+use pyo3::types::{IntoPyDict, PyDict};
+use spirv::Decoration;
+use spvkit_wgsl::{Entry, EntryPoint, Resource};
 
 use crate::module::Module;
+use crate::operands::interned;
+use crate::state::number;
 
-#[derive(IntoPyObject)]
 enum Field {
     Name(&'static str),
     Size(u32),
     Flag(bool),
 }
 
-#[derive(IntoPyObject)]
-pub struct ReflectedResource {
-    kind: &'static str,
-    layout: BTreeMap<&'static str, Field>,
-    entry_points: Vec<usize>,
+struct Layout(Vec<(&'static str, Field)>);
+
+impl<'py> IntoPyObject<'py> for Layout {
+    type Target = PyDict;
+    type Output = Bound<'py, PyDict>;
+    type Error = PyErr;
+
+    fn into_pyobject(mut self, py: Python<'py>) -> PyResult<Self::Output> {
+        self.0.sort_unstable_by_key(|(name, _)| *name);
+        let object = |field| match field {
+            Field::Name(name) => Ok(interned(py, name).into_any()),
+            Field::Size(size) => size.into_bound_py_any(py),
+            Field::Flag(flag) => flag.into_bound_py_any(py),
+        };
+        let items =
+            self.0.into_iter().map(|(name, field)| Ok((interned(py, name), object(field)?)));
+        items.collect::<PyResult<Vec<_>>>()?.into_py_dict(py)
+    }
 }
+
+/// Its kind, its layout, and the indices of the entry points that use it.
+#[derive(IntoPyObject)]
+pub struct ReflectedResource(&'static str, Layout, Vec<usize>);
 
 impl From<Resource> for ReflectedResource {
     fn from(Resource { entry, entry_points }: Resource) -> Self {
@@ -47,43 +66,69 @@ impl From<Resource> for ReflectedResource {
                 ],
             ),
         };
-        ReflectedResource { kind, layout: fields.into_iter().collect(), entry_points }
+        ReflectedResource(kind, Layout(fields), entry_points)
     }
 }
 
 #[derive(IntoPyObject)]
-pub struct Verdict {
-    features: Vec<&'static str>,
+pub struct Reflection {
+    /// Each one's name, stage and name in WGSL.
+    entry_points: Vec<(String, &'static str, String)>,
     resources: Vec<ReflectedResource>,
+    features: Vec<&'static str>,
     demands: Vec<(&'static str, u64)>,
 }
 
+impl From<spvkit_wgsl::Reflection> for Reflection {
+    fn from(found: spvkit_wgsl::Reflection) -> Self {
+        let fields = |EntryPoint { name, stage, wgsl_name }| (name, stage, wgsl_name);
+        Reflection {
+            entry_points: found.entry_points.into_iter().map(fields).collect(),
+            resources: found.resources.into_iter().map(Into::into).collect(),
+            features: found.features,
+            demands: found.demands,
+        }
+    }
+}
+
 #[pyfunction]
-pub fn validate_for_webgpu(py: Python<'_>, module: &Module, wgsl_only: bool) -> PyResult<Verdict> {
+pub fn validate_for_webgpu(
+    py: Python<'_>,
+    module: &Module,
+    wgsl_only: bool,
+) -> PyResult<Reflection> {
     module.bulk(py, |state| {
-        let spvkit_wgsl::Verdict { features, resources, demands } =
-            spvkit_wgsl::validate(&state.module, wgsl_only).map_err(|why| state.refusal(&why))?;
-        Ok(Verdict {
-            features,
-            resources: resources.into_iter().map(Into::into).collect(),
-            demands,
-        })
+        let outcome = spvkit_wgsl::validate(&state.module, wgsl_only);
+        outcome.map(Into::into).map_err(|why| state.refusal(&why))
     })
 }
 
 #[pyfunction]
-pub fn reflect_for_webgpu(py: Python<'_>, module: &Module) -> PyResult<Vec<ReflectedResource>> {
+pub fn reflect_for_webgpu(py: Python<'_>, module: &Module) -> PyResult<Reflection> {
     module.bulk(py, |state| {
-        let resources = spvkit_wgsl::reflect(&state.module).map_err(|why| state.refusal(&why))?;
-        Ok(resources.into_iter().map(Into::into).collect())
+        spvkit_wgsl::reflect(&state.module).map(Into::into).map_err(|why| state.refusal(&why))
     })
 }
 
-/// The text, and each entry point's old and new name.
 #[pyfunction]
-pub fn to_wgsl(py: Python<'_>, module: &Module) -> PyResult<(String, Vec<(String, String)>)> {
-    module.bulk(py, |state| {
-        let wgsl = spvkit_wgsl::to_wgsl(&state.module).map_err(|why| state.refusal(&why))?;
-        Ok((wgsl.text, wgsl.entry_points))
+pub fn to_wgsl(py: Python<'_>, module: &Module) -> PyResult<String> {
+    module.bulk(py, |state| spvkit_wgsl::to_wgsl(&state.module).map_err(|why| state.refusal(&why)))
+}
+
+/// Each global variable that has a set and a binding, with those.
+#[pyfunction]
+pub fn bindings(py: Python<'_>, module: &Module) -> PyResult<Vec<(u32, (u32, u32))>> {
+    module.query(py, |state| {
+        if !state.module.summary().has_decoration(Decoration::Binding) {
+            return Ok(Vec::new());
+        }
+        let (module, annotations) = state.annotations();
+        let variables = module.globals().filter(|found| found.op().is_variable());
+        let bound = variables.filter_map(|variable| {
+            let stated = |kind| Some(annotations.decoration(module, variable.id(2), kind)?.word(3));
+            let place = (stated(Decoration::DescriptorSet)?, stated(Decoration::Binding)?);
+            Some((number(variable.slot()), place))
+        });
+        Ok(bound.collect())
     })
 }

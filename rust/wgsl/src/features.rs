@@ -13,39 +13,29 @@ const OPTIONAL: [(&str, Capabilities); 4] = [
     ("clip-distances", Capabilities::CLIP_DISTANCE),
     ("dual-source-blending", Capabilities::DUAL_SOURCE_BLENDING),
     ("primitive-index", Capabilities::PRIMITIVE_INDEX),
-    ("shader-f16", Capabilities::SHADER_FLOAT16),
+    HALVES,
 ];
+const HALVES: (&str, Capabilities) = ("shader-f16", Capabilities::SHADER_FLOAT16);
 
-pub type Validation = Result<ModuleInfo, Box<WithSpan<ValidationError>>>;
-
-pub fn validate(shader: &naga::Module) -> Validation {
-    validate_without(shader, Capabilities::empty(), ValidationFlags::empty())
+pub struct Validated {
+    pub info: ModuleInfo,
+    /// The optional features that the shader cannot do without.
+    pub features: Vec<&'static str>,
 }
 
-pub fn validate_unbound(shader: &naga::Module) -> Validation {
-    validate_without(shader, Capabilities::empty(), ValidationFlags::BINDINGS)
-}
-
-/// The names of the optional features that a valid shader cannot do without.
-pub fn required(shader: &naga::Module) -> Vec<&'static str> {
-    let lacks = |flag| validate_without(shader, flag, ValidationFlags::empty()).is_err();
-    // Most need none, which one look settles.
-    if !lacks(optional()) {
-        return Vec::new();
-    }
-    OPTIONAL.iter().filter(|&&(_, flag)| lacks(flag)).map(|&(name, _)| name).collect()
-}
-
-fn optional() -> Capabilities {
-    OPTIONAL.iter().fold(Capabilities::empty(), |all, &(_, flag)| all | flag)
-}
-
-fn validate_without(
+pub fn validate(
     shader: &naga::Module,
-    absent: Capabilities,
-    skipped: ValidationFlags,
-) -> Validation {
-    let mut validator =
-        Validator::new(ValidationFlags::all() - skipped, CORE | (optional() - absent));
-    validator.validate(shader).map_err(Box::new)
+    flags: ValidationFlags,
+) -> Result<Validated, Box<WithSpan<ValidationError>>> {
+    let with = |optional| Validator::new(flags, CORE | optional).validate(shader).map_err(Box::new);
+    // Most need no feature, and most of the others only this one.
+    for (name, flag) in [(None, Capabilities::empty()), (Some(HALVES.0), HALVES.1)] {
+        if let Ok(info) = with(flag) {
+            return Ok(Validated { info, features: name.into_iter().collect() });
+        }
+    }
+    let all = OPTIONAL.iter().fold(Capabilities::empty(), |all, &(_, flag)| all | flag);
+    let info = with(all)?;
+    let needed = OPTIONAL.iter().filter(|&&(_, flag)| with(all - flag).is_err());
+    Ok(Validated { info, features: needed.map(|&(name, _)| name).collect() })
 }

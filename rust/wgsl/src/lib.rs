@@ -11,6 +11,7 @@ mod features;
 mod guard;
 pub mod hazards;
 mod layout;
+mod names;
 mod read;
 mod reflect;
 mod sampling;
@@ -22,48 +23,34 @@ use std::sync::Arc;
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
-pub use reflect::{Entry, Resource};
-pub use write::Wgsl;
+pub use reflect::{Entry, EntryPoint, Reflection, Resource};
 
-/// What the host needs for a module that wgpu takes.
-pub struct Verdict {
-    /// The optional features.
-    pub features: Vec<&'static str>,
-    pub resources: Vec<Resource>,
-    /// How much it takes of some device limits.
-    pub demands: Vec<(&'static str, u64)>,
-}
-
-/// The resources of a module that is sound but for its bindings. It must pass `check`.
-pub fn reflect(module: &Arc<Module>) -> Result<Vec<Resource>, Diagnostic> {
+/// Describes a module that is sound but for its bindings. It must pass `check`.
+pub fn reflect(module: &Arc<Module>) -> Result<Reflection, Diagnostic> {
     guard::isolated(module, move |module| {
-        let (shader, info) = read::read_unbound(module)?;
-        Ok(reflect::resources(&shader, &info))
+        let (shader, validated) = read::read_unbound(module)?;
+        Ok(Reflection::new(&shader, validated))
     })
 }
 
 /// Refuses what wgpu would not compile from SPIR-V, or with `wgsl_only` from WGSL either.
 /// The module must pass `check`.
-pub fn validate(module: &Arc<Module>, wgsl_only: bool) -> Result<Verdict, Diagnostic> {
+pub fn validate(module: &Arc<Module>, wgsl_only: bool) -> Result<Reflection, Diagnostic> {
     guard::isolated(module, move |module| {
-        let (shader, info) = read::read(module)?;
+        let (shader, validated) = read::read(module)?;
         match exchange::refuse_used_results(module) {
-            Ok(()) => compile::compile(module, &shader, &info)?,
-            Err(_) if wgsl_only => _ = write::write(module, shader.clone(), &info)?,
+            Ok(()) => compile::compile(module, &shader, &validated.info)?,
+            Err(_) if wgsl_only => _ = write::write(module, shader.clone(), &validated.info)?,
             Err(refusal) => return Err(refusal),
         }
-        Ok(Verdict {
-            features: features::required(&shader),
-            resources: reflect::resources(&shader, &info),
-            demands: reflect::demands(&shader, &info),
-        })
+        Ok(Reflection::new(&shader, validated))
     })
 }
 
 /// Writes WGSL that naga has read back and compiled. The module must pass `check`.
-pub fn to_wgsl(module: &Arc<Module>) -> Result<Wgsl, Diagnostic> {
+pub fn to_wgsl(module: &Arc<Module>) -> Result<String, Diagnostic> {
     guard::isolated(module, move |module| {
-        let (shader, info) = read::read(module)?;
-        write::write(module, shader, &info)
+        let (shader, validated) = read::read(module)?;
+        write::write(module, shader, &validated.info)
     })
 }

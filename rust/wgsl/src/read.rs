@@ -3,42 +3,42 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use naga::front::spv::{Frontend, Options};
-use naga::valid::ModuleInfo;
+use naga::valid::ValidationFlags;
 use spvkit_core::Diagnostic;
 use spvkit_core::binary::to_words;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::Module;
 
 use crate::blame::{at_span, at_word, causes, refusal};
-use crate::features::{Validation, validate, validate_unbound};
+use crate::features::{Validated, validate};
 use crate::guard::crash;
 use crate::sampling;
 
 /// WebGPU's default `maxBindGroups`, the only limit that wgpu applies to a shader module.
 const BIND_GROUPS: u32 = 4;
 
-pub fn read(module: &Module) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
-    let (shader, info) = read_with(module, validate)?;
+pub fn read(module: &Module) -> Result<(naga::Module, Validated), Diagnostic> {
+    let (shader, validated) = read_with(module, ValidationFlags::all())?;
     check_groups(module, &shader)?;
-    Ok((shader, info))
+    Ok((shader, validated))
 }
 
 /// Like [`read`], but resources may be anywhere, and may share a binding.
-pub fn read_unbound(module: &Module) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
-    read_with(module, validate_unbound)
+pub fn read_unbound(module: &Module) -> Result<(naga::Module, Validated), Diagnostic> {
+    read_with(module, ValidationFlags::all() - ValidationFlags::BINDINGS)
 }
 
 fn read_with(
     module: &Module,
-    validate: fn(&naga::Module) -> Validation,
-) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
+    flags: ValidationFlags,
+) -> Result<(naga::Module, Validated), Diagnostic> {
     let mut shader = parse(module)?;
     sampling::restore(module, &mut shader);
-    let info = validate(&shader).map_err(|error| {
+    let validated = validate(&shader, flags).map_err(|error| {
         let innermost = error.spans().filter_map(|&(span, _)| at_span(module, span)).last();
         refusal("webgpu-invalid", innermost, format!("WebGPU rejects it: {}", causes(&error)))
     })?;
-    Ok((shader, info))
+    Ok((shader, validated))
 }
 
 /// The front end's errors have no span, so the blame goes to the last word that it took.

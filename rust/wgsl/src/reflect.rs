@@ -7,6 +7,46 @@ use naga::{
     ShaderStage, StorageAccess, TypeInner,
 };
 
+use crate::features::Validated;
+use crate::names;
+
+pub struct Reflection {
+    /// In the order of their functions.
+    pub entry_points: Vec<EntryPoint>,
+    pub resources: Vec<Resource>,
+    /// The optional features that it needs.
+    pub features: Vec<&'static str>,
+    /// How much it takes of some device limits.
+    pub demands: Vec<(&'static str, u64)>,
+}
+
+impl Reflection {
+    pub(crate) fn new(shader: &naga::Module, Validated { info, features }: Validated) -> Self {
+        let entries = shader.entry_points.iter().zip(names::of_entry_points(shader));
+        let describe = |(entry, name): (&naga::EntryPoint, names::EntryName)| EntryPoint {
+            name: entry.name.clone(),
+            stage: match entry.stage {
+                ShaderStage::Vertex => "vertex",
+                ShaderStage::Fragment => "fragment",
+                _ => "compute",
+            },
+            wgsl_name: name.kept,
+        };
+        Reflection {
+            entry_points: entries.map(describe).collect(),
+            resources: resources(shader, &info),
+            features,
+            demands: demands(shader, &info),
+        }
+    }
+}
+
+pub struct EntryPoint {
+    pub name: String,
+    pub stage: &'static str,
+    pub wgsl_name: String,
+}
+
 /// The fields of a bind group layout entry, with WebGPU's spellings.
 pub enum Entry {
     Buffer { kind: &'static str, min_binding_size: u32 },
@@ -23,7 +63,7 @@ pub struct Resource {
 }
 
 /// One for each variable that has a set and a binding, in the module's order.
-pub fn resources(shader: &naga::Module, info: &ModuleInfo) -> Vec<Resource> {
+fn resources(shader: &naga::Module, info: &ModuleInfo) -> Vec<Resource> {
     let bound = shader.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
     let describe = |(handle, _)| Resource {
         entry: entry(shader, info, handle),
@@ -108,7 +148,7 @@ fn view_dimension(dimension: ImageDimension, is_arrayed: bool) -> &'static str {
 }
 
 /// How much of each device limit, other than those on resources, the entry points take.
-pub fn demands(shader: &naga::Module, info: &ModuleInfo) -> Vec<(&'static str, u64)> {
+fn demands(shader: &naga::Module, info: &ModuleInfo) -> Vec<(&'static str, u64)> {
     let mut demands = Vec::new();
     for (index, entry_point) in shader.entry_points.iter().enumerate() {
         let function = &entry_point.function;

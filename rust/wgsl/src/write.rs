@@ -1,29 +1,23 @@
 //! naga's IR into WGSL, which is then read back as wgpu would read it.
 
 use naga::back::wgsl::{WriterFlags, write_string};
-use naga::valid::ModuleInfo;
+use naga::valid::{ModuleInfo, ValidationFlags};
 use naga::{Expression, SourceLocation, front};
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
 use crate::blame::{causes, refusal};
-use crate::{appetite, compile, exchange, features, layout, statements};
+use crate::{appetite, compile, exchange, features, layout, names, statements};
 
 const SHOWN_CHARACTERS: usize = 200;
 /// Vulkan allows them, but a browser rejects any that it cannot prove to be in uniform flow.
 const ALLOW_DIVERGENT_DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);\n";
 
-pub struct Wgsl {
-    pub text: String,
-    /// Each entry point's name in SPIR-V, and in the text.
-    pub entry_points: Vec<(String, String)>,
-}
-
 pub fn write(
     module: &Module,
     mut shader: naga::Module,
     info: &ModuleInfo,
-) -> Result<Wgsl, Diagnostic> {
+) -> Result<String, Diagnostic> {
     appetite::check_spelling(module)?;
     for (_, function) in shader.functions.iter_mut() {
         statements::shorten_expressions(function);
@@ -35,14 +29,20 @@ pub fn write(
         text.insert_str(0, ALLOW_DIVERGENT_DERIVATIVES);
     }
     text = exchange::retry_spurious_failures(text);
-    for name in entry_point_names(&shader) {
-        text = restore_name(text, &name);
+    let entry_names = names::of_entry_points(&shader);
+    for name in entry_names.iter().filter(|name| name.written != name.kept) {
+        text =
+            text.replacen(&format!("\nfn {}(", name.written), &format!("\nfn {}(", name.kept), 1);
     }
     let (written, written_info) = read_back(&text)?;
     layout::compare(module, &shader, &written)?;
     compile::compile(module, &written, &written_info)?;
-    let entry_points = entry_point_names(&shader).zip(entry_point_names(&written)).collect();
-    Ok(Wgsl { text, entry_points })
+    // The host's report has promised these names.
+    if !written.entry_points.iter().map(|one| &one.name).eq(entry_names.iter().map(|one| &one.kept))
+    {
+        return Err(rejection(&text, "an entry point has an unforeseen name", None));
+    }
+    Ok(text)
 }
 
 fn takes_derivatives(shader: &naga::Module) -> bool {
@@ -53,27 +53,14 @@ fn takes_derivatives(shader: &naga::Module) -> bool {
     })
 }
 
-fn entry_point_names(shader: &naga::Module) -> impl Iterator<Item = String> {
-    shader.entry_points.iter().map(|entry_point| entry_point.name.clone())
-}
-
-/// naga adds `_` to a name that ends in a digit. The host asks for the old name, which WGSL allows.
-fn restore_name(text: String, name: &str) -> String {
-    let mut words = text.split(|character: char| !character.is_alphanumeric() && character != '_');
-    if !name.ends_with(char::is_numeric) || words.any(|word| word == name) {
-        return text;
-    }
-    text.replacen(&format!("\nfn {name}_("), &format!("\nfn {name}("), 1)
-}
-
 fn read_back(text: &str) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
     let shader = front::wgsl::parse_str(text)
         .map_err(|error| rejection(text, &causes(&error), error.location(text)))?;
-    let info = features::validate(&shader).map_err(|error| {
+    let validated = features::validate(&shader, ValidationFlags::all()).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
         rejection(text, &causes(&error), innermost)
     })?;
-    Ok((shader, info))
+    Ok((shader, validated.info))
 }
 
 fn rejection(text: &str, causes: &str, place: Option<SourceLocation>) -> Diagnostic {

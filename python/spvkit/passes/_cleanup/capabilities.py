@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, where
 
 _STORAGE_BUFFER_CLASS = "SPV_KHR_storage_buffer_storage_class"
 # WebGPU has these, so they may stay whether used or not.
@@ -36,6 +36,8 @@ _HARMLESS = frozenset(
 @dataclass(frozen=True)
 class TrimCapabilities(Pass):
     """Remove the capabilities and extensions that WebGPU lacks and nothing needs."""
+
+    _trigger = where(lambda form: form.operands[0] not in _HARMLESS, "OpCapability", "OpExtension")
 
     def apply(self, module: Module) -> None:
         if not _HARMLESS.issuperset(module.capabilities):

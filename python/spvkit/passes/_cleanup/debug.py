@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import Pass, when, where
 from spvkit.passes._notes import difference
 
 _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
@@ -17,7 +17,9 @@ _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
 class StripNonSemantic(Pass):
     """Remove non-semantic instructions and spare imports, and keep the names."""
 
-    _trigger = when("OpNop", "OpSourceContinued", "OpExtInstImport")
+    _trigger = when("OpNop", "OpSourceContinued", "Several.OpExtInstImport") | where(
+        lambda form: form.operands[0] != "GLSL.std.450", "OpExtInstImport"
+    )
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         doomed = list(module.find("OpNop", "OpSourceContinued"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import Pass, where
 from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
@@ -24,7 +24,7 @@ _MOST_STORES = 4096
 class FillEmptyStructs(Pass):
     """Give each empty struct a member that nothing reads."""
 
-    _trigger = when("OpTypeStruct")
+    _trigger = where(lambda form: not form.operands, "OpTypeStruct")
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         empty = [struct for struct in module.find("OpTypeStruct") if len(struct.words) == 2]

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from math import isfinite
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.ir import Form, Module
+from spvkit.passes._base import Pass, when, where_unused
 from spvkit.passes._host import place_of
+from spvkit.passes._values import is_arithmetic
 
 # What these are made of is either needed, or unused and judged for itself.
 _HARMLESS = {
+    "OpConstant",
     "OpConstantComposite",
     "OpConstantFalse",
     "OpConstantTrue",
@@ -21,7 +24,6 @@ _HARMLESS = {
     "OpTypeVector",
     "OpTypeVoid",
 }
-_HARMLESS_POINTEES = {"OpTypeBool", "OpTypeFloat", "OpTypeInt", "OpTypeMatrix", "OpTypeVector"}
 _PLAIN_CLASSES = {"Function", "Input", "Output", "Private", "StorageBuffer", "Uniform", "Workgroup"}
 
 
@@ -29,9 +31,13 @@ _PLAIN_CLASSES = {"Function", "Input", "Output", "Private", "StorageBuffer", "Un
 class RemoveUnused(Pass):
     """Remove unused functions, variables, constants and types, unless all of them are harmless."""
 
+    _trigger = when("Hazard.non-finite-constants") | where_unused(
+        lambda form: not _is_harmless(form)
+    )
+
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         unused = module.unused()
-        if all(map(_is_harmless, unused)):
+        if all(_is_harmless(one.form) and isfinite(one.constant_value or 0) for one in unused):
             return ()
         notes = [
             one.diagnostic("unused-resource", f"%{one.id} at {place} is unused, and is removed")
@@ -42,15 +48,12 @@ class RemoveUnused(Pass):
         return notes
 
 
-def _is_harmless(unused: Instruction) -> bool:
-    match unused.opcode:
+def _is_harmless(unused: Form) -> bool:
+    match unused.name:
         case "OpTypeInt" | "OpTypeFloat":
-            return unused.operands[0] == 32
-        case "OpConstant":
-            return abs(unused.constant_value or 0) < float("inf")
+            return unused.operands[0] == "32"
         case "OpTypePointer":
-            is_plain = unused.operands[0] in _PLAIN_CLASSES
-            return is_plain and unused.operand_definition(1).opcode in _HARMLESS_POINTEES
+            return unused.operands[0] in _PLAIN_CLASSES and is_arithmetic(unused.operands[1])
         case "OpVariable":
             return unused.operands[0] in ("Function", "Private")
         case opcode:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, Trigger, option, when
 
 _ALWAYS = ("StorageBuffer", "Uniform", "PushConstant", "Workgroup")
 
@@ -37,8 +37,11 @@ class DirectVariableAccess(Pass):
     def _only_repairs(self) -> bool:
         return self.only_illegal
 
+    def _when(self) -> Trigger:
+        return when("Check.fault", *(f"Indirect.{name}" for name in self._storage_classes()))
+
     def apply(self, module: Module) -> list[Diagnostic]:
-        classes = () if self.only_illegal else self._storage_classes()
+        classes = self._storage_classes()
         sites = module.pointer_sites(classes)
         if not sites.instructions:
             return []
@@ -47,6 +50,8 @@ class DirectVariableAccess(Pass):
         return rewrite_module(module, sites, frozenset(classes), self.max_variants)
 
     def _storage_classes(self) -> tuple[str, ...]:
+        if self.only_illegal:
+            return ()
         optional = {
             "Function": self.function,
             "Private": self.private,

@@ -7,14 +7,15 @@ from math import prod
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, option, when
+from spvkit.passes._base import Pass, option, where
 from spvkit.passes._edits import load_and_store
 from spvkit.passes._handles.uses import Resource, Use, arrays_of, derive, leaf_of
 from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import Derived, inexpressible, missing_setting, place_of, setting_for
 from spvkit.passes._notes import refusal
-from spvkit.passes._values import FREEZE_HINT
+from spvkit.passes._values import ARRAYS, FREEZE_HINT
 
+_CLASSES = ("UniformConstant", "Uniform", "StorageBuffer")
 _BINDINGS_IN_A_GROUP = 1000
 
 
@@ -26,13 +27,14 @@ class SplitDescriptorArrays(Pass):
         {}, "the length of each unsized array, by its name or as set.binding"
     )
 
-    _trigger = when("OpTypeArray", "OpTypeRuntimeArray")
+    _trigger = where(
+        lambda form: form.operands[0] in _CLASSES and form.operands[1] in ARRAYS, "OpTypePointer"
+    )
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
-        if module.find("OpTypeArray", "OpTypeRuntimeArray"):
-            for variable in module.variables("UniformConstant", "Uniform", "StorageBuffer"):
-                if arrays_of(variable) and place_of(variable):
-                    yield from _Array(variable, self.array_lengths).split()
+        for variable in module.variables(*_CLASSES):
+            if arrays_of(variable) and place_of(variable):
+                yield from _Array(variable, self.array_lengths).split()
 
 
 class _Array:

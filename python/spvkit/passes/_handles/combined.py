@@ -4,17 +4,27 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.ir import Form, Instruction, Module
+from spvkit.passes._base import Pass, where
 from spvkit.passes._handles.uses import Resource, derive, leaf_of, pointer_like, trace
 from spvkit.passes._host import Derived
+from spvkit.passes._values import ARRAYS
+
+_HANDLES = ("Image", "Sampler", "SampledImage")
+
+
+def _may_hold_combined(pointer: Form) -> bool:
+    storage_class, shape = pointer.operands
+    return storage_class == "UniformConstant" and shape in ("SampledImage", *ARRAYS)
 
 
 @dataclass(frozen=True)
 class SplitCombinedSamplers(Pass):
     """Make each combined image-sampler a texture and a sampler."""
 
-    _trigger = when("OpTypeImage")
+    _trigger = where(_may_hold_combined, "OpTypePointer") | where(
+        lambda form: form.result in _HANDLES, "OpCopyObject"
+    )
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if not module.find("OpTypeImage"):

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import Pass, when, where
 from spvkit.passes._handles.images import QUERIES, Image
 from spvkit.passes._handles.uses import (
     IMAGE_USES,
@@ -28,7 +28,7 @@ _COMPARISONS = tuple(opcode for opcode in IMAGE_USES if "Dref" in opcode)
 class SeparateComparisons(Pass):
     """Give depth comparisons textures and samplers of their own, and only those a depth type."""
 
-    _trigger = when("OpTypeImage")
+    _trigger = when(*_COMPARISONS) | where(lambda form: form.operands[2] == "1", "OpTypeImage")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         comparisons = module.find(*_COMPARISONS)

@@ -5,7 +5,7 @@ from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import Pass, where
 from spvkit.passes._handles.images import (
     QUERIES,
     SIZE_QUERIES,
@@ -32,7 +32,9 @@ _TO_BIND = {
 class LowerImageDimensions(Pass):
     """Make 2D images of texel buffers, storage cubes and the 1D images that WebGPU lacks."""
 
-    _trigger = when("OpTypeImage")
+    _trigger = where(
+        lambda form: form.operands[1] in _TO_BIND or form.operands[4] != "0", "OpTypeImage"
+    )
 
     def apply(self, module: Module) -> list[Diagnostic]:
         lowered = []

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spvkit.ir import Instruction, Type
+from spvkit.passes._base import where
 from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import refusal
@@ -25,6 +26,8 @@ SPARSE_ACCESSES = tuple(
 )
 SIZE_QUERIES = ("OpImageQuerySize", "OpImageQuerySizeLod")
 QUERIES = (*SIZE_QUERIES, "OpImageQueryLevels", "OpImageQuerySamples", "OpImageQueryLod")
+
+HAS_STORAGE_IMAGE = where(lambda form: form.operands[5] == "2", "OpTypeImage")
 
 # The ids that each image operand takes, in the order of their bits.
 _OPERANDS = {

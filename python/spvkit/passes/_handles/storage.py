@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._base import Pass, option, when
-from spvkit.passes._handles.images import Image
+from spvkit.passes._base import Pass, option
+from spvkit.passes._handles.images import HAS_STORAGE_IMAGE, Image
 from spvkit.passes._handles.uses import Resource, textures
 from spvkit.passes._host import inexpressible, missing_setting, setting_for
 from spvkit.passes._notes import refusal
@@ -36,7 +36,7 @@ class SetImageFormats(Pass):
         {}, "the format of each image that states none, by its name or as set.binding"
     )
 
-    _trigger = when("OpTypeImage")
+    _trigger = HAS_STORAGE_IMAGE
 
     def apply(self, module: Module) -> None:
         for variable, image in textures(module, _is_unfit):
@@ -83,7 +83,7 @@ def _is_unfit(image: Image) -> bool:
 class InferImageAccess(Pass):
     """Mark each storage image as read-only or write-only, if that is how it is used."""
 
-    _trigger = when("OpTypeImage")
+    _trigger = HAS_STORAGE_IMAGE
 
     def apply(self, module: Module) -> None:
         images = textures(module, lambda image: image.is_storage)

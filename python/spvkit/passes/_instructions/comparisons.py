@@ -1,10 +1,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
@@ -15,6 +15,11 @@ MAGNITUDE = 0x7FFFFFFF
 @dataclass(frozen=True)
 class PreserveNans(Pass):
     """Write what depends on NaN with ordered comparisons and bit tests, as WebGPU has no other."""
+
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(fits_single, *_RULES)
 
     def apply(self, module: Module) -> None:
         expand(module, _RULES, fits_single)

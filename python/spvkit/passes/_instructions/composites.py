@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import Pass, Trigger, when, where
 from spvkit.passes._instructions.expansion import Expansion, count_of, expand
 from spvkit.passes._values import MOST_PARTS, part_type, type_of, unexpected
 
@@ -36,6 +37,11 @@ class ExpandReplicates(Pass):
 @dataclass(frozen=True)
 class ExpandComposites(Pass):
     """Write logical copies, selects on composites, and `and` and `or` on vectors part by part."""
+
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(_is_composite, *_RULES)
 
     def apply(self, module: Module) -> None:
         expand(module, _RULES, _is_composite)

@@ -32,6 +32,8 @@ class DefineUndefined(Pass):
 class DeferConstantOperations(Pass):
     """Pass an operand through a variable where WGSL's compile-time evaluation could fail."""
 
+    _trigger = when("Hazard.folded-operands")
+
     def apply(self, module: Module) -> None:
         for user, position in _hazards.folded_operands(module):
             value = user.operand_definition(position)
@@ -45,6 +47,8 @@ class DeferConstantOperations(Pass):
 @dataclass(frozen=True)
 class ComputeNonFiniteConstants(Pass):
     """Make infinities and NaNs from their bits, at the start of each function that uses them."""
+
+    _trigger = when("Hazard.non-finite-constants")
 
     def apply(self, module: Module) -> None:
         if not (scalars := _hazards.non_finite_constants(module)):

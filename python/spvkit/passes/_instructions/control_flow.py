@@ -53,6 +53,8 @@ def _add_discard(module: Module) -> Function:
 class SimplifyControlFlow(Pass):
     """Remove fall-through, unreachable code and the other shapes of branch that naga misreads."""
 
+    _trigger = when("OpSwitch", "OpUnreachable", "Hazard.misread-branches")
+
     def apply(self, module: Module) -> None:
         for switch in module.find("OpSwitch"):
             _drop_default_cases(switch)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import Pass, option, when
+from spvkit.passes._base import Pass, Trigger, option, when, where
 from spvkit.passes._host import Difference, inexpressible
 from spvkit.passes._instructions.comparisons import INFINITY, MAGNITUDE, fits_single
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
@@ -28,15 +28,25 @@ _Split = Callable[[Expansion, Instruction, Type], tuple[Instruction, Instruction
 class ExpandFloatParts(Pass):
     """Write modf, frexp and OpQuantizeToF16 with arithmetic and bit operations."""
 
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(fits_single, *_RULES)
+
     def apply(self, module: Module) -> None:
         expand(module, _RULES, fits_single)
+
+
+def _repacks(form: Form) -> bool:
+    shapes = sorted((form.result, *form.operands), key=lambda shape: shape[1:3])
+    return shapes[0] in ("f16x2", "f16x4") and shapes[-1][1:3] == "32"
 
 
 @dataclass(frozen=True)
 class ExpandBitcasts(Pass):
     """Write bitcasts between 32-bit numbers and pairs of 16-bit floats by packing and unpacking."""
 
-    _trigger = when("Capability.Float16")
+    _trigger = where(_repacks, "OpBitcast")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         if module.has_capability("Float16") and expand(module, {"OpBitcast": _repack}, _repacks):
@@ -119,11 +129,6 @@ def _quantize(code: Expansion, value: Instruction) -> Instruction:
     ):
         result = code.select(code.compare(opcode, tested, limit), outcome, result, words)
     return code.from_bits(code.binary("OpBitwiseOr", result, mask(bits, _SIGN)), code.result_type)
-
-
-def _repacks(form: Form) -> bool:
-    shapes = sorted((form.result, *form.operands), key=lambda shape: shape[1:3])
-    return shapes[0] in ("f16x2", "f16x4") and shapes[-1][1:3] == "32"
 
 
 def _repack(code: Expansion, value: Instruction) -> Instruction:

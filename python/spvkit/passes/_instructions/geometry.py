@@ -1,10 +1,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import scalar_of, type_of
 
@@ -12,6 +12,11 @@ from spvkit.passes._values import scalar_of, type_of
 @dataclass(frozen=True)
 class ExpandGeometry(Pass):
     """Write outer products, and the geometry functions on scalars, by their definitions."""
+
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(_is_missing, *_RULES)
 
     def apply(self, module: Module) -> None:
         expand(module, _RULES, _is_missing)

@@ -1,10 +1,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
@@ -12,6 +12,11 @@ from spvkit.passes._values import type_of
 @dataclass(frozen=True)
 class ExpandIntegerOperations(Pass):
     """Write signed modulo, carries, extended multiplies and dot products with plain operations."""
+
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(_is_32_bits, *_RULES)
 
     def apply(self, module: Module) -> None:
         expand(module, _RULES, _is_32_bits)

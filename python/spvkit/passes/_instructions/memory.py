@@ -2,10 +2,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Block, Form, Instruction, Module, _hazards
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, Trigger, when, where
 from spvkit.passes._edits import load_and_store
 from spvkit.passes._notes import difference
 from spvkit.passes._pointers import DIRECT_HANDLES_HINT, STEPS
@@ -19,6 +20,11 @@ _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
 @dataclass(frozen=True)
 class SimplifyMemoryAccess(Pass):
     """Make OpCopyMemory a load and a store, and drop the memory operands that naga rejects."""
+
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(_needs_work, *_POINTERS)
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
         found = module.find_where(_needs_work, *_POINTERS)
@@ -48,6 +54,8 @@ def _needs_work(form: Form) -> bool:
 @dataclass(frozen=True)
 class LocalizeOperands(Pass):
     """Compute pointers, handles and the operands of atomics in the block that uses them."""
+
+    _trigger = when("Hazard.distant-operands")
 
     def apply(self, module: Module) -> None:
         copies: dict[tuple[Instruction, Block | None], Instruction] = {}

@@ -1,9 +1,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
 
 # The sign that the result and then each operand must have: signed, unsigned, any (-), or that of
@@ -32,6 +33,11 @@ _SIGNS = {
 @dataclass(frozen=True)
 class MatchSignedness(Pass):
     """Give integer operations the operand and result types of the sign that they mean."""
+
+    @staticmethod
+    @cache
+    def _when() -> Trigger:
+        return where(_mismatches, *_SIGNS)
 
     def apply(self, module: Module) -> None:
         for site, form in module.find_where(_mismatches, *_SIGNS):

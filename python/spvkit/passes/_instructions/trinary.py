@@ -3,17 +3,21 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, where
 from spvkit.passes._instructions.expansion import Expansion, arguments_of, substitute
+
+_SET = "SPV_AMD_shader_trinary_minmax"
 
 
 @dataclass(frozen=True)
 class ExpandTrinaryMinMax(Pass):
     """Write AMD's minimum, maximum and median of three values with those of two."""
 
+    _trigger = where(lambda form: form.operands[0] == _SET, "OpExtInstImport")
+
     def apply(self, module: Module) -> None:
         for imported in module.find("OpExtInstImport"):
-            if imported.operands[0] == "SPV_AMD_shader_trinary_minmax":
+            if imported.operands[0] == _SET:
                 for site in imported.users:
                     substitute(site, _expanded(Expansion(site), *arguments_of(site)))
                 imported.erase()

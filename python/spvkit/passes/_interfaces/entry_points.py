@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when
 from spvkit.passes._interfaces.variables import functions_reaching, is_input, stage_variables
 
 
 @dataclass(frozen=True)
 class SeparateEntryPoints(Pass):
     """Give each entry point a function of its own."""
+
+    _trigger = when("Several.OpEntryPoint")
 
     def apply(self, module: Module) -> None:
         entries = module.entry_points
@@ -33,6 +35,8 @@ class SeparateEntryPoints(Pass):
 @dataclass(frozen=True)
 class TrimInterfaces(Pass):
     """Take from each entry point's list the stage variables that belong to other entry points."""
+
+    _trigger = when("Several.OpEntryPoint")
 
     def apply(self, module: Module) -> None:
         entries = module.entry_points

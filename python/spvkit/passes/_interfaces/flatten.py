@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._base import Pass, when
+from spvkit.ir import EntryPoint, Form, Instruction, Module, Type
+from spvkit.passes._base import Pass, when, where
 from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.leaves import AGGREGATES, Leaf, leaves_of
@@ -22,7 +22,7 @@ from spvkit.passes._interfaces.variables import (
 )
 from spvkit.passes._notes import refusal
 from spvkit.passes._reaching import walk
-from spvkit.passes._values import pointee_of, scalar_of, type_parts
+from spvkit.passes._values import is_arithmetic, pointee_of, scalar_of, type_parts
 
 _COMPONENTS = 4
 _KEPT = ("BuiltIn", "Location", *QUALIFIERS)
@@ -32,11 +32,19 @@ Slot = list[Leaf]
 """The leaves that one new variable holds."""
 
 
+def _may_be_unfit(pointer: Form) -> bool:
+    storage_class, shape = pointer.operands
+    is_fit = is_arithmetic(shape) and shape.count("x") < 2 and shape[1:3] != "16"
+    return storage_class in STAGE_CLASSES and not is_fit
+
+
 @dataclass(frozen=True)
 class FlattenInterfaces(Pass):
     """Give each location of a stage one 32-bit scalar or vector, and each built-in a variable."""
 
-    _trigger = when("ExecutionModel.Vertex", "ExecutionModel.Fragment")
+    _trigger = when("Decoration.Component", "Decoration.PerVertexKHR") | where(
+        _may_be_unfit, "OpTypePointer"
+    )
 
     def apply(self, module: Module) -> None:
         entries = [

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._base import Pass, option, when
+from spvkit.passes._base import Pass, option, where
 from spvkit.passes._entry_code import at_returns
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.variables import built_ins, entry_points_of, is_input, make_private
@@ -29,7 +29,7 @@ class RemoveEarlyTests(Pass):
 
     approximate: bool = option(False, "also where the stage discards or writes to memory")
 
-    _trigger = when("ExecutionModel.Fragment")
+    _trigger = where(lambda form: _is_about_tests(form.operands[1]), "OpExecutionMode")
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         doomed, early = [], []
@@ -37,7 +37,7 @@ class RemoveEarlyTests(Pass):
             name = str(mode.operands[1])
             if name == "EarlyFragmentTests":
                 early.append(mode)
-            elif name in _HINTS or (name.startswith(_STENCIL_HINTS) and name.endswith("AMD")):
+            elif _is_about_tests(name):
                 doomed.append(mode)
         entries = {
             entry: mode
@@ -61,6 +61,11 @@ class RemoveEarlyTests(Pass):
             feature = "early fragment tests in a stage that discards, masks or writes to memory"
             raise inexpressible(effect, feature, f"with the option `approximate`, {consequence}")
         return difference(mode, "late-tests", f"the tests run after the shader: {consequence}")
+
+
+def _is_about_tests(mode: str) -> bool:
+    is_stencil_hint = mode.startswith(_STENCIL_HINTS) and mode.endswith("AMD")
+    return mode == "EarlyFragmentTests" or mode in _HINTS or is_stencil_hint
 
 
 def _effects(entry: EntryPoint) -> Iterator[Instruction]:

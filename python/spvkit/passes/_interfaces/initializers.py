@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import Pass, where
 from spvkit.passes._entry_code import at_start, store_initializer
 from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
 
+_CLASSES = ("Output", "Workgroup")
 _WORKGROUP_SCOPE = 2
 _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
 _MAKE_AVAILABLE_AND_VISIBLE = 0x6000
@@ -18,7 +19,7 @@ _MAKE_AVAILABLE_AND_VISIBLE = 0x6000
 class StoreInitializers(Pass):
     """Replace the initializers of Output and Workgroup variables with stores."""
 
-    _trigger = when("StorageClass.Output", "StorageClass.Workgroup")
+    _trigger = where(lambda form: form.operands[0] in _CLASSES and form.operands[1:], "OpVariable")
 
     def apply(self, module: Module) -> None:
         initialized = _initialized(module)
@@ -39,7 +40,7 @@ def _initialized(module: Module) -> list[Instruction]:
     return [
         user
         for pointer in module.find("OpTypePointer")
-        if pointer.operands[0] in ("Output", "Workgroup")
+        if pointer.operands[0] in _CLASSES
         for user in pointer.users
         if user.opcode == "OpVariable" and len(user.operands) > 1
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic, _unknown_name
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, option, when
+from spvkit.passes._base import Pass, Trigger, option, when, where
 from spvkit.passes._interfaces.variables import is_input, is_varying, stage_variables
 from spvkit.passes._notes import difference
 from spvkit.passes._values import pointee_of, scalar_of
@@ -33,6 +33,9 @@ class MatchInterpolation(Pass):
     locations: Mapping[str, str] = option(
         {}, "for each location, such as `flat` or `linear sample`"
     )
+
+    def _when(self) -> Trigger:
+        return when("Decoration.Location") if self.locations else when()
 
     def apply(self, module: Module) -> None:
         for variable, is_received in list(_varyings(module)) if self.locations else ():
@@ -65,7 +68,9 @@ def interpolation_wanted(modules: Iterable[Module]) -> dict[str, str]:
 class NormalizeInterpolation(Pass):
     """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
 
-    _trigger = when("Decoration.Location")
+    _trigger = when(*(f"Decoration.{name}" for name in _DECORATIONS)) | where(
+        lambda form: form.operands[0] == "Input" and form.operands[1][0] in "iu", "OpTypePointer"
+    )
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         if not module.decorated("Location"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.ir._interlocks import survey_interlocks
-from spvkit.passes._base import Pass
+from spvkit.passes._base import Pass, when, where
 
 
 @dataclass(frozen=True)
@@ -15,6 +15,10 @@ class PlaceInterlocks(Pass):
     """Make each interlocked fragment shader run exactly one begin and then one end."""
 
     _takes_any_module = True
+
+    _trigger = when("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT") | where(
+        lambda form: "Interlock" in form.operands[1], "OpExecutionMode"
+    )
 
     def apply(self, module: Module) -> list[Diagnostic]:
         survey = survey_interlocks(module)

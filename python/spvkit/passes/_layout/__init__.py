@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, option, when
 
+_DEPARTURES = ("row-major", "matrix-stride", "array-stride", "offset", "gap", "uniform")
 _MAX_VARIANTS = 4096
 _MAX_VARIANTS_SUMMARY = "the most copies of functions to make, for pointers to different layouts"
 
@@ -22,6 +23,8 @@ class TransposeRowMajor(Pass):
     """Turn each row-major matrix into the column-major one of the transposed shape."""
 
     max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
+
+    _trigger = when("Layout.row-major")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         if "row-major" not in module.unnatural_layouts():
@@ -37,6 +40,8 @@ class DecomposeStridedMatrices(Pass):
     """Turn each matrix whose stride is not the natural one into an array of vectors."""
 
     max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
+
+    _trigger = when("Layout.matrix-stride", "Layout.row-major")
 
     def apply(self, module: Module) -> list[Diagnostic]:
         if module.unnatural_layouts().isdisjoint(("matrix-stride", "row-major")):
@@ -55,6 +60,8 @@ class DecomposeStridedArrays(Pass):
         False, "also pad every gap between members, and repack uniform blocks that WGSL forbids"
     )
     max_variants: int = option(_MAX_VARIANTS, _MAX_VARIANTS_SUMMARY)
+
+    _trigger = when(*(f"Layout.{kind}" for kind in _DEPARTURES))
 
     def apply(self, module: Module) -> list[Diagnostic]:
         tolerated = () if self.wgsl else ("gap", "uniform")

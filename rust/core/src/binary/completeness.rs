@@ -2,8 +2,8 @@
 
 use spirv::{Capability, Decoration};
 
-use crate::grammar::Op;
-use crate::ir::{Instruction, Module};
+use crate::grammar::{Op, Section};
+use crate::ir::{Id, Instruction, Module};
 
 /// Says what shows that the module's end is missing, if anything does. A cut inside a function
 /// is the reader's to find.
@@ -20,10 +20,14 @@ pub fn missing_ending(module: &Module) -> Option<String> {
         }
     }
     // An unknown instruction may define any id, but not a function.
-    let trust_annotations = !summary.has_unknown_opcode();
+    let trust_annotations = !summary.has_unknown_opcode()
+        && (module.functions().is_empty()
+            || summary.has_decoration(Decoration::LinkageAttributes)
+            || module.definition(highest_id(module)).is_none());
     let has_calls = summary.has_opcode(Op::FunctionCall);
+    let last = if trust_annotations { Section::Decorations } else { Section::EntryPoints };
     let mut references =
-        module.instructions().take_while(|found| has_calls || found.op() != Op::Function);
+        module.instructions().take_while(|found| has_calls || found.op().section() <= last);
     references.find_map(|instruction| {
         let (word, what) = match instruction.op() {
             Op::EntryPoint => (2, "the entry point's function"),
@@ -43,8 +47,12 @@ fn lost_its_target(annotation: Instruction<'_>) -> bool {
     let module = annotation.module();
     let is_linkage = annotation.op() == Op::Decorate
         && annotation.word(2) == Decoration::LinkageAttributes as u32;
-    let highest = crate::ir::Id(module.header().bound.saturating_sub(1));
+    let highest = highest_id(module);
     is_linkage
         || module.functions().is_empty()
         || (annotation.id(1) != highest && module.definition(highest).is_none())
+}
+
+fn highest_id(module: &Module) -> Id {
+    Id(module.header().bound.saturating_sub(1))
 }

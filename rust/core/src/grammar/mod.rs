@@ -147,11 +147,14 @@ impl EnumKind {
     pub fn enumerant(self, value: u32) -> Option<&'static Enumerant> {
         let enumerants = self.info().enumerants;
         // Core values are nearly dense, so the match is at its own index or just before it.
-        let near = enumerants.iter().take((value as usize).saturating_add(1)).rev().take(3);
-        near.into_iter().find(|enumerant| enumerant.value == value).or_else(|| {
-            let index = enumerants.binary_search_by_key(&value, |enumerant| enumerant.value);
-            index.ok().map(|index| &enumerants[index])
-        })
+        let own = value as usize;
+        for index in [own, own.wrapping_sub(1), own.wrapping_sub(2)] {
+            if let Some(found) = enumerants.get(index).filter(|found| found.value == value) {
+                return Some(found);
+            }
+        }
+        let index = enumerants.binary_search_by_key(&value, |enumerant| enumerant.value);
+        index.ok().map(|index| &enumerants[index])
     }
 }
 

@@ -1,0 +1,127 @@
+//! What a trigger can look for in a module without asking Python.
+
+use spirv::Decoration;
+use spvkit_core::grammar::{EnumKind, Op};
+use spvkit_core::ir::{Instruction, Module};
+use spvkit_core::rewrite::pointer_sites;
+use spvkit_core::text::{enumerant_named, opcode_named};
+use spvkit_wgsl::hazards;
+
+use crate::state::State;
+
+const LAYOUTS: [&str; 6] =
+    ["row-major", "matrix-stride", "array-stride", "offset", "gap", "uniform"];
+
+/// What a run of passes knows of its module.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    /// Surveys take for granted what admission checks, so they are left to the pass.
+    Unknown,
+    Admitted,
+    /// It was admitted and passed `check`, and only built-in passes have changed it since.
+    Sound,
+}
+
+#[derive(Clone)]
+pub enum Sign {
+    Opcode(Op),
+    Capability(u32),
+    Decoration(u32),
+    /// An operand of an instruction before the first function.
+    Global(EnumKind, u32),
+    /// More than one, before the first function.
+    Several(Op),
+    /// Anything that `check` finds.
+    Fault,
+    Hazard(fn(&Module) -> bool),
+    Layout(&'static str),
+    /// An indirect use of a pointer in one of these storage classes.
+    Indirect(Vec<u32>),
+}
+
+impl Sign {
+    pub fn all_named(names: &[String]) -> Result<Vec<Sign>, String> {
+        let mut signs = Vec::new();
+        for name in names {
+            match (Sign::named(name)?, signs.last_mut()) {
+                // One walk serves them all.
+                (Sign::Indirect(more), Some(Sign::Indirect(classes))) => classes.extend(more),
+                (sign, _) => signs.push(sign),
+            }
+        }
+        Ok(signs)
+    }
+
+    fn named(spelling: &str) -> Result<Sign, String> {
+        let Some((kind, name)) = spelling.split_once('.') else {
+            return opcode_named(spelling).map(Sign::Opcode);
+        };
+        let global = |kind| enumerant_named(kind, name).map(|value| Sign::Global(kind, value));
+        let unknown = || format!("a trigger cannot look for {spelling}");
+        match kind {
+            "Capability" => enumerant_named(EnumKind::Capability, name).map(Sign::Capability),
+            "Decoration" => enumerant_named(EnumKind::Decoration, name).map(Sign::Decoration),
+            "BuiltIn" => global(EnumKind::BuiltIn),
+            "ExecutionMode" => global(EnumKind::ExecutionMode),
+            "ExecutionModel" => global(EnumKind::ExecutionModel),
+            "StorageClass" => global(EnumKind::StorageClass),
+            "Several" => opcode_named(name).map(Sign::Several),
+            "Check" if name == "fault" => Ok(Sign::Fault),
+            "Hazard" => hazard_named(name).map(Sign::Hazard).ok_or_else(unknown),
+            "Layout" => {
+                LAYOUTS.into_iter().find(|&one| one == name).map(Sign::Layout).ok_or_else(unknown)
+            }
+            "Indirect" => Ok(Sign::Indirect(vec![enumerant_named(EnumKind::StorageClass, name)?])),
+            _ => Err(unknown()),
+        }
+    }
+
+    pub fn may_be_in(&self, state: &mut State, standing: Standing) -> bool {
+        let module = &*state.module;
+        match *self {
+            Sign::Opcode(op) => module.summary().has_opcode(op),
+            Sign::Capability(value) => module.summary().has_capability_value(value),
+            Sign::Decoration(value) => module.summary().has_decoration_value(value),
+            Sign::Global(EnumKind::BuiltIn, _)
+                if !module.summary().has_decoration(Decoration::BuiltIn) =>
+            {
+                false
+            }
+            Sign::Global(kind, value) => {
+                module.globals().any(|global| stated(global, kind) == Some(value))
+            }
+            Sign::Several(op) => module.globals().filter(|found| found.op() == op).nth(1).is_some(),
+            _ if standing == Standing::Unknown => true,
+            Sign::Fault => standing != Standing::Sound && !state.problems().is_empty(),
+            Sign::Hazard(is_in) => is_in(module),
+            Sign::Layout(kind) => state.unnatural_layouts().contains(kind),
+            Sign::Indirect(ref classes) => {
+                let sites = pointer_sites(module, &[], classes, Vec::new());
+                !sites.is_ok_and(|sites| sites.instructions.is_empty())
+            }
+        }
+    }
+}
+
+fn hazard_named(name: &str) -> Option<fn(&Module) -> bool> {
+    Some(match name {
+        "distant-operands" => |module| !hazards::distant_operands(module).is_empty(),
+        "folded-operands" => |module| !hazards::folded_operands(module).is_empty(),
+        "misread-branches" => |module| !hazards::misread_branches(module).is_empty(),
+        "non-finite-constants" => |module| !hazards::non_finite_constants(module).is_empty(),
+        _ => return None,
+    })
+}
+
+fn stated(global: Instruction<'_>, kind: EnumKind) -> Option<u32> {
+    const BUILT_IN: u32 = Decoration::BuiltIn as u32;
+    let word = match (kind, global.op()) {
+        (EnumKind::BuiltIn, Op::Decorate) if global.word(2) == BUILT_IN => 3,
+        (EnumKind::BuiltIn, Op::MemberDecorate) if global.word(3) == BUILT_IN => 4,
+        (EnumKind::ExecutionMode, Op::ExecutionMode | Op::ExecutionModeId) => 2,
+        (EnumKind::ExecutionModel, Op::EntryPoint) => 1,
+        (EnumKind::StorageClass, op) if op.is_variable() => 3,
+        _ => return None,
+    };
+    Some(global.word(word))
+}

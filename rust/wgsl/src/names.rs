@@ -1,0 +1,31 @@
+//! The names that entry points have in WGSL.
+
+use naga::FastHashMap;
+use naga::keywords::wgsl::{BUILTIN_IDENTIFIER_SET, RESERVED_SET};
+use naga::proc::{CaseInsensitiveKeywordSet, NameKey, Namer};
+
+pub struct EntryName {
+    /// What naga's writer calls it.
+    pub written: String,
+    /// What the finished text calls it.
+    pub kept: String,
+}
+
+/// Names everything as naga's writer does, which takes far less time than writing.
+pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
+    let (mut names, none) = (FastHashMap::default(), CaseInsensitiveKeywordSet::empty());
+    let (reserved, built_in) = (&RESERVED_SET, &BUILTIN_IDENTIFIER_SET);
+    Namer::default().reset(shader, reserved, built_in, none, &["__", "_naga"], &mut names);
+    let is_free = |name: &str| {
+        !(reserved.contains(name)
+            || built_in.contains(name)
+            || names.values().any(|one| one == name))
+    };
+    let name_of = |(index, entry): (usize, &naga::EntryPoint)| {
+        let written = names.get(&NameKey::EntryPoint(index as _)).cloned().unwrap_or_default();
+        // naga adds `_` to a name that ends in a digit. The host asks for the old name.
+        let is_restored = written.strip_suffix('_') == Some(&entry.name) && is_free(&entry.name);
+        EntryName { kept: if is_restored { entry.name.clone() } else { written.clone() }, written }
+    };
+    shader.entry_points.iter().enumerate().map(name_of).collect()
+}
