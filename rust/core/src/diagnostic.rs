@@ -21,24 +21,18 @@ impl Diagnostic {
 
     #[cold]
     pub fn misuse(message: impl Into<String>) -> Self {
-        Diagnostic {
-            code: Self::MISUSE,
-            instruction: None,
-            message: message.into(),
-            hint: None,
-            target: None,
-        }
+        Diagnostic::of_module(Self::MISUSE, message)
+    }
+
+    /// A fault of no one instruction.
+    #[cold]
+    pub(crate) fn of_module(code: &'static str, message: impl Into<String>) -> Self {
+        Diagnostic { code, instruction: None, message: message.into(), hint: None, target: None }
     }
 
     #[cold]
     pub fn new(code: &'static str, instruction: Slot, message: impl Into<String>) -> Self {
-        Diagnostic {
-            code,
-            instruction: Some(instruction),
-            message: message.into(),
-            hint: None,
-            target: None,
-        }
+        Diagnostic { instruction: Some(instruction), ..Diagnostic::of_module(code, message) }
     }
 
     pub fn with_hint(self, hint: &'static str) -> Self {
@@ -63,12 +57,6 @@ impl Diagnostic {
 impl From<LimitError> for Diagnostic {
     fn from(error: LimitError) -> Self {
         let hint = (error == LimitError::Ids).then_some("run the compact-ids pass first");
-        Diagnostic {
-            code: "limit",
-            instruction: None,
-            message: error.to_string(),
-            hint,
-            target: None,
-        }
+        Diagnostic { hint, ..Diagnostic::of_module("limit", error.to_string()) }
     }
 }

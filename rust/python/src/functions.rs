@@ -165,7 +165,7 @@ pub struct ConstructFacts {
 pub fn constructs(py: Python<'_>, module: &Module, function: u32) -> PyResult<Vec<ConstructFacts>> {
     module.query(py, |state| {
         let analyses = state.function(function)?;
-        let tree = analyses.constructs(&state.module);
+        let tree = analyses.constructs();
         let facts = tree.all().iter().map(|found| ConstructFacts {
             kind: found.kind.name(),
             entry: label(&analyses, found.entry),

@@ -43,8 +43,8 @@ impl FunctionAnalyses {
         self.loops.get_or_init(|| LoopForest::new(self.cfg.graph(), ENTRY, absorbs))
     }
 
-    pub fn constructs(&self, module: &Module) -> &Constructs {
-        self.constructs.get_or_init(|| Constructs::new(module, &self.cfg))
+    pub fn constructs(&self) -> &Constructs {
+        self.constructs.get_or_init(|| Constructs::new(&self.cfg))
     }
 
     pub fn liveness(&self, module: &Module) -> &Liveness {

@@ -1,5 +1,7 @@
 //! A function's blocks and the branches between them.
 
+use std::num::NonZeroU32;
+
 use super::{Graph, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, IdMap, Instruction, Module, Slot};
@@ -15,6 +17,12 @@ pub struct Block {
     pub last: Slot,
     /// The last merge instruction, wherever it stands.
     pub merge: Option<Slot>,
+    /// The opcode of `last`.
+    pub ending: Op,
+    /// Whether a terminator comes before `last`.
+    pub(crate) ends_early: bool,
+    /// Whether a merge instruction [is misplaced](is_misplaced_merge).
+    pub(crate) has_misplaced_merge: bool,
 }
 
 /// What a merge instruction says, if its labels are blocks of the function.
@@ -29,20 +37,21 @@ pub struct Cfg {
     pub function: Slot,
     blocks: Vec<Block>,
     merges: Vec<Option<DeclaredMerge>>,
-    nodes: IdMap<u32>,
+    /// One more than the node of each label.
+    nodes: IdMap<NonZeroU32>,
     graph: Graph,
 }
 
 impl Cfg {
     pub fn new(module: &Module, function: Slot) -> Cfg {
         let blocks = find_blocks(module, function);
-        // An array over all the module's ids pays only for a function that has many of them.
-        let is_large = module.header().bound as usize / 64 < blocks.len();
-        let mut nodes = if is_large { module.id_map() } else { IdMap::default() };
+        // An array over all the module's ids does not pay for a small part of a large module.
+        let is_dense = module.header().bound as usize / 64 < blocks.len() + 8;
+        let mut nodes = if is_dense { module.id_map() } else { IdMap::default() };
         for (node, block) in blocks.iter().enumerate().rev() {
-            nodes.insert(block.id, node as u32);
+            nodes.insert(block.id, NonZeroU32::MIN.saturating_add(node as u32));
         }
-        let node_at = |found: Instruction<'_>, word| Some(nodes.get(found.id(word))? as Node);
+        let node_at = |found: Instruction<'_>, word| node_in(&nodes, found.id(word));
         let graph = Graph::new(blocks.len(), |node, targets| {
             let branch = module.get(blocks[node].last);
             targets.extend(branch.target_words().filter_map(|word| node_at(branch, word)));
@@ -74,7 +83,7 @@ impl Cfg {
     /// The block with this label.
     #[inline]
     pub fn node(&self, label: Id) -> Option<Node> {
-        self.nodes.get(label).map(|node| node as Node)
+        node_in(&self.nodes, label)
     }
 
     /// The block that holds an instruction, if it is one of this function's.
@@ -100,18 +109,47 @@ impl Cfg {
     }
 }
 
+#[inline]
+fn node_in(nodes: &IdMap<NonZeroU32>, label: Id) -> Option<Node> {
+    Some(nodes.get(label)?.get() as Node - 1)
+}
+
+/// Whether `op` is a merge instruction that `next` may not follow.
+pub(crate) fn is_misplaced_merge(op: Op, next: Op) -> bool {
+    match op {
+        Op::SelectionMerge => !matches!(next, Op::BranchConditional | Op::Switch),
+        Op::LoopMerge => !matches!(next, Op::BranchConditional | Op::Branch),
+        _ => false,
+    }
+}
+
 fn find_blocks(module: &Module, function: Slot) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
+    let mut previous = Op::Function;
     for instruction in module.function_instructions(function) {
         let (op, slot) = (instruction.op(), instruction.slot());
+        if is_misplaced_merge(std::mem::replace(&mut previous, op), op)
+            && let Some(block) = blocks.last_mut()
+        {
+            block.has_misplaced_merge = true;
+        }
         if op == Op::Label {
-            blocks.push(Block { id: instruction.id(1), label: slot, last: slot, merge: None });
+            blocks.push(Block {
+                id: instruction.id(1),
+                label: slot,
+                last: slot,
+                merge: None,
+                ending: op,
+                ends_early: false,
+                has_misplaced_merge: false,
+            });
         } else if let Some(block) = blocks.last_mut()
             && !op.is_line()
             && op != Op::FunctionEnd
-            && !(instruction.is_debug_info() && module.get(block.last).op().is_terminator())
+            && !(block.ending.is_terminator() && instruction.is_debug_info())
         {
-            block.last = slot;
+            block.ends_early |= block.ending.is_terminator();
+            (block.last, block.ending) = (slot, op);
             if op.is_merge() {
                 block.merge = Some(slot);
             }

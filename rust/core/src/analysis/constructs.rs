@@ -2,7 +2,6 @@
 
 use super::{Cfg, DeclaredMerge, Dominators, ENTRY, Graph, Node};
 use crate::grammar::Op;
-use crate::ir::Module;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ConstructKind {
@@ -55,7 +54,7 @@ pub struct Constructs {
 }
 
 impl Constructs {
-    pub fn new(module: &Module, cfg: &Cfg) -> Constructs {
+    pub fn new(cfg: &Cfg) -> Constructs {
         let graph = cfg.structural_graph();
         let dominators = Dominators::new(&graph, ENTRY);
         let unplaced = vec![None; graph.node_count()];
@@ -67,14 +66,14 @@ impl Constructs {
             enclosing: unplaced,
         };
         for index in 0..tree.dominators.preorder().len() {
-            tree.place(module, cfg, tree.dominators.preorder()[index]);
+            tree.place(cfg, tree.dominators.preorder()[index]);
         }
         tree
     }
 
     /// A merge block or continue target that its header dominates is that header's child, so the
     /// immediate dominator says which constructs end or begin at a block.
-    fn place(&mut self, module: &Module, cfg: &Cfg, node: Node) {
+    fn place(&mut self, cfg: &Cfg, node: Node) {
         let mut current = None;
         if let Some(above) = self.dominators.parent(node) {
             current = match cfg.declared_merge(above) {
@@ -90,9 +89,7 @@ impl Constructs {
             let kind = match declared.continue_target {
                 Some(target) if target == node => ConstructKind::Continue,
                 Some(_) => ConstructKind::Loop,
-                None if module.get(cfg.block(node).last).op() == Op::Switch => {
-                    ConstructKind::Switch
-                }
+                None if cfg.block(node).ending == Op::Switch => ConstructKind::Switch,
                 None => ConstructKind::Selection,
             };
             current = self.open(kind, node, node, declared, current);

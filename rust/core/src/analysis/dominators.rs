@@ -1,17 +1,16 @@
 //! Dominator and post-dominator trees, by Lengauer and Tarjan's algorithm with path compression
 //! ("A fast algorithm for finding dominators in a flowgraph", 1979).
 
+use super::graph::NONE;
 use super::{DepthFirst, Graph, Lists, Node};
-
-const NONE: usize = usize::MAX;
 
 #[derive(Clone, Copy)]
 struct Position {
-    parent: Option<Node>,
-    depth: usize,
+    parent: u32,
+    depth: u32,
     /// The subtree's range in the tree's preorder. It is empty for an unreachable node.
-    start: usize,
-    size: usize,
+    start: u32,
+    size: u32,
 }
 
 pub struct Dominators {
@@ -24,10 +23,8 @@ impl Dominators {
     /// The tree of the nodes that `root` reaches. It is empty if the graph is.
     pub fn new(graph: &Graph, root: Node) -> Dominators {
         let search = DepthFirst::new(graph, (root < graph.node_count()).then_some(root));
-        let parents = immediate_dominators(graph, &search);
-        let mut reverse_postorder = search.postorder;
-        reverse_postorder.reverse();
-        Dominators::from_parents(&parents, reverse_postorder)
+        let vertices = immediate_dominators(graph, &search);
+        Dominators::lay_out(search, vertices)
     }
 
     /// The post-dominator tree. Its root is one extra node, after the graph's own, which every
@@ -50,25 +47,28 @@ impl Dominators {
     }
 
     /// Lays the tree out with siblings in reverse post-order, where parents come before children.
-    fn from_parents(parents: &[Option<Node>], reverse_postorder: Vec<Node>) -> Dominators {
-        let position = |&parent| Position { parent, depth: 0, start: NONE, size: 0 };
-        let mut positions: Vec<Position> = parents.iter().map(position).collect();
-        for &node in reverse_postorder.iter().rev() {
+    fn lay_out(search: DepthFirst, vertices: Vec<Vertex>) -> Dominators {
+        let DepthFirst { mut preorder, postorder: mut reverse_postorder, numbers, .. } = search;
+        reverse_postorder.reverse();
+        let unreachable = Position { parent: NONE, depth: 0, start: NONE, size: 0 };
+        let mut positions = vec![unreachable; numbers.len()];
+        for (&node, vertex) in preorder.iter().zip(vertices).rev() {
             positions[node].size += 1;
-            if let Some(parent) = parents[node] {
+            if let Some(&parent) = preorder.get(vertex.dominator as usize) {
+                positions[node].parent = parent as u32;
                 positions[parent].size += positions[node].size;
             }
         }
-        let mut preorder = vec![0; reverse_postorder.len()];
-        let mut next_child_start = vec![0; parents.len()];
+        let mut next_child_start = numbers;
         for &node in &reverse_postorder {
+            let Position { parent, size, .. } = positions[node];
             let (mut start, mut depth) = (0, 0);
-            if let Some(parent) = parents[node] {
-                (start, depth) = (next_child_start[parent], positions[parent].depth + 1);
-                next_child_start[parent] += positions[node].size;
+            if let Some(above) = positions.get(parent as usize) {
+                (start, depth) = (next_child_start[parent as usize], above.depth + 1);
+                next_child_start[parent as usize] += size;
             }
-            (positions[node].start, positions[node].depth) = (start, depth);
-            (preorder[start], next_child_start[node]) = (node, start + 1);
+            positions[node] = Position { parent, depth, start, size };
+            (preorder[start as usize], next_child_start[node]) = (node, start + 1);
         }
         Dominators { positions, preorder, reverse_postorder }
     }
@@ -81,11 +81,12 @@ impl Dominators {
     /// The immediate dominator.
     #[inline]
     pub fn parent(&self, node: Node) -> Option<Node> {
-        self.positions[node].parent
+        let parent = self.positions[node].parent;
+        (parent != NONE).then_some(parent as Node)
     }
 
     pub fn depth(&self, node: Node) -> usize {
-        self.positions[node].depth
+        self.positions[node].depth as usize
     }
 
     /// Whether every path to `node` passes `dominator`. False if either is unreachable.
@@ -105,7 +106,7 @@ impl Dominators {
         let mut index = 1;
         std::iter::from_fn(move || {
             let child = *subtree.get(index)?;
-            index += self.positions[child].size;
+            index += self.positions[child].size as usize;
             Some(child)
         })
     }
@@ -113,7 +114,7 @@ impl Dominators {
     /// A node and all that it dominates, in preorder.
     pub fn subtree(&self, node: Node) -> &[Node] {
         let Position { start, size, .. } = self.positions[node];
-        self.preorder.get(start..).map_or(&[], |rest| &rest[..size])
+        self.preorder.get(start as usize..).map_or(&[], |rest| &rest[..size as usize])
     }
 
     /// The reachable nodes, in the tree's preorder.
@@ -123,7 +124,7 @@ impl Dominators {
 
     /// A reachable node's index in [`Self::preorder`].
     pub fn preorder_index(&self, node: Node) -> usize {
-        self.positions[node].start
+        self.positions[node].start as usize
     }
 
     /// The reachable nodes, in the graph's reverse post-order.
@@ -139,7 +140,7 @@ impl Dominators {
             for &predecessor in graph.predecessors(join) {
                 let mut runner = Some(predecessor).filter(|&node| self.is_reachable(node));
                 while let Some(node) = runner.filter(|_| runner != self.parent(join)) {
-                    if std::mem::replace(&mut last_join[node], join) == join {
+                    if std::mem::replace(&mut last_join[node], join as u32) == join as u32 {
                         break;
                     }
                     pairs.push((node, join));
@@ -154,79 +155,92 @@ impl Dominators {
 /// A vertex of the search tree. It and its fields are known by their preorder numbers.
 #[derive(Clone, Copy)]
 struct Vertex {
-    semidominator: usize,
-    dominator: usize,
+    semidominator: u32,
+    dominator: u32,
     /// The link in the forest of vertices that are done.
-    ancestor: usize,
+    ancestor: u32,
     /// The vertex with the least semidominator on the compressed path to `ancestor`.
-    best: usize,
+    best: u32,
+    /// The semidominator of `best`.
+    least: u32,
     /// The list of vertices whose semidominator this is.
-    bucket: usize,
-    next_in_bucket: usize,
+    bucket: u32,
+    next_in_bucket: u32,
 }
 
-fn immediate_dominators(graph: &Graph, search: &DepthFirst) -> Vec<Option<Node>> {
-    let order = &search.preorder;
-    let mut numbers = vec![NONE; graph.node_count()];
-    order.iter().enumerate().for_each(|(number, &node)| numbers[node] = number);
+/// The vertices in the search's preorder, each with its `dominator` set.
+fn immediate_dominators(graph: &Graph, search: &DepthFirst) -> Vec<Vertex> {
     let vertex = |number| Vertex {
         semidominator: number,
-        dominator: 0,
+        dominator: NONE,
         ancestor: NONE,
         best: number,
+        least: number,
         bucket: NONE,
         next_in_bucket: NONE,
     };
-    let mut vertices: Vec<Vertex> = (0..order.len()).map(vertex).collect();
+    let mut vertices: Vec<Vertex> = (0..search.preorder.len() as u32).map(vertex).collect();
     let mut path = Vec::new();
 
-    for (number, &node) in order.iter().enumerate().rev() {
-        let Some(parent) = search.parents[node].map(|parent| numbers[parent]) else { continue };
-        let sources = graph.predecessors(node).iter().map(|&source| numbers[source]);
-        let mut semidominator = number;
+    for number in (1..vertices.len()).rev() {
+        let (node, parent) = (search.preorder[number], search.parents[number]);
+        let sources = graph.predecessors(node).iter().map(|&source| search.numbers[source]);
+        let mut semidominator = number as u32;
         for source in sources.filter(|&source| source != NONE) {
-            let best = evaluate(&mut vertices, source, &mut path);
-            semidominator = semidominator.min(vertices[best].semidominator);
+            // A vertex that is not done yet is its own best, and needs no look.
+            let is_done = source as usize > number;
+            let least =
+                if is_done { evaluate(&mut vertices, source, &mut path).least } else { source };
+            semidominator = semidominator.min(least);
         }
-        let next_in_bucket = std::mem::replace(&mut vertices[semidominator].bucket, number);
-        vertices[number] =
-            Vertex { semidominator, ancestor: parent, next_in_bucket, ..vertices[number] };
+        let next_in_bucket =
+            std::mem::replace(&mut vertices[semidominator as usize].bucket, number as u32);
+        vertices[number] = Vertex {
+            semidominator,
+            least: semidominator,
+            ancestor: parent,
+            next_in_bucket,
+            ..vertices[number]
+        };
 
-        let mut waiting = std::mem::replace(&mut vertices[parent].bucket, NONE);
+        let mut waiting = std::mem::replace(&mut vertices[parent as usize].bucket, NONE);
         while waiting != NONE {
-            let best = evaluate(&mut vertices, waiting, &mut path);
-            vertices[waiting].dominator =
-                if vertices[best].semidominator < parent { best } else { parent };
-            waiting = vertices[waiting].next_in_bucket;
+            let Vertex { best, least, next_in_bucket, .. } =
+                evaluate(&mut vertices, waiting, &mut path);
+            vertices[waiting as usize].dominator = if least < parent { best } else { parent };
+            waiting = next_in_bucket;
         }
     }
 
-    let mut parents = vec![None; graph.node_count()];
-    for number in 1..order.len() {
+    for number in 1..vertices.len() {
         let Vertex { dominator, semidominator, .. } = vertices[number];
         if dominator != semidominator {
-            vertices[number].dominator = vertices[dominator].dominator;
+            vertices[number].dominator = vertices[dominator as usize].dominator;
         }
-        parents[order[number]] = Some(order[vertices[number].dominator]);
     }
-    parents
+    vertices
 }
 
-/// The vertex with the least semidominator between `start` and the root of its tree in the forest.
-fn evaluate(vertices: &mut [Vertex], start: usize, path: &mut Vec<usize>) -> usize {
+/// Compresses the path from `start` to the root of its tree in the forest, and returns `start`.
+#[inline]
+fn evaluate(vertices: &mut [Vertex], start: u32, path: &mut Vec<u32>) -> Vertex {
     let mut current = start;
-    while vertices.get(vertices[current].ancestor).is_some_and(|above| above.ancestor != NONE) {
+    while let ancestor = vertices[current as usize].ancestor
+        && vertices.get(ancestor as usize).is_some_and(|above| above.ancestor != NONE)
+    {
         path.push(current);
-        current = vertices[current].ancestor;
+        current = ancestor;
     }
+    let mut above = vertices[current as usize];
     while let Some(current) = path.pop() {
-        let above = vertices[vertices[current].ancestor];
-        if vertices[above.best].semidominator < vertices[vertices[current].best].semidominator {
-            vertices[current].best = above.best;
+        let vertex = &mut vertices[current as usize];
+        if above.least < vertex.least {
+            (vertex.best, vertex.least) = (above.best, above.least);
         }
-        vertices[current].ancestor = above.ancestor;
+        vertex.ancestor = above.ancestor;
+        above = *vertex;
     }
-    vertices[start].best
+    above
 }
 
 #[cfg(test)]

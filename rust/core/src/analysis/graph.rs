@@ -1,23 +1,28 @@
 //! Directed graphs on dense indices, and their depth-first order.
 
+use std::mem::replace;
+
 pub type Node = usize;
+
+/// No node, in a table that keeps nodes in 32 bits so that more of it stays in the cache.
+pub(super) const NONE: u32 = u32::MAX;
 
 /// A list of nodes for each node, in two allocations.
 #[derive(Clone, Debug)]
 pub struct Lists {
-    starts: Vec<usize>,
+    starts: Vec<u32>,
     items: Vec<Node>,
 }
 
 impl Lists {
     /// Groups `(key, item)` pairs by key, keeping their order.
     pub fn group(keys: usize, pairs: impl Iterator<Item = (Node, Node)> + Clone) -> Lists {
-        let mut starts = vec![0; keys + 2];
+        let mut starts = vec![0u32; keys + 2];
         pairs.clone().for_each(|(key, _)| starts[key + 2] += 1);
         (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut items = vec![0; starts[keys + 1]];
+        let mut items = vec![0; starts[keys + 1] as usize];
         for (key, item) in pairs {
-            items[starts[key + 1]] = item;
+            items[starts[key + 1] as usize] = item;
             starts[key + 1] += 1;
         }
         starts.pop();
@@ -26,7 +31,7 @@ impl Lists {
 
     #[inline]
     pub fn of(&self, key: Node) -> &[Node] {
-        &self.items[self.starts[key]..self.starts[key + 1]]
+        &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
 }
 
@@ -42,16 +47,21 @@ impl Graph {
     pub fn new(node_count: usize, mut list: impl FnMut(Node, &mut Vec<Node>)) -> Graph {
         let mut starts = Vec::with_capacity(node_count + 1);
         let mut items = Vec::with_capacity(2 * node_count);
-        let mut last_source = vec![usize::MAX; node_count];
-        let mut targets = Vec::new();
+        let mut last_source = vec![NONE; node_count];
         for node in 0..node_count {
             crate::interrupt::step(node);
-            starts.push(items.len());
-            list(node, &mut targets);
-            let is_new = |&target: &Node| std::mem::replace(&mut last_source[target], node) != node;
-            items.extend(targets.drain(..).filter(is_new));
+            let start = items.len();
+            starts.push(start as u32);
+            list(node, &mut items);
+            let mut end = start;
+            for index in start..items.len() {
+                let target = items[index];
+                items[end] = target;
+                end += usize::from(replace(&mut last_source[target], node as u32) != node as u32);
+            }
+            items.truncate(end);
         }
-        starts.push(items.len());
+        starts.push(items.len() as u32);
         let successors = Lists { starts, items };
         let reversed =
             (0..node_count).flat_map(|from| successors.of(from).iter().map(move |&to| (to, from)));
@@ -83,7 +93,8 @@ impl Graph {
 
     /// A number below [`Self::edge_count`] that only this edge has.
     pub fn edge_index(&self, from: Node, to: Node) -> Option<usize> {
-        Some(self.predecessors.starts[to] + self.predecessors(to).binary_search(&from).ok()?)
+        let position = self.predecessors(to).binary_search(&from).ok()?;
+        Some(self.predecessors.starts[to] as usize + position)
     }
 
     /// Marks every node that the roots lead to, themselves included.
@@ -102,7 +113,7 @@ impl Graph {
 fn flood(edges: &Lists, roots: impl IntoIterator<Item = Node>, marks: &mut [bool]) {
     let mut stack: Vec<Node> = roots.into_iter().collect();
     while let Some(node) = stack.pop() {
-        if !std::mem::replace(&mut marks[node], true) {
+        if !replace(&mut marks[node], true) {
             stack.extend(edges.of(node));
         }
     }
@@ -112,55 +123,55 @@ fn flood(edges: &Lists, roots: impl IntoIterator<Item = Node>, marks: &mut [bool
 pub struct DepthFirst {
     pub preorder: Vec<Node>,
     pub postorder: Vec<Node>,
-    /// The node from which each node was first reached.
-    pub parents: Vec<Option<Node>>,
+    /// Each node's position in `preorder`, or [`NONE`].
+    pub(super) numbers: Vec<u32>,
+    /// By position in `preorder`, the position of the node from which each was first reached.
+    pub(super) parents: Vec<u32>,
     /// The edges to a node that was still being searched.
     pub back_edges: Vec<(Node, Node)>,
 }
 
 impl DepthFirst {
     pub fn new(graph: &Graph, roots: impl IntoIterator<Item = Node>) -> DepthFirst {
-        #[derive(Clone, Copy, PartialEq)]
-        enum State {
-            New,
-            Open,
-            Done,
-        }
         let count = graph.node_count();
         let mut search = DepthFirst {
             preorder: Vec::with_capacity(count),
             postorder: Vec::with_capacity(count),
-            parents: vec![None; count],
+            numbers: vec![NONE; count],
+            parents: Vec::with_capacity(count),
             back_edges: Vec::new(),
         };
-        let mut states = vec![State::New; count];
-        let mut stack = Vec::new();
+        let mut is_open = vec![false; count];
+        let mut stack = Vec::with_capacity(count.min(64));
         for root in roots {
-            if states[root] == State::New {
-                stack.push((root, 0));
-            }
-            while let Some((node, position)) = stack.pop() {
-                if position == 0 {
-                    states[node] = State::Open;
+            let mut found = (!search.has_reached(root)).then_some((root, NONE));
+            loop {
+                if let Some((node, parent)) = found.take() {
+                    is_open[node] = true;
+                    search.numbers[node] = search.preorder.len() as u32;
                     search.preorder.push(node);
+                    search.parents.push(parent);
+                    stack.push((node, graph.successors(node).iter()));
                 }
-                let Some(&next) = graph.successors(node).get(position) else {
-                    states[node] = State::Done;
-                    search.postorder.push(node);
-                    continue;
-                };
-                stack.push((node, position + 1));
-                match states[next] {
-                    State::New => {
-                        search.parents[next] = Some(node);
-                        stack.push((next, 0));
+                let Some(&mut (node, ref mut successors)) = stack.last_mut() else { break };
+                match successors.next() {
+                    Some(&next) if is_open[next] => search.back_edges.push((node, next)),
+                    Some(&next) if search.has_reached(next) => {}
+                    Some(&next) => found = Some((next, search.numbers[node])),
+                    None => {
+                        is_open[node] = false;
+                        search.postorder.push(node);
+                        stack.pop();
                     }
-                    State::Open => search.back_edges.push((node, next)),
-                    State::Done => {}
                 }
             }
         }
         search
+    }
+
+    #[inline]
+    pub fn has_reached(&self, node: Node) -> bool {
+        self.numbers[node] != NONE
     }
 }
 

@@ -35,8 +35,7 @@ impl LoopForest {
         if search.back_edges.is_empty() {
             return forest;
         }
-        let (mut reachable, mut closes_cycle) = (vec![false; count], vec![false; count]);
-        search.preorder.iter().for_each(|&node| reachable[node] = true);
+        let mut closes_cycle = vec![false; count];
         search.back_edges.iter().for_each(|&(_, target)| closes_cycle[target] = true);
 
         let mut finder = CycleFinder::new(graph);
@@ -47,7 +46,7 @@ impl LoopForest {
             let depth = forest.depth(parent) + 1;
             nodes.iter().for_each(|&node| forest.innermost[node] = Some(index));
             let is_outside =
-                |&node: &Node| reachable[node] && forest.innermost[node] != Some(index);
+                |&node: &Node| search.has_reached(node) && forest.innermost[node] != Some(index);
             let is_absorbing = absorbs(depth, &nodes);
             let is_entry = |&mut node: &mut Node| {
                 node == root

@@ -20,6 +20,7 @@ mod uses;
 
 pub use cache::{AnalysisCache, FunctionAnalyses};
 pub use call_graph::CallGraph;
+pub(crate) use cfg::is_misplaced_merge;
 pub use cfg::{Block, Cfg, DeclaredMerge, ENTRY};
 pub use constructs::{Construct, ConstructKind, Constructs};
 pub use convergence::Convergence;

@@ -1,7 +1,7 @@
 //! Rules on single blocks and their order, which hold for kernels too.
 
 use super::{Checker, Rules};
-use crate::analysis::{ENTRY, Node};
+use crate::analysis::{ENTRY, Node, is_misplaced_merge};
 use crate::grammar::Op;
 use crate::ir::{Instruction, Version};
 
@@ -31,20 +31,22 @@ impl Checker<'_> {
 
     fn check_terminator(&mut self, node: Node) {
         let block = self.analyses.cfg.block(node);
-        let last = self.terminator(node);
-        let mut body = self.module.block_instructions(block.label);
-        match body.find(|found| found.op().is_terminator()) {
-            Some(early) if early.slot() != block.last => {
-                let message = format!("block {} goes on after its terminator", block.id);
-                return self.report("block-shape", early.slot(), message);
-            }
-            // An unknown opcode may be a terminator.
-            None if last.op().info().is_some() => {
-                let message = format!("block {} has no terminator", block.id);
-                return self.report("block-shape", block.last, message);
-            }
-            _ => {}
+        if block.ends_early {
+            let mut body = self.module.block_instructions(block.label);
+            let early = body.find(|found| found.op().is_terminator());
+            let message = format!("block {} goes on after its terminator", block.id);
+            return self.report(
+                "block-shape",
+                early.map_or(block.last, Instruction::slot),
+                message,
+            );
         }
+        // An unknown opcode may be a terminator.
+        if !block.ending.is_terminator() && block.ending.info().is_some() {
+            let message = format!("block {} has no terminator", block.id);
+            return self.report("block-shape", block.last, message);
+        }
+        let last = self.terminator(node);
         if last.op() == Op::Switch && last.case_literal_words().is_none() && last.words().len() > 3
         {
             let message = format!("the selector {} is not an integer", last.id(1));
@@ -93,9 +95,10 @@ impl Checker<'_> {
         let mut headers = vec![None; cfg.blocks().len()];
         for (node, block) in cfg.blocks().iter().enumerate() {
             let Some(slot) = block.merge else { continue };
-            let body = self.module.block_instructions(block.label);
-            body.filter(|found| found.op().is_merge())
-                .for_each(|found| self.check_placement(found));
+            if block.has_misplaced_merge {
+                let body = self.module.block_instructions(block.label);
+                body.for_each(|found| self.check_placement(found));
+            }
             let Some(declared) = cfg.declared_merge(node) else {
                 self.report_flow(
                     "merge-target",
@@ -121,11 +124,8 @@ impl Checker<'_> {
     }
 
     fn check_placement(&mut self, merge: Instruction<'_>) {
-        let other = if merge.op() == Op::LoopMerge { Op::Branch } else { Op::Switch };
-        if !merge
-            .next()
-            .is_some_and(|next| next.op() == Op::BranchConditional || next.op() == other)
-        {
+        if merge.next().is_some_and(|next| is_misplaced_merge(merge.op(), next.op())) {
+            let other = if merge.op() == Op::LoopMerge { Op::Branch } else { Op::Switch };
             let message =
                 format!("{} must directly precede OpBranchConditional or {other}", merge.op());
             self.report_flow("merge-placement", merge.slot(), message);

@@ -1,163 +1,283 @@
 //! Each id is in range, is defined once, and is defined wherever it is used.
 
-use super::Checker;
+use std::num::NonZeroU32;
+use std::ops::Deref;
+
+use super::STRUCTURIZE_HINT;
 use crate::Diagnostic;
-use crate::analysis::Node;
-use crate::grammar::Op;
-use crate::ir::{Instruction, MAX_BOUND, Module};
+use crate::analysis::{Cfg, FunctionAnalyses, Node};
+use crate::grammar::{EnumKind, Kind, Op, OperandSpec};
+use crate::ir::{Id, IdMap, Instruction, MAX_BOUND, Module, Slot};
+
+/// Where an id may be used with no look at its definition. For most values it is the number of
+/// their block. Blocks are counted through the whole module, so one comparison clears a use.
+type Scope = NonZeroU32;
+
+const NOWHERE: Scope = Scope::MIN;
+/// The scope of globals, functions and labels.
+const EVERYWHERE: Scope = Scope::MAX;
 
 pub(super) struct IdChecker<'m> {
     module: &'m Module,
-    /// By slot, the instructions that have been checked, and so come before the current one.
-    passed: Vec<bool>,
+    /// The ids whose definitions have been checked, and so come before the current instruction.
+    passed: IdMap<Scope>,
+    /// The current function's first block, in which its parameters count as being too.
+    entry: Scope,
+    block: Scope,
 }
 
 impl<'m> IdChecker<'m> {
-    pub fn new(module: &'m Module) -> Self {
-        IdChecker { module, passed: vec![false; module.slot_count()] }
-    }
-
-    pub fn check_outside_functions(&mut self, problems: &mut Vec<Diagnostic>) {
-        let bound = self.module.header().bound;
+    pub fn new(module: &'m Module, problems: &mut Vec<Diagnostic>) -> Self {
+        let bound = module.header().bound;
         if bound > MAX_BOUND {
             let message = format!("the id bound is {bound}, and SPIR-V's limit is {MAX_BOUND}");
-            let hint = Some("the compact-ids pass renumbers the ids");
-            problems.push(Diagnostic {
-                code: "id-range",
-                instruction: None,
-                message,
-                hint,
-                target: None,
-            });
+            let hint = "the compact-ids pass renumbers the ids";
+            problems.push(Diagnostic::of_module("id-range", message).with_hint(hint));
         }
-        let is_outside =
-            |found: &Instruction<'_>| found.parent().is_none() && found.op() != Op::Function;
-        for instruction in self.module.instructions().filter(is_outside) {
-            let op = instruction.op();
-            if op == Op::Label || op == Op::Phi || op.is_terminator() || op.is_merge() {
-                let message = format!("{op} is outside any function");
-                problems.push(Diagnostic::new("block-shape", instruction.slot(), message));
+        IdChecker { module, passed: module.id_map(), entry: NOWHERE, block: NOWHERE }
+    }
+
+    #[inline(always)]
+    pub fn check_outside_functions(
+        &mut self,
+        found: Instruction<'_>,
+        problems: &mut Vec<Diagnostic>,
+    ) {
+        let op = found.op();
+        let is_misplaced = op == Op::Label || op == Op::Phi || op.is_terminator() || op.is_merge();
+        let is_sound = match op {
+            Op::Constant => self.passed.get(found.id(1)).is_some(),
+            _ if has_only_a_target(found) => self.module.defining_slot(found.id(1)).is_some(),
+            _ => !is_misplaced && self.uses_only(found, EVERYWHERE),
+        };
+        if !is_sound {
+            self.check_global_uses(found.slot(), is_misplaced, problems);
+        }
+        self.check_result(found, EVERYWHERE, problems);
+    }
+
+    /// Lets functions call those that come later.
+    pub fn pass_functions(&mut self) {
+        for &function in self.module.functions() {
+            let id = self.module.get(function).id(2);
+            if self.module.defining_slot(id) == Some(function) {
+                self.passed.insert(id, EVERYWHERE);
             }
-            instruction.each_use_word(|word| {
-                if let Some(definition) = self.resolve(instruction, word, problems) {
-                    self.check_global_order(instruction, word, definition, problems);
-                }
-            });
-            self.check_result(instruction, problems);
         }
     }
 
-    pub fn check_function(&mut self, checker: &mut Checker<'_>) {
-        let mut node: Option<Node> = None;
-        for instruction in self.module.function_instructions(checker.analyses.cfg.function) {
-            if instruction.op() == Op::Label {
-                node = Some(node.map_or(0, |previous| previous + 1));
-            }
-            instruction.each_use_word(|word| {
-                // Merge instructions have their own rules for their labels.
-                if !instruction.op().is_merge()
-                    && let Some(definition) = self.resolve(instruction, word, checker.problems)
-                    && definition.parent().is_some()
-                {
-                    self.check_local_use(checker, instruction, node, word, definition);
-                }
-            });
-            self.check_result(instruction, checker.problems);
-        }
+    pub fn begin_function(&mut self) {
+        self.entry = self.block.saturating_add(1);
+        self.block = self.entry;
     }
 
-    #[inline]
-    fn check_result(&mut self, instruction: Instruction<'_>, problems: &mut Vec<Diagnostic>) {
-        let slot = instruction.slot();
-        self.passed[slot.index()] = true;
+    pub fn begin_block(&mut self, node: Node) {
+        self.block = self.entry.saturating_add(node as u32);
+    }
+
+    #[inline(always)]
+    pub fn check_in_function(
+        &mut self,
+        found: Instruction<'_>,
+        node: Option<Node>,
+        analyses: &impl Deref<Target = FunctionAnalyses>,
+        problems: &mut Vec<Diagnostic>,
+    ) {
+        let op = found.op();
+        // Merge instructions have their own rules for their labels.
+        if op == Op::Phi || !(self.uses_only(found, self.block) || op.is_merge()) {
+            self.check_local_uses(found.slot(), node, analyses, problems);
+        }
+        let scope = match op {
+            Op::Function | Op::Label => EVERYWHERE,
+            Op::SampledImage => NOWHERE,
+            _ => self.block,
+        };
+        self.check_result(found, scope, problems);
+    }
+
+    /// Whether it is plain, and uses no id with a scope below `least`.
+    #[inline(always)]
+    fn uses_only(&self, user: Instruction<'_>, least: Scope) -> bool {
+        let (shape, count) = (user.op().shape(), user.words().len());
+        if !shape.is_plain(count) {
+            return false;
+        }
+        let mut uses = shape.id_words(count) & !(1 << shape.result_word);
+        while uses != 0 {
+            let id = user.id(uses.trailing_zeros() as usize);
+            if self.passed.get(id).map_or(0, Scope::get) < least.get() {
+                return false;
+            }
+            uses &= uses - 1;
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn check_result(
+        &mut self,
+        found: Instruction<'_>,
+        scope: Scope,
+        problems: &mut Vec<Diagnostic>,
+    ) {
+        let slot = found.slot();
         crate::interrupt::step(slot.index());
-        let Some(id) = instruction.result() else { return };
+        let Some(id) = found.result() else { return };
+        let is_first = self.module.defining_slot(id) == Some(slot);
+        if is_first {
+            self.passed.insert(id, scope);
+        }
+        if !is_first || id.0 == 0 || id.0 >= self.module.header().bound {
+            problems.extend(self.result_fault(slot, id));
+        }
+    }
+
+    #[cold]
+    fn result_fault(&self, slot: Slot, id: Id) -> Option<Diagnostic> {
         let bound = self.module.header().bound;
         if id.0 == 0 || id.0 >= bound {
             let message = format!("id {} is not between 1 and the header's bound of {bound}", id.0);
-            problems.push(Diagnostic::new("id-range", slot, message));
-        } else if self.module.definition(id).is_some_and(|first| first.slot() != slot) {
-            problems.push(Diagnostic::new("duplicate-id", slot, format!("{id} is defined twice")));
+            return Some(Diagnostic::new("id-range", slot, message));
         }
+        self.module.defining_slot(id)?;
+        Some(Diagnostic::new("duplicate-id", slot, format!("{id} is defined twice")))
     }
 
-    #[inline]
-    fn resolve(
-        &self,
-        user: Instruction<'m>,
-        word: usize,
-        problems: &mut Vec<Diagnostic>,
-    ) -> Option<Instruction<'m>> {
-        let definition = user.operand_definition(word);
-        // An unknown instruction may define any id.
-        if definition.is_none() && !self.module.summary().has_unknown_opcode() {
-            let message = format!("{} is never defined", user.id(word));
-            problems.push(Diagnostic::new("undefined-id", user.slot(), message));
+    #[inline(never)]
+    fn check_global_uses(&self, slot: Slot, is_misplaced: bool, problems: &mut Vec<Diagnostic>) {
+        let user = self.module.get(slot);
+        if is_misplaced {
+            let message = format!("{} is outside any function", user.op());
+            problems.push(Diagnostic::new("block-shape", slot, message));
         }
-        definition
+        user.each_use_word(|word| {
+            let id = user.id(word);
+            if self.passed.get(id).is_none()
+                && let Some(definition) = resolve(user, id, problems)
+                && !may_look_ahead(user, definition)
+            {
+                problems.push(too_early(user, id));
+            }
+        });
     }
 
-    fn check_global_order(
+    #[inline(never)]
+    fn check_local_uses(
         &self,
-        user: Instruction<'_>,
-        word: usize,
-        definition: Instruction<'_>,
-        problems: &mut Vec<Diagnostic>,
-    ) {
-        if self.passed[definition.slot().index()] {
-            return;
-        }
-        let is_local = definition.parent().is_some();
-        let may_look_ahead = (user.result().is_none() && (!is_local || user.op().is_annotation()))
-            || user.is_debug_info()
-            || definition.op() == Op::Function
-            || (definition.pointer_storage_class().is_some()
-                && self.module.summary().has_opcode(Op::TypeForwardPointer));
-        if !may_look_ahead {
-            let message = format!("{} is used before it is defined", user.id(word));
-            problems.push(Diagnostic::new("dominance", user.slot(), message));
-        }
-    }
-
-    /// Checks a use of something that a function defines.
-    fn check_local_use(
-        &self,
-        checker: &mut Checker<'_>,
-        user: Instruction<'_>,
+        slot: Slot,
         node: Option<Node>,
-        word: usize,
-        definition: Instruction<'_>,
+        analyses: &impl Deref<Target = FunctionAnalyses>,
+        problems: &mut Vec<Diagnostic>,
     ) {
-        let (cfg, id, slot) = (&checker.analyses.cfg, user.id(word), user.slot());
-        let is_earlier = self.passed[definition.slot().index()];
-        let is_phi = user.op() == Op::Phi;
-        if definition.op() == Op::Label
-            || (is_earlier && !is_phi && definition.parent() == user.parent())
-        {
-            return;
-        }
-        if definition.function() != Some(cfg.function) {
-            return checker.report("dominance", slot, format!("{id} belongs to another function"));
-        }
-        let (Some(home), Some(node)) = (cfg.node_of(definition), node) else { return };
-        // A phi reads each value at the end of the block that it comes from.
-        let Some(reader) = (if is_phi { cfg.node(user.id(word + 1)) } else { Some(node) }) else {
-            return;
-        };
-        let dominators = checker.analyses.dominators();
-        let is_live = dominators.is_reachable(reader);
-        if is_live && !dominators.dominates(home, reader) {
-            let (home, reader) = (checker.id(home), checker.id(reader));
-            let message = format!(
-                "{id} is defined in block {home}, which does not dominate its use in {reader}"
-            );
-            checker.report("dominance", slot, message);
-        } else if !is_phi && !is_earlier && (home == reader || !is_live) {
-            checker.report("dominance", slot, format!("{id} is used before it is defined"));
-        } else if definition.op() == Op::SampledImage && !is_phi {
-            let message =
-                format!("{id} is an OpSampledImage, and may be used only in its own block");
-            checker.report_flow("sampled-image", slot, message);
-        }
+        let user = self.module.get(slot);
+        let least = if user.op() == Op::Phi { EVERYWHERE } else { self.block };
+        user.each_use_word(|word| {
+            let (id, scope) = (user.id(word), self.passed.get(user.id(word)));
+            if scope >= Some(least) {
+                return;
+            }
+            let reader = || reader(&analyses.cfg, user, node, word);
+            if let Some(home) = scope.and_then(|scope| scope.get().checked_sub(self.entry.get()))
+                && reader().is_some_and(|at| analyses.dominators().dominates(home as Node, at))
+            {
+                return;
+            }
+            let Some(definition) = resolve(user, id, problems) else { return };
+            let is_in_order =
+                scope.is_some() && user.op() != Op::Phi && definition.parent() == user.parent();
+            if !is_in_order && definition.parent().is_some() && definition.op() != Op::Label {
+                problems.extend(dominance_fault(
+                    analyses,
+                    user,
+                    reader(),
+                    definition,
+                    scope.is_some(),
+                ));
+            }
+        });
+    }
+}
+
+/// Whether it names or decorates one id, and uses no other.
+#[inline(always)]
+fn has_only_a_target(found: Instruction<'_>) -> bool {
+    let takes_no_id = |kind: EnumKind, word| {
+        let is_literal =
+            |one: &OperandSpec| matches!(one.kind, Kind::Integer | Kind::Enum(EnumKind::BuiltIn));
+        kind.enumerant(found.word(word)).is_some_and(|it| it.parameters.iter().all(is_literal))
+    };
+    match found.op() {
+        Op::Name | Op::MemberName => true,
+        Op::Decorate => takes_no_id(EnumKind::Decoration, 2),
+        Op::MemberDecorate => takes_no_id(EnumKind::Decoration, 3),
+        _ => false,
+    }
+}
+
+fn resolve<'m>(
+    user: Instruction<'m>,
+    id: Id,
+    problems: &mut Vec<Diagnostic>,
+) -> Option<Instruction<'m>> {
+    let definition = user.module().definition(id);
+    // An unknown instruction may define any id.
+    if definition.is_none() && !user.module().summary().has_unknown_opcode() {
+        let message = format!("{id} is never defined");
+        problems.push(Diagnostic::new("undefined-id", user.slot(), message));
+    }
+    definition
+}
+
+/// Whether an instruction outside the functions may use a definition that comes after it.
+fn may_look_ahead(user: Instruction<'_>, definition: Instruction<'_>) -> bool {
+    (user.result().is_none() && (definition.parent().is_none() || user.op().is_annotation()))
+        || user.is_debug_info()
+        || definition.op() == Op::Function
+        || (definition.pointer_storage_class().is_some()
+            && user.module().summary().has_opcode(Op::TypeForwardPointer))
+}
+
+fn too_early(user: Instruction<'_>, id: Id) -> Diagnostic {
+    Diagnostic::new("dominance", user.slot(), format!("{id} is used before it is defined"))
+}
+
+/// The block in which an operand is read. A phi reads at the end of the block that it names.
+fn reader(cfg: &Cfg, user: Instruction<'_>, node: Option<Node>, word: usize) -> Option<Node> {
+    if user.op() == Op::Phi { node.and(cfg.node(user.id(word + 1))) } else { node }
+}
+
+/// What is wrong with a use of a value that some function defines.
+fn dominance_fault(
+    analyses: &FunctionAnalyses,
+    user: Instruction<'_>,
+    reader: Option<Node>,
+    definition: Instruction<'_>,
+    is_earlier: bool,
+) -> Option<Diagnostic> {
+    let (cfg, id, slot) = (&analyses.cfg, definition.result()?, user.slot());
+    if definition.function() != Some(cfg.function) {
+        return Some(Diagnostic::new(
+            "dominance",
+            slot,
+            format!("{id} belongs to another function"),
+        ));
+    }
+    let (home, reader, dominators) = (cfg.node_of(definition)?, reader?, analyses.dominators());
+    let is_live = dominators.is_reachable(reader);
+    if is_live && !dominators.dominates(home, reader) {
+        let (home, reader) = (cfg.block(home).id, cfg.block(reader).id);
+        let message =
+            format!("{id} is defined in block {home}, which does not dominate its use in {reader}");
+        Some(Diagnostic::new("dominance", slot, message))
+    } else if user.op() == Op::Phi {
+        None
+    } else if !is_earlier && (home == reader || !is_live) {
+        Some(too_early(user, id))
+    } else if definition.op() == Op::SampledImage {
+        let message = format!("{id} is an OpSampledImage, and may be used only in its own block");
+        Some(Diagnostic::new("sampled-image", slot, message).with_hint(STRUCTURIZE_HINT))
+    } else {
+        None
     }
 }

@@ -3,6 +3,7 @@
 
 mod admission;
 mod blocks;
+mod body;
 mod function;
 mod ids;
 mod interlocks;
@@ -14,15 +15,22 @@ mod structure;
 mod switches;
 mod variable_pointers;
 
+use std::cell::LazyCell;
+
 use spirv::Capability;
 
 use crate::Diagnostic;
-use crate::analysis::{Block, FunctionAnalyses, Interlocks, Node};
+use crate::analysis::{FunctionAnalyses, Interlocks, Node};
+use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
 pub use admission::{admit, admit_declarations};
+use body::{Body, Walker};
 pub use function::{is_structured, shape_problem};
+use ids::IdChecker;
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
+use pointers::PointerChecker;
 pub use pointers::{argument_obstacle, is_pointer_fault};
+use recursion::CallOrder;
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -35,24 +43,43 @@ pub fn check(module: &Module) -> Vec<Diagnostic> {
 /// Like [`check`], but the caller says whether control flow must be structured.
 pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
-    let mut ids = ids::IdChecker::new(module);
-    ids.check_outside_functions(&mut problems);
+    let strays = between_functions(module);
+    let mut walker = Walker {
+        module,
+        ids: IdChecker::new(module, &mut problems),
+        pointers: PointerChecker::new(module),
+        calls: CallOrder::default(),
+    };
+    for global in module.globals() {
+        walker.ids.check_outside_functions(global, &mut problems);
+        walker.pointers.declare(global);
+    }
+    walker.pointers.check_globals();
+    strays.iter().for_each(|&(_, stray)| walker.ids.check_outside_functions(stray, &mut problems));
+    walker.ids.pass_functions();
+
     let maximal = reconvergence::maximal_functions(module);
+    let mut strays = strays.into_iter().peekable();
     for (index, &function) in module.functions().iter().enumerate() {
-        let analyses = FunctionAnalyses::new(module, function);
-        let mut checker = Checker { module, analyses: &analyses, problems: &mut problems };
-        if checker.passes(Checker::check_block_shapes) {
-            let maximal_reconvergence = maximal.get(index) == Some(&true);
-            checker.check_flow(Rules { structured, maximal_reconvergence });
-            checker.check_phis();
-            ids.check_function(&mut checker);
+        let analyses = LazyCell::new(|| FunctionAnalyses::new(module, function));
+        let Body { is_straight, problems: mut in_body } = walker.walk(function, &analyses);
+        let rules = Rules { structured, maximal_reconvergence: maximal.get(index) == Some(&true) };
+        if is_straight
+            || (Checker { module, analyses: &analyses, problems: &mut problems }).check_graph(rules)
+        {
+            problems.append(&mut in_body);
+        }
+        while let Some((_, stray)) = strays.next_if(|&(after, _)| after == function) {
+            walker.pointers.check(stray);
         }
     }
-    pointers::check(module, &mut problems);
+    problems.append(&mut walker.pointers.finish());
     if let Some(interlocks) = Interlocks::new(module) {
         problems.extend(interlock_problems(module, &interlocks));
     }
-    if !problems.iter().any(|problem| problem.code == "interlock-recursion") {
+    if walker.calls.may_have_cycle()
+        && !problems.iter().any(|problem| problem.code == "interlock-recursion")
+    {
         problems.extend(recursion::problem(module));
     }
     problems
@@ -61,6 +88,18 @@ pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
 /// Whether a fault is one that restructuring its function repairs.
 pub fn is_control_flow(problem: &Diagnostic) -> bool {
     problem.hint == Some(STRUCTURIZE_HINT)
+}
+
+/// The instructions that are in no function though they come after one, each with that function.
+fn between_functions(module: &Module) -> Vec<(Slot, Instruction<'_>)> {
+    let mut strays = Vec::new();
+    for &function in module.functions() {
+        let rest = std::iter::successors(module.function_end(function).next(), |one| one.next());
+        for stray in rest.take_while(|found| found.op() != Op::Function) {
+            strays.push((function, stray));
+        }
+    }
+    strays
 }
 
 /// Which control-flow rules a function must keep.
@@ -78,12 +117,13 @@ struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    fn check_flow(&mut self, rules: Rules) {
-        let blocks = self.analyses.cfg.blocks();
-        let is_straight =
-            |block: &Block| block.merge.is_none() && !self.module.get(block.last).op().is_branch();
-        if blocks.len() <= 1 && blocks.iter().all(is_straight) {
-            return;
+    /// Checks the blocks and the flow between them, and says whether the blocks are well-formed.
+    fn check_graph(&mut self, rules: Rules) -> bool {
+        if !self.passes(Self::check_block_shapes) {
+            return false;
+        }
+        if self.nodes().is_empty() {
+            return true;
         }
         self.check_block_order();
         self.check_distinct_labels(rules);
@@ -93,6 +133,7 @@ impl<'a> Checker<'a> {
         if rules.maximal_reconvergence {
             self.check_joins();
         }
+        true
     }
 
     /// Runs some rules, and says whether they all held.

@@ -1,37 +1,29 @@
 //! The place, entries and type of each `OpPhi`.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Checker;
 use super::pointers::REPAIR_HINT;
 use crate::Diagnostic;
 use crate::analysis::{ENTRY, Node};
-use crate::grammar::Op;
 use crate::ir::Instruction;
 
 impl Checker<'_> {
-    pub(super) fn check_phis(&mut self) {
-        if !self.module.summary().has_opcode(Op::Phi) {
-            return;
-        }
-        for (node, block) in self.analyses.cfg.blocks().iter().enumerate() {
-            let mut at_start = node != ENTRY;
-            for instruction in self.module.block_instructions(block.label) {
-                if instruction.op() != Op::Phi {
-                    at_start &= instruction.op().is_line() || instruction.is_debug_info();
-                } else if !at_start {
-                    let message = "an OpPhi must come first in a block other than the entry block";
-                    self.report("phi-placement", instruction.slot(), message);
-                } else {
-                    self.check_entries(node, instruction);
-                    self.check_types(instruction);
-                }
-            }
+    /// `is_at_start` says whether only phis, lines and debug information come before it.
+    pub(super) fn check_phi(&mut self, node: Node, phi: Instruction<'_>, is_at_start: bool) {
+        if is_at_start && node != ENTRY {
+            self.check_entries(node, phi);
+            self.check_types(phi);
+        } else {
+            let message = "an OpPhi must come first in a block other than the entry block";
+            self.report("phi-placement", phi.slot(), message);
         }
     }
 
     fn check_entries(&mut self, node: Node, phi: Instruction<'_>) {
         let cfg = &self.analyses.cfg;
         let predecessors = cfg.graph().predecessors(node);
-        let mut listed = vec![false; predecessors.len()];
+        let mut listed: SmallVec<[bool; 16]> = smallvec![false; predecessors.len()];
         let mut faults = phi.incoming().filter_map(|(_, label)| {
             match cfg.node(label).and_then(|source| predecessors.binary_search(&source).ok()) {
                 None => Some(format!("{label} is not a predecessor of block {}", self.id(node))),

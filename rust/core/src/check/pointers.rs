@@ -1,13 +1,12 @@
 //! What may be done with a logical pointer or a handle, given the module's capabilities.
 
-use rustc_hash::FxHashSet;
 use spirv::{Capability, StorageClass};
 
 use super::variable_pointers;
 use crate::Diagnostic;
 use crate::analysis::{is_comparison, is_offset_chain};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Module};
+use crate::ir::{Id, IdMap, Instruction, Module};
 
 pub(super) const REPAIR_HINT: &str = "the direct-variable-access pass repairs this where it can";
 
@@ -20,45 +19,105 @@ pub(super) fn fault(code: &'static str, at: Instruction<'_>, message: String) ->
     Diagnostic::new(code, at.slot(), message).with_hint(REPAIR_HINT)
 }
 
-pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
-    if module.summary().has_physical_addressing() {
-        return;
+/// The kinds of logical pointer, from the less to the more restricted.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Pointer {
+    Variable,
+    Fixed,
+}
+
+pub(super) struct PointerChecker<'m> {
+    module: &'m Module,
+    /// For each type that is or holds a logical pointer, the most restricted one.
+    held: IdMap<Pointer>,
+    /// The globals that some rule concerns. They wait until all types are known.
+    globals: Vec<Instruction<'m>>,
+    problems: Vec<Diagnostic>,
+}
+
+impl<'m> PointerChecker<'m> {
+    pub fn new(module: &'m Module) -> Self {
+        PointerChecker { module, held: module.id_map(), globals: Vec::new(), problems: Vec::new() }
     }
-    let holders = types_holding(module, |found| found.is_logical_pointer());
-    let unfit = types_holding(module, is_fixed_pointer);
-    for found in module.instructions() {
-        match found.op() {
+
+    /// Must see each global in order, before anything is checked.
+    #[inline]
+    pub fn declare(&mut self, global: Instruction<'m>) {
+        if has_rule(global.op()) {
+            self.globals.push(global);
+        }
+        mark_type(&mut self.held, global, |found| {
+            let kind = || if is_fixed_pointer(found) { Pointer::Fixed } else { Pointer::Variable };
+            found.is_logical_pointer().then(kind)
+        });
+    }
+
+    pub fn check_globals(&mut self) {
+        std::mem::take(&mut self.globals).into_iter().for_each(|global| self.apply_rules(global));
+    }
+
+    #[inline]
+    pub fn check(&mut self, found: Instruction<'_>) {
+        if has_rule(found.op()) {
+            self.apply_rules(found);
+        }
+    }
+
+    fn apply_rules(&mut self, found: Instruction<'_>) {
+        let summary = self.module.summary();
+        let problem = match found.op() {
+            _ if summary.has_physical_addressing() => return,
+            Op::Store if !summary.has_opcode(Op::Undef) => return,
             Op::FunctionCall => {
                 let words = 4..found.words().len();
-                problems.extend(words.filter_map(|word| argument_fault(found, word)));
+                return self.problems.extend(words.filter_map(|word| argument_fault(found, word)));
             }
-            Op::Variable => problems.extend(variable_fault(found, &holders, &unfit)),
-            _ => {}
+            Op::Variable => variable_fault(found, &self.held),
+            _ => result_fault(found).or_else(|| operand_fault(found)),
+        };
+        if let Some(problem) = problem {
+            self.problems.push(problem);
         }
-        problems.extend(result_fault(found).or_else(|| operand_fault(found)));
     }
-    if module.summary().has_capability(Capability::VariablePointersStorageBuffer) {
-        variable_pointers::check(module, problems);
+
+    /// The faults of the instructions that were checked, and those of the module as a whole.
+    pub fn finish(mut self) -> Vec<Diagnostic> {
+        let summary = self.module.summary();
+        if summary.has_capability(Capability::VariablePointersStorageBuffer)
+            && !summary.has_physical_addressing()
+        {
+            variable_pointers::check(self.module, &mut self.problems);
+        }
+        self.problems
     }
 }
 
-/// The types that pass a test, and the arrays and structs with such a part at any depth.
-pub(super) fn types_holding(
-    module: &Module,
-    test: impl Fn(Instruction<'_>) -> bool,
-) -> FxHashSet<Id> {
-    let mut types = FxHashSet::default();
-    for found in module.globals() {
-        let parts = match found.op() {
-            Op::TypeStruct => found.words().get(2..),
-            Op::TypeArray | Op::TypeRuntimeArray => found.words().get(2..3),
-            _ => None,
-        };
-        if parts.map_or_else(|| test(found), |ids| ids.iter().any(|&id| types.contains(&Id(id)))) {
-            types.insert(found.id(1));
-        }
+#[inline]
+fn has_rule(op: Op) -> bool {
+    never_gives_pointer(op)
+        || gives_only_variable_pointer(op)
+        || is_comparison(op)
+        || matches!(op, Op::FunctionCall | Op::Variable | Op::Store)
+        || matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::ConvertPtrToU)
+}
+
+/// Gives an array or a struct the greatest mark among its parts, and any other type its `own`.
+#[inline]
+pub(super) fn mark_type<T: Copy + Ord>(
+    marks: &mut IdMap<T>,
+    declared: Instruction<'_>,
+    own: impl Fn(Instruction<'_>) -> Option<T>,
+) {
+    let parts = match declared.op() {
+        Op::TypeStruct => declared.words().get(2..),
+        Op::TypeArray | Op::TypeRuntimeArray => declared.words().get(2..3),
+        _ => None,
+    };
+    let greatest = |ids: &[u32]| ids.iter().filter_map(|&id| marks.get(Id(id))).max();
+    if let Some(new) = parts.map_or_else(|| own(declared), greatest) {
+        let id = declared.id(1);
+        marks.insert(id, marks.get(id).map_or(new, |old| new.max(old)));
     }
-    types
 }
 
 /// For a type, whether it is a logical pointer that may not be chosen at run time.
@@ -103,36 +162,33 @@ fn argument_fault(call: Instruction<'_>, word: usize) -> Option<Diagnostic> {
     Some(fault("pointer-argument", call, message))
 }
 
-fn variable_fault(
-    variable: Instruction<'_>,
-    holders: &FxHashSet<Id>,
-    unfit: &FxHashSet<Id>,
-) -> Option<Diagnostic> {
-    let held = variable.pointee()?.id(1);
-    let class = StorageClass::from_u32(variable.word(3));
-    let reason = if unfit.contains(&held) {
-        "of this storage class, with the module's capabilities"
-    } else if !matches!(class, Some(StorageClass::Function | StorageClass::Private))
-        && holders.contains(&held)
-    {
-        "outside Function and Private storage"
-    } else {
-        return None;
+fn variable_fault(variable: Instruction<'_>, held: &IdMap<Pointer>) -> Option<Diagnostic> {
+    let pointer = held.get(variable.pointee()?.id(1))?;
+    let reason = match (pointer, StorageClass::from_u32(variable.word(3))) {
+        (Pointer::Fixed, _) => "of this storage class, with the module's capabilities",
+        (_, Some(StorageClass::Function | StorageClass::Private)) => return None,
+        _ => "outside Function and Private storage",
     };
     Some(fault("pointer-variable", variable, format!("a variable cannot hold a pointer {reason}")))
 }
 
-/// Phis have a rule of their own.
-fn result_fault(found: Instruction<'_>) -> Option<Diagnostic> {
-    let op = found.op();
-    let is_never_allowed = matches!(
+fn never_gives_pointer(op: Op) -> bool {
+    matches!(
         op,
         Op::InBoundsPtrAccessChain | Op::CompositeExtract | Op::Bitcast | Op::ConvertUToPtr
-    );
-    let needs_capability =
-        matches!(op, Op::Select | Op::Function | Op::PtrAccessChain | Op::Load | Op::ConstantNull);
-    let declared = (is_never_allowed || needs_capability).then(|| found.type_definition())??;
-    let what = if is_never_allowed && declared.is_logical_pointer() {
+    )
+}
+
+/// Phis have a rule of their own.
+fn gives_only_variable_pointer(op: Op) -> bool {
+    matches!(op, Op::Select | Op::Function | Op::PtrAccessChain | Op::Load | Op::ConstantNull)
+}
+
+fn result_fault(found: Instruction<'_>) -> Option<Diagnostic> {
+    let op = found.op();
+    let has_rule = never_gives_pointer(op) || gives_only_variable_pointer(op);
+    let declared = has_rule.then(|| found.type_definition())??;
+    let what = if never_gives_pointer(op) && declared.is_logical_pointer() {
         "a logical pointer"
     } else if is_fixed_pointer(declared) || (op == Op::Select && declared.is_handle()) {
         declared.phi_obstacle()?

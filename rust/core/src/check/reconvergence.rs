@@ -33,7 +33,7 @@ impl Checker<'_> {
                     (may_join[node], may_join[target]) = (true, true);
                 }
             }
-            if self.terminator(node).op() == Op::Switch {
+            if cfg.block(node).ending == Op::Switch {
                 graph.successors(node).iter().for_each(|&case| may_join[case] = true);
             }
         }

@@ -4,13 +4,27 @@ use spirv::ExecutionModel;
 
 use crate::Diagnostic;
 use crate::analysis::{CallGraph, DepthFirst};
-use crate::grammar::Op;
-use crate::ir::Module;
+use crate::ir::{Id, Module};
+
+/// Whether calls lead to higher ids, lower ones or both. A cycle needs both.
+#[derive(Default)]
+pub(super) struct CallOrder {
+    rises: bool,
+    falls: bool,
+}
+
+impl CallOrder {
+    pub fn record(&mut self, caller: Id, callee: Id) {
+        self.rises |= callee >= caller;
+        self.falls |= callee <= caller;
+    }
+
+    pub fn may_have_cycle(&self) -> bool {
+        self.rises && self.falls
+    }
+}
 
 pub(super) fn problem(module: &Module) -> Option<Diagnostic> {
-    if !module.summary().has_opcode(Op::FunctionCall) {
-        return None;
-    }
     let is_shader = |model| model != ExecutionModel::Kernel as u32;
     let entries: Vec<_> = module.entry_points().filter(|entry| is_shader(entry.word(1))).collect();
     entries.first()?;
@@ -20,5 +34,5 @@ pub(super) fn problem(module: &Module) -> Option<Diagnostic> {
     let id = module.get(module.functions()[callee]).id(2);
     let message = format!("{id} calls itself, directly or not, and no shader may be recursive");
     // It is a fault of no one function, and keeps none from being repaired.
-    Some(Diagnostic { code: "recursion", instruction: None, message, hint: None, target: None })
+    Some(Diagnostic::of_module("recursion", message))
 }

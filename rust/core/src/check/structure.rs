@@ -4,13 +4,13 @@
 //! with one construct at either end, not with every construct around it.
 
 use super::Checker;
-use crate::analysis::{Construct, ConstructKind, Constructs, DepthFirst, Node};
+use crate::analysis::{Block, Construct, ConstructKind, Constructs, DepthFirst, Node};
 use crate::grammar::Op;
 use crate::ir::MAX_NESTING;
 
 impl Checker<'_> {
     pub(super) fn check_structure(&mut self) {
-        let constructs = self.analyses.constructs(self.module);
+        let constructs = self.analyses.constructs();
         let mut latches = Vec::new();
         let constructs_nest = self.passes(|checker| {
             latches = checker.check_back_edges(constructs);
@@ -204,21 +204,18 @@ impl Checker<'_> {
                 named[declared.merge] = true;
                 declared.continue_target.into_iter().for_each(|target| named[target] = true);
             }
-            let branch = self.terminator(node);
-            if branch.op() == Op::Branch {
+            let Block { ending, last, .. } = *cfg.block(node);
+            if ending == Op::Branch {
                 continue;
             }
             let targets = cfg.graph().successors(node).iter();
             let new_targets =
                 targets.filter(|&&target| !std::mem::replace(&mut named[target], true)).count();
             let is_selection = declared.is_some_and(|declared| declared.continue_target.is_none());
-            if !is_selection && (new_targets > 1 || branch.op() == Op::Switch) {
-                let message = format!(
-                    "the {} in block {} needs an OpSelectionMerge",
-                    branch.op(),
-                    self.id(node)
-                );
-                self.report_flow("missing-merge", branch.slot(), message);
+            if !is_selection && (new_targets > 1 || ending == Op::Switch) {
+                let message =
+                    format!("the {} in block {} needs an OpSelectionMerge", ending, self.id(node));
+                self.report_flow("missing-merge", last, message);
             }
         }
     }

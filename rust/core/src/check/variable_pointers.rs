@@ -2,7 +2,7 @@
 
 use spirv::{Capability, Decoration, StorageClass};
 
-use super::pointers::{fault, types_holding};
+use super::pointers::{fault, mark_type};
 use crate::Diagnostic;
 use crate::analysis::{Graph, Node, flow_edges, is_access_chain, is_offset_chain, slot_graph};
 use crate::grammar::Op;
@@ -15,7 +15,10 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
     };
     let (is_chosen, is_in_matrix) = (reached_from(chooses), reached_from(enters_matrix));
     let is_mixed = mixes_buffers(module, &graph);
-    let with_matrix = types_holding(module, |found| found.op() == Op::TypeMatrix);
+    let mut with_matrix = module.id_map();
+    for global in module.globals() {
+        mark_type(&mut with_matrix, global, |found| (found.op() == Op::TypeMatrix).then_some(()));
+    }
     let annotations = Annotations::new(module);
     let has = |id, decoration| annotations.decoration(module, id, decoration).is_some();
     let is_block_array = |found: Instruction<'_>| {
@@ -37,7 +40,7 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
             "choose between buffers without the capability VariablePointers"
         } else if is_block_array(pointee) {
             "point to an array of blocks"
-        } else if with_matrix.contains(&pointee.id(1)) {
+        } else if with_matrix.get(pointee.id(1)).is_some() {
             "point to a matrix, or to something with one in it"
         } else if is_in_matrix[node(found)] && is_float_or_vector_of_them(pointee) {
             "point into a matrix"

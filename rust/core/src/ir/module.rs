@@ -126,6 +126,12 @@ impl Module {
         self.definitions.get(id).map(|slot| self.get(slot))
     }
 
+    /// The slot of [`Self::definition`], found without reading the instruction.
+    #[inline]
+    pub(crate) fn defining_slot(&self, id: Id) -> Option<Slot> {
+        self.definitions.get(id)
+    }
+
     /// Every instruction, in order.
     pub fn instructions(&self) -> impl Iterator<Item = Instruction<'_>> {
         self.iterate_from(self.entries[0].next)

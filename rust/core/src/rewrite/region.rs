@@ -51,7 +51,7 @@ fn take_in_merges(
 ) -> Result<(), Diagnostic> {
     let analyses = FunctionAnalyses::new(editor.module, function);
     require_graph(editor.module, &analyses)?;
-    let (cfg, dominators) = (&analyses.cfg, &analyses.constructs(editor.module).dominators);
+    let (cfg, dominators) = (&analyses.cfg, &analyses.constructs().dominators);
     let mut taken: FxHashSet<Id> =
         regions.iter().flat_map(|region| &region.blocks).copied().collect();
     let mut junctions = Junctions::default();

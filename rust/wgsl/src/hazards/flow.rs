@@ -10,7 +10,7 @@ pub fn misread_branches(module: &Module) -> Vec<Slot> {
     for &function in module.functions() {
         let cfg = Cfg::new(module, function);
         if cfg.blocks().len() > 1 {
-            let flow = Flow { module, tree: Constructs::new(module, &cfg), cfg };
+            let flow = Flow { module, tree: Constructs::new(&cfg), cfg };
             found.extend(flow.faults().into_iter().map(|node| flow.cfg.block(node).last));
         }
     }

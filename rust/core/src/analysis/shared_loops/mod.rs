@@ -40,7 +40,7 @@ pub fn shared_loops(
 ) -> Vec<SharedLoop> {
     let (cfg, dominators) = (&analyses.cfg, analyses.dominators());
     let forest = LoopForest::new(cfg.graph(), ENTRY, |depth, _| depth >= DEPTH_CAP);
-    let joins = Joins { cfg, dominators, constructs: analyses.constructs(module) };
+    let joins = Joins { cfg, dominators, constructs: analyses.constructs() };
     let first_convergent = |node| {
         let mut body = module.block_instructions(cfg.block(node).label);
         body.find(|&found| convergence.is_convergent(found)).map(|found| found.slot())

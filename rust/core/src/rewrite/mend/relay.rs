@@ -23,7 +23,7 @@ const MOST_NESTED_GUARDS: usize = 8;
 /// The function's constructs must nest. It is left alone unless every escape can be led out.
 pub fn relay_exits(editor: &mut Editor<'_>, function: Slot) -> Result<(), Diagnostic> {
     let analyses = FunctionAnalyses::new(editor.module, function);
-    let (cfg, constructs) = (&analyses.cfg, analyses.constructs(editor.module));
+    let (cfg, constructs) = (&analyses.cfg, analyses.constructs());
     let Some(escapes) = find_escapes(cfg, constructs).filter(|found| !found.is_empty()) else {
         return Ok(());
     };

@@ -84,7 +84,7 @@ impl<'a> EdgeRules<'a> {
         let (cfg, count) = (&analyses.cfg, analyses.cfg.blocks().len());
         let applies =
             module.summary().has_capability(Capability::Shader) && is_structured(module, analyses);
-        let constructs = applies.then(|| analyses.constructs(module));
+        let constructs = applies.then(|| analyses.constructs());
         let fork = |node| constructs.map_or(Fork::Free, |tree| fork_of(module, cfg, tree, node));
         let forks: Vec<Fork> = (0..count).map(fork).collect();
         let mut pinned = vec![false; count];
