@@ -86,6 +86,7 @@ class Program:
         self._schedule = _native.Schedule([one._when() if ours else None for one, ours in pairs])
         self._only_repairs = all(one._only_repairs or one._takes_any_module for one in self.passes)
         self._idle = Report(tuple([_without_notes(one.name, False) for one in self.passes]))
+        self._last: tuple[object, Report] = None, self._idle
 
     def apply(self, module: Module) -> Report:
         """Call it in a transaction."""
@@ -111,7 +112,7 @@ class Program:
             if notes or revision != before:
                 done.append((index, revision != before, notes))
             index = self._next_due(module, index + 1, was_sound)
-        return self._report_of(done) if done else self._idle
+        return self._report(done)
 
     def _next_due(self, module: Module, start: int, was_sound: bool | None) -> int:
         return self._schedule.next_due(module._handle, start, was_sound)
@@ -126,14 +127,23 @@ class Program:
                 _guards.raise_if_stray(error, f"the pass {one.name}")
             raise
 
-    def _report_of(self, done: Iterable[tuple[int, bool, tuple[Diagnostic, ...]]]) -> Report:
+    def _report(self, done: list[tuple[int, bool, tuple[Diagnostic, ...]]]) -> Report:
+        if not done:
+            return self._idle
+        # A program tends to do to one module what it did to the last.
+        last_done, last_report = self._last
+        if done == last_done:
+            return last_report
         reports = list(self._idle.passes)
         for index, changed, notes in done:
             name = reports[index].name
             reports[index] = (
                 PassReport(name, changed, notes) if notes else _without_notes(name, True)
             )
-        return Report(tuple(reports))
+        report = Report(tuple(reports))
+        if not any(notes for _, _, notes in done):
+            self._last = done, report
+        return report
 
 
 # Making a frozen dataclass takes longer than most passes do.

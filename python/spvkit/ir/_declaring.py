@@ -63,11 +63,17 @@ def _number_type(module: Module, kind: str, width: int, *rest: int) -> Type:
 
 
 def vector_type(module: Module, component: Type, count: int) -> Type:
-    return get_type(module, "Vector", component, count)
+    return get_type(module, "Vector", component, _at_least(2, count, "components in a vector"))
 
 
 def matrix_type(module: Module, column: Type, count: int) -> Type:
-    return get_type(module, "Matrix", column, count)
+    return get_type(module, "Matrix", column, _at_least(2, count, "columns in a matrix"))
+
+
+def _at_least(least: int, count: int, what: str) -> int:
+    if count < least:
+        raise _usage_error(f"there cannot be {count} {what}")
+    return count
 
 
 def pointer_type(module: Module, storage_class: str, pointee: Type) -> Type:
@@ -78,8 +84,9 @@ def array_type(
     module: Module, element: Type, length: int | Instruction | None, *, stride: int | None = None
 ) -> Type:
     """Find or make an array with this ArrayStride, or with none. No length means a runtime one."""
-    count = constant(module, int_type(module), length) if isinstance(length, int) else length
-    kind, operands = ("RuntimeArray", [element]) if count is None else ("Array", [element, count])
+    if isinstance(length, int):
+        length = constant(module, int_type(module), _at_least(1, length, "elements in an array"))
+    kind, operands = ("RuntimeArray", [element]) if length is None else ("Array", [element, length])
     wanted = {} if stride is None else {"ArrayStride": (stride,)}
     for found in _like(module, kind, *operands):
         if found.decorations == wanted:

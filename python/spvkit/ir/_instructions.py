@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from spvkit import _native, ir
 from spvkit.errors import _usage_error
-from spvkit.ir._operands import Argument, Id
+from spvkit.ir._operands import Argument
 from spvkit.ir._results import Result
 
 if TYPE_CHECKING:
@@ -41,10 +41,9 @@ class Instruction(Result):
 
     def operand_definition(self, index: int) -> Instruction:
         """Return the instruction that defines the id at `operands[index]`."""
-        operand = self.operands[index]
-        if not isinstance(operand, Id):
-            raise _usage_error(f"the operand {operand!r} of {self!r} is not an id")
-        return Instruction._defining(self._module, operand)
+        if found := self._operand_definition(index):
+            return found
+        raise _usage_error(f"the operand {self.operands[index]!r} of {self!r} is not an id")
 
     @property
     def constant_value(self) -> bool | int | float | None:

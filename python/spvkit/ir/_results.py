@@ -41,7 +41,7 @@ class Result(View):
         """Set a decoration on it or on one member, in place of any of that kind. Return it."""
         place = () if member is None else (self._member(member),)
         outdated = self._own_decorations(decoration, member)
-        if [found.operands[len(place) + 2 :] for found in outdated] != [parameters]:
+        if len(outdated) != 1 or outdated[0].operands[len(place) + 2 :] != parameters:
             opcode = "OpDecorate" if member is None else "OpMemberDecorate"
             if decoration in _STRING_DECORATIONS:
                 opcode += "String"
@@ -93,16 +93,17 @@ class Result(View):
             raise _usage_error(f"{self!r} has no member {index}")
         return index
 
-    def _decorating(self, member: int | None) -> tuple[Instruction, ...]:
+    def _decorating(self, member: int | None, kind: str | None = None) -> tuple[Instruction, ...]:
         """Return the instructions that decorate it or a member, those of its groups included."""
-        slots = _native.decorations(self._handle, self._slot, member)
-        return ir.Instruction._all(self._module, slots)
+        slots = _native.decorations(self._handle, self._slot, member, kind)
+        return ir.Instruction._all(self._module, slots) if slots else ()
 
-    def _own_decorations(self, decoration: str, member: int | None) -> list[Instruction]:
-        found = [one for one in self._decorating(member) if setting_of(one)[0] == decoration]
-        if any(one.operands[0] != self._id for one in found):
-            dissolve_groups(self._module)
-            return self._own_decorations(decoration, member)
+    def _own_decorations(self, decoration: str, member: int | None) -> tuple[Instruction, ...]:
+        found = self._decorating(member, decoration)
+        for one in found:
+            if one.words[1] != self._id:
+                dissolve_groups(self._module)
+                return self._decorating(member, decoration)
         return found
 
 
@@ -124,12 +125,6 @@ class Definition(Result):
     def _label(self) -> str:
         """Its id as the disassembler spells it."""
         return _native.text(self._handle, self._slot).partition(" ")[0]
-
-
-def setting_of(decorating: Instruction) -> tuple[str, tuple[Operand, ...]]:
-    """Return the decoration that an instruction sets, and its parameters."""
-    decoration, *parameters = decorating.operands[2 if "Member" in decorating.opcode else 1 :]
-    return str(decoration), tuple(parameters)
 
 
 def dissolve_groups(module: Module) -> None:

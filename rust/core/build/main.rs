@@ -103,7 +103,7 @@ fn write_opcodes(out: &mut String, khronos: &Khronos) -> Result {
     writeln!(out, "];\nstatic SHAPES: [Shape; {size}] = [")?;
     for number in 0..size {
         match opcodes.binary_search_by_key(&number, |&(_, number, _)| number) {
-            Ok(index) => writeln!(out, "{},", shape(index, &opcodes[index].2, &khronos.kinds))?,
+            Ok(index) => writeln!(out, "{},", shape(index, &opcodes[index], &khronos.kinds))?,
             Err(_) => writeln!(out, "Shape::UNKNOWN,")?,
         }
     }
@@ -111,7 +111,11 @@ fn write_opcodes(out: &mut String, khronos: &Khronos) -> Result {
 }
 
 /// Describes the word counts at which every operand is one word whose meaning is fixed.
-fn shape(index: usize, operands: &[Operand], kinds: &[Kind]) -> String {
+fn shape(
+    index: usize,
+    (name, _, operands): &(String, u32, Vec<Operand>),
+    kinds: &[Kind],
+) -> String {
     let is_id = |operand: &Operand| operand.kind.starts_with("Id");
     let is_plain = |operand: &Operand| {
         let no_parameters = |kind: &Kind| kind.enumerants.iter().all(|e| e.parameters.is_empty());
@@ -134,9 +138,10 @@ fn shape(index: usize, operands: &[Operand], kinds: &[Kind]) -> String {
     let position = |kind| operands.iter().position(|o| o.kind == kind).map_or(0, |at| at + 1);
     format!(
         "Shape {{ index: {index}, min_words: {min_words}, plain_words: {plain_words}, \
-         result_word: {}, has_type: {}, id_words: {id_words} }}",
+         result_word: {}, has_type: {}, is_type: {}, id_words: {id_words} }}",
         position("IdResult"),
         position("IdResultType") == 1,
+        position("IdResult") == 1 && name.starts_with("OpType"),
     )
 }
 

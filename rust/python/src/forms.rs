@@ -5,7 +5,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyTuple, PyType};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use spvkit_core::grammar::{ExtendedSet, Kind, Op, Section};
+use spvkit_core::grammar::{ExtendedSet, Kind, Op};
 use spvkit_core::ir::{self, Instruction, NumberType};
 use spvkit_core::text::opcode_named;
 
@@ -92,23 +92,15 @@ impl Selection {
         })
     }
 
-    pub fn instructions<'m>(
-        &self,
-        module: &'m ir::Module,
-    ) -> impl Iterator<Item = Instruction<'m>> {
-        let is_present = |op: &Op| module.summary().has_opcode(*op);
-        let opcodes: SmallVec<[Op; 8]> = self.opcodes.iter().copied().filter(is_present).collect();
-        let has_extended = !self.extended.is_empty() && is_present(&Op::ExtInst);
-        let has_any = has_extended || !opcodes.is_empty();
-        let is_global = |op: &Op| op.section() != Section::Declarations || op.is_type();
-        let reads_functions = has_extended || !opcodes.iter().all(is_global);
-        let within = move |found: &Instruction<'_>| {
-            has_any && (reads_functions || found.op() != Op::Function)
-        };
-        module.instructions().take_while(within).filter(move |&found| {
-            opcodes.contains(&found.op())
-                || (has_extended && is_glsl(found) && self.extended.contains(&found.word(4)))
-        })
+    /// The opcodes that the module may have any of these under.
+    pub fn opcodes(&self, module: &ir::Module) -> impl Iterator<Item = Op> {
+        let extended = (!self.extended.is_empty()).then_some(Op::ExtInst);
+        self.opcodes.iter().copied().chain(extended).filter(|&op| module.summary().has_opcode(op))
+    }
+
+    pub fn has(&self, found: Instruction<'_>) -> bool {
+        (is_glsl(found) && self.extended.contains(&found.word(4)))
+            || self.opcodes.contains(&found.op())
     }
 }
 
@@ -121,7 +113,9 @@ pub fn forms<'py>(
     let (py, selection) = (names.py(), Selection::named(names)?);
     let groups = module.query(py, |state| {
         let (mut groups, mut places) = (Vec::new(), FxHashMap::default());
-        for found in selection.instructions(&state.module) {
+        let may_have_any = selection.opcodes(&state.module).next().is_some();
+        let all = state.module.instructions().take_while(|_| may_have_any);
+        for found in all.filter(|&found| selection.has(found)) {
             let place = *places.entry(key_of(found)).or_insert_with(|| {
                 groups.push((Form::of(found), Vec::new()));
                 groups.len() - 1

@@ -105,26 +105,32 @@ pub fn annotations(py: Python<'_>, module: &Module, slot: u32, opcode: &str) -> 
     })
 }
 
-/// What decorates a result, or one member of it.
+/// What gives a result, or one member of it, a decoration of some kind, or with none of any.
 #[pyfunction]
 pub fn decorations(
     py: Python<'_>,
     module: &Module,
     slot: u32,
     member: Option<u32>,
+    kind: Option<&str>,
 ) -> PyResult<Vec<u32>> {
+    let named = kind.map(|name| enumerant_named(EnumKind::Decoration, name));
+    let wanted = named.transpose().map_err(Failure::usage)?;
     module.query(py, |state| {
         let id = state.get(slot)?.result().unwrap_or(Id(0));
         let (module, annotations) = state.annotations();
+        let pick = |found: Instruction<'_>| {
+            let kind = found.word(if found.op().is_member_decoration() { 3 } else { 2 });
+            wanted.is_none_or(|wanted| wanted == kind).then(|| number(found.slot()))
+        };
         if member.is_none() {
-            return Ok(annotations
-                .decorations(module, id)
-                .map(|found| number(found.slot()))
-                .collect());
+            return Ok(annotations.decorations(module, id).filter_map(pick).collect());
         }
         let all = annotations.member_decorations(module, id).into_iter();
-        let wanted = all.filter(|&(index, _)| Some(index) == member);
-        Ok(wanted.map(|(_, found)| number(found.slot())).collect())
+        Ok(all
+            .filter(|&(index, _)| Some(index) == member)
+            .filter_map(|(_, found)| pick(found))
+            .collect())
     })
 }
 

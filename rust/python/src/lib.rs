@@ -1,6 +1,7 @@
 //! The private module `spvkit._native`. Instructions cross the boundary as slot numbers, and the
 //! Python package wraps them in views.
 
+mod by_opcode;
 mod drafts;
 mod editing;
 mod errors;

@@ -27,9 +27,8 @@ pub enum Sign {
     Opcode(Op),
     Capability(u32),
     Decoration(u32),
-    /// An operand of an instruction before the first function.
+    /// An enumerant in one of the instructions that state its kind.
     Global(EnumKind, u32),
-    /// More than one, before the first function.
     Several(Op),
     /// Anything that `check` finds.
     Fault,
@@ -82,15 +81,12 @@ impl Sign {
             Sign::Opcode(op) => module.summary().has_opcode(op),
             Sign::Capability(value) => module.summary().has_capability_value(value),
             Sign::Decoration(value) => module.summary().has_decoration_value(value),
-            Sign::Global(EnumKind::BuiltIn, _)
-                if !module.summary().has_decoration(Decoration::BuiltIn) =>
-            {
-                false
-            }
             Sign::Global(kind, value) => {
-                module.globals().any(|global| stated(global, kind) == Some(value))
+                let index = state.by_opcode();
+                let mut all = stating(kind).iter().flat_map(|&op| index.of(&state.module, op));
+                all.any(|found| stated(found) == Some(value))
             }
-            Sign::Several(op) => module.globals().filter(|found| found.op() == op).nth(1).is_some(),
+            Sign::Several(op) => state.by_opcode().of(&state.module, op).nth(1).is_some(),
             _ if standing == Standing::Unknown => true,
             Sign::Fault => standing != Standing::Sound && !state.problems().is_empty(),
             Sign::Hazard(is_in) => is_in(module),
@@ -113,15 +109,24 @@ fn hazard_named(name: &str) -> Option<fn(&Module) -> bool> {
     })
 }
 
-fn stated(global: Instruction<'_>, kind: EnumKind) -> Option<u32> {
-    const BUILT_IN: u32 = Decoration::BuiltIn as u32;
-    let word = match (kind, global.op()) {
-        (EnumKind::BuiltIn, Op::Decorate) if global.word(2) == BUILT_IN => 3,
-        (EnumKind::BuiltIn, Op::MemberDecorate) if global.word(3) == BUILT_IN => 4,
-        (EnumKind::ExecutionMode, Op::ExecutionMode | Op::ExecutionModeId) => 2,
-        (EnumKind::ExecutionModel, Op::EntryPoint) => 1,
-        (EnumKind::StorageClass, op) if op.is_variable() => 3,
-        _ => return None,
+fn stating(kind: EnumKind) -> &'static [Op] {
+    match kind {
+        EnumKind::BuiltIn => &[Op::Decorate, Op::MemberDecorate],
+        EnumKind::ExecutionMode => &[Op::ExecutionMode, Op::ExecutionModeId],
+        EnumKind::ExecutionModel => &[Op::EntryPoint],
+        _ => &[Op::Variable, Op::UntypedVariableKHR],
+    }
+}
+
+fn stated(found: Instruction<'_>) -> Option<u32> {
+    let after_built_in =
+        |word| (found.word(word) == Decoration::BuiltIn as u32).then_some(word + 1);
+    let word = match found.op() {
+        Op::Decorate => after_built_in(2)?,
+        Op::MemberDecorate => after_built_in(3)?,
+        Op::EntryPoint => 1,
+        Op::ExecutionMode | Op::ExecutionModeId => 2,
+        _ => 3,
     };
-    Some(global.word(word))
+    Some(found.word(word))
 }

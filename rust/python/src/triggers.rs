@@ -128,9 +128,14 @@ impl Trigger {
             return Some(Answer::Fires);
         }
         self.tests.iter().find_map(|test| match &test.selection {
-            Some(selection) => test.answer(selection.instructions(&state.module)),
+            Some(selection) => {
+                selection.opcodes(&state.module).next()?;
+                let (index, module) = (state.by_opcode(), &state.module);
+                let candidates = selection.opcodes(module).flat_map(|op| index.of(module, op));
+                test.answer(candidates.filter(|&found| selection.has(found)))
+            }
             None if standing == Standing::Unknown => Some(Answer::Fires),
-            None => test.answer(state.unused().iter().map(|&slot| state.module.get(slot))),
+            None => test.answer(state.unused().iter().rev().map(|&slot| state.module.get(slot))),
         })
     }
 }

@@ -14,7 +14,7 @@ use spvkit_core::rewrite::{Side, is_mention};
 use crate::drafts::Draft;
 use crate::errors::Failure;
 use crate::module::Module;
-use crate::operands::{self, Operands, interned, opcode_name};
+use crate::operands::{self, Operand, Operands, interned, opcode_name};
 use crate::state::{State, number};
 
 type Slots = SmallVec<[u32; 8]>;
@@ -115,6 +115,24 @@ impl View {
             ids.into_iter().map(|id| defining(found.module(), id)).collect()
         })?;
         self.siblings(instruction_class(py)?, slots)
+    }
+
+    /// Nothing if there is no such operand, or it is no id.
+    #[pyo3(signature = (index, /))]
+    fn _operand_definition<'py>(
+        &self,
+        py: Python<'py>,
+        index: isize,
+    ) -> PyResult<Option<Object<'py>>> {
+        let slot = self.read(py, |found| {
+            let all = operands::of(found);
+            let position = usize::try_from(index).ok().or(all.len().checked_add_signed(index));
+            match position.and_then(|position| all.get(position)) {
+                Some(&Operand::Id(id)) => defining(found.module(), Id(id)).map(Some),
+                _ => Ok(None),
+            }
+        })?;
+        slot.map(|slot| self.sibling(instruction_class(py)?, slot)).transpose()
     }
 
     #[getter]

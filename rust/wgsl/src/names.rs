@@ -13,6 +13,11 @@ pub struct EntryName {
 
 /// Names everything as naga's writer does, which takes far less time than writing.
 pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
+    if let [only] = &shader.entry_points[..]
+        && is_left_alone(&only.name, shader)
+    {
+        return vec![EntryName { written: only.name.clone(), kept: only.name.clone() }];
+    }
     let (mut names, none) = (FastHashMap::default(), CaseInsensitiveKeywordSet::empty());
     let (reserved, built_in) = (&RESERVED_SET, &BUILTIN_IDENTIFIER_SET);
     Namer::default().reset(shader, reserved, built_in, none, &["__", "_naga"], &mut names);
@@ -28,4 +33,15 @@ pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
         EntryName { kept: if is_restored { entry.name.clone() } else { written.clone() }, written }
     };
     shader.entry_points.iter().enumerate().map(name_of).collect()
+}
+
+/// A quick test, which most names pass. Only types are named before entry points.
+fn is_left_alone(name: &str, shader: &naga::Module) -> bool {
+    let mut type_names = shader.types.iter().filter_map(|(_, found)| found.name.as_ref());
+    !name.is_empty()
+        && name.bytes().all(|byte| byte.is_ascii_alphabetic())
+        && !(RESERVED_SET.contains(name) || BUILTIN_IDENTIFIER_SET.contains(name))
+        // naga calls a type by these if it has no name, or none that it can spell.
+        && !(name.ends_with("Output") || name == "unnamed")
+        && !type_names.any(|other| other.contains(name))
 }

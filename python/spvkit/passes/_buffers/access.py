@@ -18,7 +18,7 @@ from spvkit.passes._pointers import accesses
 class InferBufferAccess(Pass):
     """Make each storage buffer either read-only or read-write, as a whole."""
 
-    _trigger = when("StorageClass.StorageBuffer")
+    _trigger = when("Decoration.NonWritable", "Decoration.NonReadable", "ExecutionModel.Vertex")
 
     def apply(self, module: Module) -> None:
         buffers = module.variables("StorageBuffer")
@@ -54,8 +54,9 @@ class DropCoherence(Pass):
 
 def _is_declared_read_only(variable: Instruction) -> bool:
     block = block_of(variable)
-    members = block.member_decorations if block else [{}]
-    return "NonWritable" in variable.decorations or all("NonWritable" in one for one in members)
+    members = block.member_decorations if block else ()
+    is_each_marked = bool(members) and all("NonWritable" in one for one in members)
+    return is_each_marked or "NonWritable" in variable.decorations
 
 
 def _make_read_only(variable: Instruction, *, is_required: bool) -> None:

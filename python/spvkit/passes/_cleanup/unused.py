@@ -37,7 +37,9 @@ class RemoveUnused(Pass):
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         unused = module.unused()
-        if all(_is_harmless(one.form) and isfinite(one.constant_value or 0) for one in unused):
+        if all(
+            _is_harmless(one.form) and isfinite(one.constant_value or 0) for one in reversed(unused)
+        ):
             return ()
         notes = [
             one.diagnostic("unused-resource", f"%{one.id} at {place} is unused, and is removed")

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import Pass, Trigger, option, when
 from spvkit.passes._notes import refusal
 from spvkit.passes._values import type_of
 
@@ -23,6 +23,9 @@ class SetSpecConstants(Pass):
     """Change the defaults of specialization constants."""
 
     constants: Mapping[str, bool | int | float] = option({}, "values, by SpecId or by name")
+
+    def _when(self) -> Trigger:
+        return when("Decoration.SpecId") if self.constants else when()
 
     def apply(self, module: Module) -> None:
         if not self.constants:

@@ -1,9 +1,24 @@
 //! Which capabilities and extensions the opcodes and enumerants of a module call for.
 
-use rustc_hash::FxHashSet;
+use std::sync::LazyLock;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::grammar::{EnumKind, Kind, Op, REQUIREMENTS, Requirement};
 use crate::ir::Module;
+
+/// An enumerant, or with no kind an opcode.
+type Subject = (Option<EnumKind>, u32);
+
+static BY_SUBJECT: LazyLock<FxHashMap<Subject, Vec<&Requirement>>> = LazyLock::new(|| {
+    let mut table = FxHashMap::<_, Vec<_>>::default();
+    REQUIREMENTS.iter().for_each(|one| table.entry((one.kind, one.value)).or_default().push(one));
+    table
+});
+
+/// The capabilities and extensions that anything in the grammar calls for.
+static KNOWN: LazyLock<FxHashSet<&str>> =
+    LazyLock::new(|| REQUIREMENTS.iter().flat_map(alternatives).flatten().collect());
 
 /// Each capability that the module has, itself or by implication, and each extension that it
 /// declares, with whether anything calls for it. That is `None` if nothing in the grammar could.
@@ -20,19 +35,13 @@ pub fn feature_use(module: &Module, preferred: &[String]) -> Vec<(String, Option
     let is_preferred = |name: &str| {
         preferred.iter().any(|one| one == name) && declared.iter().any(|one| one == name)
     };
-    let (mut known, mut called_for) = (FxHashSet::default(), FxHashSet::default());
-    for requirement in REQUIREMENTS {
-        let is_present = present.contains(&(requirement.kind, requirement.value));
-        for names in alternatives(requirement) {
-            known.extend(names.iter().copied());
-            if is_present {
-                let has_preferred = names.iter().any(|name| is_preferred(name));
-                called_for
-                    .extend(names.into_iter().filter(|name| !has_preferred || is_preferred(name)));
-            }
-        }
+    let mut called_for = FxHashSet::default();
+    let requirements = present.iter().filter_map(|key| BY_SUBJECT.get(key)).flatten();
+    for names in requirements.flat_map(|&requirement| alternatives(requirement)) {
+        let has_preferred = names.iter().any(|name| is_preferred(name));
+        called_for.extend(names.into_iter().filter(|name| !has_preferred || is_preferred(name)));
     }
-    let verdict = |name: &str| known.contains(name).then(|| called_for.contains(name));
+    let verdict = |name: &str| KNOWN.contains(name).then(|| called_for.contains(name));
     declared.iter().map(|name| (name.clone(), verdict(name))).collect()
 }
 
@@ -41,7 +50,7 @@ fn alternatives(requirement: &Requirement) -> [Vec<&'static str>; 2] {
     [known.map(|capability| capability.name).collect(), requirement.extensions.to_vec()]
 }
 
-fn opcodes_and_enumerants(module: &Module) -> FxHashSet<(Option<EnumKind>, u32)> {
+fn opcodes_and_enumerants(module: &Module) -> FxHashSet<Subject> {
     let mut present = FxHashSet::default();
     for found in module.instructions() {
         present.insert((None, u32::from(found.op().0)));

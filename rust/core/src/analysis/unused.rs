@@ -47,14 +47,19 @@ fn may_go(found: Instruction<'_>) -> bool {
 }
 
 fn is_special(op: Op) -> bool {
-    op.info().is_some_and(|info| info.name.starts_with("OpSpecConstant"))
+    (Op::SpecConstantTrue..=Op::SpecConstantOp).contains(&op)
+        || (op > Op::ExecutionModeId
+            && op.info().is_some_and(|info| info.name.starts_with("OpSpecConstant")))
 }
 
 fn roots<'m>(module: &'m Module, annotations: &Annotations) -> Vec<Instruction<'m>> {
     let is_root = |found: &Instruction<'_>| {
         let op = found.op();
         let has = |decoration| {
-            found.result().and_then(|id| annotations.decoration(module, id, decoration)).is_some()
+            module.summary().has_decoration(decoration)
+                && found
+                    .result()
+                    .is_some_and(|id| annotations.decoration(module, id, decoration).is_some())
         };
         if !may_go(*found) {
             let describes = op.is_annotation() || op == Op::TypeForwardPointer;
@@ -70,5 +75,7 @@ fn roots<'m>(module: &'m Module, annotations: &Annotations) -> Vec<Instruction<'
             }
     };
     let functions = module.functions().iter().map(|&slot| module.get(slot));
-    module.globals().chain(functions).filter(is_root).collect()
+    let mut roots = Vec::with_capacity(module.slot_count().min(256));
+    roots.extend(module.globals().chain(functions).filter(is_root));
+    roots
 }

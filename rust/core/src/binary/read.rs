@@ -107,6 +107,9 @@ fn check_nesting(op: Op, in_function: bool, offset: usize) -> Result<(), ReadErr
 }
 
 fn check_operands(instruction: Instruction<'_>, offset: usize) -> Result<(), ReadError> {
+    if instruction.is_simple_decoration() {
+        return Ok(());
+    }
     instruction
         .try_each_operand(|_| {})
         .map_err(|fault| malformed(offset, format!("{} {fault}", instruction.op())))

@@ -134,7 +134,7 @@ impl Op {
 
     /// Whether it defines a type.
     pub fn is_type(self) -> bool {
-        self.shape().result_word == 1 && self.info().is_some_and(|i| i.name.starts_with("OpType"))
+        self.shape().is_type
     }
 
     /// Whether it defines a type that a module may declare only once.

@@ -67,6 +67,7 @@ pub struct Shape {
     /// Which word holds the result id, or 0.
     pub result_word: u8,
     pub has_type: bool,
+    is_type: bool,
     id_words: u32,
 }
 
@@ -77,6 +78,7 @@ impl Shape {
         plain_words: 0,
         result_word: 0,
         has_type: false,
+        is_type: false,
         id_words: 0,
     };
 

@@ -64,6 +64,10 @@ impl<'m> Instruction<'m> {
             }
             return true;
         }
+        if let Some(count) = self.leading_ids() {
+            (1..=count).for_each(visit);
+            return true;
+        }
         let mut understood = true;
         self.each_operand(|operand| match operand.kind {
             Kind::Id | Kind::Result | Kind::ResultType => visit(operand.index),
@@ -71,6 +75,35 @@ impl<'m> Instruction<'m> {
             _ => {}
         });
         understood
+    }
+
+    /// How many ids the commonest instructions that are not plain have, which all come first.
+    #[inline]
+    fn leading_ids(self) -> Option<usize> {
+        match self.op() {
+            Op::Name | Op::MemberName | Op::String | Op::ExtInstImport => Some(1),
+            Op::Decorate | Op::MemberDecorate => self.is_simple_decoration().then_some(1),
+            Op::Constant if self.words().len() == 4 => Some(2),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a well-formed decoration whose parameters are single words and no ids.
+    #[inline]
+    pub fn is_simple_decoration(self) -> bool {
+        let word = match self.op() {
+            Op::Decorate => 2,
+            Op::MemberDecorate => 3,
+            _ => return false,
+        };
+        let is_simple = |spec: &OperandSpec| {
+            spec.repeat == Repeat::Once
+                && matches!(spec.kind, Kind::Integer | Kind::Enum(EnumKind::BuiltIn))
+        };
+        EnumKind::Decoration.enumerant(self.word(word)).is_some_and(|known| {
+            self.words().len() == word + 1 + known.parameters.len()
+                && known.parameters.iter().all(is_simple)
+        })
     }
 
     /// Like [`Self::each_id_word`], without the result.

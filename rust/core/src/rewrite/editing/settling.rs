@@ -47,15 +47,18 @@ fn order_declarations(module: &mut Module) {
         announcements.insert(found.id(1), found.slot());
     }
     let mut is_seen = vec![false; module.slot_count()];
+    let mut waiting = Vec::new();
     for root in declarations {
         // A slot is pushed a second time, marked, to be placed after what it needs.
-        let mut waiting = vec![(root, false)];
+        waiting.push((root, false));
         while let Some((slot, is_ready)) = waiting.pop() {
             if is_ready && slot != root {
                 module.move_after(module.get(root).previous().map(Instruction::slot), slot);
             } else if !std::mem::replace(&mut is_seen[slot.index()], true) {
                 waiting.push((slot, true));
-                each_need(module.get(slot), &announcements, |need| waiting.push((need, false)));
+                each_need(module.get(slot), &announcements, |need| {
+                    waiting.extend((!is_seen[need.index()]).then_some((need, false)));
+                });
             }
         }
     }
