@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from copy import copy
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 from spvkit._native import Trigger as Trigger
@@ -44,6 +44,11 @@ class Pass(ABC):
 
         Call it through `spvkit.run`, which undoes everything if it raises.
         """
+
+
+@dataclass(frozen=True)
+class OptionlessPass(Pass):
+    """A base for the many passes with no options: making a dataclass slows every start-up."""
 
 
 def option(default: _T, summary: str, *, spelled: bool = True) -> _T:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when, where
+from spvkit.passes._base import OptionlessPass, when, where
 from spvkit.passes._host import inexpressible
 
 _STAGES = {
@@ -43,8 +42,7 @@ _MAY_REMAIN = when("Capability.WorkgroupMemoryExplicitLayoutKHR") | where(
 )
 
 
-@dataclass(frozen=True)
-class RefuseInexpressible(Pass):
+class RefuseInexpressible(OptionlessPass):
     """Refuse the stages and features that no rewrite can bring to WebGPU."""
 
     _trigger = (

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._buffers.blocks import block_of
 from spvkit.passes._edits import undecorate_throughout
 from spvkit.passes._host import Difference, inexpressible
 from spvkit.passes._pointers import accesses
 
 
-@dataclass(frozen=True)
-class InferBufferAccess(Pass):
+class InferBufferAccess(OptionlessPass):
     """Make each storage buffer either read-only or read-write, as a whole."""
 
     _trigger = when("Decoration.NonWritable", "Decoration.NonReadable", "ExecutionModel.Vertex")
@@ -35,8 +33,7 @@ class InferBufferAccess(Pass):
                 undecorate_throughout(holder, "NonReadable")
 
 
-@dataclass(frozen=True)
-class DropCoherence(Pass):
+class DropCoherence(OptionlessPass):
     """Remove the Coherent and Volatile decorations, which WebGPU lacks."""
 
     _trigger = when("Decoration.Coherent", "Decoration.Volatile")

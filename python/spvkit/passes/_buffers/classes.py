@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._buffers.blocks import block_of, change_storage_class
 from spvkit.passes._host import Derived, free_binding
 
 
-@dataclass(frozen=True)
-class ConvertPushConstants(Pass):
+class ConvertPushConstants(OptionlessPass):
     """Turn push constants into a uniform buffer with the same offsets."""
 
     _trigger = when("StorageClass.PushConstant")
@@ -29,8 +27,7 @@ class ConvertPushConstants(Pass):
             yield Derived(message=message, variable=variable.id or 0, part="push-constants")
 
 
-@dataclass(frozen=True)
-class ConvertBufferBlocks(Pass):
+class ConvertBufferBlocks(OptionlessPass):
     """Move buffers that are marked BufferBlock to the StorageBuffer class."""
 
     _trigger = when("Decoration.BufferBlock")

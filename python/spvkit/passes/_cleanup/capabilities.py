@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.ir import Module
-from spvkit.passes._base import Pass, where
+from spvkit.passes._base import OptionlessPass, where
 
 _STORAGE_BUFFER_CLASS = "SPV_KHR_storage_buffer_storage_class"
 # WebGPU has these, so they may stay whether used or not.
@@ -33,8 +31,7 @@ _HARMLESS = frozenset(
 )
 
 
-@dataclass(frozen=True)
-class TrimCapabilities(Pass):
+class TrimCapabilities(OptionlessPass):
     """Remove the capabilities and extensions that WebGPU lacks and nothing needs."""
 
     _trigger = where(lambda form: form.operands[0] not in _HARMLESS, "OpCapability", "OpExtension")

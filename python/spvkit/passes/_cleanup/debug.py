@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when, where
+from spvkit.passes._base import OptionlessPass, when, where
 from spvkit.passes._notes import difference
 
 _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
 
 
-@dataclass(frozen=True)
-class StripNonSemantic(Pass):
+class StripNonSemantic(OptionlessPass):
     """Remove non-semantic instructions and spare imports, and keep the names."""
 
     _trigger = when("OpNop", "OpSourceContinued", "Several.OpExtInstImport") | where(
@@ -45,8 +43,7 @@ class StripNonSemantic(Pass):
         return notes
 
 
-@dataclass(frozen=True)
-class StripLines(Pass):
+class StripLines(OptionlessPass):
     """Remove all line information, if some of it stands where naga takes none."""
 
     _trigger = when("OpLine", "OpNoLine")

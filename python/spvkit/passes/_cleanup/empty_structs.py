@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
@@ -20,8 +19,7 @@ _FILLER_BYTES = 4
 _MOST_STORES = 4096
 
 
-@dataclass(frozen=True)
-class FillEmptyStructs(Pass):
+class FillEmptyStructs(OptionlessPass):
     """Give each empty struct a member that nothing reads."""
 
     _trigger = where(lambda form: not form.operands, "OpTypeStruct")

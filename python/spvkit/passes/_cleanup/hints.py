@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._edits import undecorate_throughout
 from spvkit.passes._notes import difference
 
@@ -25,8 +24,7 @@ _DECORATIONS = (
 _RECONVERGENCE_MODES = {"MaximallyReconvergesKHR", "SubgroupUniformControlFlowKHR"}
 
 
-@dataclass(frozen=True)
-class StripHints(Pass):
+class StripHints(OptionlessPass):
     """Dissolve decoration groups, and remove the hints that naga cannot read."""
 
     _trigger = when(

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import isfinite
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Module
-from spvkit.passes._base import Pass, when, where_unused
+from spvkit.passes._base import OptionlessPass, when, where_unused
 from spvkit.passes._host import place_of
 from spvkit.passes._values import is_arithmetic
 
@@ -27,8 +26,7 @@ _HARMLESS = {
 _PLAIN_CLASSES = {"Function", "Input", "Output", "Private", "StorageBuffer", "Uniform", "Workgroup"}
 
 
-@dataclass(frozen=True)
-class RemoveUnused(Pass):
+class RemoveUnused(OptionlessPass):
     """Remove unused functions, variables, constants and types, unless all of them are harmless."""
 
     _trigger = when("Hazard.non-finite-constants") | where_unused(

@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._handles.images import Access, Image
 from spvkit.passes._handles.uses import Resource, textures
 from spvkit.passes._handles.vectors import VectorCode
@@ -13,8 +11,7 @@ from spvkit.passes._notes import difference
 from spvkit.passes._values import shaped
 
 
-@dataclass(frozen=True)
-class FetchInputAttachments(Pass):
+class FetchInputAttachments(OptionlessPass):
     """Make each input attachment a texture that is fetched at the fragment's position."""
 
     _trigger = when("Capability.InputAttachment")

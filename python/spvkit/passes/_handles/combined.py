@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._handles.uses import Resource, derive, leaf_of, pointer_like, trace
 from spvkit.passes._host import Derived
 from spvkit.passes._values import ARRAYS
@@ -18,8 +18,7 @@ def _may_hold_combined(pointer: Form) -> bool:
     return storage_class == "UniformConstant" and shape in ("SampledImage", *ARRAYS)
 
 
-@dataclass(frozen=True)
-class SplitCombinedSamplers(Pass):
+class SplitCombinedSamplers(OptionlessPass):
     """Make each combined image-sampler a texture and a sampler."""
 
     _trigger = where(_may_hold_combined, "OpTypePointer") | where(

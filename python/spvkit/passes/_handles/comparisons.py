@@ -1,11 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when, where
+from spvkit.passes._base import OptionlessPass, when, where
 from spvkit.passes._handles.images import QUERIES, Image
 from spvkit.passes._handles.uses import (
     IMAGE_USES,
@@ -24,8 +24,7 @@ from spvkit.passes._values import type_of
 _COMPARISONS = tuple(opcode for opcode in IMAGE_USES if "Dref" in opcode)
 
 
-@dataclass(frozen=True)
-class SeparateComparisons(Pass):
+class SeparateComparisons(OptionlessPass):
     """Give depth comparisons textures and samplers of their own, and only those a depth type."""
 
     _trigger = when(*_COMPARISONS) | where(lambda form: form.operands[2] == "1", "OpTypeImage")

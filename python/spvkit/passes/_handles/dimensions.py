@@ -1,11 +1,10 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._handles.images import (
     QUERIES,
     SIZE_QUERIES,
@@ -28,8 +27,7 @@ _TO_BIND = {
 }
 
 
-@dataclass(frozen=True)
-class LowerImageDimensions(Pass):
+class LowerImageDimensions(OptionlessPass):
     """Make 2D images of texel buffers, storage cubes and the 1D images that WebGPU lacks."""
 
     _trigger = where(

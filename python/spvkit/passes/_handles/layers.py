@@ -1,10 +1,8 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._handles.images import SIZE_QUERIES, Image, components_read, image_of
 from spvkit.passes._handles.uses import Path, leaf_of, trace
 from spvkit.passes._handles.vectors import VectorCode
@@ -13,8 +11,7 @@ from spvkit.passes._notes import difference
 from spvkit.passes._values import scalar_of, type_of
 
 
-@dataclass(frozen=True)
-class SupplyLayerCounts(Pass):
+class SupplyLayerCounts(OptionlessPass):
     """Take the layer count of an array texture from a uniform buffer, since naga cannot ask."""
 
     _trigger = when(*SIZE_QUERIES)

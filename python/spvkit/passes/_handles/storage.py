@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._base import Pass, option
+from spvkit.passes._base import OptionlessPass, Pass, option
 from spvkit.passes._handles.images import HAS_STORAGE_IMAGE, Image
 from spvkit.passes._handles.uses import Resource, textures
 from spvkit.passes._host import inexpressible, missing_setting, setting_for
@@ -79,8 +79,7 @@ def _is_unfit(image: Image) -> bool:
     return image.is_storage and (name is None or not _fits(name, image) or image.multisampled != 0)
 
 
-@dataclass(frozen=True)
-class InferImageAccess(Pass):
+class InferImageAccess(OptionlessPass):
     """Mark each storage image as read-only or write-only, if that is how it is used."""
 
     _trigger = HAS_STORAGE_IMAGE

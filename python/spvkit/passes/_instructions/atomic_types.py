@@ -2,10 +2,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions.atomics import split_access
 from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
@@ -22,8 +21,7 @@ _HINTS = {
 _SIGNS = {f"OpAtomic{sign}{end}": sign == "S" for sign in "SU" for end in ("Min", "Max")}
 
 
-@dataclass(frozen=True)
-class RetypeAtomics(Pass):
+class RetypeAtomics(OptionlessPass):
     """Make vectors with an atomic component arrays, and sign atomics as their min and max do."""
 
     _trigger = when(*ATOMICS)

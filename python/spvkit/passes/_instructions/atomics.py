@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._instructions.composites import assemble, too_many_parts
 from spvkit.passes._instructions.expansion import Expansion, count_of, substitute
 from spvkit.passes._notes import difference
@@ -18,8 +17,7 @@ from spvkit.passes._values import MOST_PARTS, pointee_of, type_of, type_parts
 _ORDERING = 0x1E
 
 
-@dataclass(frozen=True)
-class SplitAtomicStructs(Pass):
+class SplitAtomicStructs(OptionlessPass):
     """Load and store member by member whatever holds an integer that is used atomically."""
 
     _trigger = when(*ATOMICS)

@@ -1,12 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import difference
 from spvkit.passes._values import FREEZE_HINT, unsigned
@@ -19,8 +18,7 @@ _AVAILABLE_AND_VISIBLE = 0x6000
 _BARRIERS = ("OpControlBarrier", "OpMemoryBarrier")
 
 
-@dataclass(frozen=True)
-class MergeBarriers(Pass):
+class MergeBarriers(OptionlessPass):
     """Move what memory barriers order into the control barriers, the only kind that WGSL has."""
 
     _trigger = when(*_BARRIERS)

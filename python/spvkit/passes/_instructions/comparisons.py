@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache, partial
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass, Trigger, where
+from spvkit.passes._base import OptionlessPass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
@@ -12,8 +11,7 @@ INFINITY = 0x7F800000
 MAGNITUDE = 0x7FFFFFFF
 
 
-@dataclass(frozen=True)
-class PreserveNans(Pass):
+class PreserveNans(OptionlessPass):
     """Write what depends on NaN with ordered comparisons and bit tests, as WebGPU has no other."""
 
     @staticmethod

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import Pass, Trigger, when, where
+from spvkit.passes._base import OptionlessPass, Trigger, when, where
 from spvkit.passes._instructions.expansion import Expansion, count_of, expand
 from spvkit.passes._values import MOST_PARTS, part_type, type_of, unexpected
 
@@ -17,8 +16,7 @@ _REPLICATES = {
 }
 
 
-@dataclass(frozen=True)
-class ExpandReplicates(Pass):
+class ExpandReplicates(OptionlessPass):
     """List each part of a replicated composite."""
 
     _trigger = when("Capability.ReplicatedCompositesEXT")
@@ -34,8 +32,7 @@ class ExpandReplicates(Pass):
             site.replace(_REPLICATES[site.opcode], *site.operands * count)
 
 
-@dataclass(frozen=True)
-class ExpandComposites(Pass):
+class ExpandComposites(OptionlessPass):
     """Write logical copies, selects on composites, and `and` and `or` on vectors part by part."""
 
     @staticmethod

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.ir import Function, Instruction, Module, _hazards
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._code import Code
 from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
 from spvkit.passes._instructions.expansion import Expansion
@@ -14,8 +12,7 @@ from spvkit.passes._values import type_of, unsigned
 _WITHOUT_NULL = ("Pointer", "Image", "Sampler", "SampledImage", "Void")
 
 
-@dataclass(frozen=True)
-class DefineUndefined(Pass):
+class DefineUndefined(OptionlessPass):
     """Make each OpUndef in a function a zero."""
 
     _trigger = when("OpUndef")
@@ -28,8 +25,7 @@ class DefineUndefined(Pass):
                 site.erase()
 
 
-@dataclass(frozen=True)
-class DeferConstantOperations(Pass):
+class DeferConstantOperations(OptionlessPass):
     """Pass an operand through a variable where WGSL's compile-time evaluation could fail."""
 
     _trigger = when("Hazard.folded-operands")
@@ -44,8 +40,7 @@ class DeferConstantOperations(Pass):
                 user.set_operand(position, code.load(variable))
 
 
-@dataclass(frozen=True)
-class ComputeNonFiniteConstants(Pass):
+class ComputeNonFiniteConstants(OptionlessPass):
     """Make infinities and NaNs from their bits, at the start of each function that uses them."""
 
     _trigger = when("Hazard.non-finite-constants")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, partial, reduce
 
 from spvkit.ir import Block, Function, Instruction, Module, _hazards
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions.expansion import Expansion
 from spvkit.passes._values import unexpected
@@ -15,8 +15,7 @@ from spvkit.passes._values import unexpected
 _DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
 
 
-@dataclass(frozen=True)
-class UnifyDiscards(Pass):
+class UnifyDiscards(OptionlessPass):
     """Make OpTerminateInvocation and demotion an OpKill, which naga reads as WGSL's discard."""
 
     _trigger = when("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")
@@ -49,8 +48,7 @@ def _add_discard(module: Module) -> Function:
     return function
 
 
-@dataclass(frozen=True)
-class SimplifyControlFlow(Pass):
+class SimplifyControlFlow(OptionlessPass):
     """Remove fall-through, unreachable code and the other shapes of branch that naga misreads."""
 
     _trigger = when("OpSwitch", "OpUnreachable", "Hazard.misread-branches")

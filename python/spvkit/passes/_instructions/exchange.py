@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import takewhile
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._pointers import accesses, origin
 from spvkit.passes._values import type_of
 
@@ -27,8 +26,7 @@ _COMPUTATIONS = (
 )
 
 
-@dataclass(frozen=True)
-class LoadBeforeExchange(Pass):
+class LoadBeforeExchange(OptionlessPass):
     """Take a compare-exchange's result from a load just before it, wherever nothing can tell."""
 
     _trigger = when("OpAtomicCompareExchange")
@@ -41,8 +39,7 @@ class LoadBeforeExchange(Pass):
                 site.replace_uses(load)
 
 
-@dataclass(frozen=True)
-class ExposeExchangeResults(Pass):
+class ExposeExchangeResults(OptionlessPass):
     """Pass a compare-exchange's result through an operation, the only use that naga accepts."""
 
     _trigger = when("OpAtomicCompareExchange")

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import Pass, Trigger, option, when, where
+from spvkit.passes._base import OptionlessPass, Pass, Trigger, option, when, where
 from spvkit.passes._host import Difference, inexpressible
 from spvkit.passes._instructions.comparisons import INFINITY, MAGNITUDE, fits_single
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
@@ -24,8 +24,7 @@ _LEAST_HALF, _BEYOND_HALF = 0x38800000, 0x47800000
 _Split = Callable[[Expansion, Instruction, Type], tuple[Instruction, Instruction]]
 
 
-@dataclass(frozen=True)
-class ExpandFloatParts(Pass):
+class ExpandFloatParts(OptionlessPass):
     """Write modf, frexp and OpQuantizeToF16 with arithmetic and bit operations."""
 
     @staticmethod
@@ -42,8 +41,7 @@ def _repacks(form: Form) -> bool:
     return shapes[0] in ("f16x2", "f16x4") and shapes[-1][1:3] == "32"
 
 
-@dataclass(frozen=True)
-class ExpandBitcasts(Pass):
+class ExpandBitcasts(OptionlessPass):
     """Write bitcasts between 32-bit numbers and pairs of 16-bit floats by packing and unpacking."""
 
     _trigger = where(_repacks, "OpBitcast")

@@ -1,16 +1,14 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache, partial
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass, Trigger, where
+from spvkit.passes._base import OptionlessPass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import scalar_of, type_of
 
 
-@dataclass(frozen=True)
-class ExpandGeometry(Pass):
+class ExpandGeometry(OptionlessPass):
     """Write outer products, and the geometry functions on scalars, by their definitions."""
 
     @staticmethod

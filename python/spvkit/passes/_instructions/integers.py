@@ -1,16 +1,14 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache, partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass, Trigger, where
+from spvkit.passes._base import OptionlessPass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
 
-@dataclass(frozen=True)
-class ExpandIntegerOperations(Pass):
+class ExpandIntegerOperations(OptionlessPass):
     """Write signed modulo, carries, extended multiplies and dot products with plain operations."""
 
     @staticmethod

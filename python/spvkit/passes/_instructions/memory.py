@@ -1,12 +1,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Block, Form, Instruction, Module, _hazards
-from spvkit.passes._base import Pass, Trigger, when, where
+from spvkit.passes._base import OptionlessPass, Trigger, when, where
 from spvkit.passes._edits import load_and_store
 from spvkit.passes._notes import difference
 from spvkit.passes._pointers import DIRECT_HANDLES_HINT, STEPS
@@ -17,8 +16,7 @@ _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
 
 
-@dataclass(frozen=True)
-class SimplifyMemoryAccess(Pass):
+class SimplifyMemoryAccess(OptionlessPass):
     """Make OpCopyMemory a load and a store, and drop the memory operands that naga rejects."""
 
     @staticmethod
@@ -51,8 +49,7 @@ def _needs_work(form: Form) -> bool:
     return form.name == "OpCopyMemory" or len(form.operands) > _POINTERS[form.name] + 1
 
 
-@dataclass(frozen=True)
-class LocalizeOperands(Pass):
+class LocalizeOperands(OptionlessPass):
     """Compute pointers, handles and the operands of atomics in the block that uses them."""
 
     _trigger = when("Hazard.distant-operands")

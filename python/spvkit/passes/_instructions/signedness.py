@@ -1,10 +1,9 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import cache
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import Pass, Trigger, where
+from spvkit.passes._base import OptionlessPass, Trigger, where
 from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
 
 # The sign that the result and then each operand must have: signed, unsigned, any (-), or that of
@@ -30,8 +29,7 @@ _SIGNS = {
 }
 
 
-@dataclass(frozen=True)
-class MatchSignedness(Pass):
+class MatchSignedness(OptionlessPass):
     """Give integer operations the operand and result types of the sign that they mean."""
 
     @staticmethod

@@ -1,16 +1,13 @@
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._instructions.expansion import Expansion, arguments_of, substitute
 
 _SET = "SPV_AMD_shader_trinary_minmax"
 
 
-@dataclass(frozen=True)
-class ExpandTrinaryMinMax(Pass):
+class ExpandTrinaryMinMax(OptionlessPass):
     """Write AMD's minimum, maximum and median of three values with those of two."""
 
     _trigger = where(lambda form: form.operands[0] == _SET, "OpExtInstImport")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._base import Pass, option, when
+from spvkit.passes._base import OptionlessPass, Pass, option, when
 from spvkit.passes._code import Code
 from spvkit.passes._entry_code import at_start
 from spvkit.passes._host import inexpressible
@@ -127,8 +127,7 @@ def _is_used(variable: Instruction) -> bool:
     return bool(variable.users) or len(variable.operands) > 1
 
 
-@dataclass(frozen=True)
-class ScalarizeSampleMask(Pass):
+class ScalarizeSampleMask(OptionlessPass):
     """Make SampleMask an unsigned scalar, which WebGPU requires and Vulkan forbids."""
 
     _trigger = when("BuiltIn.SampleMask")

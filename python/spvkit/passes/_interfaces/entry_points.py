@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._interfaces.variables import functions_reaching, is_input, stage_variables
 
 
-@dataclass(frozen=True)
-class SeparateEntryPoints(Pass):
+class SeparateEntryPoints(OptionlessPass):
     """Give each entry point a function of its own."""
 
     _trigger = when("Several.OpEntryPoint")
@@ -32,8 +29,7 @@ class SeparateEntryPoints(Pass):
             taken.add(function)
 
 
-@dataclass(frozen=True)
-class TrimInterfaces(Pass):
+class TrimInterfaces(OptionlessPass):
     """Take from each entry point's list the stage variables that belong to other entry points."""
 
     _trigger = when("Several.OpEntryPoint")

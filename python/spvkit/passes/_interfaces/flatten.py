@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Form, Instruction, Module, Type
-from spvkit.passes._base import Pass, when, where
+from spvkit.passes._base import OptionlessPass, when, where
 from spvkit.passes._code import Code
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.leaves import AGGREGATES, Leaf, leaves_of
@@ -38,8 +37,7 @@ def _may_be_unfit(pointer: Form) -> bool:
     return storage_class in STAGE_CLASSES and not is_fit
 
 
-@dataclass(frozen=True)
-class FlattenInterfaces(Pass):
+class FlattenInterfaces(OptionlessPass):
     """Give each location of a stage one 32-bit scalar or vector, and each built-in a variable."""
 
     _trigger = when("Decoration.Component", "Decoration.PerVertexKHR") | where(

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.passes._base import Pass, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._entry_code import at_start, store_initializer
 from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
 
@@ -15,8 +13,7 @@ _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
 _MAKE_AVAILABLE_AND_VISIBLE = 0x6000
 
 
-@dataclass(frozen=True)
-class StoreInitializers(Pass):
+class StoreInitializers(OptionlessPass):
     """Replace the initializers of Output and Workgroup variables with stores."""
 
     _trigger = where(lambda form: form.operands[0] in _CLASSES and form.operands[1:], "OpVariable")

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from spvkit.ir import EntryPoint, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._entry_code import at_returns, at_start
 from spvkit.passes._interfaces.leaves import Leaf, leaves_of
 from spvkit.passes._interfaces.variables import built_ins, stage_variables
@@ -14,8 +12,7 @@ from spvkit.passes._values import pointee_of
 _Y = 1
 
 
-@dataclass(frozen=True)
-class AddPosition(Pass):
+class AddPosition(OptionlessPass):
     """Give a Position to each vertex stage that has none."""
 
     _trigger = when("ExecutionModel.Vertex")
@@ -28,8 +25,7 @@ class AddPosition(Pass):
                 at_start(entry.function).store(module.constant(type, (0, 0, 0, 1)), position)
 
 
-@dataclass(frozen=True)
-class FlipY(Pass):
+class FlipY(OptionlessPass):
     """Negate the Y of the position as each vertex stage returns. A second run flips it back."""
 
     def apply(self, module: Module) -> None:

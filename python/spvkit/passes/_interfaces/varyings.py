@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic, _unknown_name
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, Trigger, option, when, where
+from spvkit.passes._base import OptionlessPass, Pass, Trigger, option, when, where
 from spvkit.passes._interfaces.variables import is_input, is_varying, stage_variables
 from spvkit.passes._notes import difference
 from spvkit.passes._values import pointee_of, scalar_of
@@ -64,8 +64,7 @@ def interpolation_wanted(modules: Iterable[Module]) -> dict[str, str]:
     return {location: names.pop() for location, names in wanted.items() if len(names) == 1}
 
 
-@dataclass(frozen=True)
-class NormalizeInterpolation(Pass):
+class NormalizeInterpolation(OptionlessPass):
     """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
 
     _trigger = when(*(f"Decoration.{name}" for name in _DECORATIONS)) | where(
@@ -92,8 +91,7 @@ class NormalizeInterpolation(Pass):
         return notes
 
 
-@dataclass(frozen=True)
-class PairBlendSources(Pass):
+class PairBlendSources(OptionlessPass):
     """Give an Index to both sources of dual-source blending, and to no other output."""
 
     _trigger = when("Decoration.Index")

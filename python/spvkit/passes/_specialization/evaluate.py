@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from spvkit.ir import Id, Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._code import Code
 from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
 from spvkit.passes._notes import refusal
@@ -24,8 +23,7 @@ _FRAGILE = (
 _OPAQUE = ("OpLoad", "OpPhi", "OpFunctionCall", "OpVariable")
 
 
-@dataclass(frozen=True)
-class EvaluateSpecConstants(Pass):
+class EvaluateSpecConstants(OptionlessPass):
     """Compute specialization operations and composites in the functions that use them."""
 
     _trigger = when(*DERIVED)
@@ -53,8 +51,7 @@ class EvaluateSpecConstants(Pass):
         module.erase(*derived)
 
 
-@dataclass(frozen=True)
-class ShieldOverrides(Pass):
+class ShieldOverrides(OptionlessPass):
     """Read an override through a variable where some value of it would fail the pipeline."""
 
     _trigger = when(*SCALARS)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Id, Instruction, Module, Type
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._host import Frozen
 from spvkit.passes._notes import note, refusal
 from spvkit.passes._pointers import CHAINS
@@ -31,8 +30,7 @@ _FIXED_OPERANDS = (
 _IDS_BEFORE_OFFSET = {"Bias": 1, "Lod": 1, "Grad": 2}
 
 
-@dataclass(frozen=True)
-class FreezeSpecConstants(Pass):
+class FreezeSpecConstants(OptionlessPass):
     """Fix at its default each specialization constant that cannot be an override."""
 
     _trigger = when(*SCALARS, *DERIVED)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
-from spvkit.passes._base import Pass, when
+from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._notes import refusal
 
 
-@dataclass(frozen=True)
-class ResolveWorkgroupSize(Pass):
+class ResolveWorkgroupSize(OptionlessPass):
     """State in LocalSize what LocalSizeId or the WorkgroupSize built-in says."""
 
     _trigger = when("OpExecutionModeId", "BuiltIn.WorkgroupSize")
