@@ -12,6 +12,10 @@ use crate::signals::PATIENCE;
 /// What each blocked thread waits for, to tell a wait that could never end.
 static WAITING: Mutex<Vec<(ThreadId, Arc<Turns>)>> = Mutex::new(Vec::new());
 
+thread_local! {
+    static ME: ThreadId = thread::current().id();
+}
+
 /// A lock that its holder may take again, and whose wait Ctrl-C ends.
 #[derive(Default)]
 pub struct Turns {
@@ -39,7 +43,7 @@ pub struct Turn(Arc<Turns>);
 
 impl Turns {
     pub fn take(self: &Arc<Self>, py: Python<'_>) -> PyResult<Turn> {
-        let me = thread::current().id();
+        let me = ME.with(|me| *me);
         let is_taken = lock(&self.holder).try_take(me);
         if !is_taken {
             lock(&WAITING).push((me, Arc::clone(self)));

@@ -3,7 +3,7 @@
 use spirv::MAGIC_NUMBER;
 
 use crate::grammar::Op;
-use crate::ir::{HEADER_WORDS, Instruction, Loader, Module, Version};
+use crate::ir::{HEADER_WORDS, Instruction, Loader, Module, Version, string_words};
 use crate::limits::MAX_BYTES;
 use crate::{Place, ReadError};
 
@@ -41,7 +41,7 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
     let mut loader = Loader::new(words);
     // A switch's layout depends on its selector, which misordered blocks may define later.
     let mut switches = Vec::new();
-    let mut offset = HEADER_WORDS;
+    let mut offset = loader.push_routine(HEADER_WORDS);
     while let Some(&first) = loader.words().get(offset) {
         let (op, count) = (Op::of(first), (first >> 16) as usize);
         let rest = &loader.words()[offset..];
@@ -56,7 +56,7 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
         } else if !op.shape().is_plain(count) {
             check_operands(loader.module.get(slot), offset)?;
         }
-        offset += count;
+        offset = loader.push_routine(offset + count);
     }
     if let Some(function) = loader.function {
         let id = loader.module.get(function).id(2);
@@ -107,12 +107,24 @@ fn check_nesting(op: Op, in_function: bool, offset: usize) -> Result<(), ReadErr
 }
 
 fn check_operands(instruction: Instruction<'_>, offset: usize) -> Result<(), ReadError> {
-    if instruction.is_simple_decoration() {
+    if instruction.is_simple_decoration() || is_sound_name(instruction) {
         return Ok(());
     }
     instruction
         .try_each_operand(|_| {})
         .map_err(|fault| malformed(offset, format!("{} {fault}", instruction.op())))
+}
+
+/// Names are the commonest instructions after decorations that are not plain.
+#[inline]
+fn is_sound_name(instruction: Instruction<'_>) -> bool {
+    let start = match instruction.op() {
+        Op::Name => 2,
+        Op::MemberName => 3,
+        _ => return false,
+    };
+    let text = instruction.words().get(start..).unwrap_or_default();
+    string_words(text).is_some_and(|count| count == text.len())
 }
 
 #[cold]

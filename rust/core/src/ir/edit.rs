@@ -164,18 +164,18 @@ impl Module {
         let mut highest = 0;
         for instruction in self.instructions() {
             let offset = self.entries[instruction.slot().index()].offset as usize;
-            let result_word = usize::from(instruction.op().shape().result_word);
             let understood = instruction.each_id_word(|index| {
                 let id = rename(instruction.id(index));
                 words[offset + index] = id.0;
                 highest = highest.max(id.0);
-                if index == result_word && definitions.get(id).is_none() {
-                    definitions.insert(id, instruction.slot());
-                }
             });
             if !understood {
                 return Err(instruction.slot());
             }
+            let result_word = usize::from(instruction.op().shape().result_word);
+            let has_result = result_word != 0;
+            let id = Id(words[offset + result_word] * u32::from(has_result));
+            definitions.insert_if_vacant(id, instruction.slot(), has_result);
         }
         let bound = highest.saturating_add(1);
         if words == self.words && bound == self.header.bound {

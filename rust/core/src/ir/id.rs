@@ -1,6 +1,7 @@
 //! Result ids, and a table keyed by them.
 
 use std::fmt;
+use std::hint::select_unpredictable;
 
 use rustc_hash::FxHashMap;
 
@@ -56,6 +57,22 @@ impl<T: Copy> IdMap<T> {
             Some(slot) => slot.replace(value),
             None => self.insert_past_end(id, value),
         }
+    }
+
+    /// Sets the entry if it is wanted and there is none, and returns the entry. Which it does is
+    /// hard to predict, so the usual path has no branch on that.
+    #[inline]
+    pub fn insert_if_vacant(&mut self, id: Id, value: T, is_wanted: bool) -> Option<T> {
+        let Some(slot) = self.dense.get_mut(id.0 as usize) else {
+            if is_wanted && self.get(id).is_none() {
+                self.insert(id, value);
+            }
+            return self.get(id);
+        };
+        let is_set = is_wanted & slot.is_none();
+        self.insertions += usize::from(is_set);
+        *slot = select_unpredictable(is_set, Some(value), *slot);
+        *slot
     }
 
     pub fn remove(&mut self, id: Id) -> Option<T> {

@@ -149,6 +149,13 @@ pub fn decode_string(words: &[u32]) -> Vec<u8> {
     words.iter().flat_map(|word| word.to_le_bytes()).take_while(|&byte| byte != 0).collect()
 }
 
+/// How many of the words a literal string takes up, if it ends within them.
+#[inline]
+pub(crate) fn string_words(words: &[u32]) -> Option<usize> {
+    let has_zero_byte = |word: &u32| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0;
+    words.iter().position(has_zero_byte).map(|last| last + 1)
+}
+
 /// Appends a literal string, with its terminator and padding.
 pub fn encode_string(bytes: &[u8], words: &mut Vec<u32>) {
     let (whole, rest) = bytes.as_chunks::<4>();

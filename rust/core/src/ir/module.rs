@@ -53,6 +53,12 @@ impl Slot {
         NonZeroU32::new(index).map(Slot)
     }
 
+    /// Slot 0 does not exist, so that gives the first.
+    #[inline]
+    pub(super) fn at(index: u32) -> Slot {
+        Slot(NonZeroU32::new(index).unwrap_or(NonZeroU32::MIN))
+    }
+
     #[inline]
     pub fn index(self) -> usize {
         self.0.get() as usize
@@ -286,7 +292,7 @@ impl Module {
     }
 
     /// Records what the side tables need to know about a new instruction.
-    #[inline]
+    #[inline(always)]
     pub(super) fn register(&mut self, slot: Slot, offset: usize, count: usize) {
         let words = &self.words[offset..offset + count];
         let op = Op::of(words[0]);
@@ -295,9 +301,7 @@ impl Module {
         let Some(id) = words.get(result_word).filter(|_| result_word != 0).map(|&id| Id(id)) else {
             return;
         };
-        if let Some(first) = self.definitions.insert(id, slot) {
-            self.definitions.insert(id, first);
-        } else if op == Op::ExtInstImport {
+        if self.definitions.insert_if_vacant(id, slot, true) == Some(slot) && op == Op::ExtInstImport {
             let name = super::decode_string(&words[2..]);
             let (set, non_semantic) = (ExtendedSet::named(&name), is_non_semantic(&name));
             self.imports.insert(id, Import { set, non_semantic });
@@ -306,83 +310,6 @@ impl Module {
 }
 
 /// A file cannot define more ids than it has words, whatever its header says.
-fn id_capacity(bound: u32, word_count: usize) -> usize {
+pub(super) fn id_capacity(bound: u32, word_count: usize) -> usize {
     (bound as usize).min(word_count + 256)
-}
-
-/// Indexes the instructions of a file's words, one after another.
-pub(crate) struct Loader {
-    pub module: Module,
-    /// The function that has not ended yet.
-    pub function: Option<Slot>,
-    parent: Option<Slot>,
-}
-
-impl Loader {
-    /// `words` must hold a header, and fewer than 2^32 words.
-    pub fn new(words: Vec<u32>) -> Loader {
-        let header = Header {
-            version: Version(words[1]),
-            generator: words[2],
-            bound: words[3],
-            schema: words[4],
-        };
-        let mut entries = Vec::with_capacity(words.len() / 3);
-        entries.push(Entry::default());
-        let module = Module {
-            header,
-            definitions: IdMap::with_capacity(id_capacity(header.bound, words.len())),
-            words,
-            entries,
-            imports: FxHashMap::default(),
-            functions: Vec::new(),
-            summary: Summary::default(),
-            contiguous: true,
-            clock: 0,
-            revision: 0,
-            naming_revision: 0,
-            function_revisions: FxHashMap::default(),
-            journal: Journal::default(),
-        };
-        Loader { module, function: None, parent: None }
-    }
-
-    #[inline]
-    pub fn words(&self) -> &[u32] {
-        &self.module.words
-    }
-
-    /// Adds the instruction of `count` words at `offset`.
-    #[inline]
-    pub fn push(&mut self, op: Op, offset: usize, count: usize) -> Slot {
-        let index = self.module.entries.len() as u32;
-        let slot = Slot(NonZeroU32::MIN.saturating_add(index - 1));
-        let mut parent = self.parent;
-        match op {
-            Op::Function => {
-                self.module.functions.push(slot);
-                (self.function, self.parent) = (Some(slot), Some(slot));
-            }
-            Op::Label if self.function.is_some() => {
-                (parent, self.parent) = (self.function, Some(slot));
-            }
-            Op::FunctionEnd => (parent, self.parent) = (self.function.take(), None),
-            _ => {}
-        }
-        let (previous, next) = (Slot::from_index(index - 1), Slot::from_index(index + 1));
-        self.module.entries.push(Entry { offset: offset as u32, previous, next, parent });
-        self.module.register(slot, offset, count);
-        slot
-    }
-
-    /// Ends the module after `word_count` words.
-    pub fn finish(mut self, word_count: usize) -> Module {
-        let entries = &mut self.module.entries;
-        let last = entries.len() - 1;
-        entries[0].next = Slot::from_index(1);
-        entries[0].previous = Slot::from_index(last as u32);
-        entries[last].next = None;
-        self.module.words.truncate(word_count);
-        self.module
-    }
 }

@@ -1,6 +1,6 @@
 //! Splits an instruction's words into operands, by the grammar.
 
-use super::Instruction;
+use super::{Instruction, string_words};
 use crate::grammar::{EnumKind, Kind, Op, OperandSpec, Repeat};
 
 /// One operand. Pairs come as their two halves.
@@ -200,9 +200,8 @@ impl<'m, F: FnMut(Operand<'m>)> Walk<'m, F> {
     }
 
     fn string(&mut self) -> Result<(), Malformed> {
-        let has_zero_byte = |word: &u32| word.wrapping_sub(0x0101_0101) & !word & 0x8080_8080 != 0;
-        match self.remaining().iter().position(has_zero_byte) {
-            Some(last) => self.take(Kind::String, last + 1).map(drop),
+        match string_words(self.remaining()) {
+            Some(count) => self.take(Kind::String, count).map(drop),
             None if self.remaining().is_empty() => Err(Malformed::MissingOperand),
             None => Err(Malformed::UnterminatedString),
         }

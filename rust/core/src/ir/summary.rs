@@ -61,10 +61,15 @@ impl Summary {
     }
 
     #[inline]
-    pub(super) fn record(&mut self, words: &[u32]) {
-        let op = Op::of(words[0]);
+    pub(super) fn record_opcode(&mut self, op: Op) {
         let index = usize::from(op.shape().index);
         self.opcodes[index / 64] |= 1 << (index % 64);
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&mut self, words: &[u32]) {
+        let op = Op::of(words[0]);
+        self.record_opcode(op);
         match *words {
             [_, capability] if op == Op::Capability => self.declare(capability),
             [_, model, _] if op == Op::MemoryModel => self.addressing_model = model,

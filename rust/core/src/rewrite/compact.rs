@@ -8,11 +8,10 @@ pub fn compact_ids(module: &mut Module) -> Result<(), Diagnostic> {
     let mut numbers = module.id_map();
     let mut count = 0;
     let outcome = module.rename_ids(|id| {
-        numbers.get(id).unwrap_or_else(|| {
-            count += 1;
-            numbers.insert(id, Id(count));
-            Id(count)
-        })
+        let next = Id(count + 1);
+        let number = numbers.insert_if_vacant(id, next, true).unwrap_or(next);
+        count += u32::from(number == next);
+        number
     });
     outcome.map_err(|slot| not_understood(module.get(slot)))
 }
