@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import click
 
-from spvkit.cli._console import STREAM, read_module, target_env_option, write_output
+from spvkit.cli._console import STREAM, read_module, write_output
+from spvkit.cli._options import target_env_option
 
 
 @click.command("as")

@@ -1,9 +1,9 @@
-"""The progress bar and the table, for a terminal. Each imports rich only when it is drawn."""
+"""The progress bar, for a terminal. It imports rich only when it is drawn."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 _REFRESH_SECONDS = 0.2
@@ -48,16 +48,3 @@ def _draw(total: int, statuses: Mapping[str, int], delay: float, is_over: thread
             counts = dict(statuses)
             failed = f"{counts['failed']} failed" if "failed" in counts else ""
             bar.update(task, completed=sum(counts.values()), description=failed, refresh=True)
-
-
-def show_table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-    from rich.text import Text
-
-    table = Table(*(Column(title, overflow="fold") for title in heading), box=None)
-    table.columns[0].justify = "right"
-    for row in rows:
-        # As `Text`, a file's name is never read as markup.
-        table.add_row(*map(Text, row))
-    Console(stderr=True).print(table)

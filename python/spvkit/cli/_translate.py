@@ -11,12 +11,13 @@ from typing import Any
 
 import click
 
-from spvkit.cli import _console, _webgpu
+from spvkit.batch._run import Run
+from spvkit.cli import _console, _options, _webgpu
+from spvkit.cli._report import reporting
+from spvkit.cli._summary import Summary
 from spvkit.ir._module import FORMS
 from spvkit.passes import Pass
 from spvkit.targets import TARGETS
-
-_SIGNALLED = 128
 
 
 @click.command()
@@ -32,9 +33,9 @@ _SIGNALLED = 128
 @click.option("--timeout", type=float, metavar="SECONDS", help="Fail an input that takes longer.")
 @click.option("--resume", is_flag=True, help="Keep earlier outputs that are still right.")
 @click.option("--scheduler", metavar="ADDRESS", help="Translate on this Dask scheduler's workers.")
-@_console.pass_option("A pass to run before the target's own.")
-@_console.target_env_option
-@_console.validate_option
+@_options.pass_option("A pass to run before the target's own.")
+@_options.target_env_option
+@_options.validate_option
 @click.option(
     "--verify", is_flag=True, help="Run each compute shader before and after, and compare."
 )
@@ -57,10 +58,6 @@ def translate(
     **webgpu_flags: object,
 ) -> None:
     """Repair files and folders for a target."""
-    from spvkit.batch._run import Run
-    from spvkit.cli._report import reporting
-    from spvkit.cli._summary import Summary
-
     if output is None and not in_place:
         raise click.UsageError("Missing option '-o' / '--output', or '--in-place'.")
     if output == _console.STREAM:
@@ -95,7 +92,7 @@ def translate(
     except _Stopped as stopped:
         summary.show()
         click.echo("stopped: add --resume to go on from here", err=True)
-        sys.exit(_SIGNALLED + stopped.args[0])
+        sys.exit(_console.SIGNALLED + stopped.args[0])
     summary.show()
     if summary.has_failures:
         sys.exit(_console.INPUT_FAILED)

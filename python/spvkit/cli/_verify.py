@@ -11,7 +11,7 @@ import click
 
 import spvkit
 from spvkit import _files
-from spvkit.cli import _console
+from spvkit.cli import _console, _options
 from spvkit.errors import _usage_error
 
 NOT_VERIFIED = 3
@@ -36,11 +36,11 @@ def _read_groups(_context: click.Context, _option: click.Parameter, text: str | 
 @click.option("--timeout", default=10.0, show_default=True, metavar="SECONDS", help="For each run.")
 @click.option("--device", metavar="NAME", help="Part of a Vulkan device's name.")
 @click.option("--json", "as_json", is_flag=True, help="Print the verdict as JSON.")
-@_console.target_env_option
+@_options.target_env_option
 def verify(
     before: str, after: str, report: str | None, as_json: bool, env: str | None, **options: Any
 ) -> None:
-    """Run two versions of a compute shader, and compare what they write.
+    """Run two versions of a compute shader, and compare them.
 
     The exit status is 0 if they were seen to agree, 1 if they differ, and 3 if it cannot be told.
     """

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from spvkit.cli._console import Command
+from spvkit.cli._options import Command
 from spvkit.errors import _usage_error
 from spvkit.passes._options import read_value
 

@@ -1,46 +1,16 @@
-"""`info` and `cfg`."""
+"""`cfg`."""
 
 from __future__ import annotations
-
-import json
 
 import click
 
 import spvkit
-from spvkit import _files, _native
-from spvkit._reading import environment_version
-from spvkit.cli import _console, _webgpu
+from spvkit._seeing.graph import to_dot, to_svg
+from spvkit.cli import _console, _options
 from spvkit.errors import _usage_error
 from spvkit.ir import Function, Module
-from spvkit.targets._legalize import default_version
 
 _LISTED_FUNCTIONS = 20
-
-
-@click.command()
-@click.argument("path", metavar="INPUT")
-@click.option("--json", "as_json", is_flag=True, help="Print JSON, and not tables.")
-@click.option("--config", metavar="FILE", help="WebGPU settings, as for translate.")
-@_console.target_env_option
-def info(path: str, as_json: bool, config: str | None, env: str | None) -> None:
-    """Describe a module, and what each target would repair in it."""
-    from spvkit._seeing.info import describe
-
-    options = _webgpu.read_options("webgpu", {"config": config})
-    version = None if env is None else environment_version(env)
-
-    def load(target: str) -> Module:
-        return Module(_native.load(data, version, default_version(target)))
-
-    with _console.blaming(path):
-        data = _files.read_standard_input() if path == _console.STREAM else _files.read(path)
-        described = {"file": path, **describe(load, options and options._for_file(path))}
-    if as_json:
-        _files.write_standard_output(f"{json.dumps(described, indent=2)}\n".encode())
-    else:
-        from spvkit._seeing.tables import show
-
-        show(described)
 
 
 @click.command()
@@ -54,7 +24,7 @@ def info(path: str, as_json: bool, config: str | None, env: str | None) -> None:
     help="By default svg for an output that ends in .svg, and otherwise dot.",
 )
 @click.option("--instructions", is_flag=True, help="List each block's instructions.")
-@_console.target_env_option
+@_options.target_env_option
 def cfg(
     path: str,
     output: str,
@@ -64,8 +34,6 @@ def cfg(
     env: str | None,
 ) -> None:
     """Draw control flow, with constructs as boxes and faults in red."""
-    from spvkit._seeing.graph import to_dot, to_svg
-
     module = _console.read_module(path, env)
     with _console.blaming(path):
         functions = module.functions if function is None else [_choose(module, function)]

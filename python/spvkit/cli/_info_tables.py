@@ -2,50 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import sys
+from collections.abc import Iterator
 
 from spvkit._seeing.info import Json
+from spvkit.cli import _console
+from spvkit.cli._table import Row, table
 from spvkit.errors import _printable
 
-Row = Sequence[object]
-
 _SHOWN_REASONS = 5
-_WIDTH_OF_A_PIPE = 1000
 
 
 def show(info: Json) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
-    if not console.is_terminal:
-        console.width = _WIDTH_OF_A_PIPE
     lines = [f"{info['file']}: SPIR-V {info['version']}"]
     lines += [f"{key.title()}: {', '.join(info[key])}" for key in _LISTS if info[key]]
-    for line in lines:
-        _print(console, Text(_printable(line)))
+    parts = ["\n".join(map(_printable, lines))]
     for headings, rows in _SECTIONS.items():
         if body := list(rows(info)):
-            _print(console, "")
-            _print(console, _table(headings, body))
-
-
-def _print(console: Console, content: Table | Text | str) -> None:
-    with console.capture() as captured:
-        console.print(content)
-    encoding = console.encoding
-    text = "\n".join(line.rstrip() for line in captured.get().split("\n"))
-    console.file.write(text.encode(encoding, "backslashreplace").decode(encoding))
-
-
-def _table(headings: Sequence[str], rows: Iterable[Row]) -> Table:
-    table = Table(box=None, pad_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text("" if cell is None else _printable(str(cell))) for cell in row))
-    return table
+            parts.append(table(headings, body, sys.stdout))
+    _console.print_text("\n\n".join(parts))
 
 
 def _entry_points(info: Json) -> Iterator[Row]:

@@ -8,10 +8,10 @@ import click
 
 from spvkit import _checking
 from spvkit._running import PassReport, Report, run
-from spvkit.cli import _console
+from spvkit.cli import _console, _options
 from spvkit.errors import _printable
 from spvkit.ir._module import FORMS, Module, form_for
-from spvkit.passes._base import Pass
+from spvkit.passes import Pass
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -19,10 +19,10 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.command()
 @click.argument("path", metavar="INPUT")
 @click.option("-o", "--output", metavar="FILE", help="Needed unless --diff is given.")
-@_console.pass_option("A pass to run.")
+@_options.pass_option("A pass to run.")
 @click.option("--emit", type=click.Choice(FORMS), help="By default, as the output's suffix says.")
-@_console.target_env_option
-@_console.validate_option
+@_options.target_env_option
+@_options.validate_option
 @click.option("-v", "--verbose", is_flag=True, help="Say what each pass did.")
 @click.option("--diff", is_flag=True, help="Print what each pass changed in the assembly.")
 def opt(
@@ -65,7 +65,7 @@ def _run_with_diffs(module: Module, passes: list[Pass], path: str) -> Report:
         if not lines:
             outcome = "only the numbers of ids changed" if reports[-1].changed else "unchanged"
             click.echo(f"{one.name}: {outcome}", err=True)
-        elif sys.stdout and sys.stdout.isatty():
+        elif _console.is_terminal(sys.stdout):
             for line in lines:
                 click.secho(_printable(line.expandtabs()), fg=_COLOURS.get(line[0]))
         else:

@@ -1,0 +1,39 @@
+"""`info`."""
+
+from __future__ import annotations
+
+import json
+
+import click
+
+from spvkit import _files, _native
+from spvkit._reading import environment_version
+from spvkit.cli import _console, _options, _webgpu
+from spvkit.ir import Module
+from spvkit.targets._legalize import default_version
+
+
+@click.command()
+@click.argument("path", metavar="INPUT")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, and not tables.")
+@click.option("--config", metavar="FILE", help="WebGPU settings, as for translate.")
+@_options.target_env_option
+def info(path: str, as_json: bool, config: str | None, env: str | None) -> None:
+    """Describe a module, and what each target would repair in it."""
+    from spvkit._seeing.info import describe
+
+    options = _webgpu.read_options("webgpu", {"config": config})
+    version = None if env is None else environment_version(env)
+
+    def load(target: str) -> Module:
+        return Module(_native.load(data, version, default_version(target)))
+
+    with _console.blaming(path):
+        data = _console.read_input(path)
+        described = {"file": path, **describe(load, options and options._for_file(path))}
+    if as_json:
+        _files.write_standard_output(f"{json.dumps(described, indent=2)}\n".encode())
+    else:
+        from spvkit.cli._info_tables import show
+
+        show(described)

@@ -1,0 +1,70 @@
+"""Finds the command that was asked for, and turns its errors into messages and exit statuses."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import os
+import signal
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import Any, cast
+
+import click
+
+import spvkit
+from spvkit.cli._console import INPUT_FAILED, SIGNALLED, WRONG_CALL, show_errors
+
+_HOMES = {
+    "as": ("_convert", "assemble"),
+    "dis": ("_convert", "disassemble"),
+    **{
+        name: (f"_{name}", name)
+        for name in ("cfg", "check", "info", "opt", "passes", "translate", "verify")
+    },
+}
+
+
+class _Commands(Mapping[str, click.Command]):
+    """Imports each command when it is asked for, so that none pays for the others."""
+
+    def __getitem__(self, name: str) -> click.Command:
+        module, attribute = _HOMES[name]
+        return cast("click.Command", getattr(import_module(f"spvkit.cli.{module}"), attribute))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_HOMES)
+
+    def __len__(self) -> int:
+        return len(_HOMES)
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> object:
+        # click already leaves colour out of whatever is not a terminal.
+        if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+            ctx.color = False
+        try:
+            return super().invoke(ctx)
+        except spvkit.Error as error:
+            show_errors(error.diagnostics)
+            ctx.exit(WRONG_CALL if isinstance(error, spvkit.UsageError) else INPUT_FAILED)
+        except KeyboardInterrupt:
+            # click would give 1, which is a verdict on the input.
+            ctx.exit(SIGNALLED + signal.SIGINT)
+
+
+@click.group(
+    cls=_Group,
+    commands=cast("Any", _Commands()),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(spvkit.__version__, prog_name="spvkit")
+def main() -> None:
+    """Repair SPIR-V that the next tool would reject or misread.
+
+    Inputs may be binaries, assembly or hex lists, and - is a standard stream. The exit status is
+    0 if all went well, 1 if an input failed and 2 for a wrong call.
+    """
+    # The collections at exit would walk every imported module: a tenth of a short run.
+    atexit.register(gc.freeze)

@@ -1,0 +1,43 @@
+"""The options that several commands take."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from spvkit import _native
+
+if TYPE_CHECKING:
+    from spvkit.passes import Pass
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+target_env_option = click.option(
+    "--target-env",
+    "env",
+    type=click.Choice(_native.environments()),
+    metavar="ENV",
+    help="The environment, such as vulkan1.1 or spv1.4. It sets the SPIR-V version of assembly.",
+)
+validate_option = click.option("--validate", is_flag=True, help="Also run spirv-val, from PATH.")
+
+
+def pass_option(summary: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-p",
+        "--pass",
+        "passes",
+        multiple=True,
+        callback=lambda _context, _option, spellings: _parse_passes(spellings),
+        metavar="NAME[:OPTION=VALUE,...]",
+        help=f"{summary} Repeat it for several, in order. NAME may be MODULE:CLASS.",
+    )
+
+
+def _parse_passes(spellings: Sequence[str]) -> list[Pass]:
+    from spvkit.passes._registry import parse
+
+    return [parse(spelling, os.getcwd()) for spelling in spellings]
