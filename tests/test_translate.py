@@ -202,7 +202,7 @@ def test_unreadable_files_fail_alone(tmp_path):
     codes = [
         one["code"] for line in read_report(tmp_path / "report") for one in line["diagnostics"]
     ]
-    assert codes == ["cannot-read"] * 4
+    assert codes == ["cannot-read", "too-large", "cannot-read", "cannot-read"]
     assert read_tree(tmp_path / "out") == {"fine.spv": VALID}
 
 

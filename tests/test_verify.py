@@ -220,10 +220,10 @@ def test_a_hang_fails_the_rewrite_but_only_stumps_on_the_original(command):
 def test_a_crash_is_survived_and_the_next_call_gets_a_new_child():
     quick, endless = with_body("atomicAdd(count, 1);", 64), with_body(ENDLESS, 64)
     assert spvkit.verify(quick, quick, rounds=1)
-    child = runner()._child._process
+    child = runner()._worker._process._pid
     assert spvkit.verify(quick, quick, rounds=1)
-    assert runner()._child._process is child
-    threading.Timer(2, child.send_signal, [signal.SIGSEGV]).start()
+    assert runner()._worker._process._pid == child
+    threading.Timer(2, os.kill, [child, signal.SIGSEGV]).start()
     result = spvkit.verify(quick, endless, groups=2000, timeout=60)
     assert (result.status, result.code) == ("different", "rewrite-crash")
     assert "SIGSEGV" in result.message

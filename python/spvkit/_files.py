@@ -6,44 +6,80 @@ import errno
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import BinaryIO, TextIO, TypeAlias
 
 from spvkit import _native
-from spvkit.errors import Diagnostic, Error, FileError, _MissingFileError
+from spvkit.errors import Diagnostic, Error, FileError, ParseError, _MissingFileError
 
 StrPath: TypeAlias = "str | os.PathLike[str]"
 
 BINARY: int = getattr(os, "O_BINARY", 0)
+_NON_BLOCKING: int = getattr(os, "O_NONBLOCK", 0)
+_LONGEST_POLL_SECONDS = 2_000_000
 _TEMPORARY_PREFIX = ".spvkit-"
 _TEMPORARY_SUFFIX = ".tmp"
 _ATTEMPTS = 4
 
 
-def read(path: StrPath) -> bytes:
+def read(path: StrPath, timeout: float | None = None) -> bytes:
+    """Read a file with few calls, or a pipe within a time limit."""
     try:
-        with open(path, "rb") as file:
-            return _read_bounded(file)
+        descriptor = os.open(path, os.O_RDONLY | BINARY | (_NON_BLOCKING if timeout else 0))
+        try:
+            status = os.fstat(descriptor)
+            _require_small(status.st_size, path)
+            if not stat.S_ISREG(status.st_mode):
+                return _read_rest(descriptor, b"", path, timeout)
+            data = os.read(descriptor, status.st_size + 1)
+            return data if len(data) == status.st_size else _read_rest(descriptor, data, path, None)
+        finally:
+            os.close(descriptor)
+    except MemoryError as error:
+        raise file_error("read", path, OSError(errno.ENOMEM, "out of memory")) from error
     except (OSError, ValueError) as error:
         raise file_error("read", path, error) from error
 
 
+def _read_rest(descriptor: int, start: bytes, path: StrPath, timeout: float | None) -> bytes:
+    deadline = timeout and time.monotonic() + min(timeout, _LONGEST_POLL_SECONDS)
+    data = bytearray(start)
+    while True:
+        if deadline:
+            _await_data(descriptor, deadline)
+        if not (chunk := os.read(descriptor, 1 << 16)):
+            return bytes(data)
+        data += chunk
+        _require_small(len(data), path)
+
+
+def _await_data(descriptor: int, deadline: float) -> None:
+    import select
+
+    if hasattr(select, "poll"):
+        poll = select.poll()
+        poll.register(descriptor, select.POLLIN)
+        if not poll.poll(max(0, deadline - time.monotonic()) * 1000):
+            raise OSError(errno.ETIMEDOUT, "it did not end within the time limit")
+
+
+def _require_small(size: int, path: StrPath) -> None:
+    """The native reader has this limit too, but must not be given more than memory holds."""
+    if size > _native.MAX_BYTES:
+        message = f"it is larger than {_native.MAX_BYTES >> 20} MiB, spvkit's limit"
+        raise ParseError(Diagnostic(code="too-large", message=message, file=os.fspath(path)))
+
+
 def read_standard_input() -> bytes:
     try:
-        return _read_bounded(_binary(sys.stdin))
+        data = _binary(sys.stdin).read(_native.MAX_BYTES + 1)
     except OSError as error:
         raise file_error("read", "<stdin>", error) from error
-
-
-def _read_bounded(stream: BinaryIO) -> bytes:
-    """Read to the end, or to just past the limit on size, which the reader then refuses."""
-    size = 0
-    with suppress(OSError):
-        size = os.fstat(stream.fileno()).st_size
-    # A read takes address space for all that it asks for, so a file asks for no more than it has.
-    return stream.read(size if 0 < size <= _native.MAX_BYTES else _native.MAX_BYTES + 1)
+    _require_small(len(data), "<stdin>")
+    return data
 
 
 def write_standard_output(data: bytes) -> None:
@@ -164,7 +200,7 @@ def file_error(verb: str, path: StrPath, cause: OSError | ValueError) -> FileErr
     kind = _MissingFileError if isinstance(cause, FileNotFoundError) else FileError
     message = f"cannot {verb} it: {cause.strerror or cause}"
     error = kind(Diagnostic(code=f"cannot-{verb}", message=message, file=os.fspath(path)))
-    error.errno = cause.errno
+    error.errno, error.strerror, error.filename = cause.errno, cause.strerror, os.fspath(path)
     return error
 
 

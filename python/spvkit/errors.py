@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, fields
 
 __all__ = [
     "CheckError",
@@ -43,7 +43,8 @@ class Diagnostic:
     """The place among its neighbours, in lines for people."""
 
     def to_json(self) -> dict[str, str | None]:
-        return asdict(self)
+        # A subclass's own fields are no part of a report.
+        return {known.name: getattr(self, known.name) for known in fields(Diagnostic)}
 
     def __str__(self) -> str:
         return "\n".join(map(_printable, self._lines()))
@@ -86,6 +87,11 @@ class ParseError(Error):
 
 class FileError(Error, OSError):
     """A file could not be read or written."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # `OSError` would pass its own fields for diagnostics, or drop them.
+        own = {name: getattr(self, name) for name in ("errno", "strerror", "filename")}
+        return type(self), self.diagnostics, {**vars(self), **own}
 
 
 class _MissingFileError(FileError, FileNotFoundError):

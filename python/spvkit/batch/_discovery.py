@@ -28,14 +28,13 @@ class Found(NamedTuple):
     """In no order, each with whether it is a link. Take them all before the next `Found`."""
 
 
-def expand(given: str) -> Iterator[tuple[str, str]]:
-    """Yield each file's path in a fixed order, and its place under an output folder."""
+def expand(given: str) -> Iterator[str]:
+    """Yield each file's path, in a fixed order."""
     if given == STANDARD_INPUT:
-        yield given, "stdin"
+        yield given
         return
-    for folder, place, names in find(given):
-        for name in sorted(name for name, _ in names):
-            yield folder + name, place + name
+    for folder, _, names in find(given):
+        yield from sorted(folder + name for name, _ in names)
 
 
 def find(given: str, output_dir: str | None = None) -> Iterator[Found]:
@@ -60,7 +59,10 @@ def _walk(root: str, excluded: str | None) -> Iterator[Found]:
         name = left.pop()
         path, is_root = parent + name, len(levels) == 1
         real = os.path.realpath(path)
-        if any(real == level[0] for level in levels) or (real == excluded and not is_root):
+        # A link to a folder above would bring in all that lies beside this one.
+        if any(_holds(real, level[0]) for level in levels[1:]):
+            continue
+        if excluded and not is_root and _is_output(real, excluded, levels[1][0]):
             continue
         try:
             entries = os.scandir(path)
@@ -74,6 +76,15 @@ def _walk(root: str, excluded: str | None) -> Iterator[Found]:
             yield Found(folder, place, _inputs_among(entries, inner))
         inner.sort(reverse=True)
         levels.append((real, folder, place, inner))
+
+
+def _holds(folder: str, path: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def _is_output(folder: str, output_dir: str, root: str) -> bool:
+    """A link may lead deep into the output folder, but the input may also lie inside that."""
+    return _holds(output_dir, folder) and not _holds(output_dir, root)
 
 
 def _inputs_among(

@@ -12,9 +12,10 @@ from functools import partial
 from importlib import import_module
 
 from spvkit import _native
+from spvkit._processes.worker import Worker
 from spvkit.batch._pool import Pending, run_group
-from spvkit.batch._process import Worker
-from spvkit.batch._worker import Outcome, Task, failure, translate_all
+from spvkit.batch._tasks import Outcome, Task, failure
+from spvkit.batch._worker import translate_all
 from spvkit.errors import Diagnostic, Error, _usage_error
 
 _IDLE_SECONDS = 2.0
@@ -23,8 +24,10 @@ _POLL_SECONDS = 0.5
 
 
 class ExecutorPool:
-    def __init__(self, executor: Executor, settings: bytes, timeout: float | None) -> None:
-        self._executor, self._run = executor, os.urandom(8)
+    def __init__(
+        self, executor: Executor, settings: bytes, width: int, timeout: float | None
+    ) -> None:
+        self.width, self._executor, self._run = width, executor, os.urandom(8)
         self._call = partial(translate_remotely, _native.VERSION, self._run, settings, timeout)
         self._futures: set[Future[bytes]] = set()
 

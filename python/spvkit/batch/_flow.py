@@ -5,24 +5,21 @@ The parent reads and hashes each input, and so knows which need no worker.
 
 from __future__ import annotations
 
-import os
 import sqlite3
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _files
-from spvkit.batch import _inputs, _journal
+from spvkit.batch._done import Done
 from spvkit.batch._journal import DIGEST_SIZE, Journal
+from spvkit.batch._outputs import intact, remove, write
 from spvkit.batch._plan import Job
 from spvkit.batch._pool import Pending, Pool
 from spvkit.batch._recipes import Recipes
 from spvkit.batch._results import Result
-from spvkit.batch._scratch import packed, unpacked
-from spvkit.batch._worker import Outcome, Status, Task, failure, record, written
-from spvkit.errors import FileError
+from spvkit.batch._tasks import Outcome, Task, failure, reused
+from spvkit.errors import Error, FileError
 
 if TYPE_CHECKING:
     from spvkit.batch._pipelines import FileOptions
@@ -45,43 +42,39 @@ class Finished(NamedTuple):
         return self.outcome.result(self.input, self.output, self.resumed)
 
 
-@dataclass
 class _Group:
-    steps: list[tuple[Job, Task | Outcome]] = field(default_factory=list)
-    """An outcome is that of an input that was resumed, or could not be read."""
-    sent: list[Task] = field(default_factory=list)
-    """The tasks whose recipes are new."""
-    size: int = 0
-    pending: Pending = list
+    def __init__(self) -> None:
+        self.steps: list[tuple[Job, Task | Outcome]] = []
+        """An outcome is that of an input that was resumed, or could not be read."""
+        self.size = 0
+        self.sent: list[Task] = []
+        """The tasks whose recipes are new."""
+        self.pending: Pending = list
 
 
-@dataclass
 class Flow:
-    database: sqlite3.Connection
-    pool: Pool
-    width: int
-    recipes: Recipes
-    options: FileOptions | None
-    journal: Journal | None
-    resume: bool
-    timeout: float | None
-    is_tidy: bool = field(default=False, init=False)
-    """Whether it ran to its end, and no worker can have been killed while it wrote."""
-    _has_failures: bool = field(default=False, init=False)
-    _in_flight: set[bytes] = field(default_factory=set, init=False)
-
-    def __post_init__(self) -> None:
-        self.database.execute(
-            "CREATE TABLE done (recipe PRIMARY KEY, status, details, digest, data, output)"
-        )
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        pool: Pool,
+        recipes: Recipes,
+        options: FileOptions | None,
+        journal: Journal | None,
+        timeout: float | None,
+    ) -> None:
+        self._done, self._pool, self._recipes = Done(database), pool, recipes
+        self._options, self._journal, self._timeout = options, journal, timeout
+        self.is_tidy = False
+        """Whether it ran to its end, and no worker can have been killed while it wrote."""
+        self._has_failures = False
+        self._in_flight: set[bytes] = set()
 
     def run(self, jobs: Iterable[Job], total: int | None) -> Generator[Finished]:
         window: deque[_Group] = deque()
         for group in self._groups(jobs, total):
-            if group.sent:
-                group.pending = self.pool.submit(group.sent)
+            self._send(group)
             window.append(group)
-            if len(window) >= self.width * _GROUPS_PER_WORKER:
+            if len(window) >= self._pool.width * _GROUPS_PER_WORKER:
                 yield from self._finish(window.popleft())
         while window:
             yield from self._finish(window.popleft())
@@ -96,45 +89,46 @@ class Flow:
                 yield group
                 margin = taken if total is None else min(taken, total - taken)
                 group = _Group()
-                limit = min(_GROUP_FILES, margin // (self.width * _GROUPS_PER_WORKER))
+                limit = min(_GROUP_FILES, margin // (self._pool.width * _GROUPS_PER_WORKER))
         yield group
 
     def _add(self, group: _Group, job: Job) -> None:
         try:
-            data = _inputs.read(job.input, self.timeout) if job.data is None else job.data
-        except FileError as error:
+            data = _files.read(job.input, self._timeout) if job.data is None else job.data
+        except Error as error:
             group.steps.append((job, failure(*error.diagnostics)))
             return
-        options = self.options.for_input(job.input, job.data is None) if self.options else None
-        task = Task(data, options, self.recipes.of(data, options), job.output, job.overwrites)
+        options = self._options.for_input(job.input, job.data is None) if self._options else None
+        task = Task(data, options, self._recipes.of(data, options), job.output, job.overwrites)
         group.size += len(data)
-        resumed = self._resumed(task) if self.resume else None
-        group.steps.append((job, resumed or task))
-        if not (resumed or task.recipe in self._in_flight or self._is_done(task.recipe)):
-            self._in_flight.add(task.recipe)
-            group.sent.append(task)
-
-    def _is_done(self, recipe: bytes) -> bool:
-        query = "SELECT 1 FROM done WHERE recipe = ?"
-        return self.database.execute(query, (recipe,)).fetchone() is not None
+        group.steps.append((job, self._resumed(task) or task))
 
     def _resumed(self, task: Task) -> Outcome | None:
-        if not (self.journal and task.output and (found := self.journal.find(task.output))):
+        if not (self._journal and task.output and (found := self._journal.find(task.output))):
             return None
         if task.overwrites:
             is_current = task.recipe == found.recipe[:DIGEST_SIZE] + found.digest
         else:
-            is_current = task.recipe == found.recipe and bool(_intact(task.output, found.digest))
-        status: Status = "changed" if found.is_changed else "unchanged"
-        return Outcome(status, found.details, found.digest) if is_current else None
+            is_current = task.recipe == found.recipe and bool(intact(task.output, found.digest))
+        if not (is_current and (details := reused(found.details, task.overwrites))):
+            return None
+        return Outcome("changed" if found.is_changed else "unchanged", details, found.digest)
+
+    def _send(self, group: _Group) -> None:
+        """Submit the first task for each recipe that is neither done nor on its way."""
+        tasks = [step for _, step in group.steps if isinstance(step, Task)]
+        done = self._done.among(tasks)
+        for task in tasks:
+            if task.recipe not in done and task.recipe not in self._in_flight:
+                self._in_flight.add(task.recipe)
+                group.sent.append(task)
+        if group.sent:
+            group.pending = self._pool.submit(group.sent)
 
     def _finish(self, group: _Group) -> Iterator[Finished]:
-        outcomes: dict[bytes, Outcome] = {}
-        rows = []
-        for task, outcome in zip(group.sent, group.pending(), strict=True):
-            outcomes[task.recipe] = outcome
-            rows.append((task.recipe, *outcome, task.output and packed(task.output)))
-        self.database.executemany("INSERT INTO done VALUES (?, ?, ?, ?, ?, ?)", rows)
+        arrived = group.pending()
+        self._done.add(group.sent, arrived)
+        outcomes = {task.recipe: one for task, one in zip(group.sent, arrived, strict=True)}
         self._in_flight.difference_update(outcomes)
         for job, step in group.steps:
             if isinstance(step, Task):
@@ -152,38 +146,26 @@ class Flow:
 
     def _repeated(self, task: Task) -> Outcome:
         """Return the outcome of an earlier task with this recipe, with the content to write."""
-        query = "SELECT status, details, digest, data, output FROM done WHERE recipe = ?"
-        *fields, output = self.database.execute(query, (task.recipe,)).fetchone()
-        outcome = Outcome(*fields)
+        outcome, output = self._done.find(task.recipe)
         if outcome.status == "failed" or outcome.data is not None:
             return outcome
-        if data := _intact(unpacked(output), outcome.digest):
+        if output and (data := intact(output, outcome.digest)):
             return outcome._replace(data=data)
         # Whoever takes the results may have moved that output already.
-        return self.pool.submit([task])()[0]
+        return self._pool.submit([task])()[0]
 
     def _write(self, task: Task, outcome: Outcome) -> Outcome:
-        _journal.append(self.journal.path if self.journal else None, [record(task, outcome)])
         try:
-            return written(task, outcome)
+            return write(task, outcome, self._journal.path if self._journal else None)
         except FileError as error:
             return failure(*error.diagnostics)
 
 
-def _intact(path: str, digest: bytes) -> bytes | None:
-    with suppress(FileError):
-        if os.path.isfile(path) and _journal.digest(data := _inputs.read(path)) == digest:
-            return data
-    return None
-
-
 def _without_stale_output(job: Job, outcome: Outcome) -> Outcome:
     """An earlier run's output would pass for this one's."""
-    if job.output is None or job.overwrites or not os.path.isfile(job.output):
-        return outcome
     try:
-        os.unlink(job.output)
-    except OSError as error:
-        stale = _files.file_error("remove", job.output, error)
-        return failure(*outcome.result(job.input, None).diagnostics, *stale.diagnostics)
+        if job.output is not None and not job.overwrites:
+            remove(job.output)
+    except FileError as error:
+        return failure(*outcome.result(job.input, None).diagnostics, *error.diagnostics)
     return outcome

@@ -13,11 +13,16 @@ import time
 from binascii import a2b_base64, b2a_base64, crc32
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from hashlib import blake2b
 from typing import NamedTuple
 
 from spvkit import _files
 from spvkit.batch._scratch import packed
+
+try:
+    # What `hashlib` would give, without loading OpenSSL.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
 
 FORMAT_VERSION = 1
 DIGEST_SIZE = 16
@@ -36,7 +41,7 @@ class Record(NamedTuple):
     details: bytes
 
 
-def digest(data: bytes) -> bytes:
+def digest(data: bytes | bytearray) -> bytes:
     return blake2b(data, digest_size=DIGEST_SIZE).digest()
 
 
@@ -58,17 +63,17 @@ def append(path: str | None, lines: Iterable[bytes]) -> None:
 
 class Journal:
     def __init__(self, database: sqlite3.Connection, output_dir: str | None, resume: bool) -> None:
-        self._database = database
+        self._database, self._resume = database, resume
         database.execute("CREATE TABLE records (key PRIMARY KEY, body)")
         name = digest(packed(os.path.realpath(output_dir) if output_dir else "")).hex()
         path = os.path.join(_cache_folder(), name + _SUFFIX)
         self.path: str | None = path
         try:
-            self._open(path, resume)
+            self._open(path)
         except OSError:
             self.path = None
 
-    def _open(self, path: str, resume: bool) -> None:
+    def _open(self, path: str) -> None:
         compact_size = _size_at_compaction(path)
         if compact_size is None:
             os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
@@ -77,7 +82,7 @@ class Journal:
             return
         os.utime(path)
         is_bloated = os.path.getsize(path) > max(_SMALL_BYTES, 3 * compact_size)
-        if resume or is_bloated:
+        if self._resume or is_bloated:
             self._database.executemany("REPLACE INTO records VALUES (?, ?)", _whole_lines(path))
         if is_bloated:
             self._compact(path)
@@ -90,6 +95,9 @@ class Journal:
         os.replace(file.name, path)
 
     def find(self, output: str) -> Record | None:
+        """Return an output's last record, if the run is to resume."""
+        if not self._resume:
+            return None
         query = "SELECT body FROM records WHERE key = ?"
         row = self._database.execute(query, (_key(output),)).fetchone()
         if row is None:

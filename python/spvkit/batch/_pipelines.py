@@ -8,10 +8,12 @@ from contextlib import closing, suppress
 from fnmatch import fnmatch
 
 from spvkit import _files
+from spvkit._processes.worker import Lost, Worker, can_fork
 from spvkit._running import run
 from spvkit.batch._discovery import identity
-from spvkit.batch._process import Lost, Worker, can_fork
-from spvkit.batch._worker import Settings, load_input
+from spvkit.batch._pool import cause_of
+from spvkit.batch._tasks import Settings
+from spvkit.batch._worker import load_input
 from spvkit.errors import Error, _usage_error
 from spvkit.ir import Module
 from spvkit.webgpu import Options
@@ -64,7 +66,7 @@ class FileOptions:
             try:
                 return worker.call(limit, _link, self._stages(survivors))
             except Lost as lost:
-                raise Error(lost.diagnostic) from None
+                raise Error(cause_of(lost)) from None
 
 
 def _link(settings: Settings, stages: Iterable[tuple[str, Options]]) -> dict[object, Options]:

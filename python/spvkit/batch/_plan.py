@@ -16,7 +16,7 @@ from spvkit.batch._inputs import Held
 from spvkit.batch._scratch import packed, unpacked
 from spvkit.errors import _usage_error
 
-_Row: TypeAlias = tuple[int, bytes, bytes, int, int, bytes | None]
+_Row: TypeAlias = tuple[int, bytearray, bytearray, int, int]
 _IGNORES_CASE = sys.platform in ("darwin", "win32")
 
 
@@ -35,7 +35,7 @@ def jobs_without_outputs(sources: Iterable[str | Held]) -> Iterator[Job]:
         if isinstance(source, Held):
             yield Job(source.name, None, data=source.data)
         else:
-            yield from (Job(path, None) for path, _ in expand(source))
+            yield from (Job(path, None) for path in expand(source))
 
 
 class Plan:
@@ -54,13 +54,14 @@ class Plan:
         turns = count()
         for source in sources:
             if isinstance(source, Held):
-                self._insert([self._held_row(next(turns), source)])
+                row = *self._held_row(next(turns), source), source.data
+                self._database.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", row)
             else:
                 for found in find(source, self._output_dir):
                     self._insert(self._rows(next(turns), found))
 
     def _insert(self, rows: Iterable[_Row]) -> None:
-        self._database.executemany("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._database.executemany("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, NULL)", rows)
 
     def _rows(self, turn: int, found: Found) -> Iterator[_Row]:
         folder = found.folder
@@ -71,13 +72,13 @@ class Plan:
             path = folder + name
             source = self._key(path) if is_link else _entry_key(folder_key, name)
             if self._output_dir is None:
-                yield turn, packed(path), packed(path), source, source, None
+                yield turn, packed(path), packed(path), source, source
                 continue
             output_name = stem(name) + self._suffix
             output = into + output_name
             is_link = exists and os.path.islink(output)
             target = self._key(output) if is_link else _entry_key(into_key, output_name)
-            yield turn, packed(path), packed(output), source, target, None
+            yield turn, packed(path), packed(output), source, target
 
     def _held_row(self, turn: int, held: Held) -> _Row:
         if self._output_dir is None:
@@ -89,7 +90,7 @@ class Plan:
         output = os.path.join(self._output_dir, stem(place) + self._suffix)
         self._note_folder(os.path.dirname(output))
         source = hash((held.name, turn))
-        return turn, packed(held.name), packed(output), source, self._key(output), held.data
+        return turn, packed(held.name), packed(output), source, self._key(output)
 
     def _note_folder(self, folder: str) -> bool:
         """Remember where outputs go, and return whether that exists yet."""

@@ -10,16 +10,10 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Protocol, TypeAlias
 
-from spvkit.batch._process import Lost, Worker, can_fork
-from spvkit.batch._worker import (
-    Outcome,
-    Settings,
-    Task,
-    failure,
-    translate_all,
-    translate_and_write,
-)
-from spvkit.errors import _usage_error
+from spvkit._processes.worker import Lost, Worker, can_fork
+from spvkit.batch._tasks import Outcome, Settings, Task, failure
+from spvkit.batch._worker import translate_all, translate_and_write
+from spvkit.errors import Diagnostic, _usage_error
 
 Pending: TypeAlias = Callable[[], list[Outcome]]
 """Waits for a group's outcomes."""
@@ -31,6 +25,9 @@ _GRACE_SECONDS = 1.0
 
 
 class Pool(Protocol):
+    width: int
+    """How many groups it works on at once."""
+
     def submit(self, tasks: list[Task]) -> Pending: ...
 
     def close(self) -> None: ...
@@ -63,8 +60,14 @@ def run_group(
         return worker.call(limit, function, tasks, *arguments)
     except Lost as lost:
         if is_alone:
-            return [failure(lost.diagnostic)]
+            return [failure(cause_of(lost))]
     return [run_group(worker, timeout, function, [task], *arguments)[0] for task in tasks]
+
+
+def cause_of(lost: Lost) -> Diagnostic:
+    if lost.is_overdue:
+        return Diagnostic(code="timeout", message=f"it {lost}", hint="raise --timeout")
+    return Diagnostic(code="worker-died", message=f"the process that was translating it {lost}")
 
 
 class LocalPool:
@@ -73,7 +76,7 @@ class LocalPool:
     def __init__(
         self, settings: bytes, width: int, timeout: float | None, journal: str | None
     ) -> None:
-        self._timeout, self._journal = timeout, journal
+        self.width, self._timeout, self._journal = width, timeout, journal
         self._queue: SimpleQueue[tuple[list[Task], _Reply] | None] = SimpleQueue()
         self._is_closed = False
         fork = can_fork()
@@ -123,6 +126,8 @@ def _take(reply: _Reply) -> list[Outcome]:
 
 class InProcess:
     """For a pass that cannot leave this process."""
+
+    width = 1
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

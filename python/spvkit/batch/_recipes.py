@@ -6,12 +6,11 @@ import os
 import pickle
 import sys
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spvkit import _files, _native
 from spvkit.batch._journal import digest
-from spvkit.batch._worker import Settings
+from spvkit.batch._tasks import Settings
 from spvkit.passes import Pass
 
 if TYPE_CHECKING:
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 class Recipes:
     def __init__(self, settings: Settings, pickled: bytes | None) -> None:
-        described = (_native.VERSION, replace(settings, passes=()))
+        described = (_native.VERSION, settings._replace(passes=()))
         passes = [_describe(one) or pickled or os.urandom(16) for one in settings.passes]
         self._settings = digest(ascii((described, passes)).encode())
         # The options are kept, so that their ids stay theirs.

@@ -6,19 +6,21 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 from spvkit._reading import load
-from spvkit._running import PassReport
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
+    from spvkit._running import PassReport
     from spvkit._verifying import Verification
     from spvkit.webgpu import HostReport
 
 REPORT_VERSION = 1
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Result:
+    """What became of one input of `translate`."""
+
     input: str
     output: str | None
     """`None` if the input failed, or nothing was to be written."""

@@ -6,10 +6,11 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
 
+import spvkit
 from spvkit._checking import find_validator
 from spvkit._reading import environment_version
 from spvkit.batch._flow import Finished, Flow
@@ -19,7 +20,7 @@ from spvkit.batch._plan import Plan, jobs_without_outputs
 from spvkit.batch._pool import InProcess, LocalPool, Pool, pickled
 from spvkit.batch._recipes import Recipes
 from spvkit.batch._scratch import scratch_database
-from spvkit.batch._worker import Settings
+from spvkit.batch._tasks import Settings
 from spvkit.errors import UsageError, _unknown_name, _usage_error
 from spvkit.ir._module import FORMS
 from spvkit.passes import Pass
@@ -33,8 +34,7 @@ if TYPE_CHECKING:
     from spvkit.webgpu import Options
 
 
-@dataclass(frozen=True, kw_only=True)
-class Run:
+class Run(NamedTuple):
     output_dir: str | None
     target: str
     jobs: int | None
@@ -55,6 +55,7 @@ class Run:
     @contextmanager
     def started(self, inputs: Inputs) -> Iterator[tuple[int | None, Iterator[Finished]]]:
         """Refuse a wrong call, or yield the number of inputs, if known, and their outcomes."""
+        self._check_types()
         self._check_outputs()
         self._check_limits()
         settings = self._settings()
@@ -67,9 +68,9 @@ class Run:
             first_jobs = list(islice(jobs, self.jobs or _core_count()))
             options = self._file_options(settings, sent)
             journal = Journal(database, self.output_dir, self.resume) if plan else None
-            pool, width = self._pool(stack, settings, sent, max(1, len(first_jobs)), journal)
+            pool = self._pool(stack, settings, sent, max(1, len(first_jobs)), journal)
             recipes = Recipes(settings, sent)
-            flow = Flow(database, pool, width, recipes, options, journal, self.resume, self.timeout)
+            flow = Flow(database, pool, recipes, options, journal, self.timeout)
             if plan:
                 plan.sweep()
                 stack.callback(lambda: None if flow.is_tidy else plan.sweep())
@@ -84,6 +85,18 @@ class Run:
         plan.add(sources(inputs))
         plan.refuse_clashes(self.in_place, self.report)
         return plan
+
+    def _check_types(self) -> None:
+        if self.jobs is not None and not isinstance(self.jobs, SupportsIndex):
+            raise TypeError(f"jobs takes a whole number, not {self.jobs!r}")
+        if self.options is not None and not isinstance(self.options, spvkit.webgpu.Options):
+            raise TypeError(f"options takes a webgpu.Options, not {type(self.options).__name__}")
+        if self.executor is not None:
+            from concurrent.futures import Executor
+
+            if not isinstance(self.executor, Executor):
+                hint = "; give its get_executor()" * hasattr(self.executor, "get_executor")
+                raise TypeError(f"{self.executor!r} is no concurrent.futures.Executor{hint}")
 
     def _check_outputs(self) -> None:
         if self.emit not in FORMS:
@@ -146,19 +159,18 @@ class Run:
         sent: bytes | None,
         width: int,
         journal: Journal | None,
-    ) -> tuple[Pool, int]:
-        """Return it, and how many groups it works on at once."""
+    ) -> Pool:
         if sent is None:
-            return InProcess(settings), 1
+            return InProcess(settings)
         if self.executor is None and self.scheduler is None:
-            return LocalPool(sent, width, self.timeout, journal.path if journal else None), width
+            return LocalPool(sent, width, self.timeout, journal.path if journal else None)
         from spvkit.batch._executors import ExecutorPool, dask_executor
 
         if self.executor is None:
             executor, threads = stack.enter_context(dask_executor(self.scheduler or ""))
         else:
             executor, threads = self.executor, getattr(self.executor, "_max_workers", 0)
-        return ExecutorPool(executor, sent, self.timeout), self.jobs or threads or _core_count()
+        return ExecutorPool(executor, sent, self.jobs or threads or _core_count(), self.timeout)
 
 
 def _core_count() -> int:

@@ -10,6 +10,9 @@ from spvkit.errors import Diagnostic, FileError
 
 _CACHE_KIB = 2000
 
+# `sqlite3` looks for an adapter for each `bytes` or `None`, which takes longer than storing it.
+blob = bytearray
+
 
 @contextmanager
 def scratch_database() -> Iterator[sqlite3.Connection]:
@@ -28,9 +31,9 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
         raise FileError(Diagnostic(code="cannot-write", message=message, hint=hint)) from error
 
 
-def packed(path: str) -> bytes:
+def packed(path: str) -> bytearray:
     """SQLite's text cannot hold a name with undecodable bytes."""
-    return path.encode("utf-8", "surrogatepass")
+    return blob(path, "utf-8", "surrogatepass")
 
 
 def unpacked(path: bytes) -> str:

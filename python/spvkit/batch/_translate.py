@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, cast
 
 from spvkit._files import StrPath
 from spvkit.batch._results import Result
-from spvkit.passes import Pass
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from spvkit.batch._inputs import Inputs
     from spvkit.batch._run import Run
+    from spvkit.passes import Pass
     from spvkit.webgpu import Options
 
 

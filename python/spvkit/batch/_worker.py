@@ -2,87 +2,25 @@
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING
 
 import spvkit
-from spvkit import _files, _native
+from spvkit import _native
 from spvkit._running import PassReport, run
 from spvkit.batch import _journal
-from spvkit.batch._child import uninterrupted
-from spvkit.batch._results import Result
-from spvkit.errors import Diagnostic, Error, FileError, RefusalError
+from spvkit.batch._journal import DIGEST_SIZE
+from spvkit.batch._outputs import write_each
+from spvkit.batch._tasks import Outcome, Settings, Status, Task, details, failure
+from spvkit.errors import Diagnostic, Error, RefusalError
 from spvkit.ir import Module
-from spvkit.passes import Pass
 from spvkit.targets._legalize import default_version, legalize
 
 if TYPE_CHECKING:
     from spvkit._verifying import Verification
-    from spvkit.webgpu import HostReport, Options
-
-Status: TypeAlias = Literal["unchanged", "changed", "failed"]
 
 _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
-
-
-@dataclass(frozen=True)
-class Settings:
-    """All that decides an output, besides the input and its WebGPU options."""
-
-    target: str
-    emit: str | None
-    """`None` keeps each input's own form."""
-    validate: bool
-    version: int | None
-    """The minor SPIR-V version for assembly."""
-    passes: tuple[Pass, ...]
-    """Those that run before the target's."""
-    verify: bool = False
-
-
-class Task(NamedTuple):
-    data: bytes
-    options: Options | None
-    recipe: bytes
-    """Equal for tasks that have equal outcomes."""
-    output: str | None
-    overwrites: bool
-
-
-class Outcome(NamedTuple):
-    """What any input with the same recipe comes to. It names no file."""
-
-    status: Status
-    details: bytes
-    """The rest of a `Result`, pickled, since the parent often has no need to look."""
-    digest: bytes = b""
-    data: bytes | None = None
-    """The output, until it has been written."""
-
-    def result(self, path: str, output: str | None, resumed: bool = False) -> Result:
-        passes, diagnostics, host, verification = pickle.loads(self.details)
-        reports = tuple([PassReport(*fields) for fields in passes])
-        blamed = tuple([replace(one, file=one.file or path) for one in diagnostics])
-        return Result(
-            path, output, self.status, reports, blamed, host, self.data, resumed, verification
-        )
-
-
-def failure(*diagnostics: Diagnostic) -> Outcome:
-    return Outcome("failed", _details((), diagnostics, None))
-
-
-def _details(
-    passes: Iterable[PassReport],
-    diagnostics: Sequence[Diagnostic],
-    host: HostReport | None,
-    verification: Verification | None = None,
-) -> bytes:
-    reports = [(one.name, one.changed, one.notes) for one in passes]
-    return pickle.dumps((reports, diagnostics, host, verification))
 
 
 def translate_all(settings: Settings, tasks: Sequence[Task]) -> list[Outcome]:
@@ -92,31 +30,7 @@ def translate_all(settings: Settings, tasks: Sequence[Task]) -> list[Outcome]:
 def translate_and_write(
     settings: Settings, tasks: Sequence[Task], journal: str | None
 ) -> list[Outcome]:
-    """An output that cannot be written comes back, for the parent to try and to report."""
-    outcomes = translate_all(settings, tasks)
-    with uninterrupted():
-        _journal.append(journal, map(record, tasks, outcomes))
-        for index, task in enumerate(tasks):
-            try:
-                outcomes[index] = written(task, outcomes[index])
-            except FileError:
-                continue
-    return outcomes
-
-
-def record(task: Task, outcome: Outcome) -> bytes:
-    if task.output is None or outcome.status == "failed":
-        return b""
-    is_changed = outcome.status == "changed"
-    return _journal.line(task.output, task.recipe, outcome.digest, is_changed, outcome.details)
-
-
-def written(task: Task, outcome: Outcome) -> Outcome:
-    if task.output is None or outcome.data is None:
-        return outcome
-    if not (task.overwrites and outcome.data == task.data):
-        _files.write(task.output, outcome.data)
-    return Outcome(outcome.status, outcome.details, outcome.digest)
+    return write_each(tasks, translate_all(settings, tasks), journal)
 
 
 def load_input(settings: Settings, data: bytes) -> Module:
@@ -150,15 +64,16 @@ def _translate(settings: Settings, task: Task) -> Outcome:
         data = task.data
     else:
         data = module._encode(settings.emit or _own_form(task.data))
-    details = _details(passes, (), report.host, verification)
-    return Outcome("changed" if is_changed else "unchanged", details, _journal.digest(data), data)
+    digest = task.recipe[-DIGEST_SIZE:] if data == task.data else _journal.digest(data)
+    status: Status = "changed" if is_changed else "unchanged"
+    return Outcome(status, details(passes, (), report.host, verification), digest, data)
 
 
 def _miscompiled(passes: Sequence[PassReport], verification: Verification) -> Outcome:
     message = f"the output does not compute what the input does: {verification.message}"
     hint = "unless a pass of your own or --approximate is the cause, this is a bug in spvkit"
     reason = Diagnostic(code="different", message=message, hint=hint)
-    return Outcome("failed", _details(passes, [reason], None, verification))
+    return Outcome("failed", details(passes, [reason], None, verification))
 
 
 def _own_form(data: bytes) -> str:

@@ -19,7 +19,7 @@ from spvkit.cli import _console, _options
 def check(inputs: tuple[str, ...], env: str | None, validate: bool) -> None:
     """Check ids, phis, control flow, pointers and interlocks."""
     validator = _checking.find_validator() if validate else None
-    paths = [path for given in inputs for path, _ in expand(given)]
+    paths = [path for given in inputs for path in expand(given)]
     if not paths:
         raise _console.no_inputs(inputs)
     verdicts = [_is_sound(path, env, validator) for path in paths]

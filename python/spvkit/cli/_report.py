@@ -11,16 +11,14 @@ from functools import lru_cache
 from spvkit import _files
 from spvkit.batch._flow import Finished
 from spvkit.batch._results import REPORT_VERSION
-from spvkit.batch._worker import Outcome, Status
+from spvkit.batch._tasks import Outcome, Status
 from spvkit.cli._console import STREAM
 
 
 @contextmanager
-def reporting(path: str | None) -> Iterator[Callable[[Finished], None]]:
+def reporting(path: str) -> Iterator[Callable[[Finished], None]]:
     """Yield a function that adds an input's line."""
-    if path is None:
-        yield lambda _: None
-    elif path == STREAM:
+    if path == STREAM:
         yield lambda one: _files.write_standard_output(_line(one))
     else:
         report = _ReportFile(path)

@@ -5,15 +5,15 @@ from __future__ import annotations
 import signal
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import click
 
+from spvkit.batch._flow import Finished
 from spvkit.batch._run import Run
 from spvkit.cli import _console, _options, _webgpu
-from spvkit.cli._report import reporting
 from spvkit.cli._summary import Summary
 from spvkit.ir._module import FORMS
 from spvkit.passes import Pass
@@ -85,7 +85,7 @@ def translate(
         with _stopping_on_signals(), run.started(inputs) as (total, finished):
             if not total:
                 raise _console.no_inputs(inputs)
-            with reporting(report) as record, summary.progress(total, report != _console.STREAM):
+            with _reporting(report) as record, summary.progress(total, report != _console.STREAM):
                 for one in finished:
                     record(one)
                     summary.add(one)
@@ -96,6 +96,14 @@ def translate(
     summary.show()
     if summary.has_failures:
         sys.exit(_console.INPUT_FAILED)
+
+
+def _reporting(path: str | None) -> AbstractContextManager[Callable[[Finished], None]]:
+    if path is None:
+        return nullcontext(lambda _: None)
+    from spvkit.cli._report import reporting
+
+    return reporting(path)
 
 
 class _Stopped(KeyboardInterrupt):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import pickle
 import signal
@@ -23,6 +24,8 @@ def serve_standard_streams(settings: bytes, lifeline: int) -> NoReturn:
 
 def serve(settings: bytes, requests: int, replies: int, lifeline: int) -> NoReturn:
     try:
+        # A collection would copy each page of a forked parent that it walks.
+        gc.freeze()
         _detach()
         _end_with_parent(lifeline)
         _answer(settings, requests, replies)

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar, cast
 
-from spvkit.batch import _child
+from spvkit._processes import child
 from spvkit.errors import Diagnostic, Error
 
 _T = TypeVar("_T")
@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 _BOOTSTRAP = """\
 import pickle, sys
 sys.path[:], settings, lifeline = pickle.load(sys.stdin.buffer)
-from spvkit.batch._child import serve_standard_streams
+from spvkit._processes.child import serve_standard_streams
 serve_standard_streams(settings, lifeline)"""
 
 # A lifeline closes only if no forked process holds a copy.
@@ -39,10 +39,11 @@ if sys.platform != "win32":
 
 
 class Lost(Exception):
-    """The process died or was ended during a call."""
+    """The process died or was ended during a call. The text completes a sentence about it."""
 
-    def __init__(self, diagnostic: Diagnostic) -> None:
-        self.diagnostic = diagnostic
+    def __init__(self, text: str, *, is_overdue: bool) -> None:
+        super().__init__(text)
+        self.is_overdue = is_overdue
 
 
 def can_fork() -> bool:
@@ -59,6 +60,7 @@ class Worker:
     """One thread calls and closes it. Any may `stop` it."""
 
     def __init__(self, settings: bytes, *, fork: bool = False) -> None:
+        """`settings` is a pickle. Without `fork`, the first call starts the process."""
         self._settings = settings
         self._process = _Process(settings, fork=True) if fork else None
         self._is_stopped = False
@@ -124,7 +126,7 @@ class _Process:
         (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
         self._pid = pid = os.fork()
         if pid == 0:
-            _child.serve(settings, their_requests, their_replies, lifeline)
+            child.serve(settings, their_requests, their_replies, lifeline)
         os.close(their_requests)
         os.close(their_replies)
         self._requests, self._replies = os.fdopen(requests, "wb"), os.fdopen(replies, "rb")
@@ -162,13 +164,13 @@ class _Process:
             self._send(request)
             value = pickle.load(self._replies)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise Lost(self._cause_of_death(limit)) from None
+            raise self._lost(limit) from None
         finally:
             if timer:
                 timer.cancel()
                 timer.join()
         if self._is_overdue:
-            raise Lost(self._cause_of_death(limit))
+            raise self._lost(limit)
         return value
 
     def _await_start(self) -> None:
@@ -178,7 +180,7 @@ class _Process:
                 greeting = pickle.load(self._replies)
             except (EOFError, pickle.UnpicklingError):
                 greeting = f"it {_describe(self.end())}"
-            if greeting != _child.READY:
+            if greeting != child.READY:
                 raise _start_error(greeting)
             self._is_ready = True
 
@@ -186,12 +188,10 @@ class _Process:
         self._is_overdue = True
         self.kill()
 
-    def _cause_of_death(self, limit: float | None) -> Diagnostic:
+    def _lost(self, limit: float | None) -> Lost:
         if self._is_overdue:
-            message = f"it was not done after {limit:g} s"
-            return Diagnostic(code="timeout", message=message, hint="raise --timeout")
-        message = f"the process that was translating it {_describe(self.end())}"
-        return Diagnostic(code="worker-died", message=message)
+            return Lost(f"was not done after {limit:g} s", is_overdue=True)
+        return Lost(_describe(self.end()), is_overdue=False)
 
     def cut_lifeline(self) -> None:
         """Have it end as soon as it is not writing."""
@@ -236,7 +236,8 @@ def _describe(status: int) -> str:
     if status >= 0:
         return f"ended with status {status}"
     guess = ", perhaps for lack of memory" if -status in (signal.SIGKILL, signal.SIGABRT) else ""
-    return f"died of signal {-status} ({signal.strsignal(-status)}){guess}"
+    names = {int(known): known.name for known in signal.Signals}
+    return f"died of {names.get(-status, f'signal {-status}')}{guess}"
 
 
 def _start_error(reason: str) -> Error:
