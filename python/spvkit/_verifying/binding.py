@@ -24,7 +24,7 @@ Contents: TypeAlias = dict[Source, bytes]
 
 _PUSHED = "push-constants"
 _HOST_VALUES = "host-values"
-_REPORT_HINT = "if the webgpu target moved it, give its report: --report FILE, or host=report.host"
+REPORT_HINT = "if the webgpu target did that, give its report: --report FILE, or host=report.host"
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Moves:
                 for one in host["resources"]
             }
             return cls(sources, {one["spec_id"]: _value(one["value"]) for one in host["constants"]})
-        except (KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError, OverflowError):
             raise _usage_error("this is not the host report of the webgpu target") from None
 
 
@@ -69,7 +69,7 @@ class Bindings:
         for place, source in self.new_sources.items():
             if source not in (*declared, _HOST_VALUES):
                 message = f"it uses {_described(new[place][0])}, which the original does not have"
-                raise different("interface", message, _REPORT_HINT)
+                raise different("interface", message, REPORT_HINT)
             needed = Memory.of(new[place], length if source not in old else 0)
             memory = self._memories.setdefault(source, needed)
             self._memories[source] = replace(memory, size=max(memory.size, needed.size))

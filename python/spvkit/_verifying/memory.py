@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import struct
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
@@ -66,11 +67,26 @@ class Mismatch(NamedTuple):
     after: float
     format: str = "B"
 
+    def __str__(self) -> str:
+        before, after = (_spelled(value, self.format) for value in (self.before, self.after))
+        return f"{self.member} is {before} before and {after} after"
+
     @property
     def is_slight(self) -> bool:
         """Whether rounding could explain it. Cancellation leaves an error of its operands' size."""
         bound = _ROUNDING.get(self.format, 0)
         return bound > 0 and math.isclose(self.before, self.after, rel_tol=bound, abs_tol=bound)
+
+
+def _spelled(value: float, format: str) -> str:
+    """Give a narrow float no more digits than tell it from its neighbours."""
+    for digits in range(1, 10) if format in "ef" else ():
+        with suppress(OverflowError):
+            if struct.pack(format, short := float(f"{value:.{digits}g}")) == struct.pack(
+                format, value
+            ):
+                return str(short)
+    return str(value)
 
 
 @dataclass(frozen=True)

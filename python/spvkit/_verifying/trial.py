@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from spvkit import _reflection
 from spvkit._verifying import probes, reasoning
-from spvkit._verifying.binding import Bindings, Contents, Moves, Source, arguments
+from spvkit._verifying.binding import REPORT_HINT, Bindings, Contents, Moves, Source, arguments
 from spvkit._verifying.memory import Mismatch
 from spvkit._verifying.runner import RunError, runner
 from spvkit._verifying.values import Values, landmarks
@@ -69,7 +69,10 @@ class Trial:
         self._invocations = math.prod(self._size) * math.prod(self._groups)
         length = max(_SHORTEST_ARRAY, _ELEMENTS_PER_INVOCATION * self._invocations)
         self._bindings = Bindings(before.entry, after.entry, settings.moves, length)
-        self._constants = _reflection.constants(self._module)
+        # A host may set any that it was not told is frozen, even one that the rewrite lacks.
+        frozen = settings.moves.constants.keys() - after.spec_ids
+        constants = _reflection.constants(self._module)
+        self._constants = [one for one in constants if one.spec_id not in frozen]
         self._landmarks = landmarks(self._module)
 
     def _own_groups(self) -> tuple[int, ...]:
@@ -113,7 +116,6 @@ class Trial:
         # The first round runs one workgroup, and every other one takes the constants' defaults.
         varied = self._constants if number % 2 else ()
         constants = {one.spec_id: values.constant(one) for one in varied}
-        constants = {key: constants[key] for key in constants.keys() & self._after.spec_ids}
         groups = self._groups if number or self._settings.groups else (1, 1, 1)
         return _Input(number, self._bindings.fill(values), constants, groups)
 
@@ -141,10 +143,9 @@ class Trial:
         when = f"in round {given.number + 1}"
         if given.constants:
             when += f", with the constants {dict(sorted(given.constants.items()))}"
+        kept = {key: given.constants[key] for key in given.constants.keys() & self._after.spec_ids}
         try:
-            found = self._run(
-                self._after.binary, self._bindings.new_sources, given, given.constants
-            )
+            found = self._run(self._after.binary, self._bindings.new_sources, given, kept)
         except RunError as error:
             if error.kind == "timeout" and is_slow:
                 message = f"the rewrite {error}, and the original only just does"
@@ -153,11 +154,13 @@ class Trial:
         if not (mismatches := self._bindings.mismatches(expected, found)):
             return None
         large = [one for one in mismatches if not (one.is_slight and self._rounds_otherwise)]
-        _, member, old, new, _ = (large or mismatches)[0]
-        message = f"{member} is {old} before and {new} after, {when}"
+        first = (large or mismatches)[0]
+        message = f"{first}, {when}"
         if not large:
             return not_verified("rounding", f"{message}, which may be only rounding")
-        return different("mismatch", message, member=member)
+        lost = ", ".join(map(str, sorted(given.constants.keys() - kept)))
+        hint = f"the rewrite lacks SpecId {lost}; {REPORT_HINT}" if lost else None
+        return different("mismatch", message, hint, first.member)
 
     def _is_well_defined(self, given: _Input, expected: Contents, probe: bytes | None) -> bool:
         """Say no if this input is to blame for a change of result, and raise if the shader is."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Sequence
 from random import Random
@@ -10,7 +11,8 @@ from spvkit._reflection import Constant
 from spvkit.ir import Module
 from spvkit.passes._specialization.values import Scalar
 
-_LARGEST_LANDMARK = 4096
+# A larger number could be a loop's count, and make the round take too long.
+_LARGEST_COUNT = 4096
 # The first round's integers are safe as divisors, as counts, and as indices into any vector of 4.
 _RANGES = (range(1, 4), range(4), range(16), range(-8, 9), range(100))
 _KINDS = len(_RANGES) + 1
@@ -20,14 +22,19 @@ class Values:
     """One round's source of numbers.
 
     After the small ranges comes a round that mixes in the module's own constants and their
-    neighbours, since its branches turn on those. If `is_wide`, every other one takes any bits.
+    neighbours, since its branches turn on those. If `is_wide`, the round before it takes any bits,
+    and the larger constants too.
     """
 
     def __init__(self, seed: int, index: int, landmarks: Sequence[float], is_wide: bool) -> None:
         self._random = Random(f"{seed} {index}")
         self._kind = index % _KINDS
-        self._landmarks = landmarks if self._kind == len(_RANGES) else ()
+        small = [mark for mark in landmarks if abs(mark) <= _LARGEST_COUNT]
+        self._landmarks = small if self._kind == len(_RANGES) else []
         self._is_wide = is_wide and self._kind == len(_RANGES) - 1
+        self._large = [
+            mark for mark in landmarks if isinstance(mark, int) and abs(mark) > _LARGEST_COUNT
+        ]
 
     def draw(self, format: str, count: int) -> Sequence[float]:
         """Return numbers that fit a format of `struct`."""
@@ -36,10 +43,20 @@ class Values:
         bits = 8 * struct.calcsize(f"<{format}")
         low = -(1 << bits - 1) if format.islower() else 0
         if self._is_wide:
-            return [low + self._random.getrandbits(bits) for _ in range(count)]
+            return [(number - low) % (1 << bits) + low for number in self._wide(bits, count)]
         near = [int(mark) + step for mark in self._landmarks for step in (-1, 0, 1)]
         pool = [*_RANGES[self._kind % len(_RANGES)], *near]
         return self._random.choices([one for one in pool if 0 <= one - low < 1 << bits], k=count)
+
+    def _wide(self, bits: int, count: int) -> list[int]:
+        """Half are next to a large constant or to a limit, which chance would never hit."""
+        marks = [*self._large, 0, 1 << bits - 1]
+        near = [mark + step for mark in marks for step in (-1, 0, 1)]
+        random = self._random
+        return [
+            random.choice(near) if random.getrandbits(1) else random.getrandbits(bits)
+            for _ in range(count)
+        ]
 
     def _floats(self, count: int) -> list[float]:
         if self._kind == len(_RANGES) - 1:
@@ -58,6 +75,6 @@ class Values:
 
 
 def landmarks(module: Module) -> list[float]:
-    """Return the module's constants that are small enough to be a loop's count."""
+    """Return the module's finite constants."""
     values = (constant.constant_value or 0 for constant in module.find("OpConstant"))
-    return sorted({value for value in values if abs(value) <= _LARGEST_LANDMARK})
+    return sorted({value for value in values if math.isfinite(value)})

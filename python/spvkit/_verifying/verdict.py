@@ -7,6 +7,9 @@ from typing import Literal
 
 from spvkit.errors import Diagnostic
 
+FORMAT_VERSION = 1
+"""Of `verify --json`."""
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Verification:

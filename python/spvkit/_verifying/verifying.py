@@ -44,6 +44,10 @@ def verify(
     They run in a child process, each time for at most `timeout` seconds. `host` is what the
     `webgpu` target reported, if that made `after`. `device` is part of a device's name.
     """
+    if not isinstance(device, str | None):
+        raise TypeError(f"device takes part of a device's name, not {device!r}")
+    if not (host is None or isinstance(host, Mapping) or hasattr(host, "resources")):
+        raise TypeError(f"host takes a report's `host`, not {type(host).__name__}")
     if not (rounds >= 1 and timeout > 0):
         raise _usage_error("rounds and timeout must be more than 0")
     counts = None if groups is None else _group_counts(groups)

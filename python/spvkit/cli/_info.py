@@ -6,7 +6,7 @@ import json
 
 import click
 
-from spvkit import _files, _native
+from spvkit import _native
 from spvkit._reading import environment_version
 from spvkit.cli import _console, _options, _webgpu
 from spvkit.ir import Module
@@ -32,7 +32,7 @@ def info(path: str, as_json: bool, config: str | None, env: str | None) -> None:
         data = _console.read_input(path)
         described = {"file": path, **describe(load, options and options._for_file(path))}
     if as_json:
-        _files.write_standard_output(f"{json.dumps(described, indent=2)}\n".encode())
+        _console.print_text(json.dumps(described, indent=2))
     else:
         from spvkit.cli._info_tables import show
 

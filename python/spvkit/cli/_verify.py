@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from typing import Any
 
 import click
 
 import spvkit
-from spvkit import _files
+from spvkit._verifying.verdict import FORMAT_VERSION
 from spvkit.cli import _console, _options
+from spvkit.cli._hosts import host_of
 from spvkit.errors import _usage_error
 
 NOT_VERIFIED = 3
@@ -47,23 +47,8 @@ def verify(
     if before == after == _console.STREAM:
         raise _usage_error("only one of the two can be standard input")
     old, new = (_console.read_module(path, env) for path in (before, after))
-    host = None if report is None else _host_of(after, report)
+    host = None if report is None else host_of(after, report)
     result = spvkit.verify(old, new, host=host, **options)
-    text = json.dumps({"format_version": 1, **result.to_json()}) if as_json else str(result)
-    _files.write_standard_output(f"{text}\n".encode())
+    fields = {"format_version": FORMAT_VERSION, **result.to_json()}
+    _console.print_text(json.dumps(fields) if as_json else str(result))
     sys.exit(_STATUSES[result.status])
-
-
-def _host_of(output: str, report: str) -> Any:
-    """Find an output's line in a report. Its paths are relative to where `translate` ran."""
-    try:
-        lines = [json.loads(line) for line in _files.read(report).splitlines() if line.strip()]
-        hosts = {os.path.normpath(one["output"]): one["host"] for one in lines if one["output"]}
-    except (ValueError, KeyError, TypeError):
-        raise _usage_error(f"{report} is not a report of translate") from None
-    whole = os.path.abspath(output)
-    paths = [path for path in hosts if os.path.abspath(path) == whole]
-    paths = paths or [path for path in hosts if whole.endswith(os.sep + path)]
-    if not paths and len(hosts) != 1:
-        raise _usage_error(f"{report} has no line whose output is {output}")
-    return hosts[max(paths or hosts, key=len)]
