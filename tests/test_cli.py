@@ -1,12 +1,16 @@
 """The commands for single files."""
 
 import os
+import signal
+import subprocess
+import sys
+from functools import partial
 
 import pytest
 
 import spvkit
 from support import cases, oracles
-from support.command import spvkit_command
+from support.command import SCRIPTS, spvkit_command
 
 BROKEN = cases.FOLDER / "control-flow" / "two-entry-loop.spvasm"
 VALID = cases.FOLDER / "control-flow" / "loop-header-is-a-merge.spvasm"
@@ -116,3 +120,35 @@ def test_passes_lists_options():
 def test_a_wrong_call_has_status_two_and_writes_nothing(tmp_path, arguments):
     assert spvkit_command(*arguments, cwd=tmp_path, status=2).stdout == b""
     assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unneeded"),
+    [
+        (("translate", "-o", "out"), {"json", "hashlib", "multiprocessing", "cloudpickle"}),
+        (("dis",), {"spvkit.passes", "spvkit.batch"}),
+        (("check",), {"spvkit.passes", "sqlite3"}),
+        (("cfg",), {"spvkit.passes"}),
+        (("info",), {"spvkit.batch"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(tmp_path, arguments, unneeded):
+    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
+    said = spvkit_command(*arguments, VALID, cwd=tmp_path, env=environment).stderr
+    imported = {line.split()[-1] for line in said.splitlines()}
+    assert "click" in imported
+    assert not imported & {"rich", "concurrent", "distributed", *unneeded}
+
+
+def test_ctrl_c_is_no_verdict_on_the_input(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    command = [SCRIPTS / "spvkit", "check", pipe]
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, preexec_fn=interruptible) as process, open(pipe, "wb"):
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+
+
+def test_the_package_runs_as_a_module_and_has_a_version():
+    said = subprocess.check_output([sys.executable, "-m", "spvkit", "--version"], text=True)
+    assert said == f"spvkit, version {spvkit.__version__}\n"

@@ -6,6 +6,7 @@ import struct
 import pytest
 
 import spvkit
+from support import cases
 from support.binaries import unpack
 from support.command import spvkit_command
 from support.corpus import ROOT
@@ -100,3 +101,11 @@ def test_colour_is_only_for_a_terminal():
     assert "\x1b[31m" in on_terminal("check", EXAMPLE)
     assert "\x1b" not in on_terminal("check", EXAMPLE, NO_COLOR="1")
     assert "\x1b" not in said_about(TEXT.encode())
+
+
+def test_all_notes_have_the_same_fields_in_a_report():
+    module = cases.load("webgpu/spec-constant-array-size")
+    notes = [note for one in spvkit.legalize(module, "webgpu") for note in one.notes]
+    assert "frozen-constant" in [note.code for note in notes]
+    plain = spvkit.Diagnostic(code="", message="").to_json()
+    assert {tuple(note.to_json()) for note in notes} == {tuple(plain)}

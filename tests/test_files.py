@@ -1,5 +1,6 @@
 """Files as people have them."""
 
+import errno
 import pickle
 import struct
 
@@ -156,3 +157,10 @@ def test_save_chooses_the_form_by_suffix(tmp_path):
     module.save(tmp_path / "a.spvasm")
     assert (tmp_path / "new" / "a.spv").read_bytes() == BINARY
     assert (tmp_path / "a.spvasm").read_text() == module.disassemble()
+
+
+def test_a_file_error_keeps_the_systems_fields_between_processes(tmp_path):
+    with pytest.raises(FileNotFoundError) as raised:
+        spvkit.load(path := tmp_path / "absent")
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert (error.errno, error.filename, str(error)) == (errno.ENOENT, str(path), str(raised.value))

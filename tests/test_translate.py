@@ -118,6 +118,21 @@ def test_an_output_folder_inside_the_input_and_a_link_cycle_are_not_entered(tmp_
         assert len(spvkit.translate([source, source / "a.spv"], source / "out")) == 1
 
 
+def test_a_link_leads_neither_above_the_input_nor_into_the_output(tmp_path):
+    files = ("top/in/a.spv", "top/beside.spv", "shared/b.spv", "out/old/c.spv")
+    make_tree(tmp_path, dict.fromkeys(files, VALID))
+    for name, target in {"up": "top", "shared": "shared", "latest": "out/old"}.items():
+        (tmp_path / "top/in" / name).symlink_to(tmp_path / target)
+    spvkit_command("translate", "top/in", "-o", "out", cwd=tmp_path)
+    assert read_tree(tmp_path / "out").keys() == {"a.spv", "shared/b.spv", "old/c.spv"}
+
+
+def test_the_input_may_lie_inside_the_output_folder(tmp_path):
+    make_tree(tmp_path, {"in/deep/a.spv": VALID})
+    spvkit_command("translate", "in", "-o", ".", cwd=tmp_path)
+    assert read_tree(tmp_path).keys() == {"in/deep/a.spv", "deep/a.spv"}
+
+
 def test_an_output_that_cannot_be_written_fails_that_input_cleanly(tmp_path):
     make_tree(tmp_path, {"in/a/x.spv": VALID, "in/b.spv": VALID, "out/a": "in the way"})
     results = spvkit.translate(tmp_path / "in", tmp_path / "out")
@@ -270,15 +285,6 @@ def test_a_terminal_gets_a_bar_and_a_table_with_names_as_they_are(tmp_path):
     assert process.returncode == 1
     assert b"31/31" in said
     assert b"truncated  in/a[/b].spv" in said
-
-
-def test_a_plain_run_imports_nothing_large(tmp_path):
-    make_tree(tmp_path, {"a.spv": VALID})
-    environment = {**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}
-    said = spvkit_command("translate", "a.spv", "-o", "out", cwd=tmp_path, env=environment).stderr
-    imported = {line.split()[-1] for line in said.splitlines()}
-    assert "spvkit.batch._run" in imported
-    assert not imported & {"rich", "multiprocessing", "concurrent", "distributed", "cloudpickle"}
 
 
 def test_standard_streams_may_be_closed(tmp_path):

@@ -2,13 +2,17 @@
 
 import json
 import os
+import pickle
 import signal
+import sqlite3
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import spvkit
+from spvkit.batch import _journal
 from support import batches, cases
 from support.batches import (
     BROKEN,
@@ -194,6 +198,24 @@ def test_a_journal_that_is_damaged_foreign_or_unwritable_only_costs_time(monkeyp
     assert translated("--resume") == [0, 1, 2]
     monkeypatch.setenv("XDG_CACHE_HOME", str(journal))
     assert translated("--resume") == [0, 1, 2]
+
+
+class MakesFolder:
+    def __reduce__(self):
+        return os.mkdir, ("ran",)
+
+
+@pytest.mark.parametrize(("output", "is_kept"), [("out", False), (None, True)])
+def test_a_journal_cannot_run_code(output, is_kept):
+    make_tree(Path("in"), numbered(1))
+    spvkit.translate("in", output, in_place=True)
+    with closing(sqlite3.connect(":memory:")) as database:
+        journal, path = _journal.Journal(database, output, resume=True), f"{output or 'in'}/000.spv"
+        *fields, _ = journal.find(path)
+    _journal.append(journal.path, [_journal.line(path, *fields, pickle.dumps(MakesFolder()))])
+    [result] = spvkit.translate("in", output, in_place=True, resume=True)
+    assert (result.status, result.resumed) == ("unchanged", is_kept)
+    assert not Path("ran").exists()
 
 
 def test_journals_do_not_pile_up():

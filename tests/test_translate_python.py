@@ -201,3 +201,11 @@ def test_a_scheduler_without_dask_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     arguments = ("translate", "a.spv", "-o", "out", "--scheduler", "unused")
     assert "spvkit[dask]" in spvkit_command(*arguments, cwd=tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"jobs": 2.5}, {"options": {}}, {"executor": ThreadPoolExecutor}]
+)
+def test_an_argument_of_the_wrong_type_is_named(wrong):
+    with pytest.raises(TypeError, match=f"(?i){next(iter(wrong))}"):
+        spvkit.translate(VALID, target="webgpu", **wrong)

@@ -97,6 +97,33 @@ def test_a_wrong_rewrite_is_caught_and_its_member_named(right, wrong, member):
     assert result.member.startswith(member)
 
 
+@pytest.mark.parametrize("constant", ["123456u", "0xffffffffu", "0x80000000u"])
+def test_a_comparison_with_a_large_constant_is_taken(constant):
+    body = f"words[{AT}] = words[{AT}] == {constant} ? 1 : 2;"
+    result = spvkit.verify(with_body(body), with_body(body.replace("? 1", "? 3")))
+    assert "is 1 before and 3 after" in result.message
+
+
+@pytest.mark.parametrize("other", ["", "layout(constant_id = 7)"])
+def test_a_lost_spec_id_is_a_difference_only_if_it_is_used(other):
+    def pair(value):
+        heads = "layout(constant_id = 3)", other
+        return (
+            with_body(f"words[{AT}] = {value};", 4, f"{head} const uint K = 9;") for head in heads
+        )
+
+    result = spvkit.verify(*pair("K"))
+    assert result.status == "different"
+    assert "lacks SpecId 3" in result.hint
+    assert spvkit.verify(*pair("5"))
+
+
+def test_a_float_is_spelled_as_briefly_as_its_width_allows():
+    floats = "layout(binding = 1) buffer Floats { float floats[]; };"
+    pair = (with_body(f"floats[{AT}] = {value};", 4, floats) for value in ("0.1", "0.7"))
+    assert "is 0.1 before and 0.7 after" in spvkit.verify(*pair).message
+
+
 def test_the_command_reports_a_difference_the_same_way_for_a_seed(command):
     pair = with_body(f"words[{AT}] += count;"), with_body(f"words[{AT}] -= count;")
     first, again, other = (command(*pair, "--seed", seed, status=1) for seed in (1, 1, 5))
@@ -230,6 +257,13 @@ def test_a_crash_is_survived_and_the_next_call_gets_a_new_child():
     assert spvkit.verify(quick, quick, rounds=1)
 
 
+def test_a_child_that_died_while_idle_is_held_against_no_shader():
+    module = with_body("count += 1;", 1)
+    assert spvkit.verify(module, module, rounds=1)
+    os.kill(runner()._worker._process._pid, signal.SIGKILL)
+    assert spvkit.verify(module, module, rounds=1)
+
+
 def test_it_works_in_a_daemonic_spawned_worker():
     module = with_body("count += 1;", 1)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
@@ -243,6 +277,9 @@ def test_every_entry_point_counts():
     assert spvkit.verify(module, module, rounds=1, entry_point="main")
     for wrong in {"entry_point": "absent"}, {"rounds": 0}, {"groups": 0}, {"host": {}}:
         with pytest.raises(spvkit.UsageError):
+            spvkit.verify(module, module, **wrong)
+    for wrong in {"host": spvkit.run(module)}, {"device": 0}:
+        with pytest.raises(TypeError, match=f"{next(iter(wrong))} takes"):
             spvkit.verify(module, module, **wrong)
 
 
@@ -291,3 +328,12 @@ def test_translate_fails_a_miscompiled_file_and_counts_the_unverified_apart(tmp_
     )
     [result] = spvkit.translate([with_body("count += 1;", 1)], target="webgpu", verify=True)
     assert result.verification.status == "verified"
+
+
+def test_resuming_verifies_what_had_no_driver(tmp_path):
+    (tmp_path / "a.spv").write_bytes(with_body("count += 1;", 1))
+    command = ("translate", "a.spv", "-o", "out", "--verify", "--resume")
+    without = {**os.environ, "VK_DRIVER_FILES": "absent", "VK_ICD_FILENAMES": "absent"}
+    assert "no-vulkan" in spvkit_command(*command, cwd=tmp_path, env=without).stderr
+    assert "1 verified" in spvkit_command(*command, cwd=tmp_path).stderr
+    assert "(1 skipped" in spvkit_command(*command, cwd=tmp_path).stderr

@@ -49,13 +49,13 @@ class Values:
         return self._random.choices([one for one in pool if 0 <= one - low < 1 << bits], k=count)
 
     def _wide(self, bits: int, count: int) -> list[int]:
-        """Half are next to a large constant or to a limit, which chance would never hit."""
+        """Half are at or next to a large constant or to a limit, which chance would never hit."""
         marks = [*self._large, 0, 1 << bits - 1]
         near = [mark + step for mark in marks for step in (-1, 0, 1)]
-        random = self._random
+        self._random.shuffle(near)
         return [
-            random.choice(near) if random.getrandbits(1) else random.getrandbits(bits)
-            for _ in range(count)
+            self._random.getrandbits(bits) if index % 2 else near[index // 2 % len(near)]
+            for index in range(count)
         ]
 
     def _floats(self, count: int) -> list[float]:
