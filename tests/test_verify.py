@@ -151,6 +151,13 @@ def test_rounding_is_neither_a_pass_nor_a_failure_unless_the_operations_are_the_
     assert verdict("x[1] * 3", "x[1] * 3.000001") == "mismatch"
 
 
+def test_a_flushed_denormal_is_not_held_against_a_rewrite():
+    body = f"int exponent; frexp(uintBitsToFloat(words[{AT}]), exponent); words[{AT}] = exponent;"
+    [result] = spvkit.translate(with_body(body), target="webgpu", verify=True)
+    assert (result.status, result.verification.code) == ("changed", "rounding")
+    assert "denormals" in result.verification.message
+
+
 def test_nan_payloads_are_alike_but_a_nan_is_no_number():
     def writing(bits):
         source = "layout(binding = 0) buffer B { float x; uint zero; };"

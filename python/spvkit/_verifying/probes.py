@@ -6,12 +6,13 @@ A driver tends to repeat itself, so running a racy shader twice proves little.
 from __future__ import annotations
 
 import math
+from functools import partial
 
 from spvkit._verifying.reasoning import CHAINS, GROUP_IDS, LOCAL_IDS, used_built_ins
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.passes._entry_code import Cursor, at_start
 from spvkit.passes._interfaces.variables import built_in_input, make_private
-from spvkit.passes._values import pointee_of, type_of
+from spvkit.passes._values import pointee_of, scalar_of, type_of
 
 _MOST_SCALARS = 256
 _MOST_SHARED_STORES = 16
@@ -20,6 +21,7 @@ _MAY_WRITE = ("OpStore", "OpCopyMemory", "OpAtomic", "OpFunctionCall", "OpContro
 _DEVICE_SCOPE = 1
 _WORKGROUP_SCOPE = 2
 _WORKGROUP_MEMORY = 0x108
+_MAGNITUDE, _FRACTION, _ONE = 0x7FFFFFFF, 0x7FFFFF, 0x3F800000
 _SEQUENCES = ("Vector", "Matrix", "Array")
 
 
@@ -46,6 +48,22 @@ def _confine(user: Instruction, position: int, length: int) -> None:
     bits = index if index.type == word else user.insert_before("OpBitcast", index, type=word)
     limit = module.constant(word, length)
     user.set_operand(position, user.insert_before("OpUMod", bits, limit, type=word))
+
+
+def replace_denormals(module: Module) -> None:
+    """Have each bitcast from integers give 1.0 where it would give a denormal float."""
+    for cast in module.find("OpBitcast"):
+        bits = cast.operand_definition(0)
+        words, old, new = type_of(bits), scalar_of(type_of(bits)), scalar_of(type_of(cast))
+        if not cast.block or (old.kind, old.width, new.kind, new.width) != ("Int", 32, "Float", 32):
+            continue
+        truth = module.get_type("Bool")
+        truth = module.vector_type(truth, words.length) if words.length else truth
+        constant, add = partial(module.constant, words), cast.insert_before
+        magnitude = add("OpBitwiseAnd", bits, constant(_MAGNITUDE), type=words)
+        below = add("OpISub", magnitude, constant(1), type=words)
+        is_denormal = add("OpULessThan", below, constant(_FRACTION), type=truth)
+        cast.set_operand(0, add("OpSelect", is_denormal, constant(_ONE), bits, type=words))
 
 
 def fill_undefined(entry: EntryPoint, size: tuple[int, ...], value: int) -> None:

@@ -158,6 +158,8 @@ class Trial:
         message = f"{first}, {when}"
         if not large:
             return not_verified("rounding", f"{message}, which may be only rounding")
+        if self._rounds_otherwise and self._depends_on_denormals(given, expected):
+            return not_verified("rounding", f"{message}, where a driver may flush denormals")
         lost = ", ".join(map(str, sorted(given.constants.keys() - kept)))
         hint = f"the rewrite lacks SpecId {lost}; {REPORT_HINT}" if lost else None
         return different("mismatch", message, hint, first.member)
@@ -179,6 +181,11 @@ class Trial:
             raise _nondeterministic(f"{member} depends on memory that is not initialized")
         hint = "if it is meant for one workgroup, give --groups 1" if given.number else None
         raise _nondeterministic(f"{member} depends on the order or timing of invocations", hint)
+
+    def _depends_on_denormals(self, given: _Input, expected: Contents) -> bool:
+        """A small integer that the shader takes for a float's bits is one."""
+        probe = self._probe(lambda module, _: probes.replace_denormals(module))
+        return bool(probe and self._bindings.mismatches(expected, self._run_original(given, probe)))
 
     def _reads_undefined(self, given: _Input) -> bool:
         if not all(self._filled):
