@@ -65,13 +65,15 @@ def _new_output(corpus: Path) -> Path:
 
 def _translate(corpus: Path, jobs: int) -> tuple[float, float]:
     """Return the least time, and the memory that run took."""
-    runs = []
+    cache, runs = str(corpus.parent / "cache"), []
+    # An installed package has its bytecode, which here the first run leaves in the cache.
+    bytecode = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
     for _ in range(_ROUNDS):
         output = _new_output(corpus)
         command = [SCRIPTS / "spvkit", "translate", corpus, "-o", output, f"-j{jobs}"]
         said = subprocess.check_output(
             [sys.executable, "-S", "-c", _MEASURE, *command, "--target", "vulkan"],
-            env={**os.environ, "XDG_CACHE_HOME": str(corpus.parent / "cache")},
+            env={**os.environ, **bytecode, "XDG_CACHE_HOME": cache},
         )
         seconds, kibibytes = map(float, said.split())
         runs.append((seconds, kibibytes / 1024))
