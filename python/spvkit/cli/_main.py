@@ -49,6 +49,9 @@ class _Group(click.Group):
         except spvkit.Error as error:
             show_errors(error.diagnostics)
             ctx.exit(WRONG_CALL if isinstance(error, spvkit.UsageError) else INPUT_FAILED)
+        except MemoryError:
+            show_errors([spvkit.Diagnostic(code="out-of-memory", message="it ran out of memory")])
+            ctx.exit(INPUT_FAILED)
         except KeyboardInterrupt:
             # click would give 1, which is a verdict on the input.
             ctx.exit(SIGNALLED + signal.SIGINT)
