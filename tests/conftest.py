@@ -32,7 +32,7 @@ def audited_triggers():
     next_due = Program._next_due
 
     def audit(program, module, start, was_sound):
-        due = next_due(program, module, start, was_sound)
+        due, revision = next_due(program, module, start, was_sound)
         for one in program.passes[start:due]:
             before = module._handle.revision()
             try:
@@ -40,7 +40,7 @@ def audited_triggers():
             except Exception as error:
                 pytest.fail(f"the trigger of {one.name} hides {error!r}")
             assert not has_work, f"the trigger of {one.name} misses work"
-        return due
+        return due, revision
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Program, "_next_due", audit)

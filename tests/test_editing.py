@@ -244,3 +244,17 @@ def test_upkeep_leaves_a_valid_module_as_it_is():
         before = bytes(module)
         module.add("OpModuleProcessed", "edited").erase()
         assert bytes(module) == before, entry.path
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda module: module.vector_type(module.int_type(), 1),
+        lambda module: module.matrix_type(module.vector_type(module.float_type(), 2), 1),
+        lambda module: module.array_type(module.int_type(), 0),
+        lambda module: module.int_type().undecorate("ArrayStrid"),
+    ],
+)
+def test_what_no_module_can_have_is_a_usage_error(mistake):
+    with pytest.raises(spvkit.UsageError):
+        mistake(spvkit.assemble(cases.shader("OpReturn")))

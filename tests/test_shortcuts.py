@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pytest
 
 import spvkit
-from spvkit.passes._base import when
+from spvkit.passes._base import when, where
 from spvkit.passes.webgpu import DefineUndefined
 from support import cases
 
@@ -21,6 +21,7 @@ def shader():
     ("present", "absent"),
     [
         ("OpStore", "OpKill"),
+        ("Several.OpConstant", "Several.OpEntryPoint"),
         ("Capability.Matrix", "Capability.Float16"),
         ("Decoration.Offset", "Decoration.Location"),
         ("ExecutionMode.LocalSize", "ExecutionMode.DepthLess"),
@@ -34,10 +35,39 @@ def test_a_trigger_fires_on_any_of_its_signs(present, absent):
     assert not when(absent).fires(handle)
 
 
-@pytest.mark.parametrize("name", ["OpStor", "Capability.Shade", "Scope.Device"])
+@pytest.mark.parametrize(
+    "name", ["OpStor", "Capability.Shade", "Scope.Device", "Layout.wide", "Hazard.fog"]
+)
 def test_a_misspelled_trigger_is_an_error(name):
     with pytest.raises(spvkit.UsageError):
         when(name)
+
+
+def test_a_test_of_forms_is_asked_once_for_all_modules():
+    asked = []
+    trigger = where(lambda form: asked.append(form) or form.operands[0] == "64", "OpTypeInt")
+    first, second = shader(), shader()
+    assert not trigger.fires(first._handle)
+    assert not trigger.fires(second._handle)
+    second.int_type(64)
+    assert trigger.fires(second._handle)
+    assert asked == [("OpTypeInt", "u32", ("32", "0")), ("OpTypeInt", "u64", ("64", "0"))]
+
+
+def test_a_trigger_is_right_past_the_forms_that_it_can_remember():
+    trigger = where(lambda form: form.operands[0] == "wanted", "OpString")
+    for batch in range(3):
+        module = shader()
+        for number in range(3000):
+            module.add("OpString", f"{batch} {number}")
+        assert not trigger.fires(module._handle)
+    module.add("OpString", "wanted")
+    assert trigger.fires(module._handle)
+
+
+def test_a_report_is_not_that_of_the_run_before():
+    sparse = spvkit.assemble(cases.shader("%900 = OpUndef %uint\nOpReturn"))
+    assert [spvkit.run(sparse, "compact-ids").changed for _ in range(2)] == [True, False]
 
 
 def test_a_subclass_does_not_inherit_a_trigger():

@@ -3,6 +3,7 @@
 import copy
 import math
 import pickle
+import struct
 
 import pytest
 
@@ -169,3 +170,18 @@ def test_a_duplicate_is_independent(duplicate):
     spvkit.legalize(module)
     assert bytes(other) == before != bytes(module)
     assert other.functions[0] != module.functions[0]
+
+
+def test_every_half_precision_constant_has_the_value_that_python_gives_it():
+    patterns = range(0, 2**16, 37)
+    lines = (f"%h{bits} = OpConstant %half !{bits}" for bits in (*patterns, 0x7C00, 0x8000))
+    module = spvkit.assemble("\n".join(["%half = OpTypeFloat 16", *lines]))
+    for constant in module.find("OpConstant"):
+        [wanted] = struct.unpack("<e", constant.words[3].to_bytes(2, "little"))
+        assert repr(constant.constant_value) == repr(wanted)
+
+
+@pytest.mark.parametrize("call", [spvkit.check, spvkit.run, spvkit.legalize, spvkit.to_wgsl])
+def test_a_path_in_place_of_a_module_is_explained(call):
+    with pytest.raises(TypeError, match=r"use spvkit\.load"):
+        call("shader.spv")

@@ -239,6 +239,32 @@ def test_to_wgsl_never_writes_what_naga_misreads():
         spvkit.to_wgsl(shader(OUT.replace("binding", "set = 5, binding"), "words[0] = 1;"))
 
 
+def test_to_wgsl_warns_of_what_the_report_would_have_said():
+    module = shader("", "gl_Position = vec4(1); gl_PointSize = 4;", stage="vert")
+    with pytest.warns(UserWarning, match="point-size"):
+        assert "@vertex" in spvkit.to_wgsl(module)
+
+
+def test_a_difference_has_only_a_diagnostics_fields_in_json():
+    textures = """layout(binding = 0) uniform texture2D depth; layout(location = 0) out vec4 colour;
+        layout(binding = 1) uniform sampler plain;
+        layout(binding = 2) uniform samplerShadow compare;"""
+    body = """colour = texture(sampler2D(depth, plain), vec2(0))
+        * texture(sampler2DShadow(depth, compare), vec3(0));"""
+    [difference] = translated(shader(textures, body, stage="frag")).to_json()["differences"]
+    assert difference["code"] == "unfiltered-depth"
+    assert difference.keys() == spvkit.Diagnostic(code="", message="").to_json().keys()
+
+
+def test_settings_that_change_after_a_run_take_effect():
+    options = Options(constants={"1": 5})
+    for value in (5, 6, 5):
+        options.constants["1"] = value
+        module = shader(f"{OUT} layout(constant_id = 1) const uint size = 2;", "words[0] = size;")
+        [constant] = spvkit.legalize(module, "webgpu", options=options).host.constants
+        assert constant.value == value
+
+
 def test_the_example_renders_what_it_calculates():
     webgpu.complaint("")
     script = ROOT / "examples" / "webgpu" / "render.py"

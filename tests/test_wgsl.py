@@ -67,6 +67,15 @@ def test_an_entry_point_keeps_its_name_where_wgsl_allows(name, written):
     assert results(_wgsl.write(module), 7, entry_point=written) == [7, 7]
 
 
+@pytest.mark.parametrize("name", ["main", "main_", "3main", "pass2", "unnamed", "é"])
+@pytest.mark.parametrize("type_name", ["main", "main_", "7main", "pass2", "_"])
+def test_the_reported_name_is_the_written_one_whatever_the_types_are_called(name, type_name):
+    module = compute(name=name)
+    module.find("OpTypeStruct")[0].name = type_name
+    [entry] = spvkit.legalize(module, "webgpu").host.entry_points
+    assert f"\nfn {entry.wgsl_name}(" in spvkit.to_wgsl(module).partition("@compute")[2]
+
+
 def test_y_is_not_flipped():
     text = _wgsl.write(glsl("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
     assert "-" not in text.replace("->", "")

@@ -51,7 +51,7 @@ else:
         return found
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_PACKAGES, *_HOMES})
+        return sorted({*__all__, *_PACKAGES, "errors", "ir", "__version__"})
 
 
 __version__ = _native.VERSION

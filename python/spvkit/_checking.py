@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spvkit import _native
+from spvkit._guards import handle_of
 from spvkit.errors import CheckError, Diagnostic, _usage_error
 from spvkit.ir import Module
 
 
 def check(module: Module) -> list[Diagnostic]:
     """Return the faults in ids, phis, pointers and control flow. It is no full validator."""
-    return [Diagnostic(**fields) for fields in _native.check(module._handle)]
+    return [Diagnostic(**fields) for fields in _native.check(handle_of(module))]
 
 
 def verify(

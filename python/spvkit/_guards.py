@@ -9,6 +9,16 @@ from spvkit.errors import CheckError, Diagnostic, Error, InternalError, RefusalE
 from spvkit.ir import Module
 
 
+def handle_of(module: Module) -> _native.Module:
+    """For the functions that users call first, which are often given a path or bytes."""
+    try:
+        return module._handle
+    except AttributeError:
+        raise TypeError(
+            f"expected a Module, not {type(module).__name__}: use spvkit.load"
+        ) from None
+
+
 def admit(module: Module, *, is_target: bool, only_repairs: bool) -> bool:
     """Raise unless the module has what built-in passes take for granted, and limit its growth.
 

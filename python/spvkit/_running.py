@@ -65,7 +65,7 @@ def run(module: Module, *passes: str | Pass) -> Report:
     """
     is_spelled = all(map(isinstance, passes, repeat(str)))
     program = _spelled_program(*passes) if is_spelled else Program(map(resolve, passes))
-    with module.transaction():
+    with _native.Transaction(_guards.handle_of(module)):
         return program.apply(module)
 
 
@@ -93,12 +93,8 @@ class Program:
         was_sound = None
         if self._is_target:
             was_sound = _guards.admit(module, is_target=True, only_repairs=self._only_repairs)
-        index = self._next_due(module, 0, was_sound)
-        if index == len(self.passes):
-            return self._idle
-        is_admitted = self._is_target
-        done = []
-        revision = module._handle.revision()
+        index, revision = self._next_due(module, 0, was_sound)
+        is_admitted, done = self._is_target, []
         while index < len(self.passes):
             one = self.passes[index]
             if not self._is_built_in[index]:
@@ -108,13 +104,14 @@ class Program:
                 if not one._only_repairs:
                     is_admitted, was_sound = True, is_sound
             notes = self._apply(module, index)
-            before, revision = revision, module._handle.revision()
-            if notes or revision != before:
-                done.append((index, revision != before, notes))
-            index = self._next_due(module, index + 1, was_sound)
+            following, after = self._next_due(module, index + 1, was_sound)
+            if notes or after != revision:
+                done.append((index, after != revision, notes))
+            index, revision = following, after
         return self._report(done)
 
-    def _next_due(self, module: Module, start: int, was_sound: bool | None) -> int:
+    def _next_due(self, module: Module, start: int, was_sound: bool | None) -> tuple[int, int]:
+        """Return the next pass that may have work, and the module's revision."""
         return self._schedule.next_due(module._handle, start, was_sound)
 
     def _apply(self, module: Module, index: int) -> tuple[Diagnostic, ...]:

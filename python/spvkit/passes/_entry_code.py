@@ -8,9 +8,6 @@ from spvkit.ir import Function, Instruction
 from spvkit.passes._code import Code
 from spvkit.passes._notes import refusal
 
-Cursor = Code
-"""The name under which `_verifying` imports it."""
-
 
 def at_start(function: Function) -> Code:
     """This code runs before all else, even before what earlier calls wrote."""

@@ -11,6 +11,8 @@ from spvkit.ir import Instruction, Module
 
 _T = TypeVar("_T")
 
+NO_CURE_HINT = "no option allows it: write the shader without it, or keep it for Vulkan"
+
 Part = Literal[
     "sampler", "comparison", "non-filtering", "push-constants", "host-values", "layer-count"
 ]
@@ -93,4 +95,6 @@ def missing_setting(variable: Instruction, what: str, table: str, example: str) 
 def inexpressible(instruction: Instruction, feature: str, hint: str | None = None) -> RefusalError:
     """Make the refusal for a feature, such as `ray tracing`, that WebGPU lacks."""
     message = f"WebGPU cannot express {feature}"
-    return RefusalError(instruction.diagnostic("webgpu-inexpressible", message, hint))
+    return RefusalError(
+        instruction.diagnostic("webgpu-inexpressible", message, hint or NO_CURE_HINT)
+    )

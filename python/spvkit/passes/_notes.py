@@ -10,6 +10,12 @@ from spvkit.passes._host import Difference
 
 _N = TypeVar("_N", bound=Diagnostic)
 
+# For the refusals that no option cures.
+_HINTS = {
+    "untraceable-pointer": "in the shader, pass or keep an index in place of the pointer",
+    "pointer-arithmetic": "in the shader, index an array in place of stepping a pointer",
+}
+
 
 def note(
     kind: type[_N], subject: Instruction, message: str, hint: str | None = None, **fields: Any
@@ -23,7 +29,7 @@ def note(
 def refusal(
     subject: Instruction | Type | Function, code: str, message: str, hint: str | None = None
 ) -> RefusalError:
-    return RefusalError(subject.diagnostic(code, message, hint))
+    return RefusalError(subject.diagnostic(code, message, hint or _HINTS.get(code)))
 
 
 def difference(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import spvkit
-from spvkit import _checking
+from spvkit import _checking, _guards, _native
 from spvkit._running import Program, Report
 from spvkit.errors import _unknown_name, _usage_error
 from spvkit.ir import Module
@@ -31,12 +31,13 @@ def legalize(
     The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH.
     For `webgpu`, which takes `options`, the report's `host` says how to bind and run it.
     """
+    handle = _guards.handle_of(module)
     require_target(target, options)
     if target == "webgpu":
         return spvkit.webgpu.legalize_pipeline([module], options, validate=validate)[0]
     validator = _checking.find_validator() if validate else None
     environment = _vulkan.environment(module, target)
-    with module.transaction():
+    with _native.Transaction(handle):
         report = _FOR_VULKAN.apply(module)
         _checking.verify(module, environment, validator)
     return report

@@ -7,6 +7,7 @@ from dataclasses import replace
 from spvkit import _native
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
+from spvkit.passes._host import NO_CURE_HINT
 
 
 def raise_if_for_a_feature(module: Module, error: RefusalError) -> None:
@@ -26,7 +27,9 @@ def _refusal(module: Module, first: Diagnostic) -> RefusalError:
     message = f"WebGPU cannot express what needs the {kind} {' or '.join(found)}"
     if blame is None or blame.code != "webgpu-unsupported" or not blame.instruction:
         blame = first
-    return RefusalError(replace(blame, code="webgpu-inexpressible", message=message))
+    return RefusalError(
+        replace(blame, code="webgpu-inexpressible", message=message, hint=NO_CURE_HINT)
+    )
 
 
 def _blamed_declaration(module: Module, blame: Diagnostic) -> Instruction | None:

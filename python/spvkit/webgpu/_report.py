@@ -78,7 +78,9 @@ class HostReport:
     differences: tuple[Diagnostic, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return {name: _plain(value) for name, value in asdict(self).items()}
+        fields = {name: _plain(value) for name, value in asdict(self).items()}
+        # A note may have fields that are only for the target.
+        return {**fields, "differences": [note.to_json() for note in self.differences]}
 
 
 def _plain(value: object) -> object:

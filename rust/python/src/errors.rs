@@ -20,7 +20,7 @@ pub struct Described {
     pub excerpt: Option<String>,
 }
 
-/// What to do about a fault of `check` that no pass repairs.
+/// What to do about a fault, of `check` or of naga, that no pass repairs.
 pub fn general_hint(code: &str) -> Option<&'static str> {
     Some(match code {
         "id-range" => "ids run from 1 to below the header's bound; compact-ids renumbers them",
@@ -32,6 +32,9 @@ pub fn general_hint(code: &str) -> Option<&'static str> {
         "phi-placement" => "move the OpPhi up to its block's OpLabel",
         "phi-entries" => "give the OpPhi one value for each block that branches to its block",
         "phi-type" => "each value must have the OpPhi's type, which must be one that it may carry",
+        "webgpu-invalid" | "webgpu-unsupported" => {
+            "if spirv-val takes it and the webgpu target has run, the shader must do without this"
+        }
         _ => return None,
     })
 }

@@ -61,7 +61,7 @@ impl Trigger {
 
     /// False only if the module has none of what it looks for.
     fn fires(this: Py<Trigger>, py: Python<'_>, module: &Module) -> PyResult<bool> {
-        Ok(first_firing(py, &[Some(this)], module, Standing::Unknown)? == 0)
+        Ok(first_firing(py, &[Some(this)], module, Standing::Unknown)?.0 == 0)
     }
 }
 
@@ -76,24 +76,22 @@ impl Schedule {
         Schedule(triggers)
     }
 
-    /// The first pass from `start` on that may have work, or else the count of passes.
-    /// `was_sound` is `None` until the module is admitted.
+    /// The first pass from `start` on that may have work, or else the count of passes, and the
+    /// module's revision. `was_sound` is `None` until the module is admitted.
     fn next_due(
         &self,
         py: Python<'_>,
         module: &Module,
         start: usize,
         was_sound: Option<bool>,
-    ) -> PyResult<usize> {
+    ) -> PyResult<(usize, u64)> {
         let standing = match was_sound {
             None => Standing::Unknown,
             Some(false) => Standing::Admitted,
             Some(true) => Standing::Sound,
         };
-        match self.0.get(start..) {
-            Some(rest @ [Some(_), ..]) => Ok(start + first_firing(py, rest, module, standing)?),
-            _ => Ok(start),
-        }
+        let rest = self.0.get(start..).unwrap_or_default();
+        first_firing(py, rest, module, standing).map(|(index, revision)| (start + index, revision))
     }
 }
 
@@ -102,18 +100,19 @@ fn first_firing(
     triggers: &[Option<Py<Trigger>>],
     module: &Module,
     standing: Standing,
-) -> PyResult<usize> {
+) -> PyResult<(usize, u64)> {
     let mut start = 0;
     loop {
-        let found = module.bulk(py, |state| {
-            Ok(triggers.iter().enumerate().skip(start).find_map(|(index, trigger)| match trigger {
+        let (found, revision) = module.bulk(py, |state| {
+            let found = triggers.iter().enumerate().skip(start).find_map(|(index, trigger)| match trigger {
                 Some(trigger) => Some((index, trigger.get().answer(state, standing)?)),
                 None => Some((index, Answer::Fires)),
-            }))
+            });
+            Ok((found, state.module.revision()))
         })?;
         match found {
-            None => return Ok(triggers.len()),
-            Some((index, Answer::Fires)) => return Ok(index),
+            None => return Ok((triggers.len(), revision)),
+            Some((index, Answer::Fires)) => return Ok((index, revision)),
             Some((index, Answer::Ask(test, forms))) => {
                 test.learn(py, forms)?;
                 start = index;

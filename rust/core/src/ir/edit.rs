@@ -164,10 +164,10 @@ impl Module {
         let mut highest = 0;
         for instruction in self.instructions() {
             let offset = self.entries[instruction.slot().index()].offset as usize;
-            let understood = instruction.each_id_word(|index| {
-                let id = rename(instruction.id(index));
-                words[offset + index] = id.0;
-                highest = highest.max(id.0);
+            let (old, new) = (instruction.words(), &mut words[offset..]);
+            let understood = instruction.each_id_word(#[inline(always)] |index| {
+                new[index] = rename(Id(old[index])).0;
+                highest = highest.max(new[index]);
             });
             if !understood {
                 return Err(instruction.slot());

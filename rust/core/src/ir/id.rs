@@ -61,13 +61,10 @@ impl<T: Copy> IdMap<T> {
 
     /// Sets the entry if it is wanted and there is none, and returns the entry. Which it does is
     /// hard to predict, so the usual path has no branch on that.
-    #[inline]
+    #[inline(always)]
     pub fn insert_if_vacant(&mut self, id: Id, value: T, is_wanted: bool) -> Option<T> {
         let Some(slot) = self.dense.get_mut(id.0 as usize) else {
-            if is_wanted && self.get(id).is_none() {
-                self.insert(id, value);
-            }
-            return self.get(id);
+            return self.insert_past_end_if_vacant(id, value, is_wanted);
         };
         let is_set = is_wanted & slot.is_none();
         self.insertions += usize::from(is_set);
@@ -80,6 +77,15 @@ impl<T: Copy> IdMap<T> {
             Some(slot) => slot.take(),
             None => self.sparse.remove(&id),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn insert_past_end_if_vacant(&mut self, id: Id, value: T, is_wanted: bool) -> Option<T> {
+        if is_wanted && self.get(id).is_none() {
+            self.insert(id, value);
+        }
+        self.get(id)
     }
 
     #[cold]
