@@ -124,6 +124,46 @@ def test_a_variable_pointer_crosses_a_join():
     assert results(module) == [1, 2, 3, 0, 0, 0]
 
 
+def test_values_that_cross_a_wide_join_in_variables_are_stored_after_all_phis():
+    count, width = 500, 300
+    phis = "\n".join(
+        f"%v{i} = OpPhi %uint %n %second\n%scope{i} = OpExtInst %void %debug DebugNoScope"
+        for i in range(count)
+    )
+    exits = "\n".join(
+        f"OpBranchConditional %big %use %on{i}\n%on{i} = OpLabel" for i in range(width)
+    )
+    sums = "\n".join(f"%sum{i + 1} = OpIAdd %uint %sum{i} %v{i}" for i in range(count))
+    module = assemble(
+        f"""
+        OpBranch %head
+        %head = OpLabel
+        %zero = OpIEqual %bool %n %n0
+        OpBranchConditional %zero %other %second
+        %second = OpLabel
+        OpBranchConditional %big %define %other
+        %define = OpLabel
+        {phis}
+        {exits}
+        OpBranch %head
+        %use = OpLabel
+        %sum0 = OpCopyObject %uint %n0
+        {sums}
+        OpStore %out %sum{count}
+        OpReturn
+        %other = OpLabel
+        OpStore %out %n1
+        OpReturn""",
+        preamble='%debug = OpExtInstImport "OpenCL.DebugInfo.100"',
+    )
+    rewrite(module, "structurize")
+    assert len(module.find("OpVariable")) > 1
+    # Lavapipe does not know this set.
+    for marker in (*module.find("OpExtInst"), *module.find("OpExtInstImport")):
+        marker.erase()
+    assert results(module, [3]) == [3 * count]
+
+
 def test_a_value_that_may_only_be_stored_is_refused_with_a_hint():
     module = assemble(
         TWO_LONG_EXITS.format(

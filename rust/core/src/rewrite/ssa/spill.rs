@@ -6,7 +6,7 @@ use super::Read;
 use crate::Diagnostic;
 use crate::analysis::{ENTRY, FunctionAnalyses};
 use crate::grammar::Op;
-use crate::ir::Id;
+use crate::ir::{Id, Instruction};
 use crate::rewrite::Editor;
 
 pub(super) fn spill(
@@ -29,8 +29,9 @@ pub(super) fn spill(
         let Some(definition) = module.definition(value) else { continue };
         // Nothing may come between a block's phis.
         let rest = std::iter::successors(definition.next(), |found| found.next());
-        let prefix = rest.take_while(|found| found.op() == Op::Phi || found.is_line_marker());
-        let anchor = prefix.last().unwrap_or(definition).slot();
+        let is_phi = |found: &Instruction<'_>| found.op() == Op::Phi;
+        let prefix = rest.take_while(|it| is_phi(it) || it.op().is_line() || it.is_debug_info());
+        let anchor = prefix.filter(is_phi).last().unwrap_or(definition).slot();
         module.insert_after(anchor, Op::Store, &[variable.0, value.0])?;
     }
     for read in reads {
