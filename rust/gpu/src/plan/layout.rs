@@ -123,25 +123,16 @@ impl Extent {
 fn placements(structure: Instruction<'_>, annotations: &Annotations) -> Vec<Placement> {
     let (module, id) = (structure.module(), structure.id(1));
     let mut placements = vec![Placement::default(); structure.words().len().saturating_sub(2)];
-    let mut apply = |member: u32, decoration: u32, value: u32| match (
-        placements.get_mut(member as usize),
-        Decoration::from_u32(decoration),
-    ) {
-        (Some(found), Some(Decoration::Offset)) => found.offset = Some(value.into()),
-        (Some(found), Some(Decoration::MatrixStride)) => found.matrix_stride = Some(value.into()),
-        (Some(found), Some(Decoration::RowMajor)) => found.is_row_major = true,
-        _ => {}
-    };
-    for annotation in annotations.of(module, id) {
-        if annotation.op() == Op::MemberDecorate {
-            apply(annotation.word(2), annotation.word(3), annotation.word(4));
-        } else if annotation.op() == Op::GroupMemberDecorate {
-            let (targets, _) = annotation.words().get(2..).unwrap_or_default().as_chunks();
-            for &[_, member] in targets.iter().filter(|[target, _]| *target == id.0) {
-                for shared in annotations.decorations(module, annotation.id(1)) {
-                    apply(member, shared.word(2), shared.word(3));
-                }
-            }
+    for (member, found) in annotations.member_decorations(module, id) {
+        let Some(placement) = placements.get_mut(member as usize) else { continue };
+        // One that comes through a group has no word for the member.
+        let start = if found.op().is_member_decoration() { 3 } else { 2 };
+        let value = Some(u64::from(found.word(start + 1)));
+        match Decoration::from_u32(found.word(start)) {
+            Some(Decoration::Offset) => placement.offset = value,
+            Some(Decoration::MatrixStride) => placement.matrix_stride = value,
+            Some(Decoration::RowMajor) => placement.is_row_major = true,
+            _ => {}
         }
     }
     placements
