@@ -26,10 +26,12 @@ def _rows() -> Iterator[Sequence[str]]:
     for shape in shapes.ALL:
         inputs = [spvkit.assemble(shapes.skeleton(shape(size))) for size in _SIZES]
         outputs = [structurized(module) for module in inputs]
+        # What `check` is given need not be ten times as large: larger graphs flatten more.
+        few, many = (len(bytes(module)) for module in outputs)
         yield (
             title_of(shape),
             *growth_cells(structurized, inputs),
-            *growth_cells(_check, outputs),
+            *growth_cells(_check, outputs, scale=10 * few / many),
         )
 
 
