@@ -1,6 +1,6 @@
 //! A fault that `check` found, or the reason why a rewrite refused.
 
-use crate::ir::{Id, LimitError, Slot};
+use crate::ir::{Id, LimitError, Module, Slot};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -37,6 +37,11 @@ impl Diagnostic {
 
     pub fn with_hint(self, hint: &'static str) -> Self {
         Diagnostic { hint: Some(hint), ..self }
+    }
+
+    /// The function that the fault is in.
+    pub(crate) fn function(&self, module: &Module) -> Option<Slot> {
+        module.get(self.instruction?).function()
     }
 
     /// The message, with each id replaced by its name.

@@ -45,9 +45,7 @@ pub struct Cfg {
 impl Cfg {
     pub fn new(module: &Module, function: Slot) -> Cfg {
         let blocks = find_blocks(module, function);
-        // An array over all the module's ids does not pay for a small part of a large module.
-        let is_dense = module.header().bound as usize / 64 < blocks.len() + 8;
-        let mut nodes = if is_dense { module.id_map() } else { IdMap::default() };
+        let mut nodes = id_map_for(module, &blocks);
         for (node, block) in blocks.iter().enumerate().rev() {
             nodes.insert(block.id, NonZeroU32::MIN.saturating_add(node as u32));
         }
@@ -76,6 +74,11 @@ impl Cfg {
         &self.blocks[node]
     }
 
+    /// An empty table that suits the ids of this function.
+    pub(crate) fn id_map<T: Copy>(&self, module: &Module) -> IdMap<T> {
+        id_map_for(module, &self.blocks)
+    }
+
     pub fn graph(&self) -> &Graph {
         &self.graph
     }
@@ -97,8 +100,13 @@ impl Cfg {
         self.merges[node]
     }
 
+    /// Whether a block's merge instruction is an `OpLoopMerge` that names blocks of the function.
+    pub(crate) fn declares_loop(&self, node: Node) -> bool {
+        self.merges[node].is_some_and(|declared| declared.continue_target.is_some())
+    }
+
     /// The graph with edges from each header to its merge block and continue target as well.
-    pub fn structural_graph(&self) -> Graph {
+    pub(crate) fn structural_graph(&self) -> Graph {
         Graph::new(self.blocks.len(), |node, targets| {
             if let Some(DeclaredMerge { merge, continue_target }) = self.merges[node] {
                 targets.push(merge);
@@ -107,6 +115,12 @@ impl Cfg {
             targets.extend(self.graph.successors(node));
         })
     }
+}
+
+/// An array over all the module's ids does not pay for a small part of a large module.
+fn id_map_for<T: Copy>(module: &Module, blocks: &[Block]) -> IdMap<T> {
+    let is_dense = module.header().bound as usize / 64 < blocks.len() + 8;
+    if is_dense { module.id_map() } else { IdMap::default() }
 }
 
 #[inline]

@@ -165,7 +165,7 @@ impl Constructs {
     }
 
     /// Whether a branch from directly inside a construct may leave it for `target`.
-    pub fn is_exit(&self, construct: &Construct, target: Node) -> bool {
+    pub(crate) fn is_exit(&self, construct: &Construct, target: Node) -> bool {
         let leaves_loop = |around: &Construct| match around.kind {
             ConstructKind::Loop => target == around.merge || Some(target) == around.continue_target,
             _ => construct.kind == ConstructKind::Continue && target == around.header,

@@ -14,8 +14,8 @@ impl Convergence {
         let functions = module.functions();
         // An imported function may do anything.
         let is_source = |&node: &usize| {
-            let body = || module.function_instructions(functions[node]);
-            body().all(|found| found.op() != Op::Label) || body().any(is_convergent_itself)
+            let mut body = module.function_instructions(functions[node]);
+            !module.get(functions[node]).has_body() || body.any(is_convergent_itself)
         };
         let mut convergent_functions = vec![false; functions.len()];
         calls

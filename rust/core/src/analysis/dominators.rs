@@ -96,7 +96,7 @@ impl Dominators {
         self.positions[node].start.wrapping_sub(start) < size
     }
 
-    pub fn strictly_dominates(&self, dominator: Node, node: Node) -> bool {
+    pub(crate) fn strictly_dominates(&self, dominator: Node, node: Node) -> bool {
         dominator != node && self.dominates(dominator, node)
     }
 
@@ -112,28 +112,28 @@ impl Dominators {
     }
 
     /// A node and all that it dominates, in preorder.
-    pub fn subtree(&self, node: Node) -> &[Node] {
+    pub(crate) fn subtree(&self, node: Node) -> &[Node] {
         let Position { start, size, .. } = self.positions[node];
         self.preorder.get(start as usize..).map_or(&[], |rest| &rest[..size as usize])
     }
 
     /// The reachable nodes, in the tree's preorder.
-    pub fn preorder(&self) -> &[Node] {
+    pub(crate) fn preorder(&self) -> &[Node] {
         &self.preorder
     }
 
     /// A reachable node's index in [`Self::preorder`].
-    pub fn preorder_index(&self, node: Node) -> usize {
+    pub(crate) fn preorder_index(&self, node: Node) -> usize {
         self.positions[node].start as usize
     }
 
     /// The reachable nodes, in the graph's reverse post-order.
-    pub fn reverse_postorder(&self) -> &[Node] {
+    pub(crate) fn reverse_postorder(&self) -> &[Node] {
         &self.reverse_postorder
     }
 
     /// For each node, the joins at which its dominance ends.
-    pub fn frontiers(&self, graph: &Graph) -> Lists {
+    pub(crate) fn frontiers(&self, graph: &Graph) -> Lists {
         let mut pairs = Vec::new();
         let mut last_join = vec![NONE; graph.node_count()];
         for &join in &self.preorder {

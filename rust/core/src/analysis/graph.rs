@@ -7,22 +7,31 @@ pub type Node = usize;
 /// No node, in a table that keeps nodes in 32 bits so that more of it stays in the cache.
 pub(super) const NONE: u32 = u32::MAX;
 
-/// A list of nodes for each node, in two allocations.
+/// A list for each node, in two allocations.
 #[derive(Clone, Debug)]
-pub struct Lists {
+pub struct Lists<T = Node> {
     starts: Vec<u32>,
-    items: Vec<Node>,
+    items: Vec<T>,
 }
 
-impl Lists {
+impl<T: Copy + Default> Lists<T> {
     /// Groups `(key, item)` pairs by key, keeping their order.
-    pub fn group(keys: usize, pairs: impl Iterator<Item = (Node, Node)> + Clone) -> Lists {
+    pub fn group(keys: usize, pairs: impl Iterator<Item = (Node, T)> + Clone) -> Self {
+        Lists::group_with(keys, pairs, |item| item)
+    }
+
+    /// Like [`Self::group`], for items that should be made only once.
+    pub fn group_with<S>(
+        keys: usize,
+        pairs: impl Iterator<Item = (Node, S)> + Clone,
+        make: impl Fn(S) -> T,
+    ) -> Self {
         let mut starts = vec![0u32; keys + 2];
         pairs.clone().for_each(|(key, _)| starts[key + 2] += 1);
         (2..starts.len()).for_each(|index| starts[index] += starts[index - 1]);
-        let mut items = vec![0; starts[keys + 1] as usize];
+        let mut items = vec![T::default(); starts[keys + 1] as usize];
         for (key, item) in pairs {
-            items[starts[key + 1] as usize] = item;
+            items[starts[key + 1] as usize] = make(item);
             starts[key + 1] += 1;
         }
         starts.pop();
@@ -30,7 +39,7 @@ impl Lists {
     }
 
     #[inline]
-    pub fn of(&self, key: Node) -> &[Node] {
+    pub fn of(&self, key: Node) -> &[T] {
         &self.items[self.starts[key] as usize..self.starts[key + 1] as usize]
     }
 }
@@ -68,7 +77,7 @@ impl Graph {
         Graph { predecessors: Lists::group(node_count, reversed), successors }
     }
 
-    pub fn node_count(&self) -> usize {
+    pub(crate) fn node_count(&self) -> usize {
         self.successors.starts.len() - 1
     }
 
@@ -87,12 +96,12 @@ impl Graph {
         self.edge_index(from, to).is_some()
     }
 
-    pub fn edge_count(&self) -> usize {
+    pub(crate) fn edge_count(&self) -> usize {
         self.predecessors.items.len()
     }
 
     /// A number below [`Self::edge_count`] that only this edge has.
-    pub fn edge_index(&self, from: Node, to: Node) -> Option<usize> {
+    pub(crate) fn edge_index(&self, from: Node, to: Node) -> Option<usize> {
         let position = self.predecessors(to).binary_search(&from).ok()?;
         Some(self.predecessors.starts[to] as usize + position)
     }
@@ -105,7 +114,11 @@ impl Graph {
     }
 
     /// Marks every node that leads to one of the targets, themselves included.
-    pub fn mark_reaching(&self, targets: impl IntoIterator<Item = Node>, marks: &mut [bool]) {
+    pub(crate) fn mark_reaching(
+        &self,
+        targets: impl IntoIterator<Item = Node>,
+        marks: &mut [bool],
+    ) {
         flood(&self.predecessors, targets, marks);
     }
 }

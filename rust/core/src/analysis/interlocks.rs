@@ -1,9 +1,7 @@
 //! What each function does to the critical section of a fragment shader, on every path of the
 //! graph. Conditions are not evaluated.
 
-use spirv::ExecutionMode;
-
-use super::{CallGraph, Cfg, DepthFirst, ENTRY, Node};
+use super::{CallGraph, Cfg, DepthFirst, ENTRY, Node, interlock_modes};
 use crate::grammar::Op;
 use crate::ir::{Instruction, Module, Slot};
 
@@ -40,16 +38,6 @@ pub struct Interlocks {
     outcomes: Vec<Option<[Outcome; 3]>>,
 }
 
-/// The `OpExecutionMode` instructions that ask for an interlock.
-pub fn interlock_modes(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
-    let first = ExecutionMode::PixelInterlockOrderedEXT as u32;
-    let last = ExecutionMode::ShadingRateInterlockUnorderedEXT as u32;
-    let preamble = module.globals().take_while(|found| !found.op().is_annotation());
-    preamble.filter(move |found| {
-        found.op() == Op::ExecutionMode && (first..=last).contains(&found.word(2))
-    })
-}
-
 impl Interlocks {
     /// `None` for a module with no interlock instruction or mode.
     pub fn new(module: &Module) -> Option<Interlocks> {
@@ -81,12 +69,12 @@ impl Interlocks {
     }
 
     /// The function that an instruction calls, if it is a call.
-    pub fn callee(&self, instruction: Instruction<'_>) -> Option<Node> {
+    pub(crate) fn callee(&self, instruction: Instruction<'_>) -> Option<Node> {
         (instruction.op() == Op::FunctionCall).then(|| self.calls.node(instruction.id(3)))?
     }
 
     /// Why a function does not run one begin and then one end, as an entry point must.
-    pub fn fault(&self, module: &Module, function: Node) -> Option<PathFault> {
+    pub(crate) fn fault(&self, module: &Module, function: Node) -> Option<PathFault> {
         let cfg = Cfg::new(module, module.functions()[function]);
         let Outcome { returns: [before, inside, _], fault } =
             self.follow(module, &cfg, Phase::Before);

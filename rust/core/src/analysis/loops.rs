@@ -4,6 +4,7 @@
 //! without the edges to its entries (Steensgaard, "Sequentializing program dependence graphs for
 //! irreducible programs", 1993). Each level of nesting is one pass over its nodes.
 
+use super::graph::NONE;
 use super::{DepthFirst, Graph, Node};
 
 pub struct Loop {
@@ -21,7 +22,7 @@ pub struct Loop {
 pub struct LoopForest {
     /// In preorder.
     loops: Vec<Loop>,
-    innermost: Vec<Option<usize>>,
+    innermost: Vec<u32>,
 }
 
 impl LoopForest {
@@ -31,7 +32,7 @@ impl LoopForest {
     pub fn new(graph: &Graph, root: Node, absorbs: impl Fn(usize, &[Node]) -> bool) -> LoopForest {
         let count = graph.node_count();
         let search = DepthFirst::new(graph, (root < count).then_some(root));
-        let mut forest = LoopForest { loops: Vec::new(), innermost: vec![None; count] };
+        let mut forest = LoopForest { loops: Vec::new(), innermost: vec![NONE; count] };
         if search.back_edges.is_empty() {
             return forest;
         }
@@ -44,9 +45,9 @@ impl LoopForest {
         while let Some((parent, mut nodes)) = waiting.pop() {
             let index = forest.loops.len();
             let depth = forest.depth(parent) + 1;
-            nodes.iter().for_each(|&node| forest.innermost[node] = Some(index));
+            nodes.iter().for_each(|&node| forest.innermost[node] = index as u32);
             let is_outside =
-                |&node: &Node| search.has_reached(node) && forest.innermost[node] != Some(index);
+                |&node: &Node| forest.innermost[node] != index as u32 && search.has_reached(node);
             let is_absorbing = absorbs(depth, &nodes);
             let is_entry = |&mut node: &mut Node| {
                 node == root
@@ -72,7 +73,7 @@ impl LoopForest {
     }
 
     pub fn innermost(&self, node: Node) -> Option<usize> {
-        self.innermost[node]
+        Some(self.innermost[node]).filter(|&index| index != NONE).map(|index| index as usize)
     }
 
     /// The depth of a loop, where no loop at all has depth 0.
@@ -81,7 +82,7 @@ impl LoopForest {
     }
 
     pub fn contains(&self, index: usize, node: Node) -> bool {
-        self.innermost[node].is_some_and(|inner| (index..self.loops[index].end).contains(&inner))
+        (index..self.loops[index].end).contains(&(self.innermost[node] as usize))
     }
 }
 
@@ -89,12 +90,12 @@ impl LoopForest {
 struct CycleFinder<'g> {
     graph: &'g Graph,
     /// The least stack position that each node reaches, or one of the two marks.
-    low_links: Vec<usize>,
+    low_links: Vec<u32>,
 }
 
 impl<'g> CycleFinder<'g> {
-    const EXCLUDED: usize = usize::MAX;
-    const UNVISITED: usize = usize::MAX - 1;
+    const EXCLUDED: u32 = u32::MAX;
+    const UNVISITED: u32 = u32::MAX - 1;
 
     fn new(graph: &'g Graph) -> Self {
         CycleFinder { graph, low_links: vec![Self::EXCLUDED; graph.node_count()] }
@@ -104,35 +105,46 @@ impl<'g> CycleFinder<'g> {
     fn cycles(&mut self, nodes: &[Node]) -> impl Iterator<Item = Vec<Node>> + use<> {
         nodes.iter().for_each(|&node| self.low_links[node] = Self::UNVISITED);
         let (mut cycles, mut open) = (Vec::new(), Vec::new());
-        // Each frame has a node, its position in `open` and its next successor.
-        let mut frames = Vec::new();
+        // Each frame has a node, its position in `open` and the successors still to search.
+        let mut frames: Vec<(Node, u32, &[Node])> = Vec::new();
         for &root in nodes {
-            self.enter(root, &mut open, &mut frames);
-            while let Some((node, position, edge)) = frames.pop() {
-                if let Some(&next) = self.graph.successors(node).get(edge) {
+            let mut found = (self.low_links[root] == Self::UNVISITED).then_some(root);
+            loop {
+                if let Some(node) = found.take() {
+                    self.low_links[node] = open.len() as u32;
+                    frames.push((node, open.len() as u32, self.graph.successors(node)));
+                    open.push(node);
+                }
+                let Some(&mut (node, position, ref mut successors)) = frames.last_mut() else {
+                    break;
+                };
+                match **successors {
                     // The edge is looked at again once `next` has been searched.
-                    let is_new = self.low_links[next] == Self::UNVISITED;
-                    frames.push((node, position, edge + usize::from(!is_new)));
-                    self.low_links[node] = self.low_links[node].min(self.low_links[next]);
-                    self.enter(next, &mut open, &mut frames);
-                } else if self.low_links[node] == position {
-                    open[position..].iter().for_each(|&done| self.low_links[done] = Self::EXCLUDED);
-                    if open.len() > position + 1 || self.graph.has_edge(node, node) {
-                        cycles.push(open[position..].to_vec());
+                    [next, ..] if self.low_links[next] == Self::UNVISITED => found = Some(next),
+                    [next, ..] => {
+                        self.low_links[node] = self.low_links[node].min(self.low_links[next]);
+                        *successors = &successors[1..];
                     }
-                    open.truncate(position);
+                    [] => {
+                        frames.pop();
+                        if self.low_links[node] == position {
+                            cycles.extend(self.close(&mut open, position as usize));
+                        }
+                    }
                 }
             }
         }
         cycles.into_iter()
     }
 
-    fn enter(&mut self, node: Node, open: &mut Vec<Node>, frames: &mut Vec<(Node, usize, usize)>) {
-        if self.low_links[node] == Self::UNVISITED {
-            self.low_links[node] = open.len();
-            frames.push((node, open.len(), 0));
-            open.push(node);
-        }
+    /// Takes a finished component off `open`, and returns it if it holds a cycle.
+    fn close(&mut self, open: &mut Vec<Node>, start: usize) -> Option<Vec<Node>> {
+        let nodes = &open[start..];
+        nodes.iter().for_each(|&node| self.low_links[node] = Self::EXCLUDED);
+        let is_cycle = nodes.len() > 1 || self.graph.successors(nodes[0]).contains(&nodes[0]);
+        let cycle = is_cycle.then(|| nodes.to_vec());
+        open.truncate(start);
+        cycle
     }
 }
 

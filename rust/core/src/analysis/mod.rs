@@ -13,6 +13,7 @@ mod interlocks;
 mod layouts;
 mod liveness;
 mod loops;
+mod modes;
 mod pointer_flow;
 mod shared_loops;
 mod unused;
@@ -20,18 +21,26 @@ mod uses;
 
 pub use cache::{AnalysisCache, FunctionAnalyses};
 pub use call_graph::CallGraph;
-pub(crate) use cfg::is_misplaced_merge;
-pub use cfg::{Block, Cfg, DeclaredMerge, ENTRY};
+pub use cfg::{Block, Cfg, DeclaredMerge};
 pub use constructs::{Construct, ConstructKind, Constructs};
 pub use convergence::Convergence;
 pub use dominators::Dominators;
 pub use features::feature_use;
-pub use graph::{DepthFirst, Graph, Lists, Node};
-pub use interlocks::{Interlocks, Phase, interlock_modes};
+pub use graph::{Graph, Node};
+pub use interlocks::Interlocks;
 pub use layouts::unnatural_layouts;
 pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
-pub use pointer_flow::{flow_edges, is_access_chain, is_comparison, is_offset_chain, slot_graph};
+pub use modes::interlock_modes;
 pub use shared_loops::{Extent, SharedLoop, shared_loops};
 pub use unused::unused;
-pub use uses::{Use, Uses};
+pub use uses::{Use, Uses, is_mention};
+
+pub(crate) use cfg::{ENTRY, is_misplaced_merge};
+pub(crate) use graph::{DepthFirst, Lists};
+pub(crate) use interlocks::Phase;
+pub(crate) use modes::reconvergence_modes;
+pub(crate) use pointer_flow::{
+    flow_edges, is_access_chain, is_comparison, is_offset_chain, slot_graph,
+};
+pub(crate) use uses::is_annotation_of;

@@ -11,33 +11,33 @@ const LONGEST_CHAIN: usize = 256;
 
 impl<'m> Instruction<'m> {
     /// For a type, whether its values stand for a place: logical pointers, images and samplers.
-    pub fn is_reference(self) -> bool {
+    pub(crate) fn is_reference(self) -> bool {
         matches!(self.op(), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
             || self.is_logical_pointer()
     }
 
     /// Whether its result is a logical pointer, an image or a sampler.
-    pub fn gives_reference(self) -> bool {
+    pub(crate) fn gives_reference(self) -> bool {
         self.type_definition().is_some_and(Instruction::is_reference)
     }
 
     /// For a typed pointer, the type that it points to.
-    pub fn pointee(self) -> Option<Instruction<'m>> {
+    pub(crate) fn pointee(self) -> Option<Instruction<'m>> {
         self.type_definition().filter(|found| found.op() == Op::TypePointer)?.operand_definition(3)
     }
 
     /// For a variable, the type of the reference that is parked in it, if one is.
-    pub fn parked_type(self) -> Option<Instruction<'m>> {
+    pub(crate) fn parked_type(self) -> Option<Instruction<'m>> {
         let is_resource = self.word(3) == StorageClass::UniformConstant as u32;
         self.pointee().filter(|held| self.op().is_variable() && !is_resource && held.is_reference())
     }
 
     /// For a call, the function that it calls, unless that is imported.
-    pub fn defined_callee(self) -> Option<Instruction<'m>> {
+    pub(crate) fn defined_callee(self) -> Option<Instruction<'m>> {
         self.operand_definition(3).filter(|found| found.has_body())
     }
 
-    pub fn has_body(self) -> bool {
+    pub(crate) fn has_body(self) -> bool {
         let mut parts = self.module().function_instructions(self.slot());
         self.op() == Op::Function && parts.any(|found| found.op() == Op::Label)
     }

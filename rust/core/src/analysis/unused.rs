@@ -2,11 +2,9 @@
 
 use spirv::{Decoration, StorageClass};
 
+use super::{Use, is_mention};
 use crate::grammar::Op;
 use crate::ir::{Annotations, Instruction, Module, Slot};
-use crate::rewrite::is_mention;
-
-use super::Use;
 
 /// The functions, types, constants and variables, local ones too, that no entry point or export
 /// needs, in module order. Whatever the host or another stage can set or see counts as needed.
@@ -42,11 +40,12 @@ pub fn unused(module: &Module, annotations: &Annotations) -> Vec<Slot> {
 
 fn may_go(found: Instruction<'_>) -> bool {
     let op = found.op();
-    let is_declaration = op.is_type() || op.is_constant() || op.is_variable() || is_special(op);
+    let is_declaration =
+        op.is_type() || op.is_constant() || op.is_variable() || is_spec_constant(op);
     found.result().is_some() && (is_declaration || matches!(op, Op::Function | Op::Undef))
 }
 
-fn is_special(op: Op) -> bool {
+fn is_spec_constant(op: Op) -> bool {
     (Op::SpecConstantTrue..=Op::SpecConstantOp).contains(&op)
         || (op > Op::ExecutionModeId
             && op.info().is_some_and(|info| info.name.starts_with("OpSpecConstant")))
@@ -62,8 +61,7 @@ fn roots<'m>(module: &'m Module, annotations: &Annotations) -> Vec<Instruction<'
                     .is_some_and(|id| annotations.decoration(module, id, decoration).is_some())
         };
         if !may_go(*found) {
-            let describes = op.is_annotation() || op == Op::TypeForwardPointer;
-            return !describes && !matches!(op, Op::Name | Op::MemberName);
+            return !op.is_annotation() && op != Op::TypeForwardPointer;
         }
         has(Decoration::LinkageAttributes)
             || match op {

@@ -1,5 +1,6 @@
-//! Where each id is used.
+//! Where each id is used, and which uses only describe it.
 
+use crate::grammar::Op;
 use crate::ir::{Bookmark, Id, IdMap, Instruction, Module, Slot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -7,6 +8,28 @@ pub struct Use {
     pub user: Slot,
     /// The index of the word that holds the id.
     pub word: u16,
+}
+
+/// Whether a use only describes the id, and can go when its definition does.
+pub fn is_mention(module: &Module, at: Use) -> bool {
+    let user = module.get(at.user);
+    let definition = user.operand_definition(at.word.into()).map(Instruction::op);
+    match (user.op(), user.extended_name()) {
+        (Op::EntryPoint, _) => at.word > 2,
+        (Op::TypeForwardPointer, _) => true,
+        (_, Some("DebugDeclare" | "DebugValue" | "DebugFunctionDefinition")) => at.word == 6,
+        (_, Some("DebugGlobalVariable")) => definition.is_some_and(Op::is_variable),
+        (_, Some("DebugFunction")) => definition == Some(Op::Function),
+        _ => is_annotation_of(user, at.word),
+    }
+}
+
+/// Whether the id at `word` is what the instruction names or decorates.
+pub fn is_annotation_of(user: Instruction<'_>, word: u16) -> bool {
+    match user.op() {
+        Op::GroupDecorate | Op::GroupMemberDecorate => word > 1,
+        op => op.is_annotation() && word == 1,
+    }
 }
 
 /// An index that follows its module's edits. Words after an unknown opcode or enumerant are not

@@ -1,5 +1,5 @@
-//! The rules that passes rely on and repair: ids, phis and structured control flow, as
-//! `spirv-val` judges them, in time nearly linear in the module's size.
+//! The rules that passes rely on and repair: ids, phis, structured control flow and pointers, as
+//! `spirv-val` judges them, and interlocks. The time is nearly linear in the module's size.
 
 mod admission;
 mod blocks;
@@ -25,11 +25,12 @@ use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
 pub use admission::{admit, admit_declarations};
 use body::{Body, Walker};
-pub use function::{is_structured, shape_problem};
+pub(crate) use function::{is_structured, shape_problem};
 use ids::IdChecker;
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
 use pointers::PointerChecker;
-pub use pointers::{argument_obstacle, is_pointer_fault};
+pub(crate) use pointers::argument_obstacle;
+pub use pointers::is_pointer_fault;
 use recursion::CallOrder;
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
@@ -90,6 +91,11 @@ pub fn is_control_flow(problem: &Diagnostic) -> bool {
     problem.hint == Some(STRUCTURIZE_HINT)
 }
 
+/// Whether a fault kept `check` from telling what its function's blocks and branches are.
+pub(crate) fn hides_the_graph(problem: &Diagnostic) -> bool {
+    matches!(problem.code, "block-shape" | "branch-target" | "duplicate-id")
+}
+
 /// The instructions that are in no function though they come after one, each with that function.
 fn between_functions(module: &Module) -> Vec<(Slot, Instruction<'_>)> {
     let mut strays = Vec::new();
@@ -109,7 +115,7 @@ struct Rules {
     maximal_reconvergence: bool,
 }
 
-/// Checks one function. Each file of this module adds the methods for one group of rules.
+/// Checks the graph of one function. Each group of rules adds its methods in a file of its own.
 struct Checker<'a> {
     module: &'a Module,
     analyses: &'a FunctionAnalyses,

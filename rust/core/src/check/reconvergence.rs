@@ -1,19 +1,13 @@
 //! The extra rule of the `MaximallyReconvergesKHR` execution mode.
 
-use spirv::ExecutionMode;
-
 use super::Checker;
-use crate::analysis::CallGraph;
+use crate::analysis::{CallGraph, reconvergence_modes};
 use crate::grammar::Op;
 use crate::ir::Module;
 
 /// Marks the functions that run under the mode. The list is empty if none does.
 pub(super) fn maximal_functions(module: &Module) -> Vec<bool> {
-    let preamble = module.globals().take_while(|found| !found.op().is_annotation());
-    let mut modes = preamble
-        .filter(|found| found.op() == Op::ExecutionMode)
-        .filter(|mode| mode.word(2) == ExecutionMode::MaximallyReconvergesKHR as u32)
-        .peekable();
+    let mut modes = reconvergence_modes(module).peekable();
     if modes.peek().is_none() {
         return Vec::new();
     }

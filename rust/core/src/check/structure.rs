@@ -37,8 +37,7 @@ impl Checker<'_> {
                 continue;
             }
             let (from, to) = (self.id(latch), self.id(header));
-            if cfg.declared_merge(header).is_none_or(|declared| declared.continue_target.is_none())
-            {
+            if !cfg.declares_loop(header) {
                 let message =
                     format!("block {from} branches back to {to}, which is not a loop header");
                 self.report_edge("back-edge", latch, header, message);

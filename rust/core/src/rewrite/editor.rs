@@ -45,7 +45,11 @@ impl<'m> Editor<'m> {
     }
 
     /// Copies an instruction that has a result, with a fresh id and the same annotations.
-    pub fn copy_before(&mut self, anchor: Slot, source: Slot) -> Result<(Slot, Id), LimitError> {
+    pub(crate) fn copy_before(
+        &mut self,
+        anchor: Slot,
+        source: Slot,
+    ) -> Result<(Slot, Id), LimitError> {
         let id = self.module.fresh_id()?;
         let source = self.module.get(source);
         let (op, mut words) = (source.op(), source.words().to_vec());
@@ -56,7 +60,7 @@ impl<'m> Editor<'m> {
     }
 
     /// The operands of an `OpPhi`, from each value and its block. A missing value is never read.
-    pub fn phi_operands(
+    pub(crate) fn phi_operands(
         &mut self,
         type_id: Id,
         result: Id,

@@ -14,9 +14,10 @@ pub mod ssa;
 mod structurize;
 mod wiring;
 
-pub use clone::{Copies, clone_function, clone_instructions};
+use clone::clone_instructions;
+pub use clone::{Copies, clone_function};
 pub use compact::compact_ids;
-pub use editing::{Side, is_mention};
+pub use editing::Side;
 pub use editor::{Editor, Indexes, require_understood};
 pub use mend::{mend, unstructured_functions};
 pub use pointer_sites::{PointerSites, pointer_sites};

@@ -7,12 +7,13 @@ use rustc_hash::FxHashSet;
 use spirv::StorageClass;
 
 use super::require_understood;
+use super::wiring::is_function_definition;
 use crate::Diagnostic;
 use crate::analysis::{
     CallGraph, Convergence, FunctionAnalyses, flow_edges, is_comparison, is_offset_chain,
     slot_graph,
 };
-use crate::check::{argument_obstacle, is_pointer_fault};
+use crate::check::{argument_obstacle, hides_the_graph, is_pointer_fault};
 use crate::grammar::Op;
 use crate::ir::{Instruction, Module, Slot};
 
@@ -66,7 +67,7 @@ pub fn pointer_sites<'m>(
 }
 
 fn hides_the_flow(problem: &Diagnostic) -> bool {
-    matches!(problem.code, "block-shape" | "branch-target" | "duplicate-id" | "phi-placement")
+    hides_the_graph(problem) || problem.code == "phi-placement"
 }
 
 fn is_ordinary_variable(found: Instruction<'_>) -> bool {
@@ -149,7 +150,7 @@ fn collect(module: &Module, is_member: &[bool]) -> Result<PointerSites, Diagnost
         let is_call = found.op() == Op::FunctionCall;
         (is_site || (is_call && found.bindings().any(|(_, parameter)| is_traced(parameter))))
             && !matches!(found.extended_name(), Some("DebugDeclare" | "DebugValue"))
-            && found.extended_name() != Some("DebugFunctionDefinition")
+            && !is_function_definition(*found)
     };
     let mut sites: Vec<Instruction<'_>> = module.globals().filter(|&g| is_traced(g)).collect();
     for &function in module.functions() {
@@ -176,9 +177,6 @@ fn collect(module: &Module, is_member: &[bool]) -> Result<PointerSites, Diagnost
 /// File order will not do: it may be what `structurize` has yet to repair.
 fn ordered_blocks(module: &Module, function: Slot) -> Vec<Slot> {
     let analyses = FunctionAnalyses::new(module, function);
-    if analyses.cfg.blocks().is_empty() {
-        return Vec::new();
-    }
     let dominators = analyses.dominators();
     let dead = (0..analyses.cfg.blocks().len()).filter(|&node| !dominators.is_reachable(node));
     let nodes = dominators.reverse_postorder().iter().copied().chain(dead);

@@ -66,7 +66,7 @@ impl Finder<'_> {
         let (mut found, mut next_header) = (Vec::new(), None);
         for &node in tree.preorder().iter().rev() {
             if joins.has_back_edge(node)
-                || (self.declares_loop(node) && joins.dominators.is_reachable(node))
+                || (self.joins.cfg.declares_loop(node) && joins.dominators.is_reachable(node))
             {
                 next_header = Some(node);
             }
@@ -131,7 +131,7 @@ impl Finder<'_> {
     fn with_declared_loops(&self, mut blocks: BTreeSet<Node>) -> Option<Vec<Node>> {
         let tree = &self.joins.constructs.dominators;
         let headers: Vec<Node> =
-            blocks.iter().copied().filter(|&node| self.declares_loop(node)).collect();
+            blocks.iter().copied().filter(|&node| self.joins.cfg.declares_loop(node)).collect();
         for header in headers {
             let merge = self.joins.cfg.declared_merge(header).map(|declared| declared.merge);
             let parts = tree.children(header).filter(|&child| Some(child) != merge);
@@ -154,7 +154,7 @@ impl Finder<'_> {
             if cycle.entries.len() == 1 || cycle.is_absorbing {
                 continue;
             }
-            let declared = cycle.entries.iter().find(|&&entry| self.declares_loop(entry));
+            let declared = cycle.entries.iter().find(|&&entry| self.joins.cfg.declares_loop(entry));
             let header = *declared.unwrap_or(&cycle.entries[0]);
             let edges_to = |&entry: &Node| {
                 let outside =
@@ -192,13 +192,6 @@ impl Finder<'_> {
         let loops = self.forest.loops();
         std::iter::successors(cycle, |&index| loops[index].parent)
             .any(|index| loops[index].entries.len() > 1)
-    }
-
-    fn declares_loop(&self, node: Node) -> bool {
-        self.joins
-            .cfg
-            .declared_merge(node)
-            .is_some_and(|declared| declared.continue_target.is_some())
     }
 
     fn extent(&self, blocks: Vec<Node>) -> Extent {

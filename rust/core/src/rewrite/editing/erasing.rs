@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use spirv::{Decoration, StorageClass};
 
-use super::is_annotation_of;
 use crate::Diagnostic;
-use crate::analysis::Use;
+use crate::analysis::{Use, is_mention};
 use crate::grammar::Op;
 use crate::ir::{Instruction, Module, Slot};
 use crate::rewrite::Editor;
@@ -109,20 +108,6 @@ impl Editor<'_> {
             self.erase(at.user)?;
         }
         Ok(())
-    }
-}
-
-/// Whether a use only describes the id, and can go when its definition does.
-pub fn is_mention(module: &Module, at: Use) -> bool {
-    let user = module.get(at.user);
-    let definition = user.operand_definition(at.word.into()).map(Instruction::op);
-    match (user.op(), user.extended_name()) {
-        (Op::EntryPoint, _) => at.word > 2,
-        (Op::TypeForwardPointer, _) => true,
-        (_, Some("DebugDeclare" | "DebugValue" | "DebugFunctionDefinition")) => at.word == 6,
-        (_, Some("DebugGlobalVariable")) => definition.is_some_and(Op::is_variable),
-        (_, Some("DebugFunction")) => definition == Some(Op::Function),
-        _ => is_annotation_of(user, at.word),
     }
 }
 

@@ -5,11 +5,9 @@ mod erasing;
 mod functions;
 mod settling;
 
-pub use erasing::is_mention;
-
 use super::Editor;
 use crate::Diagnostic;
-use crate::analysis::Use;
+use crate::analysis::{Use, is_annotation_of};
 use crate::grammar::{Op, Section};
 use crate::ir::{Id, Instruction, NumberType, Slot};
 
@@ -142,14 +140,6 @@ fn uses_in(user: Instruction<'_>, id: Id) -> Vec<Use> {
         uses.extend((user.id(word) == id).then_some(Use { user: user.slot(), word: word as u16 }));
     });
     uses
-}
-
-/// Whether the id at `word` is what the instruction names or decorates.
-fn is_annotation_of(user: Instruction<'_>, word: u16) -> bool {
-    match user.op() {
-        Op::GroupDecorate | Op::GroupMemberDecorate => word > 1,
-        op => op.is_annotation() && word == 1,
-    }
 }
 
 /// One opcode for each kind of result: a type, a block, a function, an import or a value.

@@ -8,6 +8,7 @@ use crate::analysis::CallGraph;
 use crate::grammar::{Op, Section};
 use crate::ir::{Id, IdMap, Instruction, Module, Slot, Version};
 use crate::rewrite::Editor;
+use crate::rewrite::wiring::move_before;
 
 impl Editor<'_> {
     /// Puts declarations before their uses, merges types that may be declared only once, and
@@ -53,7 +54,7 @@ fn order_declarations(module: &mut Module) {
         waiting.push((root, false));
         while let Some((slot, is_ready)) = waiting.pop() {
             if is_ready && slot != root {
-                module.move_after(module.get(root).previous().map(Instruction::slot), slot);
+                move_before(module, root, slot);
             } else if !std::mem::replace(&mut is_seen[slot.index()], true) {
                 waiting.push((slot, true));
                 each_need(module.get(slot), &announcements, |need| {

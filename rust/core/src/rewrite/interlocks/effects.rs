@@ -67,7 +67,7 @@ impl<'a> Effects<'a> {
         let blocks = self.of_blocks(module, cfg, &live_blocks(cfg));
         let returns_open = |is_open: Vec<bool>| {
             let mut ends = cfg.blocks().iter().zip(is_open);
-            ends.any(|(block, is_open)| is_open && module.get(block.last).op().is_return())
+            ends.any(|(block, is_open)| is_open && block.ending.is_return())
         };
         let ends = blocks.iter().any(|block| block.ends);
         Effect {

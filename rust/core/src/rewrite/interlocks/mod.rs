@@ -78,7 +78,7 @@ impl Placer<'_, '_> {
 
     fn fill_block(&mut self, block: &Block, span: Span) -> Result<(), LimitError> {
         let module = &*self.editor.module;
-        let terminator = module.get(block.last).op();
+        let terminator = block.ending;
         let must_finish =
             terminator.is_return() || (terminator.is_discard() && span.leaving == Phase::Inside);
         let leaving = if must_finish { Phase::After } else { span.leaving };

@@ -25,7 +25,7 @@ pub fn unstructured_functions(
     }
     let (mut unstructured, mut obstacles) = (FxHashSet::default(), FxHashMap::default());
     for problem in problems.iter().filter(|problem| !is_interlock(problem)) {
-        match function_of(module, problem) {
+        match problem.function(module) {
             Some(function) if is_control_flow(problem) => _ = unstructured.insert(function),
             Some(function) => _ = obstacles.entry(function).or_insert(problem),
             None => {}
@@ -51,7 +51,7 @@ pub fn mend(module: &mut Module, functions: &[Slot]) -> Result<(), Diagnostic> {
     let mut problems = problems_in(module, &chosen);
     let others = problems.iter().filter(|problem| !is_an_exit(problem));
     let beyond_relays: FxHashSet<Slot> =
-        others.filter_map(|problem| function_of(module, problem)).collect();
+        others.filter_map(|problem| problem.function(module)).collect();
     let revision = module.revision();
     let mut editor = Editor::new(module);
     for &function in functions.iter().filter(|function| !beyond_relays.contains(function)) {
@@ -70,11 +70,7 @@ fn problems_in(module: &Module, functions: &FxHashSet<Slot>) -> Vec<Diagnostic> 
     let mut problems = check(module);
     problems.retain(|problem| {
         !is_interlock(problem)
-            && function_of(module, problem).is_some_and(|found| functions.contains(&found))
+            && problem.function(module).is_some_and(|found| functions.contains(&found))
     });
     problems
-}
-
-fn function_of(module: &Module, problem: &Diagnostic) -> Option<Slot> {
-    module.get(problem.instruction?).function()
 }

@@ -7,7 +7,7 @@ use crate::Diagnostic;
 use crate::analysis::{Block, ENTRY, FunctionAnalyses, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
-use crate::rewrite::wiring::{Markers, adopt};
+use crate::rewrite::wiring::{Markers, adopt, is_function_definition, move_before};
 use crate::rewrite::{Editor, require_understood};
 
 /// Moves `before` and all that follows it to a new block, and returns that block's label.
@@ -31,11 +31,6 @@ pub fn body_start(module: &Module, block: &Block) -> Slot {
     let is_leading = |found: &Instruction<'_>| found.op() == Op::Phi || found.op().is_variable();
     let last = module.block_instructions(block.label).filter(is_leading).last();
     last.unwrap_or(module.get(block.label)).next().map_or(block.last, Instruction::slot)
-}
-
-/// Whether it ties a function to its debug information, which must be done in the entry block.
-pub(super) fn is_function_definition(instruction: Instruction<'_>) -> bool {
-    instruction.extended_name() == Some("DebugFunctionDefinition")
 }
 
 /// The most ids that one cut takes. Refuses a block where it could miss a use of a sampled image.
@@ -110,7 +105,7 @@ impl Splitter<'_, '_> {
             let stays =
                 found.op() == Op::LoopMerge || (node == ENTRY && is_function_definition(found));
             if stays && found.block() != Some(label) {
-                module.move_after(module.get(branch).previous().map(Instruction::slot), slot);
+                move_before(module, branch, slot);
             }
         }
     }
@@ -151,7 +146,7 @@ impl Splitter<'_, '_> {
         };
         if module.get(slot).block() != module.get(user).block() {
             match stand_in {
-                None => module.move_after(module.get(user).previous().map(Instruction::slot), slot),
+                None => move_before(module, user, slot),
                 Some(_) => slot = self.editor.copy_before(user, slot)?.0,
             }
         }

@@ -1,13 +1,13 @@
 //! Puts chosen instructions in blocks of their own.
 
-use super::blocks::{ids_to_cut, is_function_definition};
+use super::blocks::ids_to_cut;
 use super::{Splitter, body_start, ending, require_graph, require_ids};
 use crate::Diagnostic;
 use crate::analysis::{Block, FunctionAnalyses};
 use crate::grammar::Op;
 use crate::ir::{Instruction, Module, Slot};
 use crate::rewrite::Editor;
-use crate::rewrite::wiring::is_marker;
+use crate::rewrite::wiring::{is_function_definition, is_marker};
 
 /// What was done to one function.
 #[derive(Default)]

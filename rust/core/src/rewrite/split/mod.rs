@@ -16,13 +16,17 @@ use crate::check::shape_problem;
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, MAX_BOUND, Module, Slot};
 
-pub use blocks::{body_start, split_block};
+pub(super) use blocks::body_start;
+pub use blocks::split_block;
 pub use edges::{critical_edges, split_edges};
 pub use isolate::{Isolation, isolate};
 pub use rules::{EdgeRules, Obstacle};
 
 /// Refuses a function whose blocks and branches are not known.
-pub fn require_graph(module: &Module, analyses: &FunctionAnalyses) -> Result<(), Diagnostic> {
+pub(super) fn require_graph(
+    module: &Module,
+    analyses: &FunctionAnalyses,
+) -> Result<(), Diagnostic> {
     if let Some(problem) = shape_problem(module, analyses) {
         return Err(problem);
     }
@@ -30,7 +34,7 @@ pub fn require_graph(module: &Module, analyses: &FunctionAnalyses) -> Result<(),
 }
 
 /// The first of the instructions that end a block, and that nothing may come between.
-pub fn ending(module: &Module, block: &Block) -> Slot {
+pub(super) fn ending(module: &Module, block: &Block) -> Slot {
     let hint = module.get(block.last).previous().filter(|found| found.op() == Op::LoopControlINTEL);
     block.merge.or(hint.map(Instruction::slot)).unwrap_or(block.last)
 }

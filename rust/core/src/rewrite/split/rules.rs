@@ -85,7 +85,7 @@ impl<'a> EdgeRules<'a> {
         let applies =
             module.summary().has_capability(Capability::Shader) && is_structured(module, analyses);
         let constructs = applies.then(|| analyses.constructs());
-        let fork = |node| constructs.map_or(Fork::Free, |tree| fork_of(module, cfg, tree, node));
+        let fork = |node| constructs.map_or(Fork::Free, |tree| fork_of(cfg, tree, node));
         let forks: Vec<Fork> = (0..count).map(fork).collect();
         let mut pinned = vec![false; count];
         for (node, fork) in forks.iter().enumerate() {
@@ -132,8 +132,8 @@ impl<'a> EdgeRules<'a> {
     }
 }
 
-fn fork_of(module: &Module, cfg: &Cfg, constructs: &Constructs, node: Node) -> Fork {
-    if module.get(cfg.block(node).last).op() == Op::Switch {
+fn fork_of(cfg: &Cfg, constructs: &Constructs, node: Node) -> Fork {
+    if cfg.block(node).ending == Op::Switch {
         return Fork::Switch;
     }
     let &[first, second] = cfg.graph().successors(node) else { return Fork::Free };

@@ -21,7 +21,7 @@ use crate::ir::{Id, Instruction, Module, Slot};
 pub use promote::promote;
 use reaching::PhiPlacer;
 use recompute::Recomputer;
-pub use versions::Versions;
+pub(super) use versions::Versions;
 
 /// A use, with the block that reads it. A phi reads at the end of a predecessor.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ impl Read {
 ///
 /// `fresh_headers` are loop headers across which the caller knows that no value from inside the
 /// loop is live. They need no phis.
-pub fn repair(
+pub(super) fn repair(
     editor: &mut Editor<'_>,
     function: Slot,
     fresh_headers: &FxHashSet<Id>,
@@ -58,7 +58,7 @@ pub fn repair(
 }
 
 /// Repairs a function in which blocks were copied: each use gets the version that ran last.
-pub fn repair_copies(
+pub(super) fn repair_copies(
     editor: &mut Editor<'_>,
     function: Slot,
     versions: &Versions,
@@ -92,24 +92,54 @@ fn reconnect(
 fn broken_reads(module: &Module, scope: Scope<'_>) -> Vec<Read> {
     let cfg = &scope.analyses.cfg;
     let (mut reads, mut phi_reads) = (Vec::new(), Vec::new());
+    // Noted on the way, since finding a definition's block takes several scattered reads.
+    let mut homes = cfg.id_map(module);
+    cfg.blocks().iter().for_each(|block| _ = homes.insert(block.id, Home::Anywhere));
     for (node, block) in cfg.blocks().iter().enumerate() {
         for user in module.block_instructions(block.label) {
             user.each_use_word(|word| {
+                let value = user.id(word);
+                let home = homes.get(value).unwrap_or_else(|| {
+                    let home = module.definition(value).map_or(Home::Anywhere, |it| scope.home(it));
+                    homes.insert(value, home);
+                    home
+                });
                 let (block, list) = match user.op() {
+                    _ if home == Home::Anywhere => return,
                     Op::Phi => (cfg.node(user.id(word + 1)), &mut phi_reads),
                     _ => (Some(node), &mut reads),
                 };
-                if let (Some(block), Some(definition)) = (block, user.operand_definition(word))
-                    && !scope.is_available(definition, block)
-                {
+                if let Some(block) = block.filter(|&block| !scope.reaches(home, block)) {
                     let at = Use { user: user.slot(), word: word as u16 };
-                    list.push(Read { at, block, value: user.id(word) });
+                    list.push(Read { at, block, value });
                 }
             });
+            if let Some(result) = user.result() {
+                homes.insert(result, Home::of(user.op(), node));
+            }
         }
     }
     reads.append(&mut phi_reads);
     reads
+}
+
+/// Where a definition is, as far as that limits its uses.
+#[derive(Clone, Copy, PartialEq)]
+enum Home {
+    Anywhere,
+    Block(u32),
+    /// No other block may use it.
+    Confined(u32),
+}
+
+impl Home {
+    fn of(op: Op, node: Node) -> Home {
+        match op {
+            Op::Label => Home::Anywhere,
+            Op::SampledImage => Home::Confined(node as u32),
+            _ => Home::Block(node as u32),
+        }
+    }
 }
 
 /// Says where each definition may be used as it is.
@@ -122,19 +152,25 @@ struct Scope<'a> {
 impl Scope<'_> {
     /// Whether an instruction in `block` may use a definition that comes before it.
     fn is_available(self, definition: Instruction<'_>, block: Node) -> bool {
-        let cfg = &self.analyses.cfg;
-        let Some(home) = cfg.node_of(definition) else { return true };
-        match definition.op() {
-            Op::Label => true,
-            Op::SampledImage => home == block,
-            _ => {
-                let dominators = self.analyses.dominators();
-                let is_latest = || self.versions.is_latest(cfg.block(home).id, cfg.block(block).id);
-                // Dead code may use any value that comes earlier in the file.
-                home == block
-                    || (dominators.dominates(home, block) && is_latest())
-                    || (!dominators.is_reachable(block) && home < block)
-            }
-        }
+        self.reaches(self.home(definition), block)
+    }
+
+    fn home(self, definition: Instruction<'_>) -> Home {
+        let node = self.analyses.cfg.node_of(definition);
+        node.map_or(Home::Anywhere, |node| Home::of(definition.op(), node))
+    }
+
+    fn reaches(self, home: Home, block: Node) -> bool {
+        let home = match home {
+            Home::Anywhere => return true,
+            Home::Confined(home) => return home as Node == block,
+            Home::Block(home) => home as Node,
+        };
+        let (cfg, dominators) = (&self.analyses.cfg, self.analyses.dominators());
+        let is_latest = || self.versions.is_latest(cfg, home, block);
+        // Dead code may use any value that comes earlier in the file.
+        home == block
+            || (dominators.dominates(home, block) && is_latest())
+            || (!dominators.is_reachable(block) && home < block)
     }
 }

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::analysis::{Cfg, Node};
 use crate::ir::Id;
 
 #[derive(Default)]
@@ -34,7 +35,8 @@ impl Versions {
     }
 
     /// Whether no other version can run between a definition in `home` and a use that it dominates.
-    pub(super) fn is_latest(&self, home: Id, user: Id) -> bool {
-        self.enclosures.get(&home).is_none_or(|door| self.enclosures.get(&user) == Some(door))
+    pub(super) fn is_latest(&self, cfg: &Cfg, home: Node, user: Node) -> bool {
+        let door = |node| self.enclosures.get(&cfg.block(node).id);
+        self.enclosures.is_empty() || door(home).is_none_or(|own| door(user) == Some(own))
     }
 }

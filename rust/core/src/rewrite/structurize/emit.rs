@@ -1,9 +1,10 @@
 //! Rewrites a function's instructions to match a plan.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::flow::Flow;
+use super::numbers::Numbers;
 use super::plan::{BlockIndex, Content, Merge, Plan};
 use super::routing::{Routes, route};
 use crate::Diagnostic;
@@ -11,6 +12,7 @@ use crate::analysis::{ENTRY, Lists, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
 use crate::rewrite::Editor;
+use crate::rewrite::wiring::{is_function_definition, retarget};
 
 type Words = SmallVec<[u32; 4]>;
 
@@ -27,11 +29,11 @@ pub fn emit(
             None => editor.module.fresh_id()?,
         };
     }
-    let Routes { selectors, phis } = route(editor, flow, plan, &labels)?;
+    let Routes { selectors, phis, numbers } = route(editor, flow, plan, &labels)?;
     let Sorted { start, bodies, discarded } = sort_instructions(editor.module, flow, plan, phis);
-    let mut emitter = Emitter { editor, flow, plan, labels: &labels, last: start };
+    let mut emitter = Emitter { editor, flow, plan, labels: &labels, numbers, last: start };
     for &block in &plan.layout {
-        let body = bodies.of(block).iter().filter_map(|&index| Slot::from_index(index as u32));
+        let body = bodies.of(block).iter().flatten().copied();
         match own_block(flow, plan, block) {
             Some(node) => emitter.write_own_block(block, node, body)?,
             None => emitter.write_new_block(block, selectors[block], body)?,
@@ -39,7 +41,10 @@ pub fn emit(
     }
     discarded.into_iter().try_for_each(|slot| editor.erase(slot))?;
 
-    let is_fresh = |&block: &BlockIndex| matches!(plan.blocks[block].merge, Merge::Loop { index, .. } if !flow.forest.loops()[index].is_absorbing);
+    let is_fresh = |&block: &BlockIndex| match plan.blocks[block].merge {
+        Merge::Loop { index, .. } => !flow.forest.loops()[index].is_absorbing,
+        _ => false,
+    };
     Ok((0..labels.len()).filter(is_fresh).map(|block| labels[block]).collect())
 }
 
@@ -54,8 +59,8 @@ fn own_block(flow: &Flow<'_>, plan: &Plan, block: BlockIndex) -> Option<Node> {
 struct Sorted {
     /// The last instruction before the first block.
     start: Slot,
-    /// For each planned block, the slot indices of what it holds before its merge and terminator.
-    bodies: Lists,
+    /// For each planned block, what it holds before its merge and terminator.
+    bodies: Lists<Option<Slot>>,
     /// Unreachable blocks, and the old merge instructions.
     discarded: Vec<Slot>,
 }
@@ -91,13 +96,13 @@ fn sort_instructions(
         node += usize::from(is_terminator);
     }
     let bodies =
-        Lists::group(plan.blocks.len(), placed.iter().map(|&(block, slot)| (block, slot.index())));
+        Lists::group(plan.blocks.len(), placed.iter().map(|&(block, slot)| (block, Some(slot))));
     Sorted { start, bodies, discarded }
 }
 
 /// Whether an instruction must stay in the first block when the old one becomes a loop.
 fn belongs_in_entry(instruction: Instruction<'_>) -> bool {
-    instruction.op().is_variable() || instruction.extended_name() == Some("DebugFunctionDefinition")
+    instruction.op().is_variable() || is_function_definition(instruction)
 }
 
 struct Emitter<'a, 'm> {
@@ -105,6 +110,7 @@ struct Emitter<'a, 'm> {
     flow: &'a Flow<'a>,
     plan: &'a Plan,
     labels: &'a [Id],
+    numbers: Numbers,
     /// The instruction written last.
     last: Slot,
 }
@@ -135,12 +141,12 @@ impl Emitter<'_, '_> {
             return module.replace(terminator, Op::Branch, &targets);
         }
         let old_labels = cfg.graph().successors(node).iter().map(|&old| cfg.block(old).id);
-        let renamed: FxHashMap<Id, u32> = old_labels.zip(targets).collect();
-        for word in module.get(terminator).target_words() {
-            if let Some(&label) = renamed.get(&module.get(terminator).id(word)) {
-                module.set_id(terminator, word, Id(label));
-            }
-        }
+        let mut renamed: SmallVec<[(Id, u32); 2]> = old_labels.zip(targets).collect();
+        renamed.sort_unstable();
+        retarget(module, terminator, |old| {
+            let position = renamed.binary_search_by_key(&old, |pair| pair.0).ok()?;
+            Some(Id(renamed[position].1))
+        });
         Ok(())
     }
 
@@ -184,10 +190,9 @@ impl Emitter<'_, '_> {
             *targets = [selector.0, default].into_iter().chain(pairs).collect();
             return Ok(Op::Switch);
         }
-        let Editor { module, globals, .. } = &mut *self.editor;
-        let (bool_type, constant) =
-            (globals.bool_type(module)?, globals.u32_constant(module, number)?);
-        let condition = module.fresh_id()?;
+        let bool_type = self.editor.globals.bool_type(self.editor.module)?;
+        let constant = self.numbers.constant(self.editor, number)?;
+        let condition = self.editor.module.fresh_id()?;
         self.append_new(comparison, &[bool_type.0, condition.0, selector.0, constant.0])?;
         targets.insert(0, condition.0);
         Ok(Op::BranchConditional)

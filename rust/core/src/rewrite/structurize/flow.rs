@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::Diagnostic;
 use crate::analysis::{
-    Cfg, Convergence, DeclaredMerge, Dominators, ENTRY, Graph, LoopForest, Node,
+    Block, Cfg, Convergence, DeclaredMerge, Dominators, ENTRY, Graph, LoopForest, Node,
 };
 use crate::grammar::Op;
 use crate::ir::Module;
@@ -36,10 +36,11 @@ pub struct Flow<'a> {
     pub is_convergent: Vec<bool>,
     /// The number of instructions in each block.
     pub weights: Vec<usize>,
-    ends_in_switch: Vec<bool>,
     dispatches: Vec<Dispatch>,
     /// Where the edges to each block go.
-    redirects: Vec<Node>,
+    redirects: Vec<u32>,
+    /// For each block that is reached through a dispatch, its number there.
+    entry_numbers: Vec<Option<u32>>,
 }
 
 impl<'a> Flow<'a> {
@@ -48,22 +49,27 @@ impl<'a> Flow<'a> {
         cfg: &'a Cfg,
         convergence: &Convergence,
     ) -> Result<Self, Diagnostic> {
-        let bodies = || cfg.blocks().iter().map(|block| module.block_instructions(block.label));
-        let weights = bodies().map(Iterator::count).collect();
-        let is_convergent: Vec<bool> =
-            bodies().map(|mut body| body.any(|found| convergence.is_convergent(found))).collect();
-        let ends_in_switch =
-            cfg.blocks().iter().map(|block| module.get(block.last).op() == Op::Switch).collect();
+        let survey = |block: &Block| {
+            module.block_instructions(block.label).fold((0, false), |(weight, any), found| {
+                (weight + 1, any || convergence.is_convergent(found))
+            })
+        };
+        let (weights, is_convergent): (Vec<usize>, Vec<bool>) =
+            cfg.blocks().iter().map(survey).unzip();
         let forest = find_loops(cfg, &is_convergent)?;
 
         let block_count = cfg.blocks().len();
-        let mut redirects: Vec<Node> = (0..block_count).collect();
+        let mut redirects: Vec<u32> = (0..block_count as u32).collect();
+        let mut entry_numbers = vec![None; block_count];
         let (mut headers, mut dispatches) = (Vec::new(), Vec::new());
         for (loop_index, found) in forest.loops().iter().enumerate() {
             let count = found.entries.len();
             let header = if count == 1 { found.entries[0] } else { block_count + dispatches.len() };
             headers.push(header);
-            found.entries.iter().for_each(|&entry| redirects[entry] = header);
+            for (number, &entry) in (0..).zip(&found.entries) {
+                redirects[entry] = header as u32;
+                entry_numbers[entry] = (count > 1).then_some(number);
+            }
             for start in (0..count).step_by(DISPATCH_WIDTH).filter(|_| count > 1) {
                 dispatches.push(Dispatch {
                     loop_index,
@@ -79,9 +85,9 @@ impl<'a> Flow<'a> {
             headers,
             is_convergent,
             weights,
-            ends_in_switch,
             dispatches,
             redirects,
+            entry_numbers,
         };
         let graph =
             Graph::new(flow.node_count(), |node, targets| targets.extend(flow.targets(node)));
@@ -97,6 +103,10 @@ impl<'a> Flow<'a> {
         self.dispatches.get(node.checked_sub(self.cfg.blocks().len())?)
     }
 
+    pub fn reachable_block_count(&self) -> usize {
+        self.dominators.preorder().len() - self.dispatches.len()
+    }
+
     pub fn dispatch_loop_count(&self) -> usize {
         self.dispatches.iter().filter(|dispatch| dispatch.entries.start == 0).count()
     }
@@ -110,13 +120,14 @@ impl<'a> Flow<'a> {
                 (&[][..], &all[entries.clone()], (entries.end < all.len()).then_some(node + 1))
             }
         };
-        let redirected = successors.iter().map(|&successor| self.redirects[successor]);
+        let redirected = successors.iter().map(|&successor| self.redirect(successor));
         redirected.chain(entries.iter().copied()).chain(overflow)
     }
 
     /// Whether a node's branch stays an `OpSwitch`, or becomes one.
     pub fn is_switch(&self, node: Node) -> bool {
-        let most_without_switch = if self.ends_in_switch.get(node) == Some(&true) { 1 } else { 2 };
+        let ending = self.cfg.blocks().get(node).map(|block| block.ending);
+        let most_without_switch = if ending == Some(Op::Switch) { 1 } else { 2 };
         self.targets(node).nth(most_without_switch).is_some()
     }
 
@@ -126,13 +137,12 @@ impl<'a> Flow<'a> {
 
     /// The node that an edge to this block now leads to.
     pub fn redirect(&self, block: Node) -> Node {
-        self.redirects[block]
+        self.redirects[block] as Node
     }
 
     /// If a block is reached through a dispatch, its number there.
-    pub fn entry_number(&self, block: Node) -> Option<usize> {
-        let dispatch = self.dispatch(self.redirects[block])?;
-        self.forest.loops()[dispatch.loop_index].entries.binary_search(&block).ok()
+    pub fn entry_number(&self, block: Node) -> Option<u32> {
+        self.entry_numbers[block]
     }
 
     /// The innermost loop in whose cycles a node lies.

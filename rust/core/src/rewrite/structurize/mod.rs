@@ -7,9 +7,11 @@
 //!
 //! The stages are [`flow`], [`placement`], [`planner`], and [`emit`] with [`routing`].
 
+mod arrivals;
 mod break_paths;
 mod emit;
 mod flow;
+mod numbers;
 mod placement;
 mod plan;
 mod planner;
@@ -20,8 +22,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Editor, require_understood, ssa};
 use crate::Diagnostic;
 use crate::analysis::{CallGraph, Convergence, FunctionAnalyses};
-use crate::check::{is_control_flow, is_interlock, is_pointer_fault};
-use crate::grammar::Op;
+use crate::check::{hides_the_graph, is_control_flow, is_interlock, is_pointer_fault};
 use crate::ir::{Module, Slot};
 use flow::Flow;
 use placement::Placement;
@@ -56,7 +57,7 @@ pub fn restructure(
 ) -> Result<Vec<Restructured>, Diagnostic> {
     let mut by_function: FxHashMap<Slot, Vec<&Diagnostic>> = FxHashMap::default();
     for problem in problems.iter().filter(|problem| !is_interlock(problem)) {
-        if let Some(function) = problem.instruction.and_then(|slot| module.get(slot).function()) {
+        if let Some(function) = problem.function(module) {
             by_function.entry(function).or_default().push(problem);
         }
     }
@@ -66,9 +67,7 @@ pub fn restructure(
     let mut results = Vec::new();
     for function in functions {
         let problems = by_function.remove(&function).unwrap_or_default();
-        let has_body =
-            || editor.module.function_instructions(function).any(|i| i.op() == Op::Label);
-        if (chosen.contains(&function) && has_body())
+        if (chosen.contains(&function) && editor.module.get(function).has_body())
             || problems.iter().any(|problem| is_control_flow(problem) || hides_the_graph(problem))
         {
             results.push(repair(&mut editor, function, &problems, &convergence)?);
@@ -95,19 +94,16 @@ fn repair(
     if result.faults != ["sampled-image"] {
         let flow = Flow::new(editor.module, &analyses.cfg, convergence)?;
         let plan = planner::plan(editor.module, &flow, &Placement::new(&flow));
-        let kept = analyses.dominators().preorder().len();
+        let kept = flow.reachable_block_count();
         result.added_blocks = plan.blocks.len() - kept;
         result.removed_blocks = analyses.cfg.blocks().len() - kept;
         result.dispatch_loops = flow.dispatch_loop_count();
         fresh_headers = emit::emit(editor, &flow, &plan)?;
     }
+    // SSA repair makes its own, and may reuse this memory.
+    drop(analyses);
     ssa::repair(editor, function, &fresh_headers)?;
     Ok(result)
-}
-
-/// Whether `check` could not even tell what the function's blocks and branches are.
-fn hides_the_graph(problem: &Diagnostic) -> bool {
-    matches!(problem.code, "block-shape" | "branch-target" | "duplicate-id")
 }
 
 /// Refuses a function whose behaviour is not defined, or not known.

@@ -39,8 +39,8 @@ pub enum Merge {
 #[derive(Clone, Copy, Default)]
 pub struct Edge {
     pub target: BlockIndex,
-    /// Set on the edges of a node, where jumps begin.
-    pub stop: Option<Stop>,
+    /// It has a meaning only on the edges of a node, where jumps begin.
+    pub stop: Stop,
 }
 
 #[derive(Default)]

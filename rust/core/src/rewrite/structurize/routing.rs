@@ -7,8 +7,11 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::arrivals::{Arrival, Origin, arrivals};
 use super::flow::Flow;
+use super::numbers::Numbers;
 use super::plan::{BlockIndex, Content, Merge, Plan};
 use crate::Diagnostic;
 use crate::analysis::{Lists, Node};
@@ -31,7 +34,11 @@ pub struct Routes {
     pub selectors: Vec<Option<Id>>,
     /// The phis made for new blocks, not yet in the function.
     pub phis: Vec<(BlockIndex, Slot)>,
+    pub numbers: Numbers,
 }
+
+/// A channel's value on each edge into a block, with the label of the edge's source.
+type Incoming = SmallVec<[(Option<Id>, Id); 4]>;
 
 /// Gives the function's own phis an entry for each new predecessor, and finds the selectors.
 pub fn route(
@@ -40,7 +47,18 @@ pub fn route(
     plan: &Plan,
     labels: &[Id],
 ) -> Result<Routes, Diagnostic> {
-    let mut router = Router::new(editor, flow, plan, labels);
+    let mut router = Router {
+        editor,
+        flow,
+        plan,
+        arrivals: &arrivals(flow, plan, labels),
+        numbers: Numbers::default(),
+        channel: Channel::Stop,
+        round: 0,
+        arguments: vec![(0, Id(0)); flow.cfg.graph().edge_count()],
+        values: vec![(0, None); plan.blocks.len()],
+        phis: Vec::new(),
+    };
     for (channel, phis) in group_phis(router.editor.module, flow, plan) {
         router.select(channel);
         phis.iter().try_for_each(|&(node, phi)| router.record_arguments(node, phi))?;
@@ -56,7 +74,7 @@ pub fn route(
             selectors[block] = router.known(block).flatten();
         }
     }
-    Ok(Routes { selectors, phis: router.phis })
+    Ok(Routes { selectors, phis: router.phis, numbers: router.numbers })
 }
 
 fn selector_of(flow: &Flow<'_>, plan: &Plan, block: BlockIndex) -> Option<Channel> {
@@ -99,11 +117,8 @@ struct Router<'a, 'm> {
     editor: &'a mut Editor<'m>,
     flow: &'a Flow<'a>,
     plan: &'a Plan,
-    labels: &'a [Id],
-    /// For each planned block, the edges to it, as indices into `edges`.
-    incoming: Lists,
-    /// Each edge's block and its position there.
-    edges: Vec<(BlockIndex, usize)>,
+    arrivals: &'a Lists<Arrival>,
+    numbers: Numbers,
     channel: Channel,
     round: u32,
     /// What each of the function's own edges gives to the channel.
@@ -113,36 +128,7 @@ struct Router<'a, 'm> {
     phis: Vec<(BlockIndex, Slot)>,
 }
 
-impl<'a, 'm> Router<'a, 'm> {
-    fn new(
-        editor: &'a mut Editor<'m>,
-        flow: &'a Flow<'a>,
-        plan: &'a Plan,
-        labels: &'a [Id],
-    ) -> Self {
-        let edges_of = |&block: &BlockIndex| {
-            (0..plan.blocks[block].edges.len()).map(move |edge| (block, edge))
-        };
-        let edges: Vec<_> = plan.layout.iter().flat_map(edges_of).collect();
-        let by_target = edges
-            .iter()
-            .enumerate()
-            .map(|(index, &(block, edge))| (plan.blocks[block].edges[edge].target, index));
-        Router {
-            editor,
-            flow,
-            plan,
-            labels,
-            incoming: Lists::group(plan.blocks.len(), by_target),
-            edges,
-            channel: Channel::Stop,
-            round: 0,
-            arguments: vec![(0, Id(0)); flow.cfg.graph().edge_count()],
-            values: vec![(0, None); plan.blocks.len()],
-            phis: Vec::new(),
-        }
-    }
-
+impl Router<'_, '_> {
     fn select(&mut self, channel: Channel) {
         self.channel = channel;
         self.round += 1;
@@ -153,8 +139,8 @@ impl<'a, 'm> Router<'a, 'm> {
         (round == self.round).then_some(value)
     }
 
-    fn argument(&self, source: Node, target: Node) -> Option<Id> {
-        let (round, value) = self.arguments[self.flow.cfg.graph().edge_index(source, target)?];
+    fn argument(&self, edge: usize) -> Option<Id> {
+        let (round, value) = self.arguments[edge];
         (round == self.round).then_some(value)
     }
 
@@ -165,21 +151,19 @@ impl<'a, 'm> Router<'a, 'm> {
                 format!("the OpPhi has {fault} for the predecessor {}", cfg.block(source).id);
             Err(Diagnostic::new("phi-entries", phi, message))
         };
+        let live_edge = |source| {
+            cfg.graph().edge_index(source, node).filter(|_| dominators.is_reachable(source))
+        };
         for (value, label) in self.editor.module.get(phi).incoming() {
-            let Some(source) = cfg.node(label).filter(|&source| dominators.is_reachable(source))
-            else {
-                continue;
-            };
-            if self.argument(source, node).is_some_and(|other| other != value) {
+            let Some(source) = cfg.node(label) else { continue };
+            let Some(edge) = live_edge(source) else { continue };
+            if self.argument(edge).is_some_and(|other| other != value) {
                 return refuse("two different values", source);
             }
-            if let Some(edge) = cfg.graph().edge_index(source, node) {
-                self.arguments[edge] = (self.round, value);
-            }
+            self.arguments[edge] = (self.round, value);
         }
-        let is_missing = |&&source: &&Node| {
-            dominators.is_reachable(source) && self.argument(source, node).is_none()
-        };
+        let is_missing =
+            |&&source: &&Node| live_edge(source).is_some_and(|edge| self.argument(edge).is_none());
         cfg.graph()
             .predecessors(node)
             .iter()
@@ -189,8 +173,8 @@ impl<'a, 'm> Router<'a, 'm> {
 
     fn rewire(&mut self, node: Node, phi: Slot) -> Result<(), LimitError> {
         let Some(home) = self.plan.phi_homes[node] else { return Ok(()) };
-        for position in 0..self.incoming.of(home).len() {
-            if let Some(source) = self.passing_source(home, position) {
+        for &arrival in self.arrivals.of(home) {
+            if let Some(source) = self.unresolved_source(arrival) {
                 self.resolve(source)?;
             }
         }
@@ -231,9 +215,9 @@ impl<'a, 'm> Router<'a, 'm> {
                 let result = self.editor.module.fresh_id()?;
                 self.values[block] = (self.round, Some(result));
                 headers.push((block, result));
-            } else if position < self.incoming.of(block).len() {
+            } else if let Some(&arrival) = self.arrivals.of(block).get(position) {
                 stack.push((block, position + 1));
-                stack.extend(self.passing_source(block, position).map(|source| (source, 0)));
+                stack.extend(self.unresolved_source(arrival).map(|source| (source, 0)));
             } else if !is_root {
                 self.values[block] = (self.round, self.join(block)?);
             }
@@ -241,16 +225,14 @@ impl<'a, 'm> Router<'a, 'm> {
         Ok(())
     }
 
-    /// The source of one of a block's incoming edges, if it only passes the channel on.
-    fn passing_source(&self, block: BlockIndex, position: usize) -> Option<BlockIndex> {
-        let (source, _) = self.edges[self.incoming.of(block)[position]];
-        self.origin(source).is_none().then_some(source)
-    }
-
-    /// The node in a block, if its edges give the channel a new value.
-    fn origin(&self, block: BlockIndex) -> Option<Node> {
-        let Content::Node(node) = self.plan.blocks[block].content else { return None };
-        (self.channel == Channel::Stop || self.flow.dispatch(node).is_none()).then_some(node)
+    /// The source of an edge, if it only passes the channel on and its value is not known yet.
+    fn unresolved_source(&self, arrival: Arrival) -> Option<BlockIndex> {
+        let passes_on = match arrival.origin {
+            Origin::Earlier => true,
+            Origin::Dispatch { .. } => self.channel != Channel::Stop,
+            Origin::Block { .. } => false,
+        };
+        Some(arrival.source()).filter(|&source| passes_on && self.known(source).is_none())
     }
 
     /// The channel's value in a new block whose predecessors are resolved.
@@ -264,9 +246,9 @@ impl<'a, 'm> Router<'a, 'm> {
                 .definition(id)
                 .is_some_and(|found| found.parent().is_none() && found.op() != Op::Phi)
         };
-        if incoming
-            .iter()
-            .all(|&(other, _)| other == value || (other.is_none() && value.is_some_and(is_global)))
+        let others = || incoming.iter().map(|&(other, _)| other).filter(|&other| other != value);
+        if others().all(|other| other.is_none())
+            && (others().next().is_none() || value.is_some_and(is_global))
         {
             return Ok(value);
         }
@@ -279,18 +261,14 @@ impl<'a, 'm> Router<'a, 'm> {
         &mut self,
         block: BlockIndex,
         result: Id,
-        incoming: Vec<(Option<Id>, Id)>,
+        incoming: Incoming,
     ) -> Result<(), LimitError> {
         let operands = self.phi_operands(result, incoming)?;
         self.phis.push((block, self.editor.module.create(Op::Phi, &operands)?));
         Ok(())
     }
 
-    fn phi_operands(
-        &mut self,
-        result: Id,
-        incoming: Vec<(Option<Id>, Id)>,
-    ) -> Result<Vec<u32>, LimitError> {
+    fn phi_operands(&mut self, result: Id, incoming: Incoming) -> Result<Vec<u32>, LimitError> {
         let type_id = match self.channel {
             Channel::Phi { type_id, .. } => type_id,
             Channel::Stop | Channel::Entry => self.editor.globals.u32_type(self.editor.module)?,
@@ -298,27 +276,18 @@ impl<'a, 'm> Router<'a, 'm> {
         self.editor.phi_operands(type_id, result, incoming)
     }
 
-    fn incoming_values(&mut self, block: BlockIndex) -> Result<Vec<(Option<Id>, Id)>, LimitError> {
-        let count = self.incoming.of(block).len();
-        let entry = |position| {
-            let (source, edge) = self.edges[self.incoming.of(block)[position]];
-            Ok((self.value_on_edge(source, edge)?, self.labels[source]))
-        };
-        (0..count).map(entry).collect()
+    fn incoming_values(&mut self, block: BlockIndex) -> Result<Incoming, LimitError> {
+        let arrivals = self.arrivals.of(block).iter();
+        arrivals.map(|&arrival| Ok((self.value_on(arrival)?, arrival.label))).collect()
     }
 
-    fn value_on_edge(&mut self, source: BlockIndex, edge: usize) -> Result<Option<Id>, LimitError> {
-        let Some(node) = self.origin(source) else { return Ok(self.known(source).flatten()) };
-        let target = || self.flow.cfg.graph().successors(node)[edge];
-        let number = match self.channel {
-            Channel::Stop => {
-                self.plan.blocks[source].edges[edge].stop.map(|stop| self.plan.stop_numbers[stop])
-            }
-            Channel::Entry => self.flow.entry_number(target()).map(|number| number as u32),
-            Channel::Phi { .. } => return Ok(self.argument(node, target())),
+    fn value_on(&mut self, arrival: Arrival) -> Result<Option<Id>, LimitError> {
+        let number = match (self.channel, arrival.origin) {
+            (Channel::Stop, Origin::Block { stop, .. } | Origin::Dispatch { stop }) => Some(stop),
+            (Channel::Entry, Origin::Block { entry, .. }) => entry,
+            (_, Origin::Block { edge, .. }) => return Ok(self.argument(edge as usize)),
+            _ => return Ok(self.known(arrival.source()).flatten()),
         };
-        number
-            .map(|number| self.editor.globals.u32_constant(self.editor.module, number))
-            .transpose()
+        number.map(|number| self.numbers.constant(self.editor, number)).transpose()
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::analysis::{Cfg, ENTRY, FunctionAnalyses, Node};
 use crate::grammar::Op;
-use crate::ir::{Module, Slot};
+use crate::ir::{Instruction, Module, Slot};
 
 /// A block's instructions, with its label and the lines and scopes before it, which apply to it.
 pub fn block_slots(module: &Module, cfg: &Cfg, node: Node) -> Vec<Slot> {
@@ -22,6 +22,11 @@ pub fn block_slots(module: &Module, cfg: &Cfg, node: Node) -> Vec<Slot> {
 /// The terminator after which a new block comes just before this one, but never first.
 pub fn end_of_previous(cfg: &Cfg, node: Node) -> Slot {
     cfg.block(node.saturating_sub(1)).last
+}
+
+/// Moves one instruction to just before `anchor`.
+pub fn move_before(module: &mut Module, anchor: Slot, slot: Slot) {
+    module.move_after(module.get(anchor).previous().map(Instruction::slot), slot);
 }
 
 /// Makes all that lies between `first` and the next label part of the same block.

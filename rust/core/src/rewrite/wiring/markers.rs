@@ -29,6 +29,11 @@ pub fn is_marker(instruction: Instruction<'_>) -> bool {
     marked(instruction).is_some()
 }
 
+/// Whether it ties a function to its debug information, which must be done in the entry block.
+pub fn is_function_definition(instruction: Instruction<'_>) -> bool {
+    instruction.extended_name() == Some("DebugFunctionDefinition")
+}
+
 /// The markers in force at some point of a block.
 #[derive(Clone, Copy, Default)]
 pub struct Markers([Option<Slot>; 3]);

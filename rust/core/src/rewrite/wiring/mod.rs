@@ -1,4 +1,4 @@
-//! The edits of blocks, branches and phis from which splitting, cloning and mending are made.
+//! The edits of blocks, branches and phis from which the rewrites of control flow are made.
 //! Keeping control flow structured is the caller's job.
 
 mod junctions;
@@ -9,8 +9,8 @@ use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, Module, Slot};
 
 pub use junctions::Junctions;
-pub use layout::{adopt, block_slots, end_of_previous, put_dominators_first};
-pub use markers::{Markers, is_marker};
+pub use layout::{adopt, block_slots, end_of_previous, move_before, put_dominators_first};
+pub use markers::{Markers, is_function_definition, is_marker};
 
 /// A new block that only branches.
 #[derive(Clone, Copy)]

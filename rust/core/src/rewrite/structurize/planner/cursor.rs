@@ -28,7 +28,7 @@ impl Planner<'_> {
             }
             _ => {
                 let block = self.current_block();
-                self.plan.blocks[block].edges.push(Edge { target, stop: None });
+                self.plan.blocks[block].edges.push(Edge { target, ..Edge::default() });
             }
         }
         self.cursor = Cursor::Nowhere;

@@ -24,12 +24,15 @@ const NESTING_CAP: usize = 48;
 const DIRECT_EXIT_CAP: usize = 1024;
 
 pub fn plan(module: &Module, flow: &Flow<'_>, placement: &Placement) -> Plan {
+    // Few plans need more, and growing would copy them all.
+    let mut blocks = Vec::with_capacity(3 * flow.node_count());
+    blocks.push(PlannedBlock::default());
     let mut planner = Planner {
         module,
         flow,
         placement,
         plan: Plan {
-            blocks: vec![PlannedBlock::default()],
+            blocks,
             layout: vec![0],
             phi_homes: vec![None; flow.node_count()],
             stop_numbers: vec![0; flow.node_count() + flow.headers.len()],
@@ -210,7 +213,7 @@ impl Planner<'_> {
     }
 
     fn fill(&mut self, block: BlockIndex, node: Node, targets: &[Node]) {
-        let edge = |&target| Edge { target: 0, stop: Some(self.destination(node, target).0) };
+        let edge = |&target| Edge { target: 0, stop: self.destination(node, target).0 };
         let edges = targets.iter().map(edge).collect();
         (self.plan.blocks[block].content, self.plan.blocks[block].edges) =
             (Content::Node(node), edges);
