@@ -7,9 +7,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
+use spvkit_core::analysis::is_mention;
 use spvkit_core::grammar::{Kind, Op};
 use spvkit_core::ir::{self, Id, Instruction};
-use spvkit_core::rewrite::{Side, is_mention};
+use spvkit_core::rewrite::Side;
 
 use crate::drafts::Draft;
 use crate::errors::Failure;

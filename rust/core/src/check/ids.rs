@@ -6,7 +6,7 @@ use std::ops::Deref;
 use super::STRUCTURIZE_HINT;
 use crate::Diagnostic;
 use crate::analysis::{Cfg, FunctionAnalyses, Node};
-use crate::grammar::{EnumKind, Kind, Op, OperandSpec};
+use crate::grammar::Op;
 use crate::ir::{Id, IdMap, Instruction, MAX_BOUND, Module, Slot};
 
 /// Where an id may be used with no look at its definition. For most values it is the number of
@@ -45,9 +45,11 @@ impl<'m> IdChecker<'m> {
     ) {
         let op = found.op();
         let is_misplaced = op == Op::Label || op == Op::Phi || op.is_terminator() || op.is_merge();
+        let has_only_a_target =
+            matches!(op, Op::Name | Op::MemberName) || found.is_simple_decoration();
         let is_sound = match op {
             Op::Constant => self.passed.get(found.id(1)).is_some(),
-            _ if has_only_a_target(found) => self.module.defining_slot(found.id(1)).is_some(),
+            _ if has_only_a_target => self.module.defining_slot(found.id(1)).is_some(),
             _ => !is_misplaced && self.uses_only(found, EVERYWHERE),
         };
         if !is_sound {
@@ -196,22 +198,6 @@ impl<'m> IdChecker<'m> {
                 ));
             }
         });
-    }
-}
-
-/// Whether it names or decorates one id, and uses no other.
-#[inline(always)]
-fn has_only_a_target(found: Instruction<'_>) -> bool {
-    let takes_no_id = |kind: EnumKind, word| {
-        let is_literal =
-            |one: &OperandSpec| matches!(one.kind, Kind::Integer | Kind::Enum(EnumKind::BuiltIn));
-        kind.enumerant(found.word(word)).is_some_and(|it| it.parameters.iter().all(is_literal))
-    };
-    match found.op() {
-        Op::Name | Op::MemberName => true,
-        Op::Decorate => takes_no_id(EnumKind::Decoration, 2),
-        Op::MemberDecorate => takes_no_id(EnumKind::Decoration, 3),
-        _ => false,
     }
 }
 

@@ -3,7 +3,6 @@
 
 mod admission;
 mod blocks;
-mod body;
 mod function;
 mod ids;
 mod interlocks;
@@ -14,24 +13,19 @@ mod recursion;
 mod structure;
 mod switches;
 mod variable_pointers;
-
-use std::cell::LazyCell;
+mod walk;
 
 use spirv::Capability;
 
 use crate::Diagnostic;
 use crate::analysis::{FunctionAnalyses, Interlocks, Node};
-use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
 pub use admission::{admit, admit_declarations};
-use body::{Body, Walker};
 pub(crate) use function::{is_structured, shape_problem};
-use ids::IdChecker;
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
-use pointers::PointerChecker;
 pub(crate) use pointers::argument_obstacle;
 pub use pointers::is_pointer_fault;
-use recursion::CallOrder;
+use walk::Walker;
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -43,44 +37,18 @@ pub fn check(module: &Module) -> Vec<Diagnostic> {
 
 /// Like [`check`], but the caller says whether control flow must be structured.
 pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
-    let mut problems = Vec::new();
-    let strays = between_functions(module);
-    let mut walker = Walker {
-        module,
-        ids: IdChecker::new(module, &mut problems),
-        pointers: PointerChecker::new(module),
-        calls: CallOrder::default(),
-    };
-    for global in module.globals() {
-        walker.ids.check_outside_functions(global, &mut problems);
-        walker.pointers.declare(global);
-    }
-    walker.pointers.check_globals();
-    strays.iter().for_each(|&(_, stray)| walker.ids.check_outside_functions(stray, &mut problems));
-    walker.ids.pass_functions();
-
+    let mut walker = Walker::new(module);
     let maximal = reconvergence::maximal_functions(module);
-    let mut strays = strays.into_iter().peekable();
     for (index, &function) in module.functions().iter().enumerate() {
-        let analyses = LazyCell::new(|| FunctionAnalyses::new(module, function));
-        let Body { is_straight, problems: mut in_body } = walker.walk(function, &analyses);
-        let rules = Rules { structured, maximal_reconvergence: maximal.get(index) == Some(&true) };
-        if is_straight
-            || (Checker { module, analyses: &analyses, problems: &mut problems }).check_graph(rules)
-        {
-            problems.append(&mut in_body);
-        }
-        while let Some((_, stray)) = strays.next_if(|&(after, _)| after == function) {
-            walker.pointers.check(stray);
-        }
+        let maximal_reconvergence = maximal.get(index) == Some(&true);
+        walker.check_function(function, Rules { structured, maximal_reconvergence });
     }
-    problems.append(&mut walker.pointers.finish());
+    let may_recurse = walker.calls.may_have_cycle();
+    let mut problems = walker.finish();
     if let Some(interlocks) = Interlocks::new(module) {
         problems.extend(interlock_problems(module, &interlocks));
     }
-    if walker.calls.may_have_cycle()
-        && !problems.iter().any(|problem| problem.code == "interlock-recursion")
-    {
+    if may_recurse && !problems.iter().any(|problem| problem.code == "interlock-recursion") {
         problems.extend(recursion::problem(module));
     }
     problems
@@ -94,18 +62,6 @@ pub fn is_control_flow(problem: &Diagnostic) -> bool {
 /// Whether a fault kept `check` from telling what its function's blocks and branches are.
 pub(crate) fn hides_the_graph(problem: &Diagnostic) -> bool {
     matches!(problem.code, "block-shape" | "branch-target" | "duplicate-id")
-}
-
-/// The instructions that are in no function though they come after one, each with that function.
-fn between_functions(module: &Module) -> Vec<(Slot, Instruction<'_>)> {
-    let mut strays = Vec::new();
-    for &function in module.functions() {
-        let rest = std::iter::successors(module.function_end(function).next(), |one| one.next());
-        for stray in rest.take_while(|found| found.op() != Op::Function) {
-            strays.push((function, stray));
-        }
-    }
-    strays
 }
 
 /// Which control-flow rules a function must keep.
