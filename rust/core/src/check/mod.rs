@@ -1,9 +1,8 @@
-//! The rules that passes rely on and repair: ids, phis and structured control flow, as
-//! `spirv-val` judges them, in time nearly linear in the module's size.
+//! The rules that passes rely on and repair: ids, phis, structured control flow and pointers, as
+//! `spirv-val` judges them, and interlocks. The time is nearly linear in the module's size.
 
 mod admission;
 mod blocks;
-mod body;
 mod function;
 mod ids;
 mod interlocks;
@@ -14,23 +13,19 @@ mod recursion;
 mod structure;
 mod switches;
 mod variable_pointers;
-
-use std::cell::LazyCell;
+mod walk;
 
 use spirv::Capability;
 
 use crate::Diagnostic;
 use crate::analysis::{FunctionAnalyses, Interlocks, Node};
-use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Module, Slot};
 pub use admission::{admit, admit_declarations};
-use body::{Body, Walker};
-pub use function::{is_structured, shape_problem};
-use ids::IdChecker;
+pub(crate) use function::{is_structured, shape_problem};
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
-use pointers::PointerChecker;
-pub use pointers::{argument_obstacle, is_pointer_fault};
-use recursion::CallOrder;
+pub(crate) use pointers::argument_obstacle;
+pub use pointers::is_pointer_fault;
+use walk::Walker;
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";
 
@@ -42,44 +37,18 @@ pub fn check(module: &Module) -> Vec<Diagnostic> {
 
 /// Like [`check`], but the caller says whether control flow must be structured.
 pub fn check_with(module: &Module, structured: bool) -> Vec<Diagnostic> {
-    let mut problems = Vec::new();
-    let strays = between_functions(module);
-    let mut walker = Walker {
-        module,
-        ids: IdChecker::new(module, &mut problems),
-        pointers: PointerChecker::new(module),
-        calls: CallOrder::default(),
-    };
-    for global in module.globals() {
-        walker.ids.check_outside_functions(global, &mut problems);
-        walker.pointers.declare(global);
-    }
-    walker.pointers.check_globals();
-    strays.iter().for_each(|&(_, stray)| walker.ids.check_outside_functions(stray, &mut problems));
-    walker.ids.pass_functions();
-
+    let mut walker = Walker::new(module);
     let maximal = reconvergence::maximal_functions(module);
-    let mut strays = strays.into_iter().peekable();
     for (index, &function) in module.functions().iter().enumerate() {
-        let analyses = LazyCell::new(|| FunctionAnalyses::new(module, function));
-        let Body { is_straight, problems: mut in_body } = walker.walk(function, &analyses);
-        let rules = Rules { structured, maximal_reconvergence: maximal.get(index) == Some(&true) };
-        if is_straight
-            || (Checker { module, analyses: &analyses, problems: &mut problems }).check_graph(rules)
-        {
-            problems.append(&mut in_body);
-        }
-        while let Some((_, stray)) = strays.next_if(|&(after, _)| after == function) {
-            walker.pointers.check(stray);
-        }
+        let maximal_reconvergence = maximal.get(index) == Some(&true);
+        walker.check_function(function, Rules { structured, maximal_reconvergence });
     }
-    problems.append(&mut walker.pointers.finish());
+    let may_recurse = walker.calls.may_have_cycle();
+    let mut problems = walker.finish();
     if let Some(interlocks) = Interlocks::new(module) {
         problems.extend(interlock_problems(module, &interlocks));
     }
-    if walker.calls.may_have_cycle()
-        && !problems.iter().any(|problem| problem.code == "interlock-recursion")
-    {
+    if may_recurse && !problems.iter().any(|problem| problem.code == "interlock-recursion") {
         problems.extend(recursion::problem(module));
     }
     problems
@@ -90,16 +59,9 @@ pub fn is_control_flow(problem: &Diagnostic) -> bool {
     problem.hint == Some(STRUCTURIZE_HINT)
 }
 
-/// The instructions that are in no function though they come after one, each with that function.
-fn between_functions(module: &Module) -> Vec<(Slot, Instruction<'_>)> {
-    let mut strays = Vec::new();
-    for &function in module.functions() {
-        let rest = std::iter::successors(module.function_end(function).next(), |one| one.next());
-        for stray in rest.take_while(|found| found.op() != Op::Function) {
-            strays.push((function, stray));
-        }
-    }
-    strays
+/// Whether a fault kept `check` from telling what its function's blocks and branches are.
+pub(crate) fn hides_the_graph(problem: &Diagnostic) -> bool {
+    matches!(problem.code, "block-shape" | "branch-target" | "duplicate-id")
 }
 
 /// Which control-flow rules a function must keep.
@@ -109,7 +71,7 @@ struct Rules {
     maximal_reconvergence: bool,
 }
 
-/// Checks one function. Each file of this module adds the methods for one group of rules.
+/// Checks the graph of one function. Each group of rules adds its methods in a file of its own.
 struct Checker<'a> {
     module: &'a Module,
     analyses: &'a FunctionAnalyses,
