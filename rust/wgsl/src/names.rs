@@ -38,10 +38,9 @@ pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
 /// A quick test, which most names pass. Only types are named before entry points.
 fn is_left_alone(name: &str, shader: &naga::Module) -> bool {
     let mut type_names = shader.types.iter().filter_map(|(_, found)| found.name.as_ref());
-    !name.is_empty()
-        && name.bytes().all(|byte| byte.is_ascii_alphabetic())
-        && !(RESERVED_SET.contains(name) || BUILTIN_IDENTIFIER_SET.contains(name))
-        // naga calls a type by these if it has no name, or none that it can spell.
-        && !(name.ends_with("Output") || name == "unnamed")
-        && !type_names.any(|other| other.contains(name))
+    let is_word = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_taken = RESERVED_SET.contains(name) || BUILTIN_IDENTIFIER_SET.contains(name);
+    // naga calls a type by these if it has no name, or none that it can spell.
+    let is_fallback = name.ends_with("Output") || name == "unnamed";
+    is_word && !is_taken && !is_fallback && !type_names.any(|other| other.contains(name))
 }
