@@ -1,5 +1,8 @@
 //! The names and decorations of each id.
 
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Decoration;
@@ -11,19 +14,36 @@ use crate::grammar::Op;
 #[derive(Default)]
 pub struct Annotations {
     bookmark: Bookmark,
-    by_target: FxHashMap<Id, SmallVec<[Slot; 2]>>,
+    /// Each with its target's position when last seen, which spares a search of a large group.
+    by_target: FxHashMap<Id, SmallVec<[(Slot, u32); 2]>>,
+    /// Those of one member stand apart, so that no query grows with the width of a struct.
+    by_member: BTreeSet<(Id, u32, Slot)>,
 }
 
 impl<'m> Instruction<'m> {
     /// The ids that it names or decorates.
     pub fn annotation_targets(self) -> impl Iterator<Item = Id> + use<'m> {
+        self.annotated_words().map(|&target| Id(target))
+    }
+
+    fn annotation_target(self, position: usize) -> Option<Id> {
+        self.annotated_words().nth(position).map(|&target| Id(target))
+    }
+
+    fn annotated_words(self) -> impl Iterator<Item = &'m u32> {
         let (targets, step) = match self.op() {
             Op::GroupDecorate => (&self.words()[2..], 1),
             Op::GroupMemberDecorate => (&self.words()[2..], 2),
             op if op.is_annotation() => (&self.words()[1..2], 1),
             _ => (&[][..], 1),
         };
-        targets.iter().step_by(step).map(|&target| Id(target))
+        targets.iter().step_by(step)
+    }
+
+    /// The struct and the member, if it names or decorates just one.
+    fn annotated_member(self) -> Option<(Id, u32)> {
+        let is_of_member = self.op() == Op::MemberName || self.op().is_member_decoration();
+        is_of_member.then(|| (self.id(1), self.word(2)))
     }
 }
 
@@ -40,28 +60,62 @@ impl Annotations {
             changed.for_each(|found| self.record(found));
         } else {
             self.by_target.clear();
+            self.by_member.clear();
             module.globals().for_each(|found| self.record(found));
         }
     }
 
     fn record(&mut self, annotation: Instruction<'_>) {
-        for target in annotation.annotation_targets() {
-            let slots = self.by_target.entry(target).or_default();
-            if let Err(position) = slots.binary_search(&annotation.slot()) {
-                slots.insert(position, annotation.slot());
+        let slot = annotation.slot();
+        if let Some((target, member)) = annotation.annotated_member() {
+            self.by_target.entry(target).or_default();
+            self.by_member.insert((target, member, slot));
+            return;
+        }
+        for (position, target) in (0..).zip(annotation.annotation_targets()) {
+            let known = self.by_target.entry(target).or_default();
+            match known.binary_search_by_key(&slot, |&(slot, _)| slot) {
+                Ok(index) => known[index].1 = position,
+                Err(index) => known.insert(index, (slot, position)),
             }
         }
     }
 
     /// The instructions that name or decorate an id or its members.
     pub fn of<'a>(&'a self, module: &'a Module, id: Id) -> impl Iterator<Item = Instruction<'a>> {
-        let slots = self.by_target.get(&id).into_iter().flatten();
-        let live = slots.filter_map(|&slot| module.try_get(slot));
-        live.filter(move |found| found.annotation_targets().any(|target| target == id))
+        self.of_whole(module, id).chain(self.of_members(module, id, 0..=u32::MAX))
+    }
+
+    /// Those that name or decorate the id itself, or that apply a group to it or to its members.
+    pub fn of_whole<'a>(
+        &'a self,
+        module: &'a Module,
+        id: Id,
+    ) -> impl Iterator<Item = Instruction<'a>> {
+        self.by_target.get(&id).into_iter().flatten().filter_map(move |&(slot, position)| {
+            let found = module.try_get(slot).filter(|found| found.annotated_member().is_none())?;
+            let is_in_place = found.annotation_target(position as usize) == Some(id);
+            (is_in_place || found.annotation_targets().any(|target| target == id)).then_some(found)
+        })
+    }
+
+    /// Those that name or decorate some of a struct's members, other than through a group.
+    pub fn of_members<'a>(
+        &'a self,
+        module: &'a Module,
+        id: Id,
+        members: RangeInclusive<u32>,
+    ) -> impl Iterator<Item = Instruction<'a>> {
+        let first = Slot::from_index(1).map(|slot| (id, *members.start(), slot));
+        let onward = first.into_iter().flat_map(|first| self.by_member.range(first..));
+        let known = onward.take_while(move |known| known.0 == id && members.contains(&known.1));
+        known.filter_map(move |&(_, member, slot)| {
+            module.try_get(slot).filter(|found| found.annotated_member() == Some((id, member)))
+        })
     }
 
     pub fn name(&self, module: &Module, id: Id) -> Option<String> {
-        self.of(module, id).find(|found| found.op() == Op::Name).map(|name| name.string(2))
+        self.of_whole(module, id).find(|found| found.op() == Op::Name).map(|name| name.string(2))
     }
 
     /// The decorations on an id as a whole, those that come through groups included.
@@ -70,9 +124,9 @@ impl Annotations {
         module: &'a Module,
         id: Id,
     ) -> impl Iterator<Item = Instruction<'a>> {
-        let groups = self.of(module, id).filter(|found| found.op() == Op::GroupDecorate);
-        let inherited = groups.flat_map(|group| self.of(module, group.id(1)));
-        self.of(module, id).chain(inherited).filter(|found| found.op().is_decoration())
+        let groups = self.of_whole(module, id).filter(|found| found.op() == Op::GroupDecorate);
+        let inherited = groups.flat_map(|group| self.of_whole(module, group.id(1)));
+        self.of_whole(module, id).chain(inherited).filter(|found| found.op().is_decoration())
     }
 
     pub fn decoration<'a>(
@@ -108,15 +162,24 @@ impl Annotations {
         module: &'a Module,
         id: Id,
     ) -> Vec<(u32, Instruction<'a>)> {
-        let mut decorations = Vec::new();
-        for found in self.of(module, id) {
-            if found.op().is_member_decoration() {
-                decorations.push((found.word(2), found));
-            } else if found.op() == Op::GroupMemberDecorate {
-                for pair in found.words()[2..].chunks_exact(2).filter(|pair| pair[0] == id.0) {
-                    let inherited = self.decorations(module, found.id(1));
-                    decorations.extend(inherited.map(|decoration| (pair[1], decoration)));
-                }
+        self.decorations_of_members(module, id, 0..=u32::MAX)
+    }
+
+    /// Those of [`Self::member_decorations`] that are on some of the members.
+    pub fn decorations_of_members<'a>(
+        &'a self,
+        module: &'a Module,
+        id: Id,
+        members: RangeInclusive<u32>,
+    ) -> Vec<(u32, Instruction<'a>)> {
+        let own = self.of_members(module, id, members.clone());
+        let own = own.filter(|found| found.op().is_member_decoration());
+        let mut decorations: Vec<_> = own.map(|found| (found.word(2), found)).collect();
+        let is_wanted = |pair: &&[u32]| pair[0] == id.0 && members.contains(&pair[1]);
+        for found in self.of_whole(module, id).filter(|at| at.op() == Op::GroupMemberDecorate) {
+            for pair in found.words()[2..].chunks_exact(2).filter(is_wanted) {
+                let inherited = self.decorations(module, found.id(1));
+                decorations.extend(inherited.map(|decoration| (pair[1], decoration)));
             }
         }
         decorations
@@ -125,7 +188,7 @@ impl Annotations {
     /// Gives a copy of an instruction the names and decorations of the original as a whole. A
     /// name for the linker is left out, since only one can have it.
     pub fn copy(&mut self, module: &mut Module, from: Id, to: Id) -> Result<(), LimitError> {
-        let names = self.of(module, from).filter(|found| found.op() == Op::Name);
+        let names = self.of_whole(module, from).filter(|found| found.op() == Op::Name);
         let decorations = self
             .decorations(module, from)
             .filter(|found| found.word(2) != Decoration::LinkageAttributes as u32);
@@ -150,7 +213,7 @@ impl Annotations {
         for source in sources {
             let mut operands = module.get(source).words()[1..].to_vec();
             operands[0] = target.0;
-            if !self.of(module, target).any(|found| found.words()[1..] == operands) {
+            if !self.of_whole(module, target).any(|found| found.words()[1..] == operands) {
                 module.insert_after(source, module.get(source).op(), &operands)?;
             }
         }

@@ -13,11 +13,19 @@ type Key = (Op, SmallVec<[u32; 3]>);
 #[derive(Default)]
 pub struct Globals {
     bookmark: Bookmark,
-    known: FxHashMap<Key, SmallVec<[Slot; 2]>>,
+    known: FxHashMap<Key, Alike>,
     /// A decoration is part of what a declaration means, so these stand in for no other.
     decorated: FxHashSet<Id>,
     /// Where the search for each section's end starts.
     ends: [Option<Slot>; Section::COUNT],
+}
+
+/// The declarations that have had one key.
+#[derive(Default)]
+struct Alike {
+    slots: SmallVec<[Slot; 2]>,
+    /// How many at the start can no longer stand in for a new one.
+    spent: usize,
 }
 
 impl Globals {
@@ -34,7 +42,7 @@ impl Globals {
     fn record(&mut self, instruction: Instruction<'_>) {
         let op = instruction.op();
         if is_shareable(op) || instruction.extended_name() == Some("DebugInfoNone") {
-            self.known.entry(key_of(instruction)).or_default().push(instruction.slot());
+            self.known.entry(key_of(instruction)).or_default().slots.push(instruction.slot());
         } else if op.is_annotation() && !matches!(op, Op::Name | Op::MemberName) {
             self.decorated.extend(instruction.annotation_targets());
         }
@@ -44,19 +52,22 @@ impl Globals {
     pub fn all(&mut self, module: &Module, op: Op, operands: &[u32]) -> SmallVec<[Slot; 2]> {
         self.update(module);
         let key = (op, SmallVec::from_slice(operands));
-        let is_current =
-            |slot: &Slot| module.try_get(*slot).is_some_and(|found| key_of(found) == key);
-        let Some(slots) = self.known.get_mut(&key) else { return SmallVec::new() };
-        slots.retain(|slot| is_current(slot));
-        slots.clone()
+        let Some(alike) = self.known.get_mut(&key) else { return SmallVec::new() };
+        alike.slots.retain(|&mut slot| has_key(module, slot, &key));
+        alike.spent = 0;
+        alike.slots.clone()
     }
 
     /// One of [`Self::all`] that can stand in for a new one.
     pub fn find(&mut self, module: &Module, op: Op, operands: &[u32]) -> Option<Slot> {
-        self.all(module, op, operands).into_iter().find(|&slot| {
-            let result = module.get(slot).result();
-            op.is_unique_type() || result.is_none_or(|id| !self.decorated.contains(&id))
-        })
+        self.update(module);
+        let key = (op, SmallVec::from_slice(operands));
+        let alike = self.known.get_mut(&key)?;
+        let is_plain =
+            |slot| module.get(slot).result().is_none_or(|id| !self.decorated.contains(&id));
+        let is_fit = |slot| has_key(module, slot, &key) && (op.is_unique_type() || is_plain(slot));
+        alike.spent += alike.slots[alike.spent..].iter().take_while(|&&slot| !is_fit(slot)).count();
+        alike.slots.get(alike.spent).copied()
     }
 
     /// Makes an instruction at the end of its section, with a fresh result if it has one.
@@ -126,6 +137,10 @@ impl Globals {
         let op = if is_variable_pointer { Op::ConstantNull } else { Op::Undef };
         self.declare(module, op, &[type_id.0])
     }
+}
+
+fn has_key(module: &Module, slot: Slot, key: &Key) -> bool {
+    module.try_get(slot).is_some_and(|found| key_of(found) == *key)
 }
 
 fn key_of(instruction: Instruction<'_>) -> Key {
