@@ -6,14 +6,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use naga::EntryPoint;
 use naga::back::pipeline_constants::process_overrides;
 use naga::back::{PipelineConstants, spv};
-use naga::valid::ModuleInfo;
+use naga::compact::{KeepUnused, compact};
+use naga::valid::{ModuleInfo, ValidationFlags};
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
 use crate::blame::{causes, refusal};
+use crate::features;
 use crate::guard::panic_text;
 
 const CODE: &str = "webgpu-pipeline";
+const FEW_ENTRY_POINTS: usize = 8;
 
 /// Compiles each entry point for Vulkan, with the overrides at their defaults.
 pub fn compile(
@@ -22,6 +25,23 @@ pub fn compile(
     info: &ModuleInfo,
 ) -> Result<(), Diagnostic> {
     check_entry_points(module, shader)?;
+    compile_each(shader, info)
+}
+
+/// naga copies the whole shader for each entry point, so a shader with many is halved first.
+fn compile_each(shader: &naga::Module, info: &ModuleInfo) -> Result<(), Diagnostic> {
+    let all = &shader.entry_points;
+    if all.len() > FEW_ENTRY_POINTS {
+        return all.chunks(all.len().div_ceil(2)).try_for_each(|half| {
+            let mut part = shader.clone();
+            part.entry_points = half.to_vec();
+            compact(&mut part, KeepUnused::No);
+            let validated = features::validate(&part, ValidationFlags::all()).map_err(|error| {
+                refusal(CODE, None, format!("wgpu cannot make a pipeline: {}", causes(&error)))
+            })?;
+            compile_each(&part, &validated.info)
+        });
+    }
     for entry_point in &shader.entry_points {
         catch_unwind(AssertUnwindSafe(|| compile_entry_point(shader, info, entry_point)))
             .unwrap_or_else(|payload| Err(format!("naga panics: {}", panic_text(&*payload))))

@@ -1,8 +1,8 @@
 //! The names that entry points have in WGSL.
 
-use naga::FastHashMap;
 use naga::keywords::wgsl::{BUILTIN_IDENTIFIER_SET, RESERVED_SET};
 use naga::proc::{CaseInsensitiveKeywordSet, NameKey, Namer};
+use naga::{FastHashMap, FastHashSet};
 
 pub struct EntryName {
     /// What naga's writer calls it.
@@ -21,11 +21,9 @@ pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
     let (mut names, none) = (FastHashMap::default(), CaseInsensitiveKeywordSet::empty());
     let (reserved, built_in) = (&RESERVED_SET, &BUILTIN_IDENTIFIER_SET);
     Namer::default().reset(shader, reserved, built_in, none, &["__", "_naga"], &mut names);
-    let is_free = |name: &str| {
-        !(reserved.contains(name)
-            || built_in.contains(name)
-            || names.values().any(|one| one == name))
-    };
+    let taken: FastHashSet<&str> = names.values().map(String::as_str).collect();
+    let is_free =
+        |name: &str| !(reserved.contains(name) || built_in.contains(name) || taken.contains(name));
     let name_of = |(index, entry): (usize, &naga::EntryPoint)| {
         let written = names.get(&NameKey::EntryPoint(index as _)).cloned().unwrap_or_default();
         // naga adds `_` to a name that ends in a digit. The host asks for the old name.
@@ -33,6 +31,22 @@ pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
         EntryName { kept: if is_restored { entry.name.clone() } else { written.clone() }, written }
     };
     shader.entry_points.iter().enumerate().map(name_of).collect()
+}
+
+/// Gives the entry points in naga's text the names that they keep.
+pub fn restore(text: String, names: &[EntryName]) -> String {
+    let changed = names.iter().filter(|name| name.written != name.kept);
+    let kept: FastHashMap<&str, &str> = changed.map(|name| (&*name.written, &*name.kept)).collect();
+    if kept.is_empty() {
+        return text;
+    }
+    let mut restored = String::with_capacity(text.len());
+    for piece in text.split_inclusive("\nfn ") {
+        let name = piece.split_once('(').map_or("", |(name, _)| name);
+        restored += kept.get(name).unwrap_or(&name);
+        restored += &piece[name.len()..];
+    }
+    restored
 }
 
 /// A quick test, which most names pass. Only types are named before entry points.

@@ -3,8 +3,8 @@
 use naga::common::wgsl::ToWgsl;
 use naga::valid::ModuleInfo;
 use naga::{
-    AddressSpace, Binding, GlobalVariable, Handle, ImageClass, ImageDimension, ScalarKind,
-    ShaderStage, StorageAccess, TypeInner,
+    AddressSpace, Binding, FastHashSet, GlobalVariable, Handle, ImageClass, ImageDimension,
+    ScalarKind, ShaderStage, StorageAccess, TypeInner,
 };
 
 use crate::features::Validated;
@@ -65,8 +65,16 @@ pub struct Resource {
 /// One for each variable that has a set and a binding, in the module's order.
 fn resources(shader: &naga::Module, info: &ModuleInfo) -> Vec<Resource> {
     let bound = shader.global_variables.iter().filter(|(_, variable)| variable.binding.is_some());
+    let mut partners = Partners::default();
+    for key in (0..shader.entry_points.len()).flat_map(|at| &info.get_entry_point(at).sampling_set)
+    {
+        partners.sampled.insert(key.image);
+        if !is_float(&shader.types[shader.global_variables[key.image].ty].inner) {
+            partners.cannot_filter.insert(key.sampler);
+        }
+    }
     let describe = |(handle, _)| Resource {
-        entry: entry(shader, info, handle),
+        entry: entry(shader, &partners, handle),
         entry_points: (0..shader.entry_points.len())
             .filter(|&index| !info.get_entry_point(index)[handle].is_empty())
             .collect(),
@@ -74,17 +82,22 @@ fn resources(shader: &naga::Module, info: &ModuleInfo) -> Vec<Resource> {
     bound.map(describe).collect()
 }
 
+/// What follows from the pairs of a texture and a sampler.
+#[derive(Default)]
+struct Partners {
+    sampled: FastHashSet<Handle<GlobalVariable>>,
+    cannot_filter: FastHashSet<Handle<GlobalVariable>>,
+}
+
 fn entry(
     shader: &naga::Module,
-    info: &ModuleInfo,
+    partners: &Partners,
     handle: Handle<GlobalVariable>,
 ) -> Option<Entry> {
     let type_of =
         |handle: Handle<GlobalVariable>| &shader.types[shader.global_variables[handle].ty].inner;
     let buffer =
         |kind| Entry::Buffer { kind, min_binding_size: type_of(handle).size(shader.to_ctx()) };
-    let mut samplings =
-        (0..shader.entry_points.len()).flat_map(|index| &info.get_entry_point(index).sampling_set);
     Some(match (shader.global_variables[handle].space, type_of(handle)) {
         (AddressSpace::Uniform, _) => buffer("uniform"),
         (AddressSpace::Storage { access }, _) if access == StorageAccess::LOAD => {
@@ -93,12 +106,11 @@ fn entry(
         (AddressSpace::Storage { .. }, _) => buffer("storage"),
         (_, TypeInner::Sampler { comparison: true }) => Entry::Sampler { kind: "comparison" },
         (_, TypeInner::Sampler { .. }) => {
-            let cannot_filter =
-                samplings.any(|key| key.sampler == handle && !is_float(type_of(key.image)));
+            let cannot_filter = partners.cannot_filter.contains(&handle);
             Entry::Sampler { kind: if cannot_filter { "non-filtering" } else { "filtering" } }
         }
         (_, &TypeInner::Image { dim, arrayed, class }) => {
-            texture(class, view_dimension(dim, arrayed), samplings.any(|key| key.image == handle))?
+            texture(class, view_dimension(dim, arrayed), partners.sampled.contains(&handle))?
         }
         _ => return None,
     })

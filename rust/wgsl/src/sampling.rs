@@ -1,6 +1,6 @@
 //! Puts back Centroid and Sample, which naga's reader loses under perspective interpolation.
 
-use naga::{Binding, Interpolation, Sampling, ShaderStage, TypeInner};
+use naga::{Binding, FastHashMap, Interpolation, Sampling, ShaderStage, TypeInner};
 use spirv::{Decoration, ExecutionModel, StorageClass};
 use spvkit_core::ir::{Annotations, Instruction, Module};
 
@@ -10,15 +10,15 @@ pub fn restore(module: &Module, shader: &mut naga::Module) {
         return;
     }
     let annotations = Annotations::new(module);
+    let sources: FastHashMap<_, _> =
+        module.entry_points().map(|one| ((one.word(1), one.string(3)), one)).collect();
     for entry in &mut shader.entry_points {
         let (model, class) = match entry.stage {
             ShaderStage::Vertex => (ExecutionModel::Vertex, StorageClass::Output),
             ShaderStage::Fragment => (ExecutionModel::Fragment, StorageClass::Input),
             _ => continue,
         };
-        let is_source =
-            |one: &Instruction<'_>| one.word(1) == model as u32 && one.string(3) == entry.name;
-        let Some(source) = module.entry_points().find(is_source) else { continue };
+        let Some(&source) = sources.get(&(model as u32, entry.name.clone())) else { continue };
         let wanted = samplings(source, class, &annotations);
         if entry.stage == ShaderStage::Fragment {
             entry.function.arguments.iter_mut().for_each(|one| apply(&mut one.binding, &wanted));
@@ -39,8 +39,8 @@ fn samplings(
     entry: Instruction<'_>,
     class: StorageClass,
     annotations: &Annotations,
-) -> Vec<(u32, Sampling)> {
-    let mut found = Vec::new();
+) -> FastHashMap<u32, Sampling> {
+    let mut found = FastHashMap::default();
     entry.each_use_word(|word| {
         let decoration = |kind| annotations.decoration(entry.module(), entry.id(word), kind);
         let is_varying =
@@ -53,14 +53,14 @@ fn samplings(
     found
 }
 
-fn apply(binding: &mut Option<Binding>, wanted: &[(u32, Sampling)]) {
+fn apply(binding: &mut Option<Binding>, wanted: &FastHashMap<u32, Sampling>) {
     if let Some(Binding::Location {
         location,
         interpolation: Some(Interpolation::Perspective),
         sampling,
         ..
     }) = binding
-        && let Some(&(_, found)) = wanted.iter().find(|(at, _)| at == location)
+        && let Some(&found) = wanted.get(&*location)
     {
         *sampling = Some(found);
     }

@@ -30,10 +30,7 @@ pub fn write(
     }
     text = exchange::retry_spurious_failures(text);
     let entry_names = names::of_entry_points(&shader);
-    for name in entry_names.iter().filter(|name| name.written != name.kept) {
-        text =
-            text.replacen(&format!("\nfn {}(", name.written), &format!("\nfn {}(", name.kept), 1);
-    }
+    text = names::restore(text, &entry_names);
     let (written, written_info) = read_back(&text)?;
     layout::compare(module, &shader, &written)?;
     compile::compile(module, &written, &written_info)?;
