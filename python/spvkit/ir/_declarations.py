@@ -39,11 +39,16 @@ class Type(Definition):
         constant = self._module.definition(self._words[3]) if self.kind == "Array" else None
         return int(constant.operands[0]) if constant and constant.opcode == "OpConstant" else None
 
+    @property
+    def member_count(self) -> int:
+        """The length of `members`, found without making them."""
+        return self._word_count - 2 if self.kind == "Struct" else 0
+
     def part(self, index: int) -> Type:
         """Return the type that an index selects: a member, or for any index the element."""
         kind = self.kind
         if kind == "Struct":
-            return Type._defining(self._module, self._words[2 + self._member(index)])
+            return Type._defining(self._module, self._word(2 + self._member(index)))
         if kind in ("Vector", "Matrix", "Array", "RuntimeArray") and (element := self.element):
             return element
         raise _usage_error(f"{self!r} has no parts")
@@ -53,12 +58,16 @@ class Type(Definition):
         names = {
             found.operands[1]: str(found.operands[2]) for found in self._annotations("OpMemberName")
         }
-        return tuple(map(names.get, range(len(self.members))))
+        return tuple(map(names.get, range(self.member_count)))
+
+    def member_name(self, member: int) -> str | None:
+        names = self._annotations("OpMemberName", self._member(member))
+        return str(names[-1].operands[2]) if names else None
 
     def set_member_name(self, member: int, name: str | None) -> None:
-        old = [found for found in self._annotations("OpMemberName") if found.words[2] == member]
+        old = self._annotations("OpMemberName", self._member(member))
         if [found.operands[2] for found in old] != [name]:
-            self._rename(old, "OpMemberName", name, self._member(member))
+            self._rename(old, "OpMemberName", name, member)
 
     @property
     def layout(self) -> Layout:
@@ -81,14 +90,12 @@ class EntryPoint(View):
     def name(self) -> str:
         return str(self._operands[2])
 
-    @property
-    def execution_model(self) -> str:
-        """Such as `Vertex`, `Fragment` or `GLCompute`."""
-        return str(self._operands[0])
+    execution_model = _native.View._execution_model
+    """Such as `Vertex`, `Fragment` or `GLCompute`."""
 
     @property
     def function(self) -> Function:
-        return Function._defining(self._module, self._operands[1], "OpFunction")
+        return Function._defining(self._module, self._word(2), "OpFunction")
 
     @property
     def interface(self) -> tuple[Instruction, ...]:
@@ -106,11 +113,10 @@ class EntryPoint(View):
     @property
     def execution_modes(self) -> dict[str, tuple[Operand, ...]]:
         """Each with its parameters."""
-        function = self._operands[1]
-        modes = (
-            mode.operands for mode in self._module.find("OpExecutionMode", "OpExecutionModeId")
-        )
-        return {str(mode[1]): mode[2:] for mode in modes if mode[0] == function}
+        function = self._module.definition(self._word(2))
+        uses = function.uses if function else ()
+        modes = (use.operands for use in uses if use.opcode.startswith("OpExecutionMode"))
+        return {str(mode[1]): mode[2:] for mode in modes if mode[0] == self._word(2)}
 
     def _summary(self) -> str:
         return f"{self.execution_model} {self.name!r}"

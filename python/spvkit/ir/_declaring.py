@@ -87,10 +87,8 @@ def array_type(
     if isinstance(length, int):
         length = constant(module, int_type(module), _at_least(1, length, "elements in an array"))
     kind, operands = ("RuntimeArray", [element]) if length is None else ("Array", [element, length])
-    wanted = {} if stride is None else {"ArrayStride": (stride,)}
-    for found in _like(module, kind, *operands):
-        if found.decorations == wanted:
-            return found
+    if slot := _native.array_like(module, f"OpType{kind}", tuple(operands), stride):
+        return Type(module, slot)
     array = Type(module, add(module, f"OpType{kind}", *operands)._slot)
     return array if stride is None else array.decorate("ArrayStride", stride)
 

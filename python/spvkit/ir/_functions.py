@@ -43,10 +43,7 @@ class Block(Definition):
         return self.instruction.insert_after(opcode, *operands, type=type)
 
     def append(self, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
-        """Make an instruction at its end, though before its merge and terminator.
-
-        This walks the block: to write a long one, use `insert_after` on the latest instruction.
-        """
+        """Make an instruction at its end, though before its merge and terminator."""
         slot, is_terminated = _native.block_end(self._handle, self._slot)
         last = Instruction(self._module, slot)
         insert = last.insert_before if is_terminated else last.insert_after

@@ -78,10 +78,9 @@ class Result(View):
         slots = None if users is None else [slot_in(module, user) for user in users]
         _native.replace_uses(self._handle, self._slot, slot_in(module, new), slots)
 
-    def _annotations(self, opcode: str) -> tuple[Instruction, ...]:
-        return ir.Instruction._all(
-            self._module, _native.annotations(self._handle, self._slot, opcode)
-        )
+    def _annotations(self, opcode: str, member: int | None = None) -> tuple[Instruction, ...]:
+        slots = _native.annotations(self._handle, self._slot, opcode, member)
+        return ir.Instruction._all(self._module, slots)
 
     def _rename(self, old: Iterable[View], opcode: str, name: str | None, *place: int) -> None:
         if name is not None:
@@ -89,7 +88,7 @@ class Result(View):
         self._module.erase(*old)
 
     def _member(self, index: int) -> int:
-        if self._opcode != "OpTypeStruct" or not 0 <= index < len(self._words) - 2:
+        if self._opcode != "OpTypeStruct" or not 0 <= index < self._word_count - 2:
             raise _usage_error(f"{self!r} has no member {index}")
         return index
 

@@ -2,8 +2,9 @@
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use spirv::Decoration;
 use spvkit_core::Diagnostic;
-use spvkit_core::ir::{Id, Slot};
+use spvkit_core::ir::{Id, Instruction, Slot};
 use spvkit_core::rewrite::Editor;
 
 use crate::drafts::Draft;
@@ -11,6 +12,8 @@ use crate::errors::Failure;
 use crate::module::Module;
 use crate::state::{State, number};
 use crate::views::handle_of;
+
+const SEARCHED_WORDS: usize = 256;
 
 impl State {
     pub fn id(&mut self, slot: u32) -> Result<Id, Failure> {
@@ -66,6 +69,30 @@ pub fn declarations(
     })
 }
 
+/// The first array like this one whose only decoration is the stride, or that has neither.
+#[pyfunction]
+pub fn array_like(
+    module: &Bound<'_, PyAny>,
+    opcode: &str,
+    operands: &Bound<'_, PyTuple>,
+    stride: Option<i64>,
+) -> PyResult<Option<u32>> {
+    let draft = Draft::new(module, opcode, operands, None)?;
+    handle_of(module)?.get().edit(module.py(), |state| {
+        let (op, words) = draft.encode(state)?;
+        let alike = state.indexes.globals.all(&state.module, op, &words);
+        let (module, annotations) = state.annotations();
+        let is_stride = |found: Instruction<'_>| {
+            found.word(2) == Decoration::ArrayStride as u32 && stride == Some(found.word(3).into())
+        };
+        let fits = |&slot: &Slot| {
+            let mut all = annotations.decorations(module, module.get(slot).id(1));
+            all.next().map_or(stride.is_none(), is_stride) && all.all(is_stride)
+        };
+        Ok(alike.into_iter().find(fits).map(number))
+    })
+}
+
 #[pyfunction]
 pub fn replace_uses(
     py: Python<'_>,
@@ -77,8 +104,35 @@ pub fn replace_uses(
     module.edit(py, |state| {
         let (old, new) = (state.id(old)?, state.id(new)?);
         let users = users.map(|users| state.slots(users)).transpose()?;
-        state.single_edit(|editor| editor.replace_uses(old, new, users.as_deref()))
+        state.single_edit(|editor| match users {
+            Some(users) => replace_uses_in(editor, old, new, users),
+            None => editor.replace_uses(old, new, None),
+        })
     })
+}
+
+/// A long user is not searched, since each of its operands may be replaced in turn.
+fn replace_uses_in(
+    editor: &mut Editor<'_>,
+    old: Id,
+    new: Id,
+    users: Vec<Slot>,
+) -> Result<(), Diagnostic> {
+    let is_long = |&slot: &Slot| {
+        let user = editor.module.get(slot);
+        user.words().len() > SEARCHED_WORDS && user.result().is_some_and(|id| id != new)
+    };
+    let (mut long, short): (Vec<Slot>, Vec<Slot>) = users.into_iter().partition(is_long);
+    editor.replace_uses(old, new, Some(&short))?;
+    if !long.is_empty() && old != new {
+        long.sort_unstable();
+        for at in editor.uses.of(editor.module, old) {
+            if long.binary_search(&at.user).is_ok() {
+                editor.module.set_id(at.user, at.word.into(), new);
+            }
+        }
+    }
+    Ok(())
 }
 
 #[pyfunction]

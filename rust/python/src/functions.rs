@@ -46,7 +46,8 @@ pub fn entry_block(py: Python<'_>, module: &Module, function: u32) -> PyResult<O
 #[pyfunction]
 pub fn block_end(py: Python<'_>, module: &Module, block: u32) -> PyResult<(u32, bool)> {
     module.query(py, |state| {
-        let last = state.module.block_end(state.get(block)?.slot());
+        let label = state.get(block)?.slot();
+        let last = state.landmarks.block_end(&state.module, label);
         Ok((number(last), state.module.get(last).op().is_terminator()))
     })
 }

@@ -93,15 +93,24 @@ pub fn definition(py: Python<'_>, module: &Module, id: u32) -> PyResult<Option<u
     module.query(py, |state| Ok(state.module.definition(Id(id)).map(|found| number(found.slot()))))
 }
 
-/// The annotations of a result that have this opcode.
+/// The annotations of a result, or of one member of it, that have this opcode.
 #[pyfunction]
-pub fn annotations(py: Python<'_>, module: &Module, slot: u32, opcode: &str) -> PyResult<Vec<u32>> {
+pub fn annotations(
+    py: Python<'_>,
+    module: &Module,
+    slot: u32,
+    opcode: &str,
+    member: Option<u32>,
+) -> PyResult<Vec<u32>> {
     module.query(py, |state| {
         let op = opcode_named(opcode).map_err(Failure::usage)?;
         let id = state.get(slot)?.result().unwrap_or(Id(0));
         let (module, annotations) = state.annotations();
-        let wanted = annotations.of(module, id).filter(|found| found.op() == op);
-        Ok(wanted.map(|found| number(found.slot())).collect())
+        let pick = |found: Instruction<'_>| (found.op() == op).then(|| number(found.slot()));
+        Ok(match member {
+            Some(at) => annotations.of_members(module, id, at..=at).filter_map(pick).collect(),
+            None => annotations.of(module, id).filter_map(pick).collect(),
+        })
     })
 }
 
@@ -123,14 +132,11 @@ pub fn decorations(
             let kind = found.word(if found.op().is_member_decoration() { 3 } else { 2 });
             wanted.is_none_or(|wanted| wanted == kind).then(|| number(found.slot()))
         };
-        if member.is_none() {
+        let Some(member) = member else {
             return Ok(annotations.decorations(module, id).filter_map(pick).collect());
-        }
-        let all = annotations.member_decorations(module, id).into_iter();
-        Ok(all
-            .filter(|&(index, _)| Some(index) == member)
-            .filter_map(|(_, found)| pick(found))
-            .collect())
+        };
+        let all = annotations.decorations_of_members(module, id, member..=member).into_iter();
+        Ok(all.filter_map(|(_, found)| pick(found)).collect())
     })
 }
 

@@ -11,6 +11,7 @@ mod gpu;
 mod hazards;
 mod instructions;
 mod interlocks;
+mod landmarks;
 mod module;
 mod operands;
 mod origin;
@@ -41,8 +42,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::editing::{
-        add_block, add_function, add_global, add_parameter, copy_annotations, declarations, erase,
-        prune, replace_uses,
+        add_block, add_function, add_global, add_parameter, array_like, copy_annotations,
+        declarations, erase, prune, replace_uses,
     };
     #[pymodule_export]
     use crate::functions::{

@@ -14,6 +14,7 @@ use spvkit_core::text::Names;
 
 use crate::by_opcode::ByOpcode;
 use crate::errors::{Described, Failure, general_hint};
+use crate::landmarks::Landmarks;
 use crate::origin::Origin;
 
 pub struct State {
@@ -22,6 +23,7 @@ pub struct State {
     pub origin: Option<Arc<Origin>>,
     pub analyses: AnalysisCache,
     pub indexes: Indexes,
+    pub landmarks: Landmarks,
     /// The most slots that the present run of passes may lead to.
     pub slot_limit: usize,
     /// Whether single edits have left upkeep for [`Self::settle`].
@@ -41,6 +43,7 @@ impl State {
             analyses: AnalysisCache::default(),
             names: None,
             indexes: Indexes::default(),
+            landmarks: Landmarks::default(),
             slot_limit: usize::MAX,
             is_unsettled: false,
             problems: None,
@@ -162,6 +165,7 @@ impl State {
         let subject = diagnostic.instruction.and_then(|slot| self.module.try_get(slot));
         let function = subject.and_then(Instruction::function).map(|slot| self.module.get(slot));
         let map = subject.and(self.origin.as_ref()).map(|origin| origin.map(&self.module));
+        let source = subject.and_then(|found| self.landmarks.source_location(found));
         Described {
             code: diagnostic.code,
             message: diagnostic.named_message(|id| names.id(id)),
@@ -170,7 +174,7 @@ impl State {
                 .filter(|found| found.op() == Op::Function)
                 .map(|found| names.id(found.id(2))),
             instruction: subject.map(|found| names.instruction(found)),
-            source: subject.and_then(Instruction::source_location).map(|found| found.to_string()),
+            source: source.map(|found| found.to_string()),
             hint: diagnostic.hint.or_else(|| general_hint(diagnostic.code)).map(str::to_owned),
             excerpt: subject.map(|found| excerpt::around_instruction(found, &names, map)),
         }

@@ -8,7 +8,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 use spvkit_core::analysis::is_mention;
-use spvkit_core::grammar::{Kind, Op};
+use spvkit_core::grammar::{EnumKind, Kind, Op};
 use spvkit_core::ir::{self, Id, Instruction};
 use spvkit_core::rewrite::Side;
 
@@ -84,6 +84,17 @@ impl View {
     }
 
     #[getter]
+    fn _word_count(&self, py: Python<'_>) -> PyResult<usize> {
+        self.read(py, |found| Ok(found.words().len()))
+    }
+
+    /// One of `_words`, or 0 past their end.
+    #[pyo3(signature = (index, /))]
+    fn _word(&self, py: Python<'_>, index: usize) -> PyResult<u32> {
+        self.read(py, |found| Ok(found.word(index)))
+    }
+
+    #[getter]
     fn _id<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
         let result = self.read(py, |found| Ok(found.result()))?;
         result.map(|id| operands::id(py, id.0)).transpose()
@@ -126,14 +137,17 @@ impl View {
         index: isize,
     ) -> PyResult<Option<Object<'py>>> {
         let slot = self.read(py, |found| {
-            let all = operands::of(found);
-            let position = usize::try_from(index).ok().or(all.len().checked_add_signed(index));
-            match position.and_then(|position| all.get(position)) {
-                Some(&Operand::Id(id)) => defining(found.module(), Id(id)).map(Some),
-                _ => Ok(None),
-            }
+            id_operand(found, index).map(|id| defining(found.module(), id)).transpose()
         })?;
         slot.map(|slot| self.sibling(instruction_class(py)?, slot)).transpose()
+    }
+
+    /// An entry point's first operand, read without its interface.
+    #[getter]
+    fn _execution_model(&self, py: Python<'_>) -> PyResult<String> {
+        let value = self._word(py, 1)?;
+        let known = EnumKind::ExecutionModel.enumerant(value);
+        Ok(known.map_or_else(|| value.to_string(), |model| model.name.to_owned()))
     }
 
     #[getter]
@@ -217,7 +231,10 @@ impl View {
         let draft = Draft::new(self.module.bind(py), opcode, operands, result_type)?;
         let side = if is_after { Side::After } else { Side::Before };
         let slot = self.handle.get().edit(py, |state| {
-            let (anchor, (op, words)) = (state.get(self.slot)?.slot(), draft.encode(state)?);
+            let (mut anchor, (op, words)) = (state.get(self.slot)?.slot(), draft.encode(state)?);
+            if is_after && !op.is_terminator() {
+                anchor = state.landmarks.past_variables(state.module.get(anchor), op);
+            }
             state.make(|editor| editor.insert(anchor, side, op, &words))
         })?;
         self.sibling(instruction_class(py)?, slot)
@@ -309,6 +326,23 @@ fn defining(module: &ir::Module, id: Id) -> Result<u32, Failure> {
         let message = format!("{id} should be the result of an instruction, and is not");
         Failure::plain("CheckError", "undefined-id", message)
     })
+}
+
+fn id_operand(found: Instruction<'_>, index: isize) -> Option<Id> {
+    let among = |count: usize| usize::try_from(index).ok().or(count.checked_add_signed(index));
+    // These can be very long, and have nothing but ids.
+    let ids = match found.op() {
+        Op::TypeStruct => members(found),
+        Op::ConstantComposite | Op::SpecConstantComposite | Op::CompositeConstruct | Op::Phi => {
+            found.words().get(3..)?
+        }
+        _ => {
+            let all = operands::of(found);
+            let &Operand::Id(id) = all.get(among(all.len())?)? else { return None };
+            return Some(Id(id));
+        }
+    };
+    ids.get(among(ids.len())?).copied().map(Id)
 }
 
 fn element_word(op: Op) -> Option<usize> {
