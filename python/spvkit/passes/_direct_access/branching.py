@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spvkit.ir import Block, Instruction, Type
+from spvkit.ir import Block, Instruction, Module, Type
 from spvkit.passes._constructs import end_with, switch
 from spvkit.passes._notes import refusal
+from spvkit.passes._split_blocks import SplitBlocks
 from spvkit.passes._values import is_storage_only
 
 _CARRIED = ("Void", "Bool", "Int", "Float", "Vector", "Matrix", "Array", "Struct", "Pointer")
@@ -31,33 +32,69 @@ def _can_join(type: Type) -> bool:
     return type.kind in _CARRIED and not is_storage_only(scalar)
 
 
-def branch(user: Instruction, choice: Instruction, cases: Sequence[int]) -> list[Instruction]:
-    """Replace an instruction with a switch, and return its copy in the arm of each case."""
-    opcode, operands, type = user.opcode, user.operands, user.type
-    if (head := user.block) is None:
-        raise refusal(user, "ambiguous-pointer", "it is outside any block")
-    # A loop's header cannot head a selection too.
-    if head.continue_target:
-        head = head.split(user)
-    # Splitting a row of copies gives each arm the line and the debug scope of the original.
-    copies = [user.insert_before(opcode, *operands, type=type) for _ in cases]
-    blocks = [head]
-    for first in (*copies, user):
-        blocks.append(blocks[-1].split(first))
-    _, *arms, merge = blocks
-    for arm in arms:
-        end_with(arm, "OpBranch", merge)
-    switch(head, choice, zip(cases[1:], arms[1:], strict=True), default=arms[0], merge=merge)
-    if type:
-        _join(user, copies, arms, merge)
-    user.erase()
-    return copies
+class Fork:
+    """An instruction on its way to being a switch, with a copy in the arm of each case."""
+
+    def __init__(self, user: Instruction, choice: Instruction, cases: Sequence[int]) -> None:
+        if (block := user.block) is None:
+            raise refusal(user, "ambiguous-pointer", "it is outside any block")
+        self.copies: list[Instruction] = []
+        self._user, self._choice, self._cases = user, choice, cases
+        self._is_in_loop_header = block.continue_target is not None
+        self._one_block_loop = block if block.continue_target == block else None
+        self._phi: Instruction | None = None
+
+    def _lay_out(self) -> list[Instruction]:
+        """Write the copies in a row, and return what needs a block of its own."""
+        user = self._user
+        # This keeps the head from being empty, and so from being taken for the first arm.
+        self._head = user.insert_before("OpNop")
+        opcode, operands, type = user.opcode, user.operands, user.type
+        self.copies = [user.insert_before(opcode, *operands, type=type) for _ in self._cases]
+        # A loop's header cannot head a selection too.
+        return [*[self._head] * self._is_in_loop_header, *self.copies]
+
+    def _connect(self) -> Block:
+        """Return the head of the switch."""
+        user, copies = self._user, self.copies
+        head, *arms, merge = filter(None, (one.block for one in (self._head, *copies, user)))
+        self._head.erase()
+        for arm in arms:
+            end_with(arm, "OpBranch", merge)
+        cases = zip(self._cases[1:], arms[1:], strict=True)
+        switch(head, self._choice, cases, default=arms[0], merge=merge)
+        for copy in copies if user.type else ():
+            copy.copy_annotations(user)
+        if (type := user.type) and type.kind != "Void":
+            entries = [operand for pair in zip(copies, arms, strict=True) for operand in pair]
+            self._phi = merge.prepend("OpPhi", *entries, type=type)
+            self._phi.copy_annotations(user, value_only=True)
+        return head
+
+    def finish(self) -> None:
+        """Remove the instruction. Until then, new code may use it as an index or a choice."""
+        if self._phi:
+            self._user.replace_uses(self._phi)
+        self._user.erase()
 
 
-def _join(user: Instruction, copies: list[Instruction], arms: list[Block], merge: Block) -> None:
-    for copy in copies:
-        copy.copy_annotations(user)
-    if (type := user.type) and type.kind != "Void":
-        entries = [operand for pair in zip(copies, arms, strict=True) for operand in pair]
-        phi = merge.prepend("OpPhi", *entries, type=type)
-        user.replace_uses(phi.copy_annotations(user, value_only=True))
+def branch(module: Module, forks: Sequence[Fork]) -> None:
+    """Make the switches, all at once, since a split takes time for the whole of its function.
+
+    Splitting a row of copies gives each arm the line and the debug scope of the original.
+    """
+    if forks:
+        SplitBlocks(instructions=[one for fork in forks for one in fork._lay_out()]).apply(module)
+    loops = set()
+    for fork in forks:
+        head = fork._connect()
+        if (loop := fork._one_block_loop) and loop not in loops:
+            loops.add(loop)
+            _continue_at(loop, head)
+
+
+def _continue_at(loop: Block, target: Block) -> None:
+    """A loop that was one block now continues at its last piece, which may merge a switch."""
+    for found in loop.instructions:
+        if found.opcode == "OpLoopMerge":
+            found.set_operand(1, target)

@@ -52,7 +52,7 @@ class Chain:
         if kind in _INDEXED:
             return None
         member = index.constant_value
-        if not (type and isinstance(member, int) and 0 <= member < len(type.members)):
+        if not (type and isinstance(member, int) and 0 <= member < type.member_count):
             message = f"%{index.id} selects neither a member nor an element"
             raise refusal(self.instruction, "untraceable-pointer", message)
         return member

@@ -16,6 +16,7 @@ from spvkit.passes._direct_access.places import Plan, Signature
 from spvkit.passes._direct_access.rewriting import Rewriter
 from spvkit.passes._direct_access.signatures import suffix_of
 from spvkit.passes._direct_access.tracing import Tracer
+from spvkit.passes._direct_access.uses import serve_with_switches
 from spvkit.passes._notes import refusal
 from spvkit.passes._variants import Variant, Variants, callee_of
 
@@ -51,10 +52,13 @@ def _rewrite(context: Context, budget: int | None) -> list[Diagnostic]:
         made.setdefault(plan, Variant(plan.original, None, plan.original))
     _replace_private_variables(context)
     functions = {plan: variant.function for plan, variant in made.items()}
-    changed = []
+    changed, unserved = [], []
     for plan, variant in made.items():
-        if Rewriter(context, plan, variant, functions).rewrite() and not plan.signature:
+        rewriter = Rewriter(context, plan, variant, functions)
+        if rewriter.rewrite() and not plan.signature:
             changed.append(plan.original)
+        unserved += rewriter.unserved
+    serve_with_switches(context, unserved)
     kept = {plan.original for plan in plans if not plan.signature}
     module.prune(*(function for function in context.sites if function not in kept))
     variants.finish()

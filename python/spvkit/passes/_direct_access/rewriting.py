@@ -69,6 +69,8 @@ class Rewriter:
         self._phis: list[tuple[Instruction, list[Instruction]]] = []
         self._users: list[tuple[Instruction, list[uses.Operand]]] = []
         self._doomed: list[Instruction] = []
+        self.unserved: list[uses.Order] = []
+        """The users that need a switch, which `rewrite` leaves to its caller."""
 
     def rewrite(self) -> bool:
         """Say whether there was anything to do."""
@@ -334,6 +336,5 @@ class Rewriter:
             if type := doomed.type:
                 context.loose.append(type.instruction)
         context.module.erase(*self._doomed)
-        # From the last back, since a user that branches may be an index of a later one.
-        for user, operands in reversed(users):
-            uses.serve(context, self._frame, user, operands)
+        orders = (uses.Order(self._frame, user, operands) for user, operands in reversed(users))
+        self.unserved = [order for order in orders if not uses.serve_at_once(context, order)]

@@ -138,4 +138,4 @@ def _words(plan: Plan, path: Path) -> list[str]:
 
 
 def _step_name(type: Type, step: int | None) -> str:
-    return "x" if step is None else type.member_names[step] or f"m{step}"
+    return "x" if step is None else type.member_name(step) or f"m{step}"

@@ -63,26 +63,58 @@ def detach(context: Context, user: Instruction, operands: list[Operand]) -> list
     return detached
 
 
-def serve(context: Context, frame: Frame, user: Instruction, operands: list[Operand]) -> None:
-    if not all(operand.targets for operand in operands):
-        return _drop(context, user)
-    users = [user]
-    for operand in operands:
-        users = [copy for one in users for copy in _serve_one(context, frame, one, operand)]
-    return None
+class Order(NamedTuple):
+    """A user, and the operands that it has yet to be given."""
+
+    frame: Frame
+    user: Instruction
+    operands: list[Operand]
 
 
-def _serve_one(
-    context: Context, frame: Frame, user: Instruction, operand: Operand
-) -> list[Instruction]:
-    targets, choice, copies = operand.targets, operand.coordinates.choice, [user]
-    if choice and len(targets) > 1:
-        order = list(operand.coordinates.indices)
-        copies = branching.branch(user, choice, [order.index(place) for place in targets])
-    for copy, place in zip(copies, targets, strict=True):
-        rebuilt = rebuild(frame, CoordinateCode(context, copy), operand, place)
-        operand.value.replace_uses(rebuilt, users=[copy])
-    return copies
+def serve_at_once(context: Context, order: Order) -> bool:
+    """Serve a user that needs no switch, and say whether it is one."""
+    if not all(operand.targets for operand in order.operands):
+        _drop(context, order.user)
+    elif any(map(_is_open, order.operands)):
+        return False
+    else:
+        for operand in order.operands:
+            _hand_over(context, order.frame, operand, [order.user])
+    return True
+
+
+def serve_with_switches(context: Context, orders: list[Order]) -> None:
+    """Each round serves one operand of every user, and its copies go on to the next."""
+    all_forks: list[branching.Fork] = []
+    while orders:
+        forks = {user: _fork(user, one) for _, user, (one, *_) in orders if _is_open(one)}
+        branching.branch(context.module, list(forks.values()))
+        all_forks += forks.values()
+        onward = []
+        for frame, user, (operand, *rest) in orders:
+            copies = forks[user].copies if user in forks else [user]
+            _hand_over(context, frame, operand, copies)
+            onward += [Order(frame, copy, rest) for copy in copies if rest]
+        orders = onward
+    for fork in all_forks:
+        fork.finish()
+
+
+def _is_open(operand: Operand) -> bool:
+    return operand.coordinates.choice is not None and len(operand.targets) > 1
+
+
+def _fork(user: Instruction, operand: Operand) -> branching.Fork:
+    places, choice = operand.coordinates
+    assert choice
+    cases = [number for number, place in enumerate(places) if not is_null(place)]
+    return branching.Fork(user, choice, cases)
+
+
+def _hand_over(context: Context, frame: Frame, operand: Operand, users: list[Instruction]) -> None:
+    for user, place in zip(users, operand.targets, strict=True):
+        rebuilt = rebuild(frame, CoordinateCode(context, user), operand, place)
+        operand.value.replace_uses(rebuilt, users=[user])
 
 
 def _drop(context: Context, user: Instruction) -> None:
