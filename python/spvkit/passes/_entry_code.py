@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from spvkit.ir import Function, Instruction
+from spvkit.ir import EntryPoint, Function, Instruction, Module
 from spvkit.passes._code import Code
 from spvkit.passes._notes import refusal
 
@@ -33,17 +33,31 @@ def users_by_function(
     return found
 
 
-def store_initializer(variable: Instruction) -> None:
-    """Replace a variable's initializer with a store, at the start of its life."""
-    storage_class, initializer = variable.operands[0], variable.operand_definition(1)
-    if function := variable.function:
-        functions = [function]
-    else:
-        functions = [
-            entry.function
-            for entry in variable.module.entry_points
-            if storage_class == "Private" or variable in entry.interface
-        ]
-    for function in dict.fromkeys(functions):
-        at_start(function).store(initializer, variable)
-    variable.replace("OpVariable", storage_class)
+def entry_points_by_variable(module: Module) -> dict[Instruction, list[EntryPoint]]:
+    """Return the entry points that list each variable."""
+    found: dict[Instruction, list[EntryPoint]] = {}
+    for entry in module.entry_points:
+        for variable in entry.interface:
+            found.setdefault(variable, []).append(entry)
+    return found
+
+
+def store_initializers(module: Module, variables: Sequence[Instruction]) -> None:
+    """Replace each variable's initializer with a store, at the start of its life."""
+    if not variables:
+        return
+    entries, listing = module.entry_points, entry_points_by_variable(module)
+    for variable in variables:
+        storage_class, initializer = variable.operands[0], variable.operand_definition(1)
+        if function := variable.function:
+            functions = [function]
+        else:
+            starting = entries if storage_class == "Private" else listing.get(variable, ())
+            functions = [entry.function for entry in starting]
+        for function in dict.fromkeys(functions):
+            at_start(function).store(initializer, variable)
+        variable.replace("OpVariable", storage_class)
+
+
+def initialized_by(constants: Iterable[Instruction]) -> list[Instruction]:
+    return [user for one in constants for user in one.users if user.opcode == "OpVariable"]

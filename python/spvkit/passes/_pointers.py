@@ -21,15 +21,23 @@ DIRECT_HINT = "run direct-variable-access first"
 DIRECT_HANDLES_HINT = "run direct-variable-access:handles=true first"
 
 
-def origin(pointer: Instruction) -> tuple[Instruction, list[Instruction]]:
-    """Return what a pointer starts from, usually a variable, and the indices that lead on."""
-    indices: list[Instruction] = []
-    seen = set()
-    while pointer.opcode in STEPS and pointer not in seen:
-        seen.add(pointer)
-        pointer, *steps = pointer.operand_definitions
-        indices[:0] = steps
-    return pointer, indices
+class Origins:
+    """Follows pointers back, and takes each step only once however many pointers share it."""
+
+    def __init__(self) -> None:
+        self._known: dict[Instruction, tuple[Instruction, tuple[Instruction, ...]]] = {}
+
+    def of(self, pointer: Instruction) -> tuple[Instruction, tuple[Instruction, ...]]:
+        """Return what a pointer starts from, usually a variable, and the indices that lead on."""
+        steps: dict[Instruction, list[Instruction]] = {}
+        while pointer not in self._known and pointer.opcode in STEPS and pointer not in steps:
+            base, *steps[pointer] = pointer.operand_definitions
+            pointer = base
+        root, indices = self._known.get(pointer, (pointer, ()))
+        for step, more in reversed(steps.items()):
+            indices = (*indices, *more)
+            self._known[step] = root, indices
+        return root, indices
 
 
 def pointers_into(variable: Instruction) -> Iterator[tuple[Instruction, list[Instruction]]]:

@@ -44,7 +44,7 @@ def scalar_of(type: Type) -> Type:
 
 def part_count(type: Type) -> int | None:
     """Return the number of parts in a composite, if that is fixed."""
-    return len(type.members) if type.kind == "Struct" else type.length
+    return type.member_count if type.kind == "Struct" else type.length
 
 
 def type_parts(type: Type) -> tuple[Type, ...]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
@@ -18,6 +20,8 @@ _AGGREGATES = ("OpTypeStruct", "OpTypeArray")
 _FILLER_BYTES = 4
 _MOST_STORES = 4096
 
+_Rooms = dict[object, list[bool]]
+
 
 class FillEmptyStructs(OptionlessPass):
     """Give each empty struct a member that nothing reads."""
@@ -26,7 +30,8 @@ class FillEmptyStructs(OptionlessPass):
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         empty = [struct for struct in module.find("OpTypeStruct") if len(struct.words) == 2]
-        in_buffers = [struct for struct in empty if _lies_in_padding(struct)]
+        rooms = cache(_rooms)
+        in_buffers = {struct for struct in empty if _lies_in_padding(struct, rooms)}
         message = "this also writes 4 bytes of padding for each empty struct"
         whole = _split_stores(module, in_buffers) if in_buffers else []
         notes = [difference(write, "empty-struct", message) for write in whole]
@@ -41,7 +46,7 @@ class FillEmptyStructs(OptionlessPass):
         return notes
 
 
-def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]:
+def _split_stores(module: Module, empty: set[Instruction]) -> list[Instruction]:
     """Store around the empty structs, so that the padding stays. Return the writes that cannot."""
     holders = flood(empty, lambda type: (one for one in type.users if one.opcode in _AGGREGATES))
     writes, whole = list(module.find("OpStore", "OpCopyMemory")), []
@@ -51,7 +56,7 @@ def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]
         type, storage = pointee_of(pointer), str(type_of(pointer).storage_class)
         if type.instruction not in holders or storage not in ("StorageBuffer", "Uniform"):
             continue
-        count = type.length or len(type.members)
+        count = type.length or type.member_count
         if write.opcode != "OpStore" or len(writes) + count > most:
             whole.append(write)
             continue
@@ -63,7 +68,7 @@ def _split_stores(module: Module, empty: list[Instruction]) -> list[Instruction]
     return whole
 
 
-def _lies_in_padding(struct: Instruction) -> bool:
+def _lies_in_padding(struct: Instruction, rooms: Callable[[Instruction], _Rooms]) -> bool:
     """Say whether it is part of a buffer, and refuse it if it has no room to grow there."""
     has_room = []
     if {"Block", "BufferBlock"} & struct.decorations.keys():
@@ -72,12 +77,19 @@ def _lies_in_padding(struct: Instruction) -> bool:
         if "ArrayStride" in user.decorations:
             has_room.append(False)
         elif user.opcode == "OpTypeStruct":
-            members = user.as_type().member_decorations
-            offsets = [int(member["Offset"][0]) for member in members if "Offset" in member]
-            for member, start in zip(user.operands, offsets, strict=False):
-                if member == struct.id:
-                    crowd = [other for other in offsets if start <= other < start + _FILLER_BYTES]
-                    has_room.append(len(crowd) == 1 and start < max(offsets))
+            has_room += rooms(user).get(struct.id, ())
     if not all(has_room):
         raise inexpressible(struct, "an empty struct that takes up no room in a buffer")
     return bool(has_room)
+
+
+def _rooms(holder: Instruction) -> _Rooms:
+    """Say of each member, by the id of its type, whether a filler would fit before the next."""
+    members = holder.as_type().member_decorations
+    offsets = [int(member["Offset"][0]) for member in members if "Offset" in member]
+    ordered = sorted(offsets)
+    rooms: _Rooms = {}
+    for member, start in zip(holder.operands, offsets, strict=False):
+        crowd = bisect_left(ordered, start + _FILLER_BYTES) - bisect_left(ordered, start)
+        rooms.setdefault(member, []).append(crowd == 1 and start < ordered[-1])
+    return rooms

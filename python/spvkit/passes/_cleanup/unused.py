@@ -29,8 +29,9 @@ _PLAIN_CLASSES = {"Function", "Input", "Output", "Private", "StorageBuffer", "Un
 class RemoveUnused(OptionlessPass):
     """Remove unused functions, variables, constants and types, unless all of them are harmless."""
 
+    # The hazard leaves out doubles, which WebGPU lacks.
     _trigger = when("Hazard.non-finite-constants") | where_unused(
-        lambda form: not _is_harmless(form)
+        lambda form: not _is_harmless(form) or form.result == "f64"
     )
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module
 from spvkit.passes._base import OptionlessPass, where
-from spvkit.passes._handles.uses import Resource, derive, leaf_of, pointer_like, trace
+from spvkit.passes._handles.uses import Resource, Tracer, derive, leaf_of, pointer_like
 from spvkit.passes._host import Derived
 from spvkit.passes._values import ARRAYS
 
@@ -66,7 +66,7 @@ def _bypass_copies(module: Module) -> None:
         module.prune(*copies)
         for copy in copies:
             if copy.is_live:
-                variable = trace(copy).variable
+                variable = Tracer().trace(copy).variable
                 resource = Resource(variable)
                 for use in resource.uses:
                     use.bind()

@@ -10,9 +10,9 @@ from spvkit.passes._handles.images import QUERIES, Image
 from spvkit.passes._handles.uses import (
     IMAGE_USES,
     Resource,
+    Tracer,
     Use,
     derive,
-    image_use,
     leaf_of,
     pointer_like,
     textures,
@@ -30,8 +30,8 @@ class SeparateComparisons(OptionlessPass):
     _trigger = when(*_COMPARISONS) | where(lambda form: form.operands[2] == "1", "OpTypeImage")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
-        comparisons = module.find(*_COMPARISONS)
-        compared = {path.variable for one in comparisons for path in image_use(one).paths}
+        comparisons = map(Tracer().image_use, module.find(*_COMPARISONS))
+        compared = {path.variable for use in comparisons for path in use.paths}
         declared = {variable for variable, _ in textures(module, lambda one: one.depth == 1)}
         if not compared and not declared:
             return

@@ -4,7 +4,7 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
 from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._handles.images import SIZE_QUERIES, Image, components_read, image_of
-from spvkit.passes._handles.uses import Path, leaf_of, trace
+from spvkit.passes._handles.uses import Path, Tracer, leaf_of
 from spvkit.passes._handles.vectors import VectorCode
 from spvkit.passes._host import Derived, inexpressible, place_of
 from spvkit.passes._notes import difference
@@ -40,7 +40,7 @@ def _rebuild(query: Instruction, extents: int, counts: dict[Instruction, Instruc
     size = code.add(query.opcode, *query.operands, type=type)
     parts = [code.component(size, index) for index in range(extents)]
     if extents in components_read(query):
-        path = trace(query.operand_definition(0))
+        path = Tracer().trace(query.operand_definition(0))
         if path.indices:
             hint = "run split-descriptor-arrays first"
             raise inexpressible(query, "the layer count of an element of a descriptor array", hint)

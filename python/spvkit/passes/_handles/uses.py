@@ -5,7 +5,7 @@ No pass edits the loads and copies in between. It points each use at a new path,
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from spvkit.errors import RefusalError
@@ -29,6 +29,9 @@ _PASSING_ON = (
     "OpVariable",
 )
 _BUFFER_USES = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst", "OpAtomic")
+
+_Way = tuple[Instruction, tuple[Instruction, ...], bool]
+"""A variable, the indices, and whether anything on the way is NonUniform."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ class Resource:
     def _walk(self) -> Iterator[Use]:
         holds_handles = is_handle(self.variable)
         steps = _HANDLE_STEPS if holds_handles else _POINTER_STEPS
-        waiting = [self.variable]
+        waiting, tracer = [self.variable], Tracer()
         while waiting:
             value = waiting.pop()
             for user in value.users:
@@ -107,12 +110,12 @@ class Resource:
                     waiting += [] if user in self._steps else [user]
                     self._steps[user] = None
                 elif holds_handles and user.opcode in IMAGE_USES:
-                    yield image_use(user)
+                    yield tracer.image_use(user)
                 elif not holds_handles and user.opcode.startswith(_BUFFER_USES):
                     position = user.operands.index(value.id, 2 * (user.opcode == "OpExtInst"))
                     if position and user.opcode == "OpStore":
                         raise _lost(user)
-                    yield Use(user, (trace(value),), position)
+                    yield Use(user, (tracer.trace(value),), position)
                 else:
                     raise _lost(user)
 
@@ -134,31 +137,41 @@ class Resource:
         self.variable.module.prune(*reversed(self._steps), *self._types)
 
 
-def image_use(instruction: Instruction) -> Use:
-    handle = instruction.operand_definition(0)
-    if type_of(handle).kind != "SampledImage":
-        return Use(instruction, (trace(handle),))
-    return Use(instruction, (trace(handle), trace(handle, to_sampler=True)))
+class Tracer:
+    """Follows handles and pointers back. It takes each step only once, so an edit outdates it."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[Instruction, bool], _Way] = {}
+
+    def image_use(self, instruction: Instruction) -> Use:
+        handle = instruction.operand_definition(0)
+        if type_of(handle).kind != "SampledImage":
+            return Use(instruction, (self.trace(handle),))
+        return Use(instruction, (self.trace(handle), self.trace(handle, to_sampler=True)))
+
+    def trace(self, value: Instruction, *, to_sampler: bool = False) -> Path:
+        """Return where a handle or a pointer comes from."""
+        steps: dict[Instruction, Sequence[Instruction]] = {}
+        while (way := self._known.get((value, to_sampler))) is None:
+            if (opcode := value.opcode) not in _HANDLE_STEPS or value in steps:
+                if opcode != "OpVariable" or value.operands[0] in ("Function", "Private"):
+                    raise _lost(value)
+                way = value, (), False
+                break
+            steps[value] = _indices_of(value)
+            value = value.operand_definition(int(to_sampler and opcode == "OpSampledImage"))
+        variable, indices, is_marked = way
+        for step, more in reversed(steps.items()):
+            is_marked = is_marked or any("NonUniform" in one.decorations for one in (step, *more))
+            indices = (*indices, *more)
+            self._known[step, to_sampler] = variable, indices, is_marked
+        return Path(variable, indices, is_marked and bool(indices))
 
 
-def trace(value: Instruction, *, to_sampler: bool = False) -> Path:
-    """Return where a handle or a pointer comes from."""
-    module = value.module
-    indices: list[Instruction] = []
-    seen: set[Instruction] = set()
-    while (opcode := value.opcode) in _HANDLE_STEPS and value not in seen:
-        seen.add(value)
-        if opcode in CHAINS:
-            indices[:0] = value.operand_definitions[1:]
-        elif opcode == "OpCompositeExtract":
-            indices[:0] = [unsigned(module, word) for word in value.words[4:]]
-        value = value.operand_definition(int(to_sampler and opcode == "OpSampledImage"))
-    if opcode != "OpVariable" or value.operands[0] in ("Function", "Private"):
-        raise _lost(value)
-    is_non_uniform = bool(indices) and any(
-        "NonUniform" in step.decorations for step in (*seen, *indices)
-    )
-    return Path(value, tuple(indices), is_non_uniform)
+def _indices_of(step: Instruction) -> Sequence[Instruction]:
+    if step.opcode == "OpCompositeExtract":
+        return [unsigned(step.module, word) for word in step.words[4:]]
+    return step.operand_definitions[1:] if step.opcode in CHAINS else ()
 
 
 def _lost(instruction: Instruction) -> RefusalError:

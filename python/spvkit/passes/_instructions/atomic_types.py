@@ -8,7 +8,7 @@ from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._host import inexpressible
 from spvkit.passes._instructions.atomics import split_access
 from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
-from spvkit.passes._pointers import ATOMICS, DIRECT_HINT, JOINS, OFFSET_CHAINS, STEPS, origin
+from spvkit.passes._pointers import ATOMICS, DIRECT_HINT, JOINS, OFFSET_CHAINS, STEPS, Origins
 from spvkit.passes._values import pointee_of, type_of, unexpected
 
 Path = tuple[int, ...]
@@ -28,10 +28,11 @@ class RetypeAtomics(OptionlessPass):
 
     def apply(self, module: Module) -> None:
         groups: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
+        origins = Origins()
         for site in module.find(*ATOMICS):
-            groups[origin(site.operand_definition(0))[0]].append(site)
+            groups[origins.of(site.operand_definition(0))[0]].append(site)
         for root, sites in groups.items():
-            if root.opcode == "OpVariable" and (leaves := _plan(root, sites)):
+            if root.opcode == "OpVariable" and (leaves := _plan(root, sites, origins)):
                 _Retyping(root, leaves).run()
 
 
@@ -45,12 +46,12 @@ def _follow(type: Type, indices: Iterable[Instruction | int]) -> tuple[Path, lis
     return tuple(path), types
 
 
-def _plan(variable: Instruction, sites: list[Instruction]) -> dict[Path, Type]:
+def _plan(variable: Instruction, sites: list[Instruction], origins: Origins) -> dict[Path, Type]:
     """Return the new type of each integer that must change, or whose vector must."""
     leaves: dict[Path, Type] = {}
     signs: dict[Path, bool] = {}
     for site in sites:
-        path, types = _follow(pointee_of(variable), origin(site.operand_definition(0))[1])
+        path, types = _follow(pointee_of(variable), origins.of(site.operand_definition(0))[1])
         if path and types[-2].kind == "Vector":
             leaves.setdefault(path, types[-1])
         if (signed := _SIGNS.get(site.opcode)) is None:

@@ -10,7 +10,7 @@ from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._instructions.composites import assemble, too_many_parts
 from spvkit.passes._instructions.expansion import Expansion, count_of, substitute
 from spvkit.passes._notes import difference
-from spvkit.passes._pointers import ATOMICS, accesses, origin
+from spvkit.passes._pointers import ATOMICS, Origins, accesses
 from spvkit.passes._reaching import walk
 from spvkit.passes._values import MOST_PARTS, pointee_of, type_of, type_parts
 
@@ -29,7 +29,8 @@ class SplitAtomicStructs(OptionlessPass):
                 message = "WebGPU's atomics are relaxed: they order no other access to memory"
                 yield difference(site, "relaxed-atomics", message)
                 break
-        for root in dict.fromkeys(origin(site.operand_definition(0))[0] for site in sites):
+        origins = Origins()
+        for root in dict.fromkeys(origins.of(site.operand_definition(0))[0] for site in sites):
             for pointer, user in list(accesses(root)):
                 if user.opcode in ("OpLoad", "OpStore") and _holds_integers(pointee_of(pointer)):
                     split_access(user, lambda type, _: not _holds_integers(type))

@@ -5,7 +5,12 @@ from __future__ import annotations
 from spvkit.ir import Function, Instruction, Module, _hazards
 from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._code import Code
-from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
+from spvkit.passes._entry_code import (
+    at_start,
+    initialized_by,
+    store_initializers,
+    users_by_function,
+)
 from spvkit.passes._instructions.expansion import Expansion
 from spvkit.passes._values import type_of, unsigned
 
@@ -49,10 +54,7 @@ class ComputeNonFiniteConstants(OptionlessPass):
         if not (scalars := _hazards.non_finite_constants(module)):
             return
         constants = _with_composites(scalars)
-        for constant in constants:
-            for user in constant.users:
-                if user.opcode == "OpVariable":
-                    store_initializer(user)
+        store_initializers(module, initialized_by(constants))
         for function, uses in users_by_function(constants).items():
             _compute(function, uses, constants)
         module.prune(*constants)

@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import EntryPoint, Instruction, Module, Type
+from spvkit.ir import Instruction, Module, Type
 from spvkit.passes._base import OptionlessPass, Pass, option, when
 from spvkit.passes._code import Code
 from spvkit.passes._entry_code import at_start
 from spvkit.passes._host import inexpressible
 from spvkit.passes._interfaces.host_values import HOST_VALUES
 from spvkit.passes._interfaces.variables import (
-    built_in_input,
+    Interfaces,
     built_ins,
     copying_places,
-    entry_points_of,
     is_input,
     make_private,
 )
@@ -30,7 +30,9 @@ _NATIVE_INPUTS = {
 }
 _NATIVE_OUTPUTS = {"Position", "ClipDistance", "FragDepth", "SampleMask"}
 
-Source = Callable[[EntryPoint, Code, Type], Instruction]
+Input = Callable[[str, Type], Instruction]
+"""Gives an entry point's variable for a built-in."""
+Source = Callable[[Input, Code, Type], Instruction]
 
 
 @dataclass(frozen=True)
@@ -42,25 +44,25 @@ class _Replacement:
     is_approximate: bool = False
 
 
-def _zero(entry: EntryPoint, code: Code, type: Type) -> Instruction:
-    return entry.module.constant(type, 0)
+def _zero(input_for: Input, code: Code, type: Type) -> Instruction:
+    return code.module.constant(type, 0)
 
 
-def _center(entry: EntryPoint, code: Code, type: Type) -> Instruction:
-    return entry.module.constant(type, 0.5)
+def _center(input_for: Input, code: Code, type: Type) -> Instruction:
+    return code.module.constant(type, 0.5)
 
 
-def _covers_nothing(entry: EntryPoint, code: Code, type: Type) -> Instruction:
-    module = entry.module
-    variable = built_in_input(entry, "SampleMask", module.array_type(module.int_type(), 1))
+def _covers_nothing(input_for: Input, code: Code, type: Type) -> Instruction:
+    module = code.module
+    variable = input_for("SampleMask", module.array_type(module.int_type(), 1))
     mask = code.load(variable, *[0] * (pointee_of(variable).kind == "Array"))
     return code.compare("OpIEqual", mask, 0)
 
 
-def _unsigned_count(entry: EntryPoint, code: Code, type: Type) -> Instruction:
-    module = entry.module
+def _unsigned_count(input_for: Input, code: Code, type: Type) -> Instruction:
+    module = code.module
     triple = module.vector_type(module.int_type(), 3)
-    return code.convert(code.load(built_in_input(entry, "NumWorkgroups", triple)), type)
+    return code.convert(code.load(input_for("NumWorkgroups", triple)), type)
 
 
 _INPUTS = {
@@ -105,13 +107,8 @@ class ReplaceBuiltIns(Pass):
                 replacement = self._replacement(name, variable)
                 notes.append(difference(variable, replacement.code, replacement.consequence))
                 plan.append((variable, replacement.source))
-        for variable, source in plan:
-            entries = entry_points_of(variable)
-            make_private(variable)
-            for entry in entries:
-                if source:
-                    code = at_start(entry.function)
-                    code.store(source(entry, code, pointee_of(variable)), variable)
+        if plan:
+            _carry_out(plan, Interfaces(module))
         return notes
 
     def _replacement(self, name: str, variable: Instruction) -> _Replacement:
@@ -121,6 +118,18 @@ class ReplaceBuiltIns(Pass):
         hint = f"with the option `approximate`, {replacement.consequence}" if replacement else None
         direction = "input" if is_input(variable) else "output"
         raise inexpressible(variable, f"the built-in {direction} {name}", hint)
+
+
+def _carry_out(plan: list[tuple[Instruction, Source | None]], interfaces: Interfaces) -> None:
+    for variable, source in plan:
+        make_private(variable)
+        if source:
+            for entry in interfaces.entry_points_of(variable):
+                code, input_for = (
+                    at_start(entry.function),
+                    partial(interfaces.built_in_input, entry),
+                )
+                code.store(source(input_for, code, pointee_of(variable)), variable)
 
 
 def _is_used(variable: Instruction) -> bool:
@@ -133,10 +142,11 @@ class ScalarizeSampleMask(OptionlessPass):
     _trigger = when("BuiltIn.SampleMask")
 
     def apply(self, module: Module) -> None:
+        interfaces = Interfaces(module)
         for _, variable in list(built_ins(module, "SampleMask")):
             if (type := pointee_of(variable)).kind != "Array":
                 continue
-            entries, is_incoming = entry_points_of(variable), is_input(variable)
+            entries, is_incoming = interfaces.entry_points_of(variable), is_input(variable)
             uint = module.int_type()
             scalar = module.add_variable(uint, str(variable.operands[0]))
             scalar.copy_annotations(variable)

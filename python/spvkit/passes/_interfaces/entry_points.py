@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from spvkit.ir import EntryPoint, Instruction, Module
+from spvkit.ir import Instruction, Module
 from spvkit.passes._base import OptionlessPass, when
-from spvkit.passes._interfaces.variables import functions_reaching, is_input, stage_variables
+from spvkit.passes._interfaces.variables import is_input, stage_variables
 
 
 class SeparateEntryPoints(OptionlessPass):
@@ -16,16 +16,17 @@ class SeparateEntryPoints(OptionlessPass):
         entries = module.entry_points
         if len(entries) < 2:
             return
-        modes = module.find("OpExecutionMode", "OpExecutionModeId")
+        modes: dict[object, list[Instruction]] = {}
+        for mode in module.find("OpExecutionMode", "OpExecutionModeId"):
+            modes.setdefault(mode.operands[0], []).append(mode)
         taken = set()
         for entry in entries:
             function = entry.function
             if function in taken:
                 copy = function.clone()[function]
                 entry.instruction.set_operand(1, copy)
-                for mode in modes:
-                    if mode.operands[0] == function.id:
-                        module.add(mode.opcode, copy, *mode.operands[1:])
+                for mode in modes.get(function.id, ()):
+                    module.add(mode.opcode, copy, *mode.operands[1:])
             taken.add(function)
 
 
@@ -39,21 +40,26 @@ class TrimInterfaces(OptionlessPass):
         if len(entries) < 2:
             return
         interfaces = {entry: entry.interface for entry in entries}
-        users = {}
-        for variable in {one for entry in entries for one in stage_variables(entry)}:
-            functions = functions_reaching(variable)
-            users[variable] = [entry for entry in entries if entry.function in functions]
+        listed = {one for entry in entries for one in stage_variables(entry)}
+        used = {entry: listed.intersection(entry.variables) for entry in entries}
+        stages: dict[Instruction, set[str]] = {}
+        for entry, variables in used.items():
+            model = entry.execution_model
+            for variable in variables:
+                stages.setdefault(variable, set()).add(model)
         for entry, interface in interfaces.items():
-            kept = [one for one in interface if _belongs(one, entry, users.get(one, []))]
+            own, model = used[entry], entry.execution_model
+            kept = [
+                one for one in interface if one in own or _may_stay(one, model, stages.get(one))
+            ]
             if len(kept) < len(interface):
                 entry.instruction.replace("OpEntryPoint", *entry.instruction.operands[:3], *kept)
 
 
-def _belongs(variable: Instruction, entry: EntryPoint, users: list[EntryPoint]) -> bool:
-    if entry in users or not users:
+def _may_stay(variable: Instruction, model: str, stages: set[str] | None) -> bool:
+    """Judge one that an entry point lists and does not use. `stages` are those that do."""
+    if not stages:
         return True
     # The next stage may declare an output that this one never writes.
     is_output = not is_input(variable) and "Location" in variable.decorations
-    return is_output and all(
-        user.execution_model == entry.execution_model == "Vertex" for user in users
-    )
+    return is_output and stages == {model} == {"Vertex"}

@@ -10,7 +10,7 @@ from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import Pass, option, where
 from spvkit.passes._entry_code import at_returns
 from spvkit.passes._host import inexpressible
-from spvkit.passes._interfaces.variables import built_ins, entry_points_of, is_input, make_private
+from spvkit.passes._interfaces.variables import Interfaces, built_ins, is_input, make_private
 from spvkit.passes._notes import difference
 from spvkit.passes._reaching import walk
 from spvkit.passes._values import pointee_of
@@ -39,20 +39,20 @@ class RemoveEarlyTests(Pass):
                 early.append(mode)
             elif _is_about_tests(name):
                 doomed.append(mode)
-        entries = {
-            entry: mode
-            for mode in early
-            for entry in module.entry_points
-            if entry.function.id == mode.operands[0]
-        }
-        notes = [self._note(entry, mode) for entry, mode in entries.items()]
+        starting: dict[object, list[EntryPoint]] = {}
+        for entry in module.entry_points if early else ():
+            starting.setdefault(entry.function.id, []).append(entry)
+        entries = {entry: mode for mode in early for entry in starting.get(mode.operands[0], ())}
+        notes = []
         if entries:
-            _ignore_depth(module, list(entries))
+            interfaces = Interfaces(module)
+            notes = [self._note(entry, mode, interfaces) for entry, mode in entries.items()]
+            _ignore_depth(module, set(entries), interfaces)
         module.erase(*doomed, *early)
         return notes
 
-    def _note(self, entry: EntryPoint, mode: Instruction) -> Diagnostic:
-        effect = next(_effects(entry), None)
+    def _note(self, entry: EntryPoint, mode: Instruction, interfaces: Interfaces) -> Diagnostic:
+        effect = next(_effects(entry, interfaces), None)
         if effect is None:
             message = "the tests run after the shader, which shows only with alpha to coverage"
             return difference(mode, "late-tests", message)
@@ -68,10 +68,10 @@ def _is_about_tests(mode: str) -> bool:
     return mode == "EarlyFragmentTests" or mode in _HINTS or is_stencil_hint
 
 
-def _effects(entry: EntryPoint) -> Iterator[Instruction]:
+def _effects(entry: EntryPoint, interfaces: Interfaces) -> Iterator[Instruction]:
     """Yield what would show whether the tests ran before the shader."""
-    for _, mask in built_ins(entry.module, "SampleMask"):
-        if not is_input(mask) and mask in entry.interface and mask.users:
+    for mask in interfaces.built_ins(entry, "SampleMask"):
+        if not is_input(mask) and mask.users:
             yield mask
     for function in walk([entry.function], lambda caller: caller.callees):
         for instruction in function.instructions:
@@ -84,10 +84,10 @@ def _effects(entry: EntryPoint) -> Iterator[Instruction]:
                     yield instruction
 
 
-def _ignore_depth(module: Module, early: list[EntryPoint]) -> None:
+def _ignore_depth(module: Module, early: set[EntryPoint], interfaces: Interfaces) -> None:
     """After early tests a written depth has no effect. Other entry points still write theirs."""
     for _, depth in list(built_ins(module, "FragDepth")):
-        entries = entry_points_of(depth)
+        entries = interfaces.entry_points_of(depth)
         late = [entry for entry in entries if entry not in early]
         if late == entries:
             continue
@@ -97,7 +97,7 @@ def _ignore_depth(module: Module, early: list[EntryPoint]) -> None:
             output.decorate("BuiltIn", "FragDepth")
             for code in at_returns(entry.function):
                 code.store(code.load(depth), output)
-    functions = [entry.function.id for entry in early]
+    functions = {entry.function.id for entry in early}
     for mode in module.find("OpExecutionMode"):
         if mode.operands[1] == "DepthReplacing" and mode.operands[0] in functions:
             mode.erase()

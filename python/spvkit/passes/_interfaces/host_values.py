@@ -10,7 +10,7 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._base import Pass, option, when
 from spvkit.passes._entry_code import at_start
 from spvkit.passes._host import Derived, Supplied, free_binding
-from spvkit.passes._interfaces.variables import built_ins, entry_points_of, make_private
+from spvkit.passes._interfaces.variables import Interfaces, built_ins, make_private
 from spvkit.passes._notes import difference, note
 from spvkit.passes._values import pointee_of
 
@@ -32,12 +32,11 @@ class SupplyHostValues(Pass):
         found = list(built_ins(module, *HOST_VALUES))
         used = {name: variable for name, variable in found if variable.users}
         notes = [self._note(name, variable) for name, variable in used.items()]
+        interfaces = Interfaces(module)
         buffer = None if self.zero or not used else _add_buffer(module)
         for name, variable in found:
-            entries, type = (
-                entry_points_of(variable) if variable.users else [],
-                pointee_of(variable),
-            )
+            entries = interfaces.entry_points_of(variable) if variable.users else []
+            type = pointee_of(variable)
             make_private(variable)
             for entry in entries:
                 code = at_start(entry.function)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from spvkit.ir import EntryPoint, Instruction, Module
 from spvkit.passes._base import OptionlessPass, where
-from spvkit.passes._entry_code import at_start, store_initializer
-from spvkit.passes._interfaces.variables import built_in_input, functions_reaching
+from spvkit.passes._entry_code import at_start, store_initializers
+from spvkit.passes._interfaces.variables import Interfaces
 
 _CLASSES = ("Output", "Workgroup")
 _WORKGROUP_SCOPE = 2
@@ -21,14 +21,16 @@ class StoreInitializers(OptionlessPass):
     def apply(self, module: Module) -> None:
         initialized = _initialized(module)
         shared = [variable for variable in initialized if variable.operands[0] == "Workgroup"]
-        for variable in initialized:
-            if variable.operands[0] != "Workgroup":
-                store_initializer(variable)
-        entries = {entry.function: entry for entry in module.entry_points} if shared else {}
-        users = {variable: functions_reaching(variable) for variable in shared}
-        for function, entry in entries.items():
-            if own := [variable for variable in shared if function in users[variable]]:
-                _initialize_once(entry, own)
+        store_initializers(module, [one for one in initialized if one.operands[0] != "Workgroup"])
+        if not shared:
+            return
+        entries = {entry.function: entry for entry in module.entry_points}.values()
+        positions = {variable: position for position, variable in enumerate(shared)}
+        used = {entry: [one for one in entry.variables if one in positions] for entry in entries}
+        interfaces = Interfaces(module)
+        for entry, own in used.items():
+            if own:
+                _initialize_once(entry, sorted(own, key=positions.__getitem__), interfaces)
         for variable in shared:
             variable.replace("OpVariable", "Workgroup")
 
@@ -43,13 +45,15 @@ def _initialized(module: Module) -> list[Instruction]:
     ]
 
 
-def _initialize_once(entry: EntryPoint, variables: list[Instruction]) -> None:
+def _initialize_once(
+    entry: EntryPoint, variables: list[Instruction], interfaces: Interfaces
+) -> None:
     """The first invocation stores, in a function of its own, and all wait for it."""
     from spvkit.passes._constructs import only_if
 
     module = entry.module
     void, uint = module.get_type("Void"), module.int_type()
-    index = built_in_input(entry, "LocalInvocationIndex", uint)
+    index = interfaces.built_in_input(entry, "LocalInvocationIndex", uint)
     function = module.add_function(void)
     function.name = "initialize_workgroup"
     storing, merge = function.add_block(), function.add_block()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from spvkit.ir import EntryPoint, Module
+from spvkit.ir import EntryPoint, Function, Instruction, Module
 from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._entry_code import at_returns, at_start
 from spvkit.passes._interfaces.leaves import Leaf, leaves_of
@@ -18,19 +18,18 @@ class AddPosition(OptionlessPass):
     _trigger = when("ExecutionModel.Vertex")
 
     def apply(self, module: Module) -> None:
-        for entry in _vertex_stages(module):
-            if _position(entry) is None:
-                type = module.vector_type(module.float_type(), 4)
-                position = module.add_variable(type, "Output").decorate("BuiltIn", "Position")
-                at_start(entry.function).store(module.constant(type, (0, 0, 0, 1)), position)
+        lacking = [function for function, position in _positions(module) if position is None]
+        for function in dict.fromkeys(lacking):
+            type = module.vector_type(module.float_type(), 4)
+            position = module.add_variable(type, "Output").decorate("BuiltIn", "Position")
+            at_start(function).store(module.constant(type, (0, 0, 0, 1)), position)
 
 
 class FlipY(OptionlessPass):
     """Negate the Y of the position as each vertex stage returns. A second run flips it back."""
 
     def apply(self, module: Module) -> None:
-        positions = {entry.function: _position(entry) for entry in _vertex_stages(module)}
-        for function, position in positions.items():
+        for function, position in dict(_positions(module)).items():
             if position is None:
                 continue
             for code in at_returns(function):
@@ -39,15 +38,16 @@ class FlipY(OptionlessPass):
                 code.store(flipped, position.variable, *position.path, _Y)
 
 
-def _vertex_stages(module: Module) -> list[EntryPoint]:
-    return [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
+def _positions(module: Module) -> list[tuple[Function, Leaf | None]]:
+    """Pair the function of each vertex stage with its position."""
+    entries = [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
+    variables = {variable for _, variable in built_ins(module, "Position")}
+    return [(entry.function, _position(entry, variables)) for entry in entries]
 
 
-def _position(entry: EntryPoint) -> Leaf | None:
+def _position(entry: EntryPoint, positions: set[Instruction]) -> Leaf | None:
     interface = stage_variables(entry)
-    plain = [
-        variable for _, variable in built_ins(entry.module, "Position") if variable in interface
-    ]
+    plain = [variable for variable in interface if variable in positions]
     for variable in plain or interface:
         if plain or (variable.operands[0] == "Output" and pointee_of(variable).kind == "Struct"):
             for leaf in leaves_of(variable):

@@ -10,11 +10,10 @@ from itertools import chain
 
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
 from spvkit.passes._code import Code
-from spvkit.passes._entry_code import at_returns, at_start
+from spvkit.passes._entry_code import at_returns, at_start, entry_points_by_variable
 from spvkit.passes._host import inexpressible
 from spvkit.passes._notes import refusal
 from spvkit.passes._pointers import DIRECT_HINT, pointers_into
-from spvkit.passes._reaching import flood
 from spvkit.passes._values import pointee_of
 
 STAGE_CLASSES = ("Input", "Output")
@@ -47,18 +46,36 @@ def is_varying(entry: EntryPoint, storage_class: str) -> bool:
     return (entry.execution_model, storage_class) in (("Vertex", "Output"), ("Fragment", "Input"))
 
 
-def entry_points_of(variable: Instruction) -> list[EntryPoint]:
-    """Return those that list it."""
-    return [entry for entry in variable.module.entry_points if variable in entry.interface]
+class Interfaces:
+    """What the entry points list before a pass edits. Asking one after an edit walks the module."""
+
+    def __init__(self, module: Module) -> None:
+        self._entries = entry_points_by_variable(module)
+        self._made: dict[tuple[Function, str], Instruction] = {}
+        self._built_ins: dict[tuple[EntryPoint, str], list[Instruction]] = {}
+        for name, variable in built_ins(module):
+            for entry in self.entry_points_of(variable):
+                self._built_ins.setdefault((entry, name), []).append(variable)
+
+    def entry_points_of(self, variable: Instruction) -> list[EntryPoint]:
+        """Return those that list it."""
+        return self._entries.get(variable, [])
+
+    def built_ins(self, entry: EntryPoint, name: str) -> list[Instruction]:
+        return self._built_ins.get((entry, name), [])
+
+    def built_in_input(self, entry: EntryPoint, name: str, type: Type) -> Instruction:
+        """Return an entry point's variable for a built-in, or else a new one of this type."""
+        if listed := next(filter(is_input, self.built_ins(entry, name)), None):
+            return listed
+        if (key := (entry.function, name)) not in self._made:
+            self._made[key] = entry.module.add_variable(type, "Input").decorate("BuiltIn", name)
+        return self._made[key]
 
 
 def built_in_input(entry: EntryPoint, name: str, type: Type) -> Instruction:
-    """Return an entry point's variable for a built-in, or else a new one of this type."""
-    module = entry.module
-    for _, variable in built_ins(module, name):
-        if is_input(variable) and variable in entry.interface:
-            return variable
-    return module.add_variable(type, "Input").decorate("BuiltIn", name)
+    """For one request alone: it walks the module."""
+    return Interfaces(entry.module).built_in_input(entry, name, type)
 
 
 def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Code]:
@@ -85,9 +102,3 @@ def _derived_pointers(variable: Instruction) -> list[Instruction]:
             message = f"a pointer into the stage variable %{variable.id} escapes here"
             raise refusal(user, "stage-pointer", message, DIRECT_HINT)
     return list(pointers)[1:]
-
-
-def functions_reaching(variable: Instruction) -> set[Function]:
-    """Return those that use it, themselves or through calls."""
-    direct = [function for user in variable.users if (function := user.function)]
-    return flood(direct, lambda function: function.callers)

@@ -75,7 +75,7 @@ class NormalizeInterpolation(OptionlessPass):
         if not module.decorated("Location"):
             return ()
         varyings = dict(_varyings(module))
-        flat = [one for one in varyings if "Flat" in one.decorations or _is_integer(one)]
+        flat = {one: None for one in varyings if "Flat" in one.decorations or _is_integer(one)}
         notes = [
             note
             for variable, is_received in varyings.items()

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes._interlocks.calls import Calls, function_named
-from spvkit.passes._reaching import flood
 
 _EXTENSION = "SPV_EXT_fragment_shader_interlock"
 _SCOPES = ("Pixel", "Sample", "ShadingRate")
@@ -34,9 +33,11 @@ def repair(module: Module, calls: Calls) -> Iterator[Diagnostic]:
     fragments = _fragment_functions(calls, calls.holders.union(filter(None, modes)))
     wanted = {entry: list(modes.get(entry, ())) for entry in fragments}
     misplaced = {function: found for function, found in modes.items() if function not in wanted}
-    for function, found in misplaced.items():
-        for caller in flood(filter(None, [function]), calls.callers.__getitem__) & wanted.keys():
-            wanted[caller] += found
+    positions = {function: position for position, function in enumerate(misplaced)}
+    for entry, found in wanted.items() if misplaced else ():
+        reached = [callee for callee in calls.reached_from([entry]) if callee in misplaced]
+        for callee in sorted(reached, key=positions.__getitem__):
+            found += misplaced[callee]
     for entry, found in wanted.items():
         if found or entry in calls.holders:
             yield from _give_mode(entry, _agreed_mode(entry, found), modes.get(entry, []))

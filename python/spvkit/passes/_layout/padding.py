@@ -18,7 +18,14 @@ from spvkit.passes._layout.measures import (
 )
 from spvkit.passes._layout.planning import Planner
 from spvkit.passes._layout.shapes import Elements, Same, Shape
-from spvkit.passes._layout.structs import Field, Padded, Struct, fillers, is_dense_filler
+from spvkit.passes._layout.structs import (
+    Field,
+    Padded,
+    Struct,
+    fillers,
+    is_dense_filler,
+    narrowest_in,
+)
 
 _AGGREGATES = ("Array", "RuntimeArray", "Struct")
 
@@ -81,7 +88,7 @@ class ArrayPlanner(Planner):
             if by_vectors and _is_struct(element):
                 element = self._struct(old, limit, is_uniform, stride)
             else:
-                padding = fillers(old, element.size or 0, stride, by_vectors)
+                padding = fillers(narrowest_in(old), element.size or 0, stride, by_vectors)
                 holder = self._shared(Padded, old, stride, (Field(0, element, (0,)), *padding))
         if holder or element.is_changed or layout.type.kind not in _AGGREGATES:
             shape = self._shared(Elements, layout, layout.size, element, holder)
@@ -123,6 +130,7 @@ class ArrayPlanner(Planner):
         position = None if keeps_start else 0
         alignment = max(field.shape.alignment for field in fields)
         padded: list[Field] = []
+        scalar = None
         for field in [*fields, *[None] * bool(end)]:
             start = (field.offset or 0) if field else end
             needed = field.shape.alignment if field else alignment
@@ -131,7 +139,8 @@ class ArrayPlanner(Planner):
                     padded[-1] = self._rounded(padded[-1], start)
                     position = (padded[-1].offset or 0) + (padded[-1].shape.size or 0)
                 if round_up(position, needed) < start:
-                    padded += fillers(layout, position, start, by_vectors)
+                    scalar = scalar or narrowest_in(layout)
+                    padded += fillers(scalar, position, start, by_vectors)
             if field:
                 padded.append(field)
                 position = None if field.shape.size is None else start + field.shape.size

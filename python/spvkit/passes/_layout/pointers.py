@@ -188,7 +188,7 @@ class PointerRewriter:
             self._accesses.rewrite_store(user, place)
         else:
             self._real_pointer(pointer, user)
-            user.set_operand(1, len(place.shape.stored.members) - 1)
+            user.set_operand(1, place.shape.stored.member_count - 1)
 
     def _pass_on(self, user: Instruction, position: int, operand: object) -> None:
         pointer = user.operand_definition(position) if isinstance(operand, Id) else None

@@ -160,10 +160,13 @@ def is_dense_filler(shape: Shape) -> bool:
     return is_array and shape.alignment < UNIFORM_ALIGNMENT
 
 
-def fillers(owner: Layout, start: int, end: int, by_vectors: bool) -> list[Field]:
-    """Return padding for a gap in `owner`. A uniform buffer's arrays must be `by_vectors`."""
-    # The module may have no capability for any narrow type but its own.
-    scalar = min(scalars_in(owner), key=lambda one: one.size or WORD_SIZE)
+def narrowest_in(owner: Layout) -> Layout:
+    """Return what to pad it with: the module may have no capability for another narrow type."""
+    return min(scalars_in(owner), key=lambda one: one.size or WORD_SIZE)
+
+
+def fillers(scalar: Layout, start: int, end: int, by_vectors: bool) -> list[Field]:
+    """Return padding for a gap. A uniform buffer's arrays must be `by_vectors`."""
     unit = min(scalar.size or WORD_SIZE, WORD_SIZE)
     if not by_vectors:
         count = (end - start) // unit

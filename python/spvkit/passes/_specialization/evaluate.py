@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 
 from spvkit.ir import Id, Instruction, Module
 from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._code import Code
-from spvkit.passes._entry_code import at_start, store_initializer, users_by_function
+from spvkit.passes._entry_code import (
+    at_start,
+    initialized_by,
+    store_initializers,
+    users_by_function,
+)
 from spvkit.passes._notes import refusal
-from spvkit.passes._reaching import flood
+from spvkit.passes._reaching import flood, walk
 from spvkit.passes._specialization.folding import count_to_write
 from spvkit.passes._specialization.freeze import demands
 from spvkit.passes._specialization.values import DERIVED, SCALARS
@@ -36,9 +43,7 @@ class EvaluateSpecConstants(OptionlessPass):
             if reason := next(demands(constant), None):
                 message = f"%{constant.id} must be a constant, since {reason}"
                 raise refusal(constant, "spec-constant", message, FREEZE_HINT)
-            for user in constant.users:
-                if user.opcode == "OpVariable" and len(user.operands) > 1:
-                    store_initializer(user)
+        store_initializers(module, initialized_by(derived))
         positions = {constant: position for position, constant in enumerate(derived)}
         for function, users in users_by_function(derived).items():
             code = at_start(function)
@@ -57,13 +62,16 @@ class ShieldOverrides(OptionlessPass):
     _trigger = when(*SCALARS)
 
     def apply(self, module: Module) -> None:
-        for override in module.find(*SCALARS):
-            if not _is_exposed(override) or any(demands(override)):
+        overrides = module.find(*SCALARS)
+        exposure = _Exposure(overrides)
+        for override in overrides:
+            if override not in exposure.values or any(demands(override)):
                 continue
             copy = module.add_variable(type_of(override), "Private", override)
             for function, users in users_by_function([override]).items():
                 if readers := [user for user in users[override] if user.opcode != "OpVariable"]:
                     override.replace_uses(at_start(function).load(copy), users=readers)
+                    exposure.cut(readers)
 
 
 def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
@@ -82,20 +90,46 @@ def _compute(constant: Instruction, inputs: list[Instruction], code: Code) -> In
     return code.add("OpCompositeConstruct", *inputs * repeats, type=type)
 
 
-def _is_exposed(override: Instruction) -> bool:
-    """Say whether it reaches a fragile operation by way of constant expressions alone."""
-    waiting, known = [override], {override}
-    while waiting:
-        for user in waiting.pop().users:
-            opcode = user.opcode
-            if opcode.endswith(_FRAGILE):
-                return True
-            if user.id is None or user in known or opcode in _OPAQUE or not user.function:
-                continue
-            if not any(source.opcode in _OPAQUE for source in user.operand_definitions):
-                if opcode.startswith(("OpF", "OpConvert", "OpVectorTimes", "OpDot")):
-                    # A float that overflows is an error too.
-                    return True
-                known.add(user)
-                waiting.append(user)
-    return False
+class _Exposure:
+    """The values that reach a fragile operation by way of constant expressions alone."""
+
+    def __init__(self, overrides: Iterable[Instruction]) -> None:
+        is_folded = cache(_is_folded)
+        sources: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
+        for value in walk(overrides, lambda value: filter(is_folded, value.users)):
+            for user in value.users:
+                if _is_fragile(user) or is_folded(user):
+                    sources[user].append(value)
+        failing = [user for user in sources if _is_fragile(user) or _may_overflow(user)]
+        self.values = flood(failing, sources.__getitem__)
+        self._sources = sources
+        self._ways_on = Counter(source for user in self.values for source in sources[user])
+
+    def cut(self, readers: Iterable[Instruction]) -> None:
+        """Take note that these now have an operand which is known only at run time."""
+        waiting = [reader for reader in readers if not _is_fragile(reader)]
+        for user in waiting:
+            if user in self.values:
+                self.values.remove(user)
+                self._ways_on.subtract(self._sources[user])
+                waiting += [
+                    source
+                    for source in self._sources[user]
+                    if not self._ways_on[source] and not _may_overflow(source)
+                ]
+
+
+def _is_fragile(user: Instruction) -> bool:
+    return user.opcode.endswith(_FRAGILE)
+
+
+def _may_overflow(user: Instruction) -> bool:
+    """A float that does is an error too."""
+    return user.opcode.startswith(("OpF", "OpConvert", "OpVectorTimes", "OpDot"))
+
+
+def _is_folded(user: Instruction) -> bool:
+    """Say whether it may be a constant expression. A fragile one fails even if it is not."""
+    if user.id is None or user.opcode in _OPAQUE or not user.function or _is_fragile(user):
+        return False
+    return not any(source.opcode in _OPAQUE for source in user.operand_definitions)

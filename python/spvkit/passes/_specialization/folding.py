@@ -149,7 +149,9 @@ def _descend(composite: Instruction, path: Sequence[int]) -> list[Instruction]:
     """Return the composite, and each part on the way down."""
     levels = [composite]
     for index in path:
-        levels.append(_parts(levels[-1])[index])
+        whole = levels[-1]
+        is_listed = whole.opcode == "OpConstantComposite"
+        levels.append(whole.operand_definition(index) if is_listed else _parts(whole)[index])
     return levels
 
 
