@@ -1,5 +1,7 @@
 //! Valid structured control flow that naga turns into other statements than it means.
 
+use std::iter::successors;
+
 use spvkit_core::analysis::{Cfg, Construct, ConstructKind, Constructs, Node};
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Module, Slot};
@@ -26,9 +28,16 @@ struct Flow<'m> {
 impl Flow<'_> {
     fn faults(&self) -> Vec<Node> {
         let mut nodes = Vec::new();
+        let mut is_left = vec![false; self.cfg.blocks().len()];
         for node in 0..self.cfg.blocks().len() {
             nodes.extend(self.is_misplaced(node).then_some(node));
-            nodes.extend(self.switch_spoiled_by(node).map(|switch| switch.header));
+            nodes.extend(self.switch_ended_by_if(node).map(|switch| switch.header));
+            for switch in self.switches_left_by(node) {
+                if std::mem::replace(&mut is_left[switch.header], true) {
+                    break;
+                }
+                nodes.push(switch.header);
+            }
         }
         for construct in self.tree.all() {
             match construct.kind {
@@ -54,17 +63,24 @@ impl Flow<'_> {
         !dominators.is_reachable(node) || dominators.parent(node).is_some_and(|above| above > node)
     }
 
-    /// A loop's `break` would leave only the switch. A case that ends in an `if` falls through.
-    fn switch_spoiled_by(&self, node: Node) -> Option<&Construct> {
-        let innermost = self.tree.innermost(node)?;
-        let switch = self.tree.get(innermost.nearest_switch)?;
-        let graph = self.cfg.graph();
-        let outer_loop = self.tree.get(innermost.nearest_loop);
-        let leaves_loop = outer_loop.is_some_and(|outer| graph.has_edge(node, outer.merge));
-        let ends_in_if = innermost.kind == ConstructKind::Switch
-            && self.ending(node) == Op::BranchConditional
-            && self.module.get(self.cfg.block(switch.header).last).words().len() > 3;
-        (leaves_loop || ends_in_if).then_some(switch)
+    /// A loop's `break` would leave only the innermost switch, and with that gone only the next.
+    fn switches_left_by(&self, node: Node) -> impl Iterator<Item = &Construct> {
+        let leaves_loop = |within: &&Construct| {
+            let outer = self.tree.get(within.nearest_loop);
+            outer.is_some_and(|outer| self.cfg.graph().has_edge(node, outer.merge))
+        };
+        let within = self.tree.innermost(node).filter(leaves_loop);
+        let first = within.and_then(|within| self.tree.get(within.nearest_switch));
+        successors(first, |switch| self.tree.get(self.tree.get(switch.parent)?.nearest_switch))
+    }
+
+    /// A case that ends in an `if` falls through.
+    fn switch_ended_by_if(&self, node: Node) -> Option<&Construct> {
+        self.tree.innermost(node).filter(|innermost| {
+            innermost.kind == ConstructKind::Switch
+                && self.ending(node) == Op::BranchConditional
+                && self.module.get(self.cfg.block(innermost.header).last).words().len() > 3
+        })
     }
 
     fn has_separate_cases(&self, switch: &Construct) -> bool {
