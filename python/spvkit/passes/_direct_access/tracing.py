@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Generator
-from itertools import product
+from heapq import heappop, heappush
+from itertools import chain, product
 from typing import TypeAlias
 
 from spvkit.ir import Function, Instruction
@@ -42,17 +43,40 @@ class Tracer:
         self._plan = plan
         self._has_grown = False
         """Whether a phi or a variable has gained a place that earlier instructions missed."""
+        self._changed: list[Instruction] = []
+        """The values whose places have changed."""
+        self._readers: dict[Root | None, list[Instruction]] = {}
+        """What has read each variable since it last grew. A call may read any, and is at `None`."""
+        self._outdated: list[Instruction] = []
 
     def trace(self) -> Requests:
         self._bind_parameters()
-        self._has_grown = True
-        while self._has_grown:
-            self._has_grown = False
-            for site in self._context.sites[self._plan.original]:
-                if site.opcode == "OpFunctionCall":
-                    yield from self._call(site)
-                elif site in self._context.traced:
-                    self._visit(site)
+        sites = self._context.sites[self._plan.original]
+        for site in sites:
+            yield from self._step(site)
+        if self._has_grown:
+            yield from self._revisit(sites)
+
+    def _revisit(self, sites: list[Instruction]) -> Requests:
+        """Go round until nothing changes, skipping what cannot: nested loops take a round each."""
+        positions = {site: position for position, site in enumerate(sites)}
+        waiting, queued = [(0, position) for position in positions.values()], set(sites)
+        while waiting:
+            lap, position = heappop(waiting)
+            queued.remove(sites[position])
+            self._changed, self._outdated = [], []
+            yield from self._step(sites[position])
+            for site in chain(self._outdated, *(value.users for value in self._changed)):
+                if site in positions and site not in queued:
+                    queued.add(site)
+                    heappush(waiting, (lap + (positions[site] <= position), positions[site]))
+
+    def _step(self, site: Instruction) -> Requests:
+        if site.opcode == "OpFunctionCall":
+            self._readers.setdefault(None, []).append(site)
+            yield from self._call(site)
+        elif site in self._context.traced:
+            self._visit(site)
 
     def _bind_parameters(self) -> None:
         plan, signature = self._plan, self._plan.signature
@@ -75,7 +99,9 @@ class Tracer:
         elif opcode in HANDLE_MAKERS or (opcode == "OpLoad" and loads_resource(site)):
             self._define(site, self._handles(site))
         elif opcode == "OpLoad":
-            self._define(site, dict(self._parked(site)[1]))
+            root, held = self._parked(site)
+            self._readers.setdefault(root, []).append(site)
+            self._define(site, dict(held))
         elif opcode == "OpStore":
             self._park(site, self._parked(site)[0], self._operand(site, 1))
         elif opcode == "OpVariable":
@@ -99,6 +125,8 @@ class Tracer:
                 place: tuple([index._replace(is_non_uniform=True) for index in indices])
                 for place, indices in places.items()
             }
+        if places != self._plan.values.get(value):
+            self._changed.append(value)
         self._plan.values[value] = places
 
     def _choose(self, site: Instruction) -> None:
@@ -142,7 +170,9 @@ class Tracer:
             self._require_outliving(site, places)
         held = self._context.parked_in(self._plan, root)
         assert held is not None
-        self._has_grown |= merge(held, places)
+        if merge(held, places):
+            self._has_grown = True
+            self._outdated += (*self._readers.pop(root, ()), *self._readers.pop(None, ()))
 
     def _return(self, site: Instruction) -> None:
         if self._plan.signature:
