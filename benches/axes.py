@@ -1,4 +1,4 @@
-"""Compute shaders that are large along one axis each, and that give the targets work to do."""
+"""Shaders that are large along one axis each, and that give the targets work to do."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -126,6 +126,105 @@ def _array_length(size: int) -> str:
     )
 
 
+def _nested_switches(size: int) -> str:
+    """The innermost leaves the loop around them all."""
+    loop = "OpBranch %loop\n%loop = OpLabel\nOpLoopMerge %done %again None\nOpBranch %in0"
+    opening = "%in# = OpLabel\nOpSelectionMerge %out# None\nOpSwitch %n %out# 1 %in@"
+    closing = (
+        f"%out{n} = OpLabel\nOpStore %out %n\nOpBranch " + (f"%out{n - 1}" if n else "%again")
+        for n in reversed(range(size))
+    )
+    innermost = f"%in{size} = OpLabel\nOpBranch %done"
+    end = "%again = OpLabel\nOpBranchConditional %big %loop %done\n%done = OpLabel\nOpReturn"
+    return shader(_lines(loop, _each(size, opening), innermost, closing, end))
+
+
+def _pointer_choices(size: int) -> str:
+    """Each is between two buffers, so its use becomes a switch."""
+    choice = """\
+%other# = OpAccessChain %word_pointer %second %n0 %n
+%chosen# = OpSelect %word_pointer %big %out %other#
+OpStore %chosen# %n"""
+    return shader(
+        _lines(_each(size, choice), "OpReturn"),
+        preamble="OpCapability VariablePointers",
+        annotations="OpDecorate %second DescriptorSet 0\nOpDecorate %second Binding 1",
+        declarations="%second = OpVariable %buffer_pointer StorageBuffer",
+    )
+
+
+def _members(size: int) -> str:
+    """Named, coherent and row-major, with a gap after each."""
+    offsets = (f"OpMemberDecorate %Data {n} Offset {64 * n}" for n in range(size))
+    decorations = ("Coherent", "RowMajor", "MatrixStride 16")
+    annotations = (_each(size, f"OpMemberDecorate %Data # {one}") for one in decorations)
+    types = """\
+%float = OpTypeFloat 32
+%pair = OpTypeVector %float 2
+%matrix = OpTypeMatrix %pair 2
+%Data = OpTypeStruct """
+    return shader(
+        "%whole = OpLoad %Data %data\nOpStore %data %whole\nOpReturn",
+        annotations=_lines(
+            _each(size, 'OpMemberName %Data # "member#"'), _DATA_ANNOTATIONS, offsets, annotations
+        ),
+        declarations=_lines(types + "%matrix " * size, _DATA),
+    )
+
+
+def _overrides(size: int) -> str:
+    """Their sum is a divisor."""
+    step = """\
+%override# = OpSpecConstant %uint 1
+%sum@ = OpSpecConstantOp %uint IAdd %sum# %override#"""
+    return shader(
+        f"%share = OpUDiv %uint %n %sum{size}\nOpStore %out %share\nOpReturn",
+        annotations=_each(size, "OpDecorate %override# SpecId #"),
+        declarations=_lines("%sum0 = OpConstant %uint 1", _each(size, step)),
+    )
+
+
+def _exchanges(size: int) -> str:
+    """Their results add up, through a chain of copies of one pointer."""
+    step = """\
+%word@ = OpCopyObject %word_pointer %word#
+%old# = OpAtomicCompareExchange %uint %word@ %n1 %n0 %n0 %n %n1
+%sum@ = OpIAdd %uint %sum# %old#"""
+    start = "%word0 = OpCopyObject %word_pointer %in\n%sum0 = OpCopyObject %uint %n"
+    return shader(_lines(start, _each(size, step), f"OpStore %out %sum{size}\nOpReturn"))
+
+
+def _entry_points(size: int) -> str:
+    """Fragment stages with early tests, which share a built-in that WebGPU lacks."""
+    function = """\
+%main# = OpFunction %void None %signature
+%start# = OpLabel
+%value# = OpLoad %uint %layer
+OpStore %result %value#
+OpReturn
+OpFunctionEnd"""
+    declarations = """\
+OpDecorate %layer BuiltIn Layer
+OpDecorate %layer Flat
+OpDecorate %result Location 0
+%void = OpTypeVoid
+%uint = OpTypeInt 32 0
+%signature = OpTypeFunction %void
+%input = OpTypePointer Input %uint
+%output = OpTypePointer Output %uint
+%zero = OpConstantNull %uint
+%layer = OpVariable %input Input
+%result = OpVariable %output Output %zero"""
+    modes = "OpExecutionMode %main# OriginUpperLeft\nOpExecutionMode %main# EarlyFragmentTests"
+    return _lines(
+        "OpCapability Shader\nOpCapability Geometry\nOpMemoryModel Logical GLSL450",
+        _each(size, 'OpEntryPoint Fragment %main# "main#" %layer %result'),
+        _each(size, modes),
+        declarations,
+        _each(size, function),
+    )
+
+
 _DATA_ANNOTATIONS = """\
 OpDecorate %Data Block
 OpDecorate %data DescriptorSet 0
@@ -143,4 +242,10 @@ ALL = (
     Axis("types", 200, _types),
     Axis("globals", 500, _globals),
     Axis("array length", 1_000, _array_length),
+    Axis("nested switches", 100, _nested_switches),
+    Axis("pointer choices", 100, _pointer_choices),
+    Axis("members", 100, _members),
+    Axis("overrides", 200, _overrides),
+    Axis("exchanges", 200, _exchanges),
+    Axis("entry points", 50, _entry_points),
 )
