@@ -149,3 +149,19 @@ def test_uses_are_replaced_in_a_long_user_and_no_other():
     old.replace_uses(new, users=[chosen])
     assert (set(chosen.operand_definitions), set(other.operand_definitions)) == ({new}, {old})
     assert (chosen.operand_definition(-1), store.operand_definition(1)) == (new, old)
+
+
+def test_erased_variables_leave_an_interface_in_order():
+    spares = [f"%spare{at}" for at in range(5)]
+    text = cases.shader(
+        "OpReturn",
+        declarations="%private = OpTypePointer Private %uint\n"
+        + "\n".join(f"{spare} = OpVariable %private Private" for spare in spares),
+    )
+    text = text.replace('"main"', f'"main" %buffer {" ".join(spares)}')
+    module = spvkit.assemble(text, env="vulkan1.2")
+    buffer, *variables = module.variables()
+    module.erase(variables[0], variables[3])
+    module.prune(variables[4])
+    assert module.entry_points[0].interface == (buffer, variables[1], variables[2])
+    oracles.assert_valid(module, "vulkan1.2")

@@ -98,8 +98,8 @@ impl Editor<'_> {
         let Some(user) = self.module.try_get(at.user) else { return Ok(()) };
         let word = usize::from(at.word);
         if user.op() == Op::EntryPoint {
-            let operands = [&user.words()[1..word], &user.words()[word + 1..]].concat();
-            self.module.replace(at.user, Op::EntryPoint, &operands)?;
+            // Settling drops what is no variable. Closing the gap now would copy the whole list.
+            self.module.set_id(at.user, word, user.id(2));
         } else if user.is_debug_info() && user.parent().is_none() {
             let operands = [user.word(1), user.word(3), DEBUG_INFO_NONE];
             let none = self.globals.declare(self.module, Op::ExtInst, &operands)?;
