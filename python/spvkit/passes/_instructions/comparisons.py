@@ -1,26 +1,14 @@
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import partial
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import OptionlessPass, Trigger, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
 
 INFINITY = 0x7F800000
 MAGNITUDE = 0x7FFFFFFF
-
-
-class PreserveNans(OptionlessPass):
-    """Write what depends on NaN with ordered comparisons and bit tests, as WebGPU has no other."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(fits_single, *_RULES)
-
-    def apply(self, module: Module) -> None:
-        expand(module, _RULES, fits_single)
 
 
 def fits_single(form: Form) -> bool:
@@ -73,3 +61,12 @@ _RULES: dict[str, Rule] = {
     "NMax": partial(_ignoring_nan, "FMax"),
     "NClamp": _clamp,
 }
+
+
+class PreserveNans(OptionlessPass):
+    """Write what depends on NaN with ordered comparisons and bit tests, as WebGPU has no other."""
+
+    _trigger = where(fits_single, *_RULES)
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, fits_single)

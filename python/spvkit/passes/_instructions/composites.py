@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
 
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import OptionlessPass, Trigger, when, where
+from spvkit.passes._base import OptionlessPass, when, where
 from spvkit.passes._instructions.expansion import Expansion, count_of, expand
 from spvkit.passes._values import MOST_PARTS, part_type, type_of, unexpected
 
@@ -30,18 +29,6 @@ class ExpandReplicates(OptionlessPass):
             if (count := count_of(type_of(site))) > MOST_PARTS:
                 raise too_many_parts(site)
             site.replace(_REPLICATES[site.opcode], *site.operands * count)
-
-
-class ExpandComposites(OptionlessPass):
-    """Write logical copies, selects on composites, and `and` and `or` on vectors part by part."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(_is_composite, *_RULES)
-
-    def apply(self, module: Module) -> None:
-        expand(module, _RULES, _is_composite)
 
 
 def _is_composite(form: Form) -> bool:
@@ -107,3 +94,12 @@ _RULES: dict[str, Callable[..., Instruction]] = {
     "OpLogicalAnd": _both,
     "OpLogicalOr": Expansion.either,
 }
+
+
+class ExpandComposites(OptionlessPass):
+    """Write logical copies, selects on composites, and `and` and `or` on vectors part by part."""
+
+    _trigger = where(_is_composite, *_RULES)
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, _is_composite)

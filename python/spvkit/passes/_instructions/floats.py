@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.passes._base import OptionlessPass, Pass, Trigger, option, when, where
+from spvkit.passes._base import OptionlessPass, Pass, option, when, where
 from spvkit.passes._host import Difference, inexpressible
 from spvkit.passes._instructions.comparisons import INFINITY, MAGNITUDE, fits_single
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
@@ -22,18 +22,6 @@ _ONE_HALF = 0x3F000000
 _LEAST_HALF, _BEYOND_HALF = 0x38800000, 0x47800000
 
 _Split = Callable[[Expansion, Instruction, Type], tuple[Instruction, Instruction]]
-
-
-class ExpandFloatParts(OptionlessPass):
-    """Write modf, frexp and OpQuantizeToF16 with arithmetic and bit operations."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(fits_single, *_RULES)
-
-    def apply(self, module: Module) -> None:
-        expand(module, _RULES, fits_single)
 
 
 def _repacks(form: Form) -> bool:
@@ -152,3 +140,12 @@ _RULES: dict[str, Rule] = {
     "FrexpStruct": partial(_into_struct, _frexp),
     "OpQuantizeToF16": _quantize,
 }
+
+
+class ExpandFloatParts(OptionlessPass):
+    """Write modf, frexp and OpQuantizeToF16 with arithmetic and bit operations."""
+
+    _trigger = where(fits_single, *_RULES)
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, fits_single)

@@ -1,23 +1,11 @@
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import partial
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import OptionlessPass, Trigger, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import scalar_of, type_of
-
-
-class ExpandGeometry(OptionlessPass):
-    """Write outer products, and the geometry functions on scalars, by their definitions."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(_is_missing, *_RULES)
-
-    def apply(self, module: Module) -> None:
-        expand(module, _RULES, _is_missing)
 
 
 def _is_missing(form: Form) -> bool:
@@ -69,3 +57,12 @@ _RULES: dict[str, Rule] = {
     "Reflect": _reflect,
     "Refract": _refract,
 }
+
+
+class ExpandGeometry(OptionlessPass):
+    """Write outer products, and the geometry functions on scalars, by their definitions."""
+
+    _trigger = where(_is_missing, *_RULES)
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, _is_missing)

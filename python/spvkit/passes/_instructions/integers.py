@@ -1,23 +1,11 @@
 from __future__ import annotations
 
-from functools import cache, partial, reduce
+from functools import partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import OptionlessPass, Trigger, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._instructions.expansion import Expansion, Rule, expand
 from spvkit.passes._values import type_of
-
-
-class ExpandIntegerOperations(OptionlessPass):
-    """Write signed modulo, carries, extended multiplies and dot products with plain operations."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(_is_32_bits, *_RULES)
-
-    def apply(self, module: Module) -> None:
-        expand(module, _RULES, _is_32_bits)
 
 
 def _is_32_bits(form: Form) -> bool:
@@ -122,3 +110,12 @@ _RULES: dict[str, Rule] = {
     "OpSMulExtended": partial(_multiply, True),
     **_DOT_PRODUCTS,
 }
+
+
+class ExpandIntegerOperations(OptionlessPass):
+    """Write signed modulo, carries, extended multiplies and dot products with plain operations."""
+
+    _trigger = where(_is_32_bits, *_RULES)
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, _is_32_bits)

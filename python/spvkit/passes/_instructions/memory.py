@@ -1,11 +1,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Block, Form, Instruction, Module, _hazards
-from spvkit.passes._base import OptionlessPass, Trigger, when, where
+from spvkit.passes._base import OptionlessPass, when, where
 from spvkit.passes._edits import load_and_store
 from spvkit.passes._notes import difference
 from spvkit.passes._pointers import DIRECT_HANDLES_HINT, STEPS
@@ -14,29 +13,6 @@ from spvkit.passes._values import type_of, unexpected
 _POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
 _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
-
-
-class SimplifyMemoryAccess(OptionlessPass):
-    """Make OpCopyMemory a load and a store, and drop the memory operands that naga rejects."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(_needs_work, *_POINTERS)
-
-    def apply(self, module: Module) -> Iterator[Diagnostic]:
-        found = module.find_where(_needs_work, *_POINTERS)
-        sites = [site for site, _ in found if not _is_physical(site)]
-        for site in sites:
-            if any("MakePointer" in str(operand) for operand in site.operands):
-                message = "WebGPU makes writes visible only at a barrier, and within a workgroup"
-                yield difference(site, "memory-visibility", message)
-                break
-        for site in sites:
-            if site.opcode == "OpCopyMemory":
-                load_and_store(site)
-            else:
-                site.replace(site.opcode, *site.operands[: _POINTERS[site.opcode]])
 
 
 def _is_physical(access: Instruction) -> bool:
@@ -90,3 +66,23 @@ def _duplicate(value: Instruction, before: Instruction) -> Instruction:
         message = "WebGPU cannot choose a pointer or a handle at run time"
         raise unexpected(value, message, DIRECT_HANDLES_HINT)
     return before.insert_before(opcode, *value.operands, type=value.type).copy_annotations(value)
+
+
+class SimplifyMemoryAccess(OptionlessPass):
+    """Make OpCopyMemory a load and a store, and drop the memory operands that naga rejects."""
+
+    _trigger = where(_needs_work, *_POINTERS)
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        found = module.find_where(_needs_work, *_POINTERS)
+        sites = [site for site, _ in found if not _is_physical(site)]
+        for site in sites:
+            if any("MakePointer" in str(operand) for operand in site.operands):
+                message = "WebGPU makes writes visible only at a barrier, and within a workgroup"
+                yield difference(site, "memory-visibility", message)
+                break
+        for site in sites:
+            if site.opcode == "OpCopyMemory":
+                load_and_store(site)
+            else:
+                site.replace(site.opcode, *site.operands[: _POINTERS[site.opcode]])

@@ -1,9 +1,7 @@
 from __future__ import annotations
 
-from functools import cache
-
 from spvkit.ir import Form, Instruction, Module
-from spvkit.passes._base import OptionlessPass, Trigger, where
+from spvkit.passes._base import OptionlessPass, where
 from spvkit.passes._instructions.expansion import Expansion, integers_like, substitute
 
 # The sign that the result and then each operand must have: signed, unsigned, any (-), or that of
@@ -29,19 +27,6 @@ _SIGNS = {
 }
 
 
-class MatchSignedness(OptionlessPass):
-    """Give integer operations the operand and result types of the sign that they mean."""
-
-    @staticmethod
-    @cache
-    def _when() -> Trigger:
-        return where(_mismatches, *_SIGNS)
-
-    def apply(self, module: Module) -> None:
-        for site, form in module.find_where(_mismatches, *_SIGNS):
-            _recast(site, _mismatches(form))
-
-
 def _mismatches(form: Form) -> dict[int, bool]:
     """Map positions, of which the result's is 0, to whether they must become signed."""
     wanted = _SIGNS[form.name].replace("=", form.operands[0][0] if form.operands else "-")
@@ -61,3 +46,13 @@ def _recast(site: Instruction, signs: dict[int, bool]) -> None:
         type = integers_like(result_type, signs[0])
         result = site.insert_before(site.opcode, *site.operands, type=type)
         substitute(site, code.bitcast(result, result_type))
+
+
+class MatchSignedness(OptionlessPass):
+    """Give integer operations the operand and result types of the sign that they mean."""
+
+    _trigger = where(_mismatches, *_SIGNS)
+
+    def apply(self, module: Module) -> None:
+        for site, form in module.find_where(_mismatches, *_SIGNS):
+            _recast(site, _mismatches(form))
