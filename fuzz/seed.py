@@ -6,8 +6,8 @@ from pathlib import Path
 import spvkit
 
 ROOT = Path(__file__).resolve().parents[1]
-# The length of REWRITES in src/invariants.rs.
-REWRITES = 8
+# Four bits of the generator word choose the rewrite.
+REWRITES = 16
 
 
 def number_lists(binary):

@@ -1,51 +1,24 @@
-//! What must hold for any input, with one function for each fuzz target. The core's tests run
-//! these on the inputs in `fuzz/findings`.
+//! The `rewrites` target: each bulk rewrite of the core, and what it promises.
 
+use spvkit_core::Diagnostic;
 use spvkit_core::analysis::{
-    CallGraph, Convergence, FunctionAnalyses, Interlocks, interlock_modes, shared_loops,
+    self, CallGraph, Convergence, FunctionAnalyses, Interlocks, interlock_modes, shared_loops,
 };
-use spvkit_core::binary::{read_bytes, read_words, to_bytes, to_words};
-use spvkit_core::check::{check, is_control_flow, is_interlock, is_pointer_fault};
-use spvkit_core::grammar::Op;
-use spvkit_core::ir::{HEADER_WORDS, Instruction, Module, Slot};
+use spvkit_core::binary::{read_bytes, to_words};
+use spvkit_core::check::{admit, check, is_control_flow, is_interlock, is_pointer_fault};
+use spvkit_core::ir::{Instruction, Module, Slot};
 use spvkit_core::rewrite::split::{self, EdgeRules};
 use spvkit_core::rewrite::{self, Editor, Region};
-use spvkit_core::text::{AssembleOptions, DisassembleOptions, Names, assemble, disassemble};
-use spvkit_core::{Diagnostic, source};
 
-pub fn binary(data: &[u8]) {
-    _ = source::load(data, AssembleOptions::default());
-    let Ok(module) = read_bytes(data) else { return };
-    let written = to_bytes(&module);
-    if data[0] == written[0] {
-        let (start, padding) = data.split_at(written.len());
-        assert!(start == written && padding.iter().all(|&byte| byte == 0));
-    }
-    survives_text(&module);
-    describe(&module, &check(&module));
-}
+use super::{Outcome, describe, edits, raw_text, reloaded};
 
-pub fn assembly(data: &[u8]) {
-    let Ok(text) = str::from_utf8(data) else { return hex(data) };
-    match assemble(text, AssembleOptions::default()) {
-        Ok(module) => survives_text(&module),
-        Err(_) => hex(data),
-    }
-}
-
-pub fn hex(data: &[u8]) {
-    source::resembles_spirv(data);
-    if let Ok(module) = source::load(data, AssembleOptions::default()) {
-        reloaded(&module);
-    }
-}
-
-/// The header's generator word chooses the rewrite, and is its only option.
+/// The lowest four bits of the header's generator word choose the rewrite. Its upper three bytes
+/// are the only option.
 pub fn rewrites(data: &[u8]) {
     let Ok(mut module) = read_bytes(data) else { return };
     let problems = check(&module);
     let choice = module.header().generator;
-    let (apply, promise) = REWRITES[(choice & 0xFF) as usize % REWRITES.len()];
+    let (apply, promise) = REWRITES[choice as usize % CHOICES % REWRITES.len()];
     if let Err(refusal) = apply(&mut module, &problems, choice >> 8) {
         return describe(&module, &[refusal]);
     }
@@ -74,12 +47,16 @@ enum Promise {
     StaysSound,
     /// Control flow may be left unstructured.
     KeepsValues,
+    /// The result need only be a module that loads.
+    Loads,
 }
 
-type Outcome = Result<(), Diagnostic>;
 type Rewrite = fn(&mut Module, &[Diagnostic], u32) -> Outcome;
 
-const REWRITES: [(Rewrite, Promise); 8] = [
+const CHOICES: usize = 16;
+const _: () = assert!(REWRITES.len() <= CHOICES);
+
+const REWRITES: &[(Rewrite, Promise)] = &[
     (structurize, Promise::Repairs),
     (compact_ids, Promise::StaysSound),
     (split_edges, Promise::StaysSound),
@@ -88,6 +65,11 @@ const REWRITES: [(Rewrite, Promise); 8] = [
     (split_loops, Promise::Repairs),
     (place_interlocks, Promise::StaysSound),
     (promote_variables, Promise::StaysSound),
+    (split_block, Promise::StaysSound),
+    (clone_functions, Promise::StaysSound),
+    (prune, Promise::StaysSound),
+    (survey, Promise::StaysSound),
+    (edits::apply_some, Promise::Loads),
 ];
 
 /// An odd option rebuilds valid functions too.
@@ -172,6 +154,52 @@ fn promote_variables(module: &mut Module, _: &[Diagnostic], _: u32) -> Outcome {
     })
 }
 
+/// Cuts each function once, before the instruction that the option counts to.
+fn split_block(module: &mut Module, _: &[Diagnostic], option: u32) -> Outcome {
+    each_function(module, |editor, analyses| {
+        let body: Vec<_> = editor.module.function_instructions(analyses.cfg.function).collect();
+        let before = body[option as usize % body.len()];
+        let Some(node) = analyses.cfg.node_of(before) else { return Ok(()) };
+        split::split_block(editor, analyses, node, before.slot()).map(drop)
+    })
+}
+
+fn clone_functions(module: &mut Module, _: &[Diagnostic], _: u32) -> Outcome {
+    each_function(module, |editor, analyses| {
+        rewrite::clone_function(editor, analyses.cfg.function).map(drop)
+    })
+}
+
+/// An odd option offers every instruction, and an even one those that are found unused.
+fn prune(module: &mut Module, problems: &[Diagnostic], option: u32) -> Outcome {
+    admit(module, problems)?;
+    module.instructions().try_for_each(rewrite::require_understood)?;
+    let mut editor = Editor::new(module);
+    if option % 2 == 1 {
+        let all: Vec<Slot> = editor.module.instructions().map(Instruction::slot).collect();
+        editor.prune(&all)?;
+    } else {
+        editor.erase_all(&analysis::unused(editor.module, &editor.annotations))?;
+    }
+    editor.settle()
+}
+
+/// The queries from which passes plan their edits. The option is a set of storage classes.
+fn survey(module: &mut Module, problems: &[Diagnostic], option: u32) -> Outcome {
+    let editor = Editor::new(module);
+    analysis::unused(editor.module, &editor.annotations);
+    analysis::unnatural_layouts(editor.module, &editor.annotations);
+    analysis::feature_use(module, &[]);
+    for &function in module.functions() {
+        let analyses = FunctionAnalyses::new(module, function);
+        for node in 0..analyses.cfg.blocks().len() {
+            analyses.liveness(module).live_out(&analyses.cfg, node);
+        }
+    }
+    let classes: Vec<u32> = (0..24).filter(|class| !option >> class & 1 == 1).collect();
+    rewrite::pointer_sites(module, problems, &classes, Vec::new()).map(drop)
+}
+
 fn each_function(
     module: &mut Module,
     work: impl Fn(&mut Editor<'_>, &FunctionAnalyses) -> Outcome,
@@ -182,38 +210,6 @@ fn each_function(
         let analyses = FunctionAnalyses::new(editor.module, function);
         work(&mut editor, &analyses)
     })
-}
-
-fn reloaded(module: &Module) -> Module {
-    read_words(to_words(module)).unwrap_or_else(|error| panic!("{error} in\n{}", raw_text(module)))
-}
-
-fn raw_text(module: &Module) -> String {
-    disassemble(module, DisassembleOptions { raw_ids: true, ..DisassembleOptions::default() })
-}
-
-/// Raw text gives the same instructions, and no name breaks out of its place in friendly text.
-fn survives_text(module: &Module) {
-    let opcodes = |module: &Module| module.instructions().map(Instruction::op).collect::<Vec<Op>>();
-    let read = |text: &str| assemble(text, AssembleOptions::default());
-    let text = raw_text(module);
-    let again = read(&text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    assert_eq!(to_words(&again)[HEADER_WORDS..], to_words(module)[HEADER_WORDS..], "in\n{text}");
-    let text = disassemble(module, DisassembleOptions::default());
-    let again = read(&text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    assert_eq!(opcodes(&again), opcodes(module), "in\n{text}");
-}
-
-/// Does all that it takes to show diagnostics to a user.
-fn describe(module: &Module, problems: &[Diagnostic]) {
-    let names = Names::new(module);
-    for problem in problems.iter().take(8) {
-        problem.named_message(|id| names.id(id));
-        if let Some(subject) = problem.instruction.and_then(|slot| module.try_get(slot)) {
-            names.instruction(subject);
-            subject.source_location();
-        }
-    }
 }
 
 fn codes(problems: &[Diagnostic]) -> Vec<&'static str> {
