@@ -61,7 +61,11 @@ impl Diagnostic {
 
 impl From<LimitError> for Diagnostic {
     fn from(error: LimitError) -> Self {
-        let hint = (error == LimitError::Ids).then_some("run the compact-ids pass first");
+        let hint = match error {
+            LimitError::Ids => Some("run the compact-ids pass first"),
+            LimitError::Memory(shortage) => return shortage.into(),
+            _ => None,
+        };
         Diagnostic { hint, ..Diagnostic::of_module("limit", error.to_string()) }
     }
 }

@@ -10,6 +10,7 @@ pub mod grammar;
 pub mod interrupt;
 pub mod ir;
 pub mod limits;
+pub mod memory;
 pub mod rewrite;
 pub mod source;
 pub mod text;

@@ -10,7 +10,7 @@ use std::{panic, thread};
 
 use spvkit_core::ir::{Module, Slot};
 use spvkit_core::limits::MAX_TYPE_DEPTH;
-use spvkit_core::{Diagnostic, check, interrupt};
+use spvkit_core::{Diagnostic, check, interrupt, memory};
 
 use crate::appetite;
 use crate::blame::refusal;
@@ -26,6 +26,10 @@ const SMALL_BASE_STACK: usize = 2 << 20;
 const STACK_PER_TYPE_LEVEL: usize = BASE_STACK / MAX_TYPE_DEPTH as usize;
 /// Work on fewer expressions ends too soon to need interrupting.
 const FEW_EXPRESSIONS: u64 = 1 << 16;
+
+/// What naga and the module take besides the stack, in bytes.
+const HEAP_PER_INSTRUCTION: u64 = 640;
+const HEAP_PER_EXPRESSION: u64 = 128;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
@@ -44,6 +48,9 @@ pub fn isolated<T: Send + 'static>(
     let expressions = appetite::check_expansion(module)?;
     install_quiet_hook();
     let stack = module.slot_count().saturating_mul(STACK_PER_INSTRUCTION).min(LARGEST_STACK);
+    let heap =
+        HEAP_PER_INSTRUCTION * module.slot_count() as u64 + HEAP_PER_EXPRESSION * expressions;
+    memory::require(stack as u64 + heap)?;
     let shared = Arc::clone(module);
     let quietly = move || {
         IS_QUIET.set(true);

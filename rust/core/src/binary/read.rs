@@ -5,17 +5,17 @@ use spirv::MAGIC_NUMBER;
 use crate::grammar::Op;
 use crate::ir::{HEADER_WORDS, Instruction, Loader, Module, Version, string_words};
 use crate::limits::MAX_BYTES;
-use crate::{Place, ReadError};
+use crate::{Place, ReadError, memory};
 
 /// Whether the bytes start like a binary module, in either byte order.
 pub fn has_magic_number(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes())
 }
 
-/// Refuses a file, in any form, that is past the limit.
+/// Refuses a file, in any form, that is past the limit or would not fit in memory.
 pub fn require_size(bytes: usize) -> Result<(), ReadError> {
     if bytes <= MAX_BYTES {
-        return Ok(());
+        return Ok(memory::require_for_file(bytes)?);
     }
     let message = format!("it is larger than {} MiB, spvkit's limit", MAX_BYTES >> 20);
     Err(ReadError::new("too-large", Place::Byte(MAX_BYTES), message))
@@ -38,6 +38,7 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
         words.iter_mut().for_each(|word| *word = word.swap_bytes());
     }
     check_header(&words)?;
+    memory::require_for_module(&words)?;
     let mut loader = Loader::new(words);
     // A switch's layout depends on its selector, which misordered blocks may define later.
     let mut switches = Vec::new();

@@ -8,8 +8,11 @@ use super::journal::Journal;
 use super::module::Entry;
 use super::{Change, Id, Instruction, Module, Slot};
 use crate::grammar::Op;
-use crate::interrupt;
 use crate::limits::{MAX_BOUND, MAX_BYTES, MAX_WORDS};
+use crate::{interrupt, memory};
+
+/// How many words a module may gain between two estimates of the memory that it needs.
+const ESTIMATE_INTERVAL: usize = 1 << 18;
 
 /// An edit that would pass one of SPIR-V's limits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,6 +23,8 @@ pub enum LimitError {
     Words(Op),
     #[error("the result would be larger than {} MiB, spvkit's limit", MAX_BYTES >> 20)]
     Size,
+    #[error(transparent)]
+    Memory(#[from] memory::Shortage),
 }
 
 impl Module {
@@ -210,6 +215,9 @@ impl Module {
         }
         if 4 * (self.words.len() + count) > MAX_BYTES {
             return Err(LimitError::Size);
+        }
+        if self.words.len() % ESTIMATE_INTERVAL + count >= ESTIMATE_INTERVAL {
+            memory::require_for_module(&self.words)?;
         }
         let offset = self.words.len() as u32;
         self.contiguous = false;

@@ -14,7 +14,7 @@ use spirv::MAGIC_NUMBER;
 
 use crate::ir::Module;
 use crate::text::{self, AssembleOptions};
-use crate::{Place, ReadError, binary};
+use crate::{Place, ReadError, binary, memory};
 pub use map::{Lines, SourceMap};
 
 /// Reads a binary, assembly, or a list of numbers such as a C array. The module must be whole.
@@ -31,6 +31,7 @@ pub fn load(bytes: &[u8], options: AssembleOptions) -> Result<Module, ReadError>
     if let Some(error) = foreign::binary_format(bytes) {
         return Err(error);
     }
+    memory::require_for_text(bytes.len())?;
     let decoded = encoding::decode(bytes);
     let text = &*decoded.text;
     if binary::has_magic_number(text) {

@@ -8,7 +8,7 @@ use super::header::{Stated, TITLE};
 use super::lexer::{Lexer, TokenKind};
 use super::version::lowest_version;
 use crate::ir::{HEADER_WORDS, Module, Version};
-use crate::{Place, ReadError, binary};
+use crate::{Place, ReadError, binary, memory};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AssembleOptions {
@@ -27,6 +27,7 @@ impl Default for AssembleOptions {
 /// Assembles a module or a fragment of one, as `spirv-as --preserve-numeric-ids` does.
 pub fn assemble(text: &str, options: AssembleOptions) -> Result<Module, ReadError> {
     binary::require_size(text.len())?;
+    memory::require_for_text(text.len())?;
     let text = text.trim_start_matches('\u{feff}').as_bytes();
     build(text, options).map_err(|error| locate(text, error))
 }
