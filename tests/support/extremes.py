@@ -120,6 +120,12 @@ def loops(count):
     return shader(f"{levels(count, opening)}\nOpStore %out %n\n{ends}")
 
 
+def group(count):
+    decorations = "OpDecorate %group RelaxedPrecision\n" * count
+    targets = f"%group = OpDecorationGroup\nOpGroupDecorate %group{' %n' * count}"
+    return shader(annotations=decorations + targets)
+
+
 def linked_list():
     return shader(
         """%at = OpAccessChain %to_link %list %n0 %n0\n%next = OpLoad %link %at
@@ -163,6 +169,7 @@ REFUSED = {
     ),
     "recursive-entry": ("recursion", lambda: shader("%r = OpFunctionCall %void %main")),
     "type-depth": ("limit", lambda: copied(nested(256), "Private")),
+    "decoration-group": ("limit", lambda: group(1025)),
     "vector-width": ("limit", lambda: copied("%T = OpTypeVector %uint 4000000000", "Input")),
     "number-width": ("limit", lambda: copied("%T = OpTypeInt 4000000000 0", "Private")),
 }

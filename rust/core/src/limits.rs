@@ -12,6 +12,10 @@ pub const MAX_NESTING: usize = 1023;
 pub const MAX_TYPE_DEPTH: u32 = 255;
 /// The most bits of a number, components of a vector or columns of a matrix, by admission.
 pub const MAX_WIDTH: u32 = 4096;
+/// The most decorations that groups may hand out, by admission.
+pub const MAX_GROUP_DECORATIONS: usize = 1 << 20;
+/// The most faults of one kind that Python's `check` lists.
+pub const MAX_FAULTS: usize = 10_000;
 
 /// How many instructions a run of passes may add to a module that has this many.
 pub fn allowed_growth(instructions: usize) -> usize {

@@ -4,8 +4,8 @@ use super::kinds::{self, ANY, COMPONENT, DATA, FLOAT, IMAGE, INTEGER, NUMBER, ST
 use super::{Verdict, require};
 use crate::Diagnostic;
 use crate::grammar::Op;
-use crate::ir::{IdMap, Instruction};
-use crate::limits::{MAX_TYPE_DEPTH, MAX_WIDTH};
+use crate::ir::{IdMap, Instruction, Module};
+use crate::limits::{MAX_GROUP_DECORATIONS, MAX_TYPE_DEPTH, MAX_WIDTH};
 
 /// Returns its depth as a type. `depths` holds those of the types before it.
 pub fn require_limits(global: Instruction<'_>, depths: &mut IdMap<u32>) -> Result<u32, Diagnostic> {
@@ -31,6 +31,31 @@ pub fn require_limits(global: Instruction<'_>, depths: &mut IdMap<u32>) -> Resul
     }
     depths.insert(global.id(1), depth);
     Ok(depth)
+}
+
+/// A group gives each of its decorations to each of its targets, so a few words can make millions.
+pub fn require_small_groups(module: &Module) -> Result<(), Diagnostic> {
+    if !module.summary().has_opcode(Op::DecorationGroup) {
+        return Ok(());
+    }
+    let (mut sizes, mut total) = (IdMap::default(), 0);
+    let is_decoration = |op| matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString);
+    for target in module.globals().filter(|one| is_decoration(one.op())).map(|one| one.id(1)) {
+        sizes.insert(target, 1 + sizes.get(target).unwrap_or(0usize));
+    }
+    for global in module.globals() {
+        let targets = match global.op() {
+            Op::GroupDecorate => global.words().len() - 2,
+            Op::GroupMemberDecorate => global.words().len() / 2 - 1,
+            _ => continue,
+        };
+        total += targets * sizes.get(global.id(1)).unwrap_or(0);
+        if total > MAX_GROUP_DECORATIONS {
+            let message = format!("groups hand out more than {MAX_GROUP_DECORATIONS} decorations");
+            return Err(Diagnostic::new("limit", global.slot(), message));
+        }
+    }
+    Ok(())
 }
 
 pub fn judge(global: Instruction<'_>) -> Verdict {

@@ -42,6 +42,7 @@ pub fn admit(module: &Module, problems: &[Diagnostic]) -> Result<(), Diagnostic>
 
 /// The part of [`admit`] that needs no look at the functions. Returns the deepest type's depth.
 pub fn admit_declarations(module: &Module) -> Result<u32, Diagnostic> {
+    declarations::require_small_groups(module)?;
     let mut depths = module.id_map();
     module.globals().try_fold(0, |deepest: u32, global| {
         let depth = declarations::require_limits(global, &mut depths)?;
