@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use rustc_hash::FxHashMap;
 use spvkit_core::check::{admit_declarations, check_with};
-use spvkit_core::{limits, rewrite};
+use spvkit_core::{interrupt, limits, rewrite};
 
 use crate::errors::Described;
 use crate::module::Module;
@@ -13,7 +14,22 @@ use crate::state::number;
 #[pyfunction]
 pub fn check(py: Python<'_>, module: &Module) -> PyResult<Vec<Described>> {
     module.bulk(py, |state| {
-        Ok(state.problems().iter().map(|problem| state.describe(problem)).collect())
+        let (problems, mut counts) = (state.problems(), FxHashMap::default());
+        let mut shown = Vec::new();
+        for problem in problems.iter() {
+            // Callers tell faults apart by both, so the first of each kind is always shown.
+            let count = counts.entry((problem.code, problem.hint)).or_insert(0);
+            *count += 1;
+            if *count <= limits::MAX_FAULTS {
+                interrupt::poll();
+                shown.push(state.describe(problem));
+            }
+        }
+        if shown.len() < problems.len() {
+            let message = format!("{} more faults are not listed", problems.len() - shown.len());
+            shown.push(Described { code: "limit", message, ..Described::default() });
+        }
+        Ok(shown)
     })
 }
 

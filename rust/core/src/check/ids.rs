@@ -17,6 +17,9 @@ const NOWHERE: Scope = Scope::MIN;
 /// The scope of globals, functions and labels.
 const EVERYWHERE: Scope = Scope::MAX;
 
+/// An instruction may use tens of thousands of ids, and is printed anew for each of its faults.
+const MOST_REPEATS: usize = 4;
+
 pub(super) struct IdChecker<'m> {
     module: &'m Module,
     /// The ids whose definitions have been checked, and so come before the current instruction.
@@ -153,6 +156,7 @@ impl<'m> IdChecker<'m> {
             let message = format!("{} is outside any function", user.op());
             problems.push(Diagnostic::new("block-shape", slot, message));
         }
+        let known = problems.len();
         user.each_use_word(|word| {
             let id = user.id(word);
             if self.passed.get(id).is_none()
@@ -162,6 +166,7 @@ impl<'m> IdChecker<'m> {
                 problems.push(too_early(user, id));
             }
         });
+        drop_repeats(problems, known);
     }
 
     #[inline(never)]
@@ -174,6 +179,7 @@ impl<'m> IdChecker<'m> {
     ) {
         let user = self.module.get(slot);
         let least = if user.op() == Op::Phi { EVERYWHERE } else { self.block };
+        let known = problems.len();
         user.each_use_word(|word| {
             let (id, scope) = (user.id(word), self.passed.get(user.id(word)));
             if scope >= Some(least) {
@@ -198,6 +204,7 @@ impl<'m> IdChecker<'m> {
                 ));
             }
         });
+        drop_repeats(problems, known);
     }
 }
 
@@ -265,5 +272,18 @@ fn dominance_fault(
         Some(Diagnostic::new("sampled-image", slot, message).with_hint(STRUCTURIZE_HINT))
     } else {
         None
+    }
+}
+
+/// Keeps the first few of each code, of the problems that follow the `known` ones.
+#[inline]
+fn drop_repeats(problems: &mut Vec<Diagnostic>, known: usize) {
+    if problems.len() > known + MOST_REPEATS {
+        for problem in problems.split_off(known) {
+            let alike = problems[known..].iter().filter(|kept| kept.code == problem.code);
+            if alike.count() < MOST_REPEATS {
+                problems.push(problem);
+            }
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Instruction;
+use super::{Instruction, decode_string};
 use crate::grammar::Op;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ impl fmt::Display for SourceLocation {
 
 /// How far back to look for a line, so that describing many instructions stays linear.
 const SEARCH_LIMIT: usize = 4096;
+/// Each fault has its own copy of the file's name, so a longer one is cut.
+const LONGEST_FILE_WORDS: usize = 256;
 
 impl Instruction<'_> {
     /// The `OpLine` or `DebugLine` that applies to it. A line's scope ends with its block.
@@ -41,7 +43,9 @@ impl Instruction<'_> {
                 marker.operand_definition(6)?.word(3),
             ),
         };
-        Some(SourceLocation { file: file.string(2), line })
+        let words = file.words().get(2..).unwrap_or_default();
+        let name = decode_string(&words[..words.len().min(LONGEST_FILE_WORDS)]);
+        Some(SourceLocation { file: String::from_utf8_lossy(&name).into_owned(), line })
     }
 
     /// Whether it begins or ends the scope of a source line.

@@ -11,6 +11,8 @@ const NEIGHBOURS: usize = 2;
 const WIDTH: usize = 120;
 /// Longer neighbours show only their opcode, so that an excerpt costs little whatever is near.
 const LONGEST_WORDS: usize = 64;
+/// Finding a column takes a walk along its line, so an instruction past this is disassembled.
+const FARTHEST_COLUMN: usize = 4096;
 
 struct Row {
     gutter: String,
@@ -28,6 +30,7 @@ pub fn around_instruction(
     let place = |found: Instruction<'_>| map.and_then(|map| map.place(found.slot()));
     if let (Some(lines), Some(Place::Text { line, column })) =
         (map.and_then(SourceMap::assembly), place(subject))
+        && column <= FARTHEST_COLUMN
     {
         return around_text(lines, line, column, |rest| rest.len());
     }
