@@ -23,6 +23,10 @@ impl Default for DisassembleOptions {
     }
 }
 
+/// A long name is repeated at each use, so text that grows past this has raw ids instead.
+const FREE_BYTES: usize = 64 << 20;
+const BYTES_PER_WORD: usize = 16;
+
 const INDENT: &[u8; 15] = &[b' '; 15];
 
 /// Sets whose instructions `spirv-dis` prints by number, and `spirv-as` reads only so.
@@ -44,6 +48,17 @@ pub(super) fn disassemble_with(
     names: &Names,
     options: DisassembleOptions,
 ) -> String {
+    let raw = || print(module, &Names::raw(), options, usize::MAX);
+    print(module, names, options, FREE_BYTES).or_else(raw).unwrap_or_default()
+}
+
+/// Gives up once the text is longer than `budget`, to which each word adds.
+fn print(
+    module: &Module,
+    names: &Names,
+    options: DisassembleOptions,
+    mut budget: usize,
+) -> Option<String> {
     const TYPICAL_LINE_LENGTH: usize = 64;
     let mut printer = Printer::new(names, 128 + module.slot_count() * TYPICAL_LINE_LENGTH);
     if options.header {
@@ -56,8 +71,12 @@ pub(super) fn disassemble_with(
             printer.text("  ; note: ID bound may be incorrect after reassembly");
         }
         printer.out.push(b'\n');
+        budget = budget.saturating_add(BYTES_PER_WORD * instruction.words().len());
+        if printer.out.len() > budget {
+            return None;
+        }
     }
-    printer.finish()
+    Some(printer.finish())
 }
 
 impl Names {

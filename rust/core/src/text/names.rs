@@ -16,6 +16,8 @@ use crate::ir::{Id, IdMap, Instruction, Module, NumberType};
 /// An id with a longer name keeps its number. A type's name holds those of its parts, so without
 /// a limit it could double at each level.
 const LONGEST_NAME: usize = 1024;
+/// Once all names together are this long, the other ids keep their numbers.
+const MOST_BYTES: usize = 32 << 20;
 
 /// How each id of a module is printed. No two are alike, and no name reads as a number.
 #[derive(Clone, Default)]
@@ -170,8 +172,7 @@ impl Namer {
 
     /// Makes the draft a legal name that no other id has, and stores it.
     fn adopt(&mut self, id: Id) -> Option<Span> {
-        let has_room = self.names.text.len() < u32::MAX as usize - 2 * LONGEST_NAME;
-        if self.draft.len() > LONGEST_NAME || !has_room {
+        if self.draft.len() > LONGEST_NAME || self.names.text.len() > MOST_BYTES {
             return None;
         }
         self.draft.iter_mut().filter(|byte| !is_name_byte(**byte)).for_each(|byte| *byte = b'_');
