@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from random import Random
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import spvkit
 from spvkit import _running
+from spvkit.cli import main
 from spvkit.passes import CompactIds, Pass, _compact_ids
 from support import cases, damage, promises
 
@@ -34,6 +36,20 @@ def test_damage_gives_a_result_or_an_error(kind, seed, more):
         return
     for operation in damage.operations().values():
         damage.assert_no_bug(damage.attempt(operation, binary), binary)
+
+
+@pytest.mark.usefixtures("_unaudited")
+@pytest.mark.parametrize("command", ["info -", "info - --json", "cfg -", "cfg - --instructions"])
+@settings(max_examples=100, phases=[Phase.generate])
+@given(seed=st.integers(0, 2**64), kinds=st.lists(st.sampled_from(damage.KINDS), max_size=3))
+def test_a_damaged_module_that_loads_can_be_described_and_drawn(command, seed, kinds):
+    random = Random(seed)
+    binary = damage.damaged(random.choice(damage.originals()), kinds, random)
+    outcome = CliRunner().invoke(main, command.split(), input=binary, catch_exceptions=False)
+    if outcome.exit_code:
+        with pytest.raises(spvkit.ParseError):
+            spvkit.load(binary)
+    assert "a bug in spvkit:" not in outcome.output
 
 
 @pytest.mark.parametrize("name", damage.operations())

@@ -4,8 +4,10 @@ import json
 import re
 
 import pytest
+from click.testing import CliRunner
 
 import spvkit
+from spvkit.cli import main
 from support import binaries, cases, oracles
 from support.command import spvkit_command
 
@@ -65,6 +67,25 @@ def test_in_wgsl(name):
         return re.sub(r"\w+", "word", spvkit.to_wgsl(module))
 
     assert shape(named(name)) == shape(named(b"plain"))
+
+
+def shown(command, binary):
+    outcome = CliRunner().invoke(main, command.split(), input=binary, catch_exceptions=False)
+    assert outcome.exit_code == 0, outcome.output
+    assert not CONTROLS.search(outcome.output)
+    return outcome.output
+
+
+@pytest.mark.parametrize("name", NAMES, ids=range(len(NAMES)))
+def test_in_descriptions_and_graphs(name):
+    def graph(binary):
+        return re.sub(r'"([^"\\]|\\.)*"', "text", shown("cfg - --instructions", binary))
+
+    binary = named(name)
+    assert graph(binary) == graph(named(b"plain"))
+    [entry] = json.loads(shown("info - --json", binary))["entry_points"]
+    assert entry["name"] == name.decode()
+    assert shown("info -", binary)
 
 
 def test_in_json_and_on_the_terminal(tmp_path):
