@@ -17,6 +17,7 @@ use super::{Outcome, describe, edits, raw_text, reloaded};
 pub fn rewrites(data: &[u8]) {
     let Ok(mut module) = read_bytes(data) else { return };
     let problems = check(&module);
+    let has_duplicates = has_duplicates(&module);
     let choice = module.header().generator;
     let (apply, promise) = REWRITES[choice as usize % CHOICES % REWRITES.len()];
     if let Err(refusal) = apply(&mut module, &problems, choice >> 8) {
@@ -24,7 +25,7 @@ pub fn rewrites(data: &[u8]) {
     }
     let left = check(&reloaded(&module));
     // Which of two definitions counts depends on whether they were moved before or after loading.
-    if !codes(&problems).contains(&"duplicate-id") {
+    if !has_duplicates {
         assert_eq!(codes(&left), codes(&check(&module)), "an index is out of date");
     }
     // `check` knows no types, and these faults are the ones that ill-typed input can move about.
@@ -209,6 +210,14 @@ fn each_function(
     functions.into_iter().try_for_each(|function| {
         let analyses = FunctionAnalyses::new(editor.module, function);
         work(&mut editor, &analyses)
+    })
+}
+
+/// `check` does not look for them in a function whose blocks are misshapen.
+fn has_duplicates(module: &Module) -> bool {
+    module.instructions().any(|found| {
+        let first = found.result().and_then(|id| module.definition(id));
+        first.is_some_and(|first| first.slot() != found.slot())
     })
 }
 
