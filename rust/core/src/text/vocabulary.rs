@@ -71,8 +71,21 @@ pub fn suggest<'c>(word: &[u8], candidates: impl Iterator<Item = &'c str>) -> Op
     let word = str::from_utf8(word).ok().filter(|word| word.len() < LONGER_THAN_ANY_NAME)?;
     let word = word.to_lowercase();
     let distance = |name: &str| strsim::osa_distance(&word, &name.to_lowercase());
-    let nearest = candidates.min_by_key(|name| distance(name))?;
-    (distance(nearest) <= word.len().div_ceil(4)).then(|| format!("did you mean `{nearest}`?"))
+    let (most, length, own) = (word.len().div_ceil(4), word.chars().count(), letters(&word));
+    // Each character that only one of the two has takes an edit, which rules out most names cheaply.
+    let may_be_near = |name: &&str| {
+        name.len().abs_diff(length) <= most && {
+            let other = letters(name);
+            (own & !other).count_ones().max((other & !own).count_ones()) as usize <= most
+        }
+    };
+    let nearest = candidates.filter(may_be_near).min_by_key(|name| distance(name))?;
+    (distance(nearest) <= most).then(|| format!("did you mean `{nearest}`?"))
+}
+
+/// A bit for each character, whatever its case. Some characters share one.
+fn letters(text: &str) -> u32 {
+    text.chars().fold(0, |set, character| set | 1 << (character as u32 % u32::BITS))
 }
 
 /// The enumerant values in an operand's word: a mask's bits from the lowest, or else the word.
