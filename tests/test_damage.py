@@ -85,6 +85,15 @@ def test_common_damage_is_refused_at_its_instruction(line):
         spvkit.legalize(module, "webgpu")
 
 
+@pytest.mark.parametrize("opcode", ["OpConstant", "OpSpecConstant"])
+def test_a_constant_must_fit_a_type_that_comes_after_it(opcode):
+    """An edit would put the type first, and give a module that cannot be read back."""
+    text = f"%1 = {opcode} %2 !7\n%2 = OpTypeInt {{}} 0"
+    assert spvkit.assemble(text.format(32)).instructions
+    with pytest.raises(spvkit.ParseError, match="lacks an operand"):
+        spvkit.assemble(text.format(64))
+
+
 def test_an_extension_among_the_functions_is_refused():
     module = spvkit.assemble(cases.shader('OpExtension "SPV_KHR_multiview"\nOpReturn'))
     assert promises.refusal(module, "trim-capabilities").code == "misplaced"

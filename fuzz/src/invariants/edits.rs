@@ -1,6 +1,7 @@
 //! The single edits that Python offers, on instructions chosen without regard to sense.
 
 use spvkit_core::Diagnostic;
+use spvkit_core::check::admit;
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Id, Instruction, Module, Slot};
 use spvkit_core::rewrite::{Editor, Side, require_understood};
@@ -10,7 +11,9 @@ use super::Outcome;
 const EDITS: usize = 4;
 
 /// Makes a few edits, which the option chooses. One that is refused is passed over, as a user may.
-pub fn apply_some(module: &mut Module, _: &[Diagnostic], option: u32) -> Outcome {
+pub fn apply_some(module: &mut Module, problems: &[Diagnostic], option: u32) -> Outcome {
+    // A fresh id could be one that is used and never defined, and change how its users are read.
+    admit(module, problems)?;
     module.instructions().try_for_each(require_understood)?;
     let mut state = option;
     let mut below = |count: usize| {

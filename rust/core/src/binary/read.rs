@@ -40,8 +40,9 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
     check_header(&words)?;
     memory::require_for_module(&words)?;
     let mut loader = Loader::new(words);
-    // A switch's layout depends on its selector, which misordered blocks may define later.
-    let mut switches = Vec::new();
+    // A switch's layout depends on its selector, which misordered blocks may define later. So does
+    // a constant's on its type.
+    let mut postponed = Vec::new();
     let mut offset = loader.push_routine(HEADER_WORDS);
     while let Some(&first) = loader.words().get(offset) {
         let (op, count) = (Op::of(first), (first >> 16) as usize);
@@ -52,8 +53,12 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
         check_extent(op, count, rest.len(), offset)?;
         check_nesting(op, loader.function.is_some(), offset)?;
         let slot = loader.push(op, offset, count);
-        if op == Op::Switch {
-            switches.push((slot, offset));
+        let awaits_type = || {
+            matches!(op, Op::Constant | Op::SpecConstant)
+                && loader.module.get(slot).operand_definition(1).is_none()
+        };
+        if op == Op::Switch || awaits_type() {
+            postponed.push((slot, offset));
         } else if !op.shape().is_plain(count) {
             check_operands(loader.module.get(slot), offset)?;
         }
@@ -64,7 +69,9 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
         return Err(truncated(offset, format!("function {id} has no OpFunctionEnd")));
     }
     let module = loader.finish(offset);
-    switches.into_iter().try_for_each(|(slot, offset)| check_operands(module.get(slot), offset))?;
+    postponed
+        .into_iter()
+        .try_for_each(|(slot, offset)| check_operands(module.get(slot), offset))?;
     Ok(module)
 }
 
