@@ -75,6 +75,16 @@ impl<'m> Editor<'m> {
     }
 }
 
+/// Refuses a function that defines an id anew, since a rewrite would edit the first definition.
+pub(super) fn require_own_ids(module: &Module, function: Slot) -> Result<(), Diagnostic> {
+    module.function_instructions(function).try_for_each(|found| match found.result() {
+        Some(id) if module.defining_slot(id) != Some(found.slot()) => {
+            Err(Diagnostic::new("duplicate-id", found.slot(), format!("{id} is defined twice")))
+        }
+        _ => Ok(()),
+    })
+}
+
 /// Refuses an instruction in which a rewrite could miss an id.
 pub fn require_understood(instruction: Instruction<'_>) -> Result<(), Diagnostic> {
     if instruction.is_understood() {

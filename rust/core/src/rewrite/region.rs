@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::editor::require_own_ids;
 use super::split::require_graph;
 use super::ssa::{self, Versions};
 use super::wiring::{self, Junctions, add_jump, end_of_previous, phi_slots, retarget_block};
@@ -31,6 +32,7 @@ pub fn clone_regions(
     mut regions: Vec<Region>,
 ) -> Result<Vec<Copies>, Diagnostic> {
     editor.module.function_instructions(function).try_for_each(require_understood)?;
+    require_own_ids(editor.module, function)?;
     take_in_merges(editor, function, &mut regions)?;
     let analyses = FunctionAnalyses::new(editor.module, function);
     let mut cloner = Cloner::new(&analyses);

@@ -14,6 +14,7 @@ use crate::Diagnostic;
 use crate::analysis::{ENTRY, FunctionAnalyses, Node, Use};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction, Slot};
+use crate::rewrite::editor::require_own_ids;
 use crate::rewrite::{Editor, require_understood};
 
 struct Variable {
@@ -30,6 +31,7 @@ pub fn promote(editor: &mut Editor<'_>, function: Slot) -> Result<usize, Diagnos
     if variables.is_empty() {
         return Ok(0);
     }
+    require_own_ids(editor.module, function)?;
     let no_headers = FxHashSet::default();
     let mut promoter = Promoter {
         editor,
