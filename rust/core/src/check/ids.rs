@@ -214,8 +214,10 @@ fn resolve<'m>(
     problems: &mut Vec<Diagnostic>,
 ) -> Option<Instruction<'m>> {
     let definition = user.module().definition(id);
-    // An unknown instruction may define any id.
-    if definition.is_none() && !user.module().summary().has_unknown_opcode() {
+    // An unknown instruction may define any id below the bound. Fresh ids start there.
+    let may_be_hidden =
+        || user.module().summary().has_unknown_opcode() && id.0 < user.module().header().bound;
+    if definition.is_none() && !may_be_hidden() {
         let message = format!("{id} is never defined");
         problems.push(Diagnostic::new("undefined-id", user.slot(), message));
     }
