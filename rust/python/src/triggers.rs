@@ -104,10 +104,13 @@ fn first_firing(
     let mut start = 0;
     loop {
         let (found, revision) = module.bulk(py, |state| {
-            let found = triggers.iter().enumerate().skip(start).find_map(|(index, trigger)| match trigger {
-                Some(trigger) => Some((index, trigger.get().answer(state, standing)?)),
-                None => Some((index, Answer::Fires)),
-            });
+            let found =
+                triggers.iter().enumerate().skip(start).find_map(
+                    |(index, trigger)| match trigger {
+                        Some(trigger) => Some((index, trigger.get().answer(state, standing)?)),
+                        None => Some((index, Answer::Fires)),
+                    },
+                );
             Ok((found, state.module.revision()))
         })?;
         match found {

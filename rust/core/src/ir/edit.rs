@@ -170,10 +170,13 @@ impl Module {
         for instruction in self.instructions() {
             let offset = self.entries[instruction.slot().index()].offset as usize;
             let (old, new) = (instruction.words(), &mut words[offset..]);
-            let understood = instruction.each_id_word(#[inline(always)] |index| {
-                new[index] = rename(Id(old[index])).0;
-                highest = highest.max(new[index]);
-            });
+            let understood = instruction.each_id_word(
+                #[inline(always)]
+                |index| {
+                    new[index] = rename(Id(old[index])).0;
+                    highest = highest.max(new[index]);
+                },
+            );
             if !understood {
                 return Err(instruction.slot());
             }

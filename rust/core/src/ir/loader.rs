@@ -8,7 +8,8 @@ use super::{Header, Id, IdMap, Module, Slot, Summary, Version};
 use crate::grammar::Op;
 
 /// The plain instructions that [`Loader::push`] must look at.
-const NOTABLE: [Op; 5] = [Op::Capability, Op::MemoryModel, Op::Function, Op::FunctionEnd, Op::Label];
+const NOTABLE: [Op; 5] =
+    [Op::Capability, Op::MemoryModel, Op::Function, Op::FunctionEnd, Op::Label];
 
 /// Indexes the instructions of a file's words, one after another.
 pub(crate) struct Loader {

@@ -301,7 +301,9 @@ impl Module {
         let Some(id) = words.get(result_word).filter(|_| result_word != 0).map(|&id| Id(id)) else {
             return;
         };
-        if self.definitions.insert_if_vacant(id, slot, true) == Some(slot) && op == Op::ExtInstImport {
+        if self.definitions.insert_if_vacant(id, slot, true) == Some(slot)
+            && op == Op::ExtInstImport
+        {
             let name = super::decode_string(&words[2..]);
             let (set, non_semantic) = (ExtendedSet::named(&name), is_non_semantic(&name));
             self.imports.insert(id, Import { set, non_semantic });

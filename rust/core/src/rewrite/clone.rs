@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::editor::require_own_ids;
 use super::{Editor, require_understood};
 use crate::Diagnostic;
 use crate::grammar::Op;
@@ -52,6 +53,7 @@ pub fn clone_instructions(
 /// Copies a function to the end of the module. The copy is no entry point, and is not exported.
 pub fn clone_function(editor: &mut Editor<'_>, function: Slot) -> Result<Copies, Diagnostic> {
     let module = &*editor.module;
+    require_own_ids(module, function)?;
     let line = module.get(function).previous().filter(|found| found.op() == Op::Line);
     let sources = line.into_iter().chain(module.function_instructions(function));
     let sources: Vec<Slot> = sources.map(Instruction::slot).collect();
