@@ -258,6 +258,9 @@ fn dominance_fault(
             format!("{id} belongs to another function"),
         ));
     }
+    if !is_earlier && matches!(user.op(), Op::Function | Op::FunctionParameter) {
+        return Some(too_early(user, id));
+    }
     let (home, reader, dominators) = (cfg.node_of(definition)?, reader?, analyses.dominators());
     let is_live = dominators.is_reachable(reader);
     if is_live && !dominators.dominates(home, reader) {
