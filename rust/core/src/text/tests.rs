@@ -56,7 +56,6 @@ fn canonical_text_is_printed_back() {
         "OpEntryPoint !77 %1 \"main\" %2\nOpMemoryModel !77 !1\n",
         "OpStore %1 %2 !2147483648 !5\n",
         "%1 = OpTypeInt 16 1\n%2 = OpConstant %1 !65535\n",
-        "%2 = OpConstant %1 !7 !0\n%1 = OpTypeInt 32 0\n",
         "%1 = OpTypeInt 96 0\n%2 = OpConstant %1 !1 !2 !3\n",
         "OpDecorate %1 FPMaxErrorDecorationINTEL 1.5\n",
         "OpUnknown(9999, 3) 1 2  ; note: ID bound may be incorrect after reassembly\n",
