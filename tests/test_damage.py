@@ -99,6 +99,11 @@ def test_an_extension_among_the_functions_is_refused():
     assert promises.refusal(module, "trim-capabilities").code == "misplaced"
 
 
+def test_a_spec_id_on_a_member_is_no_constant():
+    text = cases.shader("OpReturn", annotations="OpMemberDecorate %Buffer 0 SpecId 3")
+    assert spvkit.legalize(spvkit.assemble(text), "webgpu").host.constants == ()
+
+
 @dataclass(frozen=True)
 class Mistaken(Pass):
     def apply(self, module):

@@ -11,6 +11,7 @@ from spvkit import _native
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes._host import Difference, Frozen, Supplied
+from spvkit.passes._specialization.values import by_spec_id
 from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Place, Resource
 from spvkit.webgpu._resources import Claim
 
@@ -85,10 +86,11 @@ def _constants(module: Module, notes: Sequence[Diagnostic]) -> Iterator[Constant
     for note in notes:
         if isinstance(note, Frozen):
             yield Constant(note.spec_id, note.name, note.value, frozen=True)
-    for found in module.decorated("SpecId"):
-        [value] = found.operands or [found.opcode == "OpSpecConstantTrue"]
-        assert not isinstance(value, str)
-        yield Constant(int(found.decorations["SpecId"][0]), found.name, value, frozen=False)
+    for spec_id, sharers in by_spec_id(module).items():
+        for found in sharers:
+            [value] = found.operands or [found.opcode == "OpSpecConstantTrue"]
+            assert not isinstance(value, str)
+            yield Constant(spec_id, found.name, value, frozen=False)
 
 
 def _resource_demands(claims: Sequence[Claim]) -> list[tuple[str, int]]:
