@@ -258,7 +258,7 @@ fn dominance_fault(
             format!("{id} belongs to another function"),
         ));
     }
-    if !is_earlier && matches!(user.op(), Op::Function | Op::FunctionParameter) {
+    if !is_earlier && user.block().is_none() {
         return Some(too_early(user, id));
     }
     let (home, reader, dominators) = (cfg.node_of(definition)?, reader?, analyses.dominators());
