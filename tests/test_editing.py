@@ -1,5 +1,6 @@
 """The edits of the views."""
 
+import numpy as np
 import pytest
 
 import spvkit
@@ -258,3 +259,19 @@ def test_upkeep_leaves_a_valid_module_as_it_is():
 def test_what_no_module_can_have_is_a_usage_error(mistake):
     with pytest.raises(spvkit.UsageError):
         mistake(spvkit.assemble(cases.shader("OpReturn")))
+
+
+@pytest.mark.parametrize("stride", [2**70, -4, "4", 4.0])
+def test_a_bad_stride_is_refused_before_any_edit(stride):
+    module = shader()
+    uint, before = module.int_type(), module.to_bytes()
+    with pytest.raises(spvkit.UsageError, match="stride"):
+        module.array_type(uint, 77, stride=stride)
+    assert module.to_bytes() == before
+
+
+def test_an_array_type_takes_numpy_integers():
+    module = shader()
+    uint = module.int_type()
+    made = module.array_type(uint, np.int64(3), stride=np.uint32(4))
+    assert made == module.array_type(uint, 3, stride=4)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from operator import index
 from typing import TYPE_CHECKING, TypeAlias
 
 from spvkit import _native
@@ -84,8 +85,11 @@ def array_type(
     module: Module, element: Type, length: int | Instruction | None, *, stride: int | None = None
 ) -> Type:
     """Find or make an array with this ArrayStride, or with none. No length means a runtime one."""
-    if isinstance(length, int):
-        length = constant(module, int_type(module), _at_least(1, length, "elements in an array"))
+    if not (stride is None or (hasattr(stride, "__index__") and 0 <= index(stride) < 2**32)):
+        raise _usage_error(f"a stride is an unsigned 32-bit integer, not {stride!r}")
+    if not isinstance(length, Instruction | None) and hasattr(length, "__index__"):
+        count = _at_least(1, index(length), "elements in an array")
+        length = constant(module, int_type(module), count)
     kind, operands = ("RuntimeArray", [element]) if length is None else ("Array", [element, length])
     if slot := _native.array_like(module, f"OpType{kind}", tuple(operands), stride):
         return Type(module, slot)
