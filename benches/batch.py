@@ -33,7 +33,8 @@ def report(files: int = 10_000) -> None:
 def _rows(root: Path, files: int) -> Iterator[Sequence[str]]:
     small = _corpus(root / "small", VALID, files)
     seconds, memory = _translate(small, 2)
-    yield _row(f"{files:,} files: `xargs -P2 spirv-opt`, `translate`", _xargs(small), seconds, "s")
+    theirs = min(_xargs(small) for _ in range(_ROUNDS))
+    yield _row(f"{files:,} files: `xargs -P2 spirv-opt`, `translate`", theirs, seconds, "s")
 
     broken = spvkit.assemble(shapes.skeleton(shapes.double_breaks(_REPAIRED_BLOCKS)))
     repairs = _corpus(root / "repairs", bytes(broken), files)

@@ -17,6 +17,7 @@ def report() -> None:
         "Growth",
         "`check` of the result",
         "Growth",
+        "Growth of the result's size",
     )
     print_table(heading, _rows())
 
@@ -31,7 +32,8 @@ def _rows() -> Iterator[Sequence[str]]:
         yield (
             title_of(shape),
             *growth_cells(structurized, inputs),
-            *growth_cells(_check, outputs, scale=10 * few / many),
+            *growth_cells(_check, outputs),
+            f"{many / few:.1f}",
         )
 
 
