@@ -256,6 +256,17 @@ def test_a_difference_has_only_a_diagnostics_fields_in_json():
     assert difference.keys() == spvkit.Diagnostic(code="", message="").to_json().keys()
 
 
+@pytest.mark.parametrize("storage_class", ["Input", "Output"])
+def test_a_stage_variable_with_a_binding_is_no_resource(storage_class):
+    declarations = """layout(location = 0) in vec4 tint; layout(location = 0) out vec4 colour;
+        layout(binding = 1) uniform U { vec4 base; };"""
+    module = shader(declarations, "colour = tint * base;", stage="frag")
+    [variable] = module.variables(storage_class)
+    variable.decorate("DescriptorSet", 0).decorate("Binding", 0)
+    [resource] = spvkit.legalize(module, "webgpu").host.resources
+    assert resource.new == (0, 1)
+
+
 def test_settings_that_change_after_a_run_take_effect():
     options = Options(constants={"1": 5})
     for value in (5, 6, 5):

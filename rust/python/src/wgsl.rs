@@ -3,7 +3,7 @@
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
-use spirv::Decoration;
+use spirv::{Decoration, StorageClass};
 use spvkit_wgsl::{Entry, EntryPoint, Resource};
 
 use crate::module::Module;
@@ -115,7 +115,8 @@ pub fn to_wgsl(py: Python<'_>, module: &Module) -> PyResult<String> {
     module.bulk(py, |state| spvkit_wgsl::to_wgsl(&state.module).map_err(|why| state.refusal(&why)))
 }
 
-/// Each global variable that has a set and a binding, with those.
+/// Each global variable that has a set and a binding, with those. Like naga, it ignores them on
+/// inputs and outputs.
 #[pyfunction]
 pub fn bindings(py: Python<'_>, module: &Module) -> PyResult<Vec<(u32, (u32, u32))>> {
     module.query(py, |state| {
@@ -123,7 +124,10 @@ pub fn bindings(py: Python<'_>, module: &Module) -> PyResult<Vec<(u32, (u32, u32
             return Ok(Vec::new());
         }
         let (module, annotations) = state.annotations();
-        let variables = module.globals().filter(|found| found.op().is_variable());
+        let of_stages = [StorageClass::Input as u32, StorageClass::Output as u32];
+        let variables = module
+            .globals()
+            .filter(|found| found.op().is_variable() && !of_stages.contains(&found.word(3)));
         let bound = variables.filter_map(|variable| {
             let stated = |kind| Some(annotations.decoration(module, variable.id(2), kind)?.word(3));
             let place = (stated(Decoration::DescriptorSet)?, stated(Decoration::Binding)?);
