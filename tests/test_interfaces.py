@@ -352,6 +352,22 @@ def test_an_entry_point_that_lists_another_stage_s_variables():
     assert_uniform(drawn(vertex(), module)[0], 0.5, 0.5, 1, 1)
 
 
+@pytest.mark.parametrize("first_pass", [passes.TrimInterfaces(), FLATTEN, None])
+def test_an_entry_point_that_lists_a_variable_twice(first_pass):
+    module = fragment("layout(location = 0) in vec2 v[2];", "color = vec4(v[1], v[0]);")
+    module = edited(module, ("%color %v", "%color %v %v %color"))
+    oracles.assert_valid(module, "vulkan1.1")
+    if first_pass:
+        assert rewrite(module, first_pass).changed
+    first = vertex("layout(location = 0) out vec2 v[2];", "v[0] = at; v[1] = vec2(4);")
+    assert_shows(drawn(first, module)[0], lambda x, y: (4, 4, x, y))
+
+
+def test_a_repeat_in_an_interface_that_needs_no_other_change():
+    module = edited(fragment(), ('"main" %color', '"main" %color %color'))
+    assert_uniform(drawn(vertex(), module)[0], 1, 1, 1, 1)
+
+
 def test_sample_interpolation_is_reported_and_kept_in_wgsl():
     first = vertex("layout(location = 0) sample out float v;", "v = at.x;")
     # Half of each pixel's samples lie left of its center.

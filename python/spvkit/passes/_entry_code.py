@@ -37,7 +37,7 @@ def entry_points_by_variable(module: Module) -> dict[Instruction, list[EntryPoin
     """Return the entry points that list each variable."""
     found: dict[Instruction, list[EntryPoint]] = {}
     for entry in module.entry_points:
-        for variable in entry.interface:
+        for variable in dict.fromkeys(entry.interface):
             found.setdefault(variable, []).append(entry)
     return found
 

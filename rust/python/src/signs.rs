@@ -1,5 +1,6 @@
 //! What a trigger can look for in a module without asking Python.
 
+use smallvec::SmallVec;
 use spirv::Decoration;
 use spvkit_core::grammar::{EnumKind, Op};
 use spvkit_core::ir::{Instruction, Module};
@@ -30,6 +31,8 @@ pub enum Sign {
     /// An enumerant in one of the instructions that state its kind.
     Global(EnumKind, u32),
     Several(Op),
+    /// A variable that one entry point lists twice.
+    Repeat,
     /// Anything that `check` finds.
     Fault,
     Hazard(fn(&Module) -> bool),
@@ -65,6 +68,7 @@ impl Sign {
             "ExecutionModel" => global(EnumKind::ExecutionModel),
             "StorageClass" => global(EnumKind::StorageClass),
             "Several" => opcode_named(name).map(Sign::Several),
+            "Interface" if name == "repeat" => Ok(Sign::Repeat),
             "Check" if name == "fault" => Ok(Sign::Fault),
             "Hazard" => hazard_named(name).map(Sign::Hazard).ok_or_else(unknown),
             "Layout" => {
@@ -87,6 +91,7 @@ impl Sign {
                 all.any(|found| stated(found) == Some(value))
             }
             Sign::Several(op) => state.by_opcode().of(&state.module, op).nth(1).is_some(),
+            Sign::Repeat => state.by_opcode().of(&state.module, Op::EntryPoint).any(repeats_an_id),
             _ if standing == Standing::Unknown => true,
             Sign::Fault => standing != Standing::Sound && !state.problems().is_empty(),
             Sign::Hazard(is_in) => is_in(module),
@@ -97,6 +102,13 @@ impl Sign {
             }
         }
     }
+}
+
+fn repeats_an_id(found: Instruction<'_>) -> bool {
+    let mut ids = SmallVec::<[u32; 32]>::new();
+    found.each_use_word(|word| ids.push(found.word(word)));
+    ids.sort_unstable();
+    ids.windows(2).any(|pair| pair[0] == pair[1])
 }
 
 fn hazard_named(name: &str) -> Option<fn(&Module) -> bool> {

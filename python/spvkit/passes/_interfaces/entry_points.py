@@ -31,14 +31,12 @@ class SeparateEntryPoints(OptionlessPass):
 
 
 class TrimInterfaces(OptionlessPass):
-    """Take from each entry point's list the stage variables that belong to other entry points."""
+    """Take from each entry point's list its repeats, and other entry points' stage variables."""
 
-    _trigger = when("Several.OpEntryPoint")
+    _trigger = when("Several.OpEntryPoint", "Interface.repeat")
 
     def apply(self, module: Module) -> None:
         entries = module.entry_points
-        if len(entries) < 2:
-            return
         interfaces = {entry: entry.interface for entry in entries}
         listed = {one for entry in entries for one in stage_variables(entry)}
         used = {entry: listed.intersection(entry.variables) for entry in entries}
@@ -49,9 +47,8 @@ class TrimInterfaces(OptionlessPass):
                 stages.setdefault(variable, set()).add(model)
         for entry, interface in interfaces.items():
             own, model = used[entry], entry.execution_model
-            kept = [
-                one for one in interface if one in own or _may_stay(one, model, stages.get(one))
-            ]
+            distinct = dict.fromkeys(interface)
+            kept = [one for one in distinct if one in own or _may_stay(one, model, stages.get(one))]
             if len(kept) < len(interface):
                 entry.instruction.replace("OpEntryPoint", *entry.instruction.operands[:3], *kept)
 

@@ -32,8 +32,8 @@ def built_ins(module: Module, *names: str) -> Iterator[tuple[str, Instruction]]:
 
 
 def stage_variables(entry: EntryPoint) -> list[Instruction]:
-    """Return the inputs and outputs that it lists."""
-    variables = (listed for listed in entry.interface if listed.opcode == "OpVariable")
+    """Return the inputs and outputs that it lists, each once."""
+    variables = (one for one in dict.fromkeys(entry.interface) if one.opcode == "OpVariable")
     return [variable for variable in variables if variable.operands[0] in STAGE_CLASSES]
 
 
