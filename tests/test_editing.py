@@ -27,6 +27,19 @@ def test_insert_and_replace_uses():
     assert result(module, 3) == 600
 
 
+def test_copied_annotations_take_the_place_of_their_like():
+    module = shader()
+    [source] = module.decorated("Binding")
+    source.name = "source"
+    target = module.add_variable(source.type.element, "StorageBuffer")
+    target.decorate("Binding", 7).decorate("Restrict").name = "target"
+    target.copy_annotations(source).copy_annotations(target)
+    assert target.name == "source"
+    assert target.decorations == {**source.decorations, "Restrict": ()}
+    assert len(target.uses) == len(target.decorations) + 1
+    oracles.assert_valid(module, "vulkan1.1")
+
+
 def test_extended_instructions_and_memory_operands():
     module = shader()
     [store], uint = module.find("OpStore"), module.int_type()

@@ -57,10 +57,20 @@ class Result(View):
 
     def copy_annotations(self, source: Result, *, value_only: bool = False) -> Self:
         """Take another's name and decorations, or only NonUniform and RelaxedPrecision."""
-        _native.copy_annotations(
-            self._handle, slot_in(self._module, source), self._slot, value_only
-        )
+        slot = slot_in(self._module, source, Result)
+        if not value_only:
+            self._give_way_to(source)
+        _native.copy_annotations(self._handle, slot, self._slot, value_only)
         return self
+
+    def _give_way_to(self, source: Result) -> None:
+        """Drop the name and decorations that another's would contradict."""
+        if (name := self._name) is not None and source.name not in (None, name):
+            self.name = None
+        for decoration, own in self.decorations.items():
+            # A name for the linker is never copied.
+            if decoration != "LinkageAttributes" and source.decorations.get(decoration, own) != own:
+                self.undecorate(decoration)
 
     @property
     def uses(self) -> tuple[Instruction, ...]:
