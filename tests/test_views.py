@@ -181,7 +181,25 @@ def test_every_half_precision_constant_has_the_value_that_python_gives_it():
         assert repr(constant.constant_value) == repr(wanted)
 
 
-@pytest.mark.parametrize("call", [spvkit.check, spvkit.run, spvkit.legalize, spvkit.to_wgsl])
-def test_a_path_in_place_of_a_module_is_explained(call):
+def as_a_pipeline(module):
+    return spvkit.webgpu.legalize_pipeline([module])
+
+
+@pytest.mark.parametrize(
+    "call", [spvkit.check, spvkit.run, spvkit.legalize, spvkit.to_wgsl, as_a_pipeline]
+)
+def test_a_path_or_a_view_in_place_of_a_module_is_explained(call):
     with pytest.raises(TypeError, match=r"use spvkit\.load"):
         call("shader.spv")
+    with pytest.raises(TypeError, match="not Function: use its `module`"):
+        call(cases.load("control-flow/two-entry-loop").functions[0])
+
+
+@pytest.mark.parametrize("wrong", ["uint", 1, ()])
+def test_an_edit_says_which_view_it_expected(wrong):
+    module = cases.load("control-flow/two-entry-loop")
+    for type in (wrong, None, module.find("OpTypeInt")[0]):
+        with pytest.raises(TypeError, match="expected a Type"):
+            module.constant(type, 1)
+    with pytest.raises(TypeError, match="expected a Block"):
+        module.functions[0].add_block(after=wrong)

@@ -11,12 +11,10 @@ from spvkit.ir import Module
 
 def handle_of(module: Module) -> _native.Module:
     """For the functions that users call first, which are often given a path or bytes."""
-    try:
+    if isinstance(module, Module):
         return module._handle
-    except AttributeError:
-        raise TypeError(
-            f"expected a Module, not {type(module).__name__}: use spvkit.load"
-        ) from None
+    cure = "its `module`" if isinstance(module, _native.View) else "spvkit.load"
+    raise TypeError(f"expected a Module, not {type(module).__name__}: use {cure}")
 
 
 def admit(module: Module, *, is_target: bool, only_repairs: bool) -> bool:

@@ -108,6 +108,8 @@ def _like(module: Module, kind: str, *operands: Argument) -> tuple[Type, ...]:
 
 def constant(module: Module, type: Type, value: ConstantValue) -> Instruction:
     """Find or make a constant. A composite takes a sequence, and a vector also one scalar."""
+    if not isinstance(type, Type):
+        raise TypeError(f"expected a Type, not {type!r}")
     kind = type.kind
     if isinstance(value, Instruction):
         if value.type != type:

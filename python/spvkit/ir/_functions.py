@@ -166,9 +166,10 @@ class Function(Definition):
 
     def add_block(self, *, after: Block | None = None) -> Block:
         """Add an empty block, by default the last."""
+        slot = self._slot if after is None else slot_in(self._module, after, Block)
         if after is not None and after.function != self:
             raise _usage_error(f"{after!r} is not a block of {self!r}")
-        return Block(self._module, _native.add_block(self._handle, (after or self)._slot))
+        return Block(self._module, _native.add_block(self._handle, slot))
 
     def add_variable(self, type: Type, initializer: Instruction | None = None) -> Instruction:
         """Add a local variable that holds a `type`."""

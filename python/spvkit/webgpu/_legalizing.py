@@ -120,7 +120,8 @@ def legalize_pipeline(
     """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
     validator = _checking.find_validator() if validate else None
     stages = list(modules)
-    with stages[0].transaction() if len(stages) == 1 else _transactions(stages):
+    handles = list(map(_guards.handle_of, stages))
+    with _native.Transaction(handles[0]) if len(handles) == 1 else _transactions(handles):
         try:
             return _legalize_together(stages, options or _DEFAULTS, validator)
         except Exception as error:
@@ -129,11 +130,11 @@ def legalize_pipeline(
 
 
 @contextmanager
-def _transactions(modules: Iterable[Module]) -> Iterator[None]:
+def _transactions(handles: Iterable[_native.Module]) -> Iterator[None]:
     with ExitStack() as transactions:
         # All threads take their modules in one order, so that no two wait for each other.
-        for module in sorted(modules, key=id):
-            transactions.enter_context(module.transaction())
+        for handle in sorted(handles, key=id):
+            transactions.enter_context(_native.Transaction(handle))
         yield
 
 
