@@ -103,10 +103,15 @@ class View:
     def _operand_definition(self, index: int, /) -> ir.Instruction | None: ...
     def _uses(self, with_mentions: bool, /) -> tuple[ir.Instruction, ...]: ...
     def _insert(
-        self, is_after: bool, opcode: str, operands: tuple[Argument, ...], type: ir.Type | None, /
+        self,
+        is_after: bool,
+        opcode: str,
+        operands: tuple[Argument, ...],
+        result_type: ir.Type | None,
+        /,
     ) -> ir.Instruction: ...
     def _replace(
-        self, opcode: str, operands: tuple[Argument, ...], type: ir.Type | None, /
+        self, opcode: str, operands: tuple[Argument, ...], result_type: ir.Type | None, /
     ) -> None: ...
 
 def slot_in(module: ir.Module, view: View, kind: type[View] | None = None, /) -> int: ...
