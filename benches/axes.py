@@ -225,6 +225,22 @@ OpDecorate %result Location 0
     )
 
 
+def _functions_with_globals(size: int) -> str:
+    """Two axes at once: each function stores to a variable of its own."""
+    function = """\
+%f# = OpFunction %void None %signature
+%start# = OpLabel
+OpStore %own# %n5
+OpReturn
+OpFunctionEnd"""
+    variables = _each(size, "%own# = OpVariable %own_pointer Private")
+    return shader(
+        _lines(_each(size, "%call# = OpFunctionCall %void %f#"), "OpReturn"),
+        declarations=_lines("%own_pointer = OpTypePointer Private %uint", variables),
+        functions=_each(size, function),
+    )
+
+
 _DATA_ANNOTATIONS = """\
 OpDecorate %Data Block
 OpDecorate %data DescriptorSet 0
@@ -248,4 +264,5 @@ ALL = (
     Axis("overrides", 200, _overrides),
     Axis("exchanges", 200, _exchanges),
     Axis("entry points", 50, _entry_points),
+    Axis("functions with globals", 100, _functions_with_globals),
 )
