@@ -1,4 +1,4 @@
-"""What `translate` tells people: progress, the first failures, and all failures by cause."""
+"""What `translate` tells people: progress, failures, and what the host must know."""
 
 from __future__ import annotations
 
@@ -12,16 +12,17 @@ from typing import TYPE_CHECKING
 import click
 
 from spvkit.batch._flow import Finished
+from spvkit.cli._causes import Cause, cause_of
 from spvkit.cli._console import is_terminal, show_errors
-from spvkit.errors import Diagnostic, _printable
+from spvkit.cli._counts import Counts, Finding
+from spvkit.errors import Diagnostic
 from spvkit.passes._base import counted
 
 if TYPE_CHECKING:
     from spvkit._verifying import Verification
+    from spvkit.webgpu import HostReport
 
 _SHOWN_FAILURES = 5
-_SHOWN_CAUSES = 30
-_SHOWN_CHARACTERS = 300
 # A run that is over before this needs no bar, nor the time that importing rich takes.
 _QUIET_SECONDS = 0.25
 _FEW_FILES = 20
@@ -34,8 +35,11 @@ class Summary:
         self._statuses: Counter[str] = Counter()
         self._verdicts: Counter[str] = Counter()
         self._resumed = 0
-        self._failures = _Causes("failures by cause", "Failed")
-        self._unverified = _Causes("not verified, by reason", "Not verified")
+        self._failures = Counts("failures by cause", ("Failed", "Cause"))
+        self._differences = Counts("differences from Vulkan", ("Files", "Difference from Vulkan"))
+        self._constants = Counts("frozen constants", ("Files", "Frozen constant"))
+        self._limits = Counts("limits to raise", ("Files", "Limit to raise"))
+        self._unverified = Counts("not verified, by reason", ("Not verified", "Cause"))
         self._first_failures: list[Sequence[Diagnostic]] = []
 
     @property
@@ -45,24 +49,43 @@ class Summary:
     def add(self, finished: Finished) -> None:
         self._statuses[finished.outcome.status] += 1
         self._resumed += finished.resumed
-        if self._is_verifying and (verdict := finished.result().verification) is not None:
-            self._add_verdict(finished.input, verdict)
-        if finished.outcome.status == "failed":
-            self._add_failure(finished.result().diagnostics)
+        has_failed = finished.outcome.status == "failed"
+        # Unpacking a result would slow a run of small files.
+        if not (has_failed or self._is_verifying or finished.outcome.has_host):
+            return
+        result = finished.result()
+        if result.verification is not None:
+            self._add_verdict(finished.input, result.verification)
+        if has_failed:
+            self._add_failure(finished.input, result.diagnostics)
+        elif result.host is not None:
+            self._add_host(finished.input, result.host)
 
     def _add_verdict(self, path: str, verdict: Verification) -> None:
         self._verdicts[verdict.status] += 1
         if verdict.status == "not-verified":
-            self._unverified.add(verdict.code, path, verdict.message)
+            self._unverified.add(path, [Finding(Cause(verdict.code), verdict.message)])
 
-    def _add_failure(self, diagnostics: Sequence[Diagnostic]) -> None:
+    def _add_failure(self, path: str, diagnostics: Sequence[Diagnostic]) -> None:
         first = diagnostics[0]
-        # A full disk and a missing permission share a code, but not a remedy.
-        is_system = first.code in ("cannot-read", "cannot-write")
-        cause = f"{first.code} ({first.message.partition(': ')[2]})" if is_system else first.code
-        self._failures.add(cause, first.file, first.message)
+        self._failures.add(first.file or path, [Finding(cause_of(first), first.message)])
         if len(self._first_failures) < _SHOWN_FAILURES:
             self._first_failures.append(diagnostics)
+
+    def _add_host(self, path: str, host: HostReport) -> None:
+        differences = (Finding(cause_of(note), note.message) for note in host.differences)
+        self._differences.add(path, differences)
+        constants = (
+            Finding(Cause("", one.name or f"SpecId {one.spec_id}"), f"frozen at {one.value}")
+            for one in host.constants
+            if one.frozen
+        )
+        self._constants.add(path, constants)
+        limits = (
+            Finding(Cause(name), f"needs {value}", rank=value)
+            for name, value in host.limits.items()
+        )
+        self._limits.add(path, limits)
 
     @contextmanager
     def progress(self, total: int, is_output_free: bool) -> Iterator[None]:
@@ -79,11 +102,12 @@ class Summary:
     def show(self) -> None:
         for diagnostics in self._first_failures:
             show_errors(diagnostics)
-        self._failures.show()
+        _say(*self._failures.lines())
         if self._statuses["failed"] > _SHOWN_FAILURES:
             _say("a --report has every failure in full")
+        _say(*self._differences.lines(), *self._constants.lines(), *self._limits.lines())
         if self._is_verifying:
-            self._unverified.show()
+            _say(*self._unverified.lines())
             _say(_tally(self._verdicts, "verified", "different", "not-verified"))
         files = counted(self._statuses.total(), "file")
         seconds = time.perf_counter() - self._started
@@ -92,38 +116,10 @@ class Summary:
         _say(f"{files} in {seconds:.2f} s: {tally}{resumed}")
 
 
-class _Causes:
-    """A count and an example for each cause."""
-
-    def __init__(self, title: str, heading: str) -> None:
-        self._title, self._heading = title, heading
-        self._counts: Counter[str] = Counter()
-        self._examples: dict[str, str] = {}
-
-    def add(self, cause: str, path: str | None, message: str) -> None:
-        self._counts[cause] += 1
-        first_line = message.partition("\n")[0][:_SHOWN_CHARACTERS]
-        self._examples.setdefault(cause, f"{path}: {first_line}")
-
-    def show(self) -> None:
-        commonest = self._counts.most_common(_SHOWN_CAUSES)
-        if not (rows := [(count, cause, self._examples[cause]) for cause, count in commonest]):
-            return
-        if is_terminal(sys.stderr):
-            from spvkit.cli._table import table
-
-            _say(table((self._heading, "Cause", "Example"), rows, sys.stderr))
-        else:
-            _say(f"{self._title}:")
-            for count, cause, example in rows:
-                _say(_printable(f"{count:>7}  {cause}, such as {example}"))
-        if others := len(self._counts) - len(rows):
-            _say(f"... and {counted(others, 'other cause')}")
-
-
 def _tally(counts: Counter[str], *statuses: str) -> str:
     return ", ".join(f"{counts[status]} {status.replace('-', ' ')}" for status in statuses)
 
 
-def _say(text: str) -> None:
-    click.echo(text, err=True)
+def _say(*lines: str) -> None:
+    for line in lines:
+        click.echo(line, err=True)
