@@ -100,6 +100,7 @@ def test_the_line_that_an_error_shows_is_enough(project):
     [
         ("[webgpu]", "add the line `version = 1`"),
         ("version = 2", "upgrade spvkit"),
+        ("version = '1'", "write `version = 1`"),
         ("version = 1\n[webgpu", "not TOML"),
         ("version = 1\nflip-y = true", "no table 'flip-y'"),
         ("version = 1\n[webgpu]\nflipy = true", "no setting 'flipy'"),
@@ -107,6 +108,10 @@ def test_the_line_that_an_error_shows_is_enough(project):
         ("version = 1\n[webgpu]\nbindings = { a = [4, 0] }", "a group below 4"),
         ("version = 1\n[webgpu]\npipelines = ['a', 'b']", "a list of lists"),
         ("version = 1\n[webgpu.files.a]\narray-lengths = { a = 0 }", "a length, not 0"),
+        ("version = 1\n[webgpu.files.a]\nimage-formats = { a = 'rgba9' }", "format 'rgba9'"),
+        ("version = 1\n[webgpu]\nconstants = { '' = 1 }", "no empty key"),
+        ("version = 1\n[webgpu.files.'']\nflip-y = true", "no empty key"),
+        ('version = 1\n[webgpu.files."sh\\*"]', "in single quotes"),
     ],
 )
 def test_a_wrong_file_is_named(tmp_path, text, message):
@@ -126,6 +131,8 @@ def test_a_wrong_file_is_named(tmp_path, text, message):
         ("--target webgpu --pipeline in/c.spv,absent.spv", "absent.spv does not exist"),
         ("--target webgpu --binding 0.0", "KEY=GROUP.BINDING"),
         ("--target webgpu --array-length 0.0=many", "a whole number"),
+        ("--target webgpu --constant 0=abc", "a whole number, a number, true or false, not 'abc'"),
+        ("--target webgpu --image-format 9.9=rgba9", "choose from rgba8unorm"),
     ],
 )
 def test_a_wrong_call(flags, message):

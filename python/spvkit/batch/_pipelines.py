@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing, suppress
-from fnmatch import fnmatch
 
 from spvkit import _files
 from spvkit._processes.worker import Lost, Worker, can_fork
@@ -13,11 +12,13 @@ from spvkit._running import run
 from spvkit.batch._discovery import identity
 from spvkit.batch._pool import cause_of
 from spvkit.batch._tasks import Settings
+from spvkit.batch._unmatched import Matches
 from spvkit.batch._worker import load_input
-from spvkit.errors import Error, _usage_error
+from spvkit.errors import Diagnostic, Error, _usage_error
 from spvkit.ir import Module
 from spvkit.webgpu import Options
 from spvkit.webgpu._legalizing import link
+from spvkit.webgpu._patterns import Patterns, with_slashes
 
 
 class FileOptions:
@@ -26,8 +27,9 @@ class FileOptions:
     ) -> None:
         """Link the pipelines: in a worker, if the settings are `pickled`."""
         self._options, self._timeout = options, timeout
-        self._patterns = [os.path.abspath(pattern) for pattern in options.files]
-        self._by_matches: dict[tuple[bool, ...], Options] = {}
+        self._patterns = Patterns(options.files)
+        self._matches = Matches(options, self._patterns.folder)
+        self._by_patterns: dict[tuple[str, ...], Options] = {}
         self._linked: dict[object, Options] = {}
         groups = _connected(options.pipelines)
         if pickled is None:
@@ -39,15 +41,24 @@ class FileOptions:
                     self._linked.update(self._link_survivors(worker, paths))
 
     def for_input(self, name: str, is_file: bool) -> Options:
-        linked = self._linked.get(identity(name)) if self._linked and is_file else None
-        return linked or self._unlinked(name)
+        if self._linked and is_file:
+            path = os.path.join(self._patterns.folder, name)
+            return self._linked.get(identity(path)) or self._unlinked(name)
+        return self._unlinked(name)
+
+    def record(self, name: str, keys: Mapping[str, Sequence[str]]) -> None:
+        """Note a finished input, with the keys that it offers to settings."""
+        self._matches.record(name, self._patterns.matching(name), keys)
+
+    def unmatched(self) -> list[Diagnostic]:
+        """Return a warning for each of the user's settings that no recorded input matched."""
+        return list(self._matches.unmatched())
 
     def _unlinked(self, name: str) -> Options:
-        path = os.path.abspath(name)
-        matches = tuple([fnmatch(path, pattern) for pattern in self._patterns])
-        if matches not in self._by_matches:
-            self._by_matches[matches] = self._options._for_file(name)
-        return self._by_matches[matches]
+        patterns = self._patterns.matching(name)
+        if patterns not in self._by_patterns:
+            self._by_patterns[patterns] = self._options._for_patterns(patterns)
+        return self._by_patterns[patterns]
 
     def _stages(self, paths: Iterable[str]) -> list[tuple[str, Options]]:
         return [(path, self._unlinked(path)) for path in paths]
@@ -81,10 +92,7 @@ def _connected(pipelines: Iterable[Iterable[_files.StrPath]]) -> list[list[str]]
     """Join the pipelines that share a file, since it has only one output."""
     groups: dict[object, dict[object, str]] = {}
     for pipeline in pipelines:
-        files = {identity(path): path for path in map(os.fsdecode, pipeline)}
-        for path in files.values():
-            if not os.path.isfile(path):
-                raise _usage_error(f"the pipeline's file {path} does not exist")
+        files = {identity(path): path for path in map(_existing, map(os.fsdecode, pipeline))}
         parts = [files, *(groups[key] for key in files if key in groups)]
         largest = max(parts, key=len)
         for part in parts:
@@ -95,6 +103,13 @@ def _connected(pipelines: Iterable[Iterable[_files.StrPath]]) -> list[list[str]]
     return [
         list(group.values()) for group in {id(group): group for group in groups.values()}.values()
     ]
+
+
+def _existing(path: str) -> str:
+    for spelling in (path, with_slashes(path)):
+        if os.path.isfile(spelling):
+            return spelling
+    raise _usage_error(f"the pipeline's file {path} does not exist")
 
 
 def _prepared(path: str, settings: Settings) -> Module | None:

@@ -85,5 +85,4 @@ def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
     config = given.pop("config", _DEFAULT_CONFIG if os.path.exists(_DEFAULT_CONFIG) else None)
     options = Options.load(config) if config else Options()
     pipelines = [*options.pipelines, *(text.split(",") for text in given.pop("pipelines", ()))]
-    # A pattern that matches everything and comes last puts the flags above the file's patterns.
-    return options._updated({"pipelines": pipelines, "files": {os.sep + "*": given}})
+    return options._overridden({**given, "pipelines": pipelines})

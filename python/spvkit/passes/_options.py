@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, Field, fields, is_dataclass
 from types import NoneType, UnionType
@@ -13,6 +13,13 @@ from spvkit.passes._base import Pass
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LIST_SEPARATOR = "+"
+# For each type: how a message asks for it, and how it is read.
+_SCALARS: dict[object, tuple[list[str], Callable[[str], object]]] = {
+    bool: (["true", "false"], lambda text: _BOOLEANS[text.lower()]),
+    int: (["a whole number"], lambda text: int(text, 0)),
+    float: (["a number"], float),
+    str: (["text"], str),
+}
 
 
 def options(kind: type[Pass]) -> dict[str, Field[Any]]:
@@ -55,13 +62,15 @@ def read_value(key: str, annotation: object, text: str) -> object:
         if NoneType in arguments and text.lower() == "none":
             return None
         # Booleans come last, since 0 and 1 spell them too.
-        *earlier, last = sorted(
+        alternatives = sorted(
             (one for one in arguments if one is not NoneType), key=lambda one: one is bool
         )
-        for alternative in earlier:
+        for alternative in alternatives:
             with suppress(UsageError):
                 return read_value(key, alternative, text)
-        return read_value(key, last, text)
+        if not any(map(_spellings, alternatives)):
+            raise _usage_error(f"{key} can be set only from Python")
+        raise _wrong_value(key, annotation, text)
     if origin in (Mapping, dict):
         pairs = (item.rpartition(":") for item in text.split(_LIST_SEPARATOR) if item)
         return {
@@ -80,16 +89,32 @@ def read_value(key: str, annotation: object, text: str) -> object:
 
 
 def _read_scalar(key: str, annotation: object, text: str) -> object:
-    readers: dict[object, tuple[str, Any]] = {
-        bool: ("true or false", lambda: _BOOLEANS[text.lower()]),
-        int: ("a whole number", lambda: int(text, 0)),
-        float: ("a number", lambda: float(text)),
-        str: ("text", lambda: text),
-    }
-    if annotation not in readers:
+    if annotation not in _SCALARS:
         raise _usage_error(f"{key} can be set only from Python")
-    wanted, read = readers[annotation]
     try:
-        return read()
+        return _SCALARS[annotation][1](text)
     except (KeyError, ValueError):
-        raise _usage_error(f"{key} takes {wanted}, not {text!r}") from None
+        raise _wrong_value(key, annotation, text) from None
+
+
+def _wrong_value(key: str, annotation: object, text: str) -> UsageError:
+    *others, last = _spellings(annotation)
+    wanted = f"{', '.join(others)} or {last}" if others else last
+    return _usage_error(f"{key} takes {wanted}, not {text!r}")
+
+
+def _spellings(annotation: object) -> list[str]:
+    """Describe each alternative of a type that the command line can give."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return [spelling for one in arguments for spelling in _spellings(one)]
+    if origin is Literal:
+        return list(map(spell, arguments))
+    if origin in (Mapping, dict):
+        return [f"KEY:VALUE pairs joined by {_LIST_SEPARATOR}"]
+    if origin in (tuple, frozenset):
+        items = " or ".join(_spellings(arguments[0]))
+        return [f"a list joined by {_LIST_SEPARATOR} (each {items})"] if items else []
+    if annotation is NoneType:
+        return ["none"]
+    return _SCALARS[annotation][0] if annotation in _SCALARS else []

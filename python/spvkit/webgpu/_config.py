@@ -37,7 +37,8 @@ def _parse(path: _files.StrPath) -> dict[str, Any]:
     except FileError as error:
         raise UsageError(*error.diagnostics) from error
     except (UnicodeDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise _usage_error(f"it is not TOML: {error}") from error
+        hint = "put a path with backslashes in single quotes" if "\\" in str(error) else None
+        raise _usage_error(f"it is not TOML: {error}", hint) from error
 
 
 def _check_version(version: object) -> None:
@@ -47,7 +48,9 @@ def _check_version(version: object) -> None:
         )
     if type(version) is not int or version != FORMAT_VERSION:
         message = f"its version is {version!r}, and this spvkit reads {FORMAT_VERSION}"
-        raise _usage_error(message, "upgrade spvkit")
+        is_newer = type(version) is int and version > FORMAT_VERSION
+        hint = "upgrade spvkit" if is_newer else f"write `version = {FORMAT_VERSION}`"
+        raise _usage_error(message, hint)
 
 
 def _settings(table: object) -> dict[str, Any]:

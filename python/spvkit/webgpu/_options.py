@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from fnmatch import fnmatch
 from typing import Any, TypeGuard
 
 from spvkit._files import StrPath
-from spvkit.errors import _usage_error
+from spvkit.errors import _unknown_name, _usage_error
+from spvkit.passes._handles.storage import _FORMATS
+from spvkit.webgpu._patterns import Patterns
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +47,13 @@ class Options:
             table = getattr(self, name)
             _require(isinstance(table, Mapping), name, "a table")
             for key, value in table.items():
+                _require(key != "", name, "no empty key")
                 _require(accepts(value), f"{name}: {key}", f"{wanted}, not {value!r}")
             kept = {str(key): tuple(one) if _is_list(one) else one for key, one in table.items()}
             object.__setattr__(self, name, kept)
+        for format in self.image_formats.values():
+            if format not in _FORMATS:
+                raise _unknown_name("storage image format", format, _FORMATS)
         is_nested = _is_list(self.pipelines) and all(map(_is_paths, self.pipelines))
         _require(is_nested, "pipelines", "a list of lists of files")
 
@@ -67,12 +72,26 @@ class Options:
             merged[name] = {**getattr(self, name), **merged[name]}
         return replace(self, **merged)
 
+    def _overridden(self, settings: Mapping[str, Any]) -> Options:
+        """Return these options with more on top, which no pattern can change."""
+        files = {pattern: _without(own, settings) for pattern, own in self.files.items()}
+        return replace(self._updated(settings), files=files)
+
     def _for_file(self, path: str) -> Options:
+        return self._for_patterns(Patterns(self.files).matching(path))
+
+    def _for_patterns(self, patterns: Iterable[str]) -> Options:
         options = replace(self, pipelines=(), files={})
-        for pattern, settings in self.files.items():
-            if fnmatch(os.path.abspath(path), os.path.abspath(pattern)):
-                options = options._updated(settings)
+        for pattern in patterns:
+            options = options._updated(self.files[pattern])
         return options
+
+
+def _without(settings: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in settings.items() if name not in others}
+    for name in settings.keys() & others.keys() & _TABLES.keys():
+        kept[name] = {key: one for key, one in settings[name].items() if key not in others[name]}
+    return kept
 
 
 def _is_list(value: object) -> TypeGuard[Sequence[object]]:
