@@ -5,14 +5,15 @@ That of `spvkit.toml` is with the tests of its settings.
 
 import json
 import shutil
-import sqlite3
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+import spvkit
 from spvkit.batch._journal import Journal
 from support import oracles
+from support.batches import read_report
 from support.command import spvkit_command
 
 SAMPLES = Path(__file__).parent / "formats"
@@ -88,11 +89,40 @@ def test_verify_refuses_another_report(old, new, words):
 
 def test_a_journal_of_version_one_is_read(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(shutil.copytree(SAMPLES / "cache-1", tmp_path / "c")))
-    with closing(sqlite3.connect(":memory:")) as database:
-        journal = Journal(database, "/out", resume=True)
-        record = journal.find("/out/a.spv")
-        assert journal.find("/out/b.spv") is None
-    assert record.recipe.hex() == "1cbfcf298aca50d12a44c4bda17196e2b0b53355dccb4a4ce53bb4dcbef3cb4b"
-    assert record.digest.hex() == "08521953355f3617f17f020acb6d5434"
-    assert record.is_changed
-    assert b"structurize" in record.details
+    for _ in range(2):
+        with closing(Journal("/out", pytest.fail)) as journal:
+            record = journal.find("/out/a.spv")
+            assert journal.find("/out/b.spv") is None
+        assert record.digest.hex() == "08521953355f3617f17f020acb6d5434"
+        line = json.loads(record.line)
+        assert line["status"] == "changed"
+        assert "structurize" in [one["name"] for one in line["passes"]]
+
+
+@pytest.mark.parametrize("flags", [(), ("--resume",), ("--resume", "--approximate")])
+def test_an_output_that_only_a_journal_of_version_one_knows_is_not_flipped_again(
+    tmp_path, monkeypatch, flags
+):
+    shutil.copytree(SAMPLES / "in-place-1", tmp_path, dirs_exist_ok=True)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.chdir(tmp_path)
+    output, [first] = Path("quad.spv").read_bytes(), read_report("report.jsonl")
+    command = ("translate", "quad.spv", "--in-place", "--target", "webgpu", "--flip-y", *flags)
+    for more in ((), (), ("--binding", "push-constants=1.0"), ()):
+        line = json.loads(spvkit_command(*command, *more, "--report", "-").stdout)
+        if more:
+            first["host"]["resources"][-1]["new"] = [1, 0]
+            assert len(spvkit.load("quad.spv").find("OpFNegate")) == 1
+            output = Path("quad.spv").read_bytes()
+        assert Path("quad.spv").read_bytes() == output
+        assert line["host"] == first["host"]
+
+
+def test_the_records_in_an_output_of_version_one_are_read():
+    module = spvkit.load(SAMPLES / "records-1.spvasm")
+    report = spvkit.legalize(module, "webgpu", options=spvkit.webgpu.Options(flip_y=True))
+    assert not report.changed
+    assert [one.key for one in report.host.resources][-1] == "push-constants"
+    newer = spvkit.assemble(module.disassemble().replace('"spvkit 1 ', '"spvkit 2 '))
+    with pytest.raises(spvkit.RefusalError, match="has version 2"):
+        spvkit.legalize(newer, "webgpu")

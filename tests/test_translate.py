@@ -199,10 +199,52 @@ def test_in_place_lets_the_output_folder_be_the_input(tmp_path):
     assert (tmp_path / "cut.spv").read_bytes() == VALID[:-4]
 
 
-def test_an_input_that_now_fails_loses_its_old_output(tmp_path):
-    make_tree(tmp_path, {"in/a.spv": VALID[:-4], "out/a.spv": VALID, "out/other.spv": VALID})
-    spvkit_command("translate", "in", "-o", "out", cwd=tmp_path, status=1)
-    assert list(read_tree(tmp_path / "out")) == ["other.spv"]
+def test_an_input_that_now_fails_loses_its_old_output_but_no_other_file(tmp_path):
+    make_tree(tmp_path / "in", {**numbered(8), "edited.spv": VALID})
+    spvkit_command("translate", "in", "-o", "out", cwd=tmp_path)
+    theirs = {"edited.spv": b"edited since", "foreign.spv": VALID}
+    make_tree(tmp_path / "out", theirs)
+    make_tree(tmp_path / "in", dict.fromkeys([*numbered(8), *theirs], VALID[:-4]))
+    flags = ("-o", "out", "--report", "report")
+    said = spvkit_command("translate", "in", *flags, cwd=tmp_path, status=1).stderr
+    assert read_tree(tmp_path / "out") == theirs
+    assert all(f"out/{name} was removed" in said for name in numbered(8))
+    assert all(f"a stale file stands at out/{name}" in said for name in theirs)
+    codes = [line["diagnostics"][-1]["code"] for line in read_report(tmp_path / "report")]
+    assert codes == ["removed-output"] * 8 + ["stale-output"] * 2
+
+
+def test_a_mistyped_input_does_not_remove_a_file_that_was_rewritten_in_place(tmp_path):
+    make_tree(tmp_path / "s", {"a.spv": bytes(spvkit.assemble(BROKEN)), "b.spv": VALID})
+    spvkit_command("translate", "s", "-o", "s", "--in-place", cwd=tmp_path)
+    before = read_tree(tmp_path)
+    spvkit_command("translate", "typo/a.spv", "typo/b.spv", "-o", "s", cwd=tmp_path, status=1)
+    assert read_tree(tmp_path) == before
+
+
+@pytest.mark.parametrize("target", ["../outside", "../absent", "../in/a.spv", "b.spv"])
+def test_an_output_that_is_a_link_is_replaced(tmp_path, target):
+    broken = bytes(spvkit.assemble(BROKEN))
+    files = {"in/a.spv": broken, "in/b.spv": VALID, "outside": b"kept", "out/b.spv": VALID}
+    make_tree(tmp_path, files)
+    (tmp_path / "out/a.spv").symlink_to(target)
+    spvkit_command("translate", "in", "-o", "out", cwd=tmp_path)
+    assert not (tmp_path / "out/a.spv").is_symlink()
+    after = read_tree(tmp_path)
+    oracles.assert_valid(after.pop("out/a.spv"))
+    assert after == files
+
+
+@pytest.mark.parametrize("output", [None, "out"])
+def test_the_caller_may_change_directory_during_a_run(tmp_path, monkeypatch, output):
+    files = numbered(60)
+    make_tree(tmp_path, {f"in/{name}": data for name, data in files.items()})
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path)
+    results = spvkit.translate_iter([f"in/{name}" for name in files], output, jobs=1)
+    os.chdir("elsewhere")
+    assert {one.input[3:]: bytes(one.module) for one in results} == files
+    assert not os.listdir()
 
 
 def test_unreadable_files_fail_alone(tmp_path):

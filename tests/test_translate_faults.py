@@ -3,16 +3,19 @@
 import json
 import os
 import pickle
+import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
+from binascii import b2a_base64, crc32
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import spvkit
-from spvkit.batch import _journal
+from spvkit.batch._scratch import digest
 from support import batches, cases
 from support.batches import (
     BROKEN,
@@ -191,13 +194,28 @@ def test_a_journal_that_is_damaged_foreign_or_unwritable_only_costs_time(monkeyp
     make_tree(Path("in"), numbered(3))
     translated("-j1")
     [journal] = Path("cache/spvkit").iterdir()
-    journal.write_bytes(journal.read_bytes()[:-9])
-    assert translated("--resume") == [2]
+    journal.write_bytes(b"damage" + journal.read_bytes())
+    assert translated("--resume") == [0, 1, 2]
     assert translated("--resume") == []
-    journal.write_bytes(journal.read_bytes().replace(b"journal 1", b"journal 2"))
+    with closing(sqlite3.connect(journal)) as database:
+        database.execute("PRAGMA user_version = 3")
+    assert "has version 3" in spvkit_command(*COMMAND).stderr
     assert translated("--resume") == [0, 1, 2]
     monkeypatch.setenv("XDG_CACHE_HOME", str(journal))
+    assert "[no-journal]" in spvkit_command(*COMMAND).stderr
     assert translated("--resume") == [0, 1, 2]
+    with pytest.warns(UserWarning, match="no journal can be kept"):
+        spvkit.translate("in", "out")
+
+
+def test_the_journal_is_one_table_of_report_lines():
+    make_tree(Path("in"), numbered(1, BOUND))
+    [result] = spvkit.translate("in", "out", "webgpu")
+    [journal] = Path("cache/spvkit").iterdir()
+    with closing(sqlite3.connect(journal)) as database:
+        [(table,)] = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
+        [(line,)] = database.execute(f"SELECT line FROM {table}")
+    assert json.loads(line).items() < result.to_json().items()
 
 
 class MakesFolder:
@@ -206,24 +224,58 @@ class MakesFolder:
 
 
 @pytest.mark.parametrize(("output", "is_kept"), [("out", False), (None, True)])
-def test_a_journal_cannot_run_code(output, is_kept):
-    make_tree(Path("in"), numbered(1))
-    spvkit.translate("in", output, in_place=True)
-    with closing(sqlite3.connect(":memory:")) as database:
-        journal, path = _journal.Journal(database, output, resume=True), f"{output or 'in'}/000.spv"
-        *fields, _ = journal.find(path)
-    _journal.append(journal.path, [_journal.line(path, *fields, pickle.dumps(MakesFolder()))])
+def test_a_journal_of_format_one_cannot_run_code(output, is_kept):
+    make_tree(Path("in"), {"a.spv": VALID})
+    body = bytes(48) + digest(VALID) + b"\1" + pickle.dumps(MakesFolder())
+    name = digest(os.fsencode(os.path.realpath(output)) if output else b"").hex()
+    text = b"spvkit journal 1 0\n" + b2a_base64(crc32(body).to_bytes(4) + body)
+    make_tree(Path("cache/spvkit"), {f"{name}.journal": text})
     [result] = spvkit.translate("in", output, in_place=True, resume=True)
-    assert (result.status, result.resumed) == ("unchanged", is_kept)
+    assert result.resumed == is_kept
     assert not Path("ran").exists()
 
 
 def test_journals_do_not_pile_up():
-    make_tree(Path(), {"in/a.spv": VALID, "cache/spvkit/old.journal": ""})
-    os.utime("cache/spvkit/old.journal", (0, 0))
+    old = ("cache/spvkit/old.journal", "cache/spvkit/old.sqlite")
+    make_tree(Path(), {"in/a.spv": VALID, **dict.fromkeys(old, "")})
+    for path in old:
+        os.utime(path, (0, 0))
     translated()
-    [journal] = Path("cache/spvkit").iterdir()
-    text = journal.read_bytes()
-    journal.write_bytes(text + text.partition(b"\n")[2] * ((9 << 20) // (len(text) - 20)))
-    assert translated("--resume") == translated("--resume") == []
-    assert journal.stat().st_size < 2 * len(text)
+    assert len(os.listdir("cache/spvkit")) == 1
+
+
+def test_resume_notices_another_build_of_the_same_version(monkeypatch):
+    make_tree(Path("in"), numbered(1))
+    shutil.copytree(Path(spvkit.__file__).parent, "build/spvkit")
+    monkeypatch.setenv("PYTHONPATH", os.path.abspath("build"), prepend=os.pathsep)
+    assert translated() == [0]
+    assert translated("--resume") == []
+    for path in (Path("build/spvkit/errors.py"), next(Path("build/spvkit").glob("_native*.so"))):
+        path.write_bytes(path.read_bytes() + b"\n")
+        assert translated("--resume") == [0]
+
+
+SCRIPT = """
+import functools, sys, dataclasses, threading, settings, spvkit
+NAME, settings.SUFFIX, KINDS = sys.argv[1], sys.argv[2], {"a", "b", "c", sys.argv[3]}
+LOCK = threading.Lock()
+
+@functools.cache
+def name():
+    return NAME + settings.SUFFIX + min(KINDS)
+
+@dataclasses.dataclass(frozen=True)
+class Rename(spvkit.passes.Pass):
+    extra: str = ""
+    def apply(self, module):
+        module.functions[0].name = name()
+
+print(spvkit.translate("in", "out", passes=[Rename()], resume=True)[0].resumed)
+"""
+
+
+def test_resume_notices_the_globals_of_a_scripts_pass():
+    make_tree(Path(), {"in/a.spv": VALID, "script.py": SCRIPT, "settings.py": ""})
+    runs = ["xyz", "xyz", "Xyz", "XYz", "XYZ", "XYZ"]
+    resumed = [subprocess.check_output([sys.executable, "script.py", *one]) for one in runs]
+    assert [one == b"True\n" for one in resumed] == [False, True, False, False, False, True]

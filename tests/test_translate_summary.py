@@ -90,7 +90,7 @@ def translated(folder, files, *flags, status=0):
 def failed(code, message):
     diagnostics = (Diagnostic(code=code, message=message),)
     result = Result(input="a.spv", output=None, status="failed", diagnostics=diagnostics)
-    outcome = SimpleNamespace(status="failed", has_host=False)
+    outcome = SimpleNamespace(line="", status="failed", has_host=False)
     return SimpleNamespace(input="a.spv", outcome=outcome, resumed=False, result=lambda: result)
 
 
@@ -208,7 +208,7 @@ def test_endless_causes_take_bounded_memory_and_hide_no_other_code(capsys):
 
 def test_a_result_with_nothing_to_tell_is_not_unpacked(capsys):
     summary = Summary(False)
-    outcome = SimpleNamespace(status="changed", has_host=False)
+    outcome = SimpleNamespace(line="", status="changed", has_host=False)
     summary.add(SimpleNamespace(input="a.spv", outcome=outcome, resumed=False, result=pytest.fail))
     summary.show()
     said = capsys.readouterr().err

@@ -99,15 +99,20 @@ def _binary(stream: TextIO | None) -> BinaryIO:
     return stream.buffer
 
 
-def write(path: StrPath, data: bytes) -> None:
-    """Replace a file in one step, keeping its permissions, and making its folder if need be."""
+def write(path: StrPath, data: bytes, *, follow_link: bool = True) -> None:
+    """Replace a file in one step, keeping its owner and mode, and making its folder if need be.
+
+    Without `follow_link`, a symbolic link is itself replaced.
+    """
     try:
         target = os.fspath(path)
-        mode = _mode(target, follow_symlinks=False)
-        if mode is not None and stat.S_ISLNK(mode):
-            target, mode = os.path.realpath(target), _mode(target, follow_symlinks=True)
-        if mode is None or stat.S_ISREG(mode):
-            _replace(target, data, mode)
+        old = _status(target, follow_symlinks=False)
+        if old is not None and stat.S_ISLNK(old.st_mode):
+            if not follow_link:
+                return _replace(target, data, None)
+            target, old = os.path.realpath(target), _status(target, follow_symlinks=True)
+        if old is None or stat.S_ISREG(old.st_mode):
+            _replace(target, data, old)
         else:
             # A device or a pipe must be written to, never replaced.
             with open(path, "wb") as file:
@@ -116,27 +121,27 @@ def write(path: StrPath, data: bytes) -> None:
         raise file_error("write", path, error) from error
 
 
-def _mode(path: str, *, follow_symlinks: bool) -> int | None:
+def _status(path: str, *, follow_symlinks: bool) -> os.stat_result | None:
     try:
-        return os.stat(path, follow_symlinks=follow_symlinks).st_mode
+        return os.stat(path, follow_symlinks=follow_symlinks)
     except FileNotFoundError:
         return None
 
 
-def _replace(path: str, data: bytes, mode: int | None) -> None:
+def _replace(path: str, data: bytes, old: os.stat_result | None) -> None:
     name = os.path.basename(path)
     if not name:
         raise OSError(errno.EISDIR, "the path has no file name")
     folder = path.removesuffix(name)
-    if mode is None and _create_unseen(folder, path, data):
+    if old is None and _create_unseen(folder, path, data):
         return None
     # The folder may be missing, and another run may sweep the temporary file away.
     for _ in range(_ATTEMPTS - 1):
         try:
-            return _replace_once(folder, path, data, mode)
+            return _replace_once(folder, path, data, old)
         except FileNotFoundError:
             os.makedirs(folder or os.curdir, exist_ok=True)
-    return _replace_once(folder, path, data, mode)
+    return _replace_once(folder, path, data, old)
 
 
 def _create_unseen(folder: str, path: str, data: bytes) -> bool:
@@ -156,7 +161,7 @@ def _create_unseen(folder: str, path: str, data: bytes) -> bool:
     return True
 
 
-def _replace_once(folder: str, path: str, data: bytes, mode: int | None) -> None:
+def _replace_once(folder: str, path: str, data: bytes, old: os.stat_result | None) -> None:
     temporary = f"{folder}{_TEMPORARY_PREFIX}{os.urandom(8).hex()}{_TEMPORARY_SUFFIX}"
     try:
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | BINARY, 0o666)
@@ -164,14 +169,24 @@ def _replace_once(folder: str, path: str, data: bytes, mode: int | None) -> None
             write_all(descriptor, data)
         finally:
             os.close(descriptor)
-        if mode is not None:
-            with suppress(OSError):
-                os.chmod(temporary, stat.S_IMODE(mode))
+        if old is not None:
+            _copy_permissions(old, temporary)
         os.replace(temporary, path)
     except BaseException:
         with suppress(OSError):
             os.unlink(temporary)
         raise
+
+
+def _copy_permissions(old: os.stat_result, path: str) -> None:
+    if hasattr(os, "chown"):
+        # Only root may give a file away, but any member of its group may keep that.
+        for owner in (-1, old.st_uid):
+            with suppress(OSError):
+                os.chown(path, owner, old.st_gid)
+    # This comes last, since a change of owner clears the set-id bits.
+    with suppress(OSError):
+        os.chmod(path, stat.S_IMODE(old.st_mode))
 
 
 def write_all(descriptor: int, data: bytes) -> None:

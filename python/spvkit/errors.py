@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 __all__ = [
     "CheckError",
@@ -45,6 +46,10 @@ class Diagnostic:
     def to_json(self) -> dict[str, str | None]:
         # A subclass's own fields are no part of a report.
         return {known.name: getattr(self, known.name) for known in fields(Diagnostic)}
+
+    @classmethod
+    def _from_json(cls, stored: Mapping[str, Any]) -> Diagnostic:
+        return Diagnostic(**stored)
 
     def __str__(self) -> str:
         return "\n".join(map(_printable, self._lines()))

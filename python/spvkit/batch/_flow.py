@@ -5,20 +5,24 @@ The parent reads and hashes each input, and so knows which need no worker.
 
 from __future__ import annotations
 
+import json
+import os
 import sqlite3
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _files
 from spvkit.batch._done import Done
-from spvkit.batch._journal import DIGEST_SIZE, Journal
-from spvkit.batch._outputs import intact, remove, write
+from spvkit.batch._journal import Journal
+from spvkit.batch._outputs import intact, remove_old, write
 from spvkit.batch._plan import Job
 from spvkit.batch._pool import Pending, Pool
 from spvkit.batch._recipes import Recipes
 from spvkit.batch._results import Result
-from spvkit.batch._tasks import Outcome, Task, failure, reused
+from spvkit.batch._scratch import DIGEST_SIZE, digest
+from spvkit.batch._tasks import Outcome, Task, failure
 from spvkit.errors import Error, FileError
 
 if TYPE_CHECKING:
@@ -37,9 +41,13 @@ class Finished(NamedTuple):
     output: str | None
     outcome: Outcome
     resumed: bool
+    base: str = ""
+    """The folder that the paths are relative to."""
 
     def result(self) -> Result:
-        return self.outcome.result(self.input, self.output, self.resumed)
+        result = self.outcome.result(self.input, self.output, self.resumed)
+        object.__setattr__(result, "_folder", self.base)
+        return result
 
 
 class _Group:
@@ -60,8 +68,13 @@ class Flow:
         recipes: Recipes,
         options: FileOptions | None,
         journal: Journal | None,
+        *,
+        base: str,
+        resume: bool,
         timeout: float | None,
     ) -> None:
+        """The jobs' paths are relative to `base`, since the caller may change directory."""
+        self._base, self._resume = base, resume
         self._done, self._pool, self._recipes = Done(database), pool, recipes
         self._options, self._journal, self._timeout = options, journal, timeout
         self.is_tidy = False
@@ -93,26 +106,44 @@ class Flow:
         yield group
 
     def _add(self, group: _Group, job: Job) -> None:
+        path = job.input and os.path.join(self._base, job.input)
         try:
-            data = _files.read(job.input, self._timeout) if job.data is None else job.data
+            data = _files.read(path, self._timeout) if job.data is None else job.data
         except Error as error:
-            group.steps.append((job, failure(*error.diagnostics)))
+            group.steps.append((job, _failure_at(job.input, error)))
             return
         options = self._options.for_input(job.input, job.data is None) if self._options else None
-        task = Task(data, options, self._recipes.of(data, options), job.output, job.overwrites)
+        output = job.output and os.path.join(self._base, job.output)
+        earlier = ""
+        if job.overwrites and self._journal:
+            output = os.path.realpath(path)
+            if migrated := self._journal.find_migrated(digest(data)):
+                earlier = migrated.line
+        recipe = self._recipes.of(data, options, job.overwrites, earlier)
+        task = Task(data, options, recipe, output, job.overwrites, earlier)
         group.size += len(data)
         group.steps.append((job, self._resumed(task) or task))
 
     def _resumed(self, task: Task) -> Outcome | None:
-        if not (self._journal and task.output and (found := self._journal.find(task.output))):
+        """Return the outcome of an earlier run, if its output is still right."""
+        # With no list of what was done to the file, any rewrite could be a second one.
+        if task.earlier and not json.loads(task.earlier)["passes"]:
+            return Outcome("changed", task.earlier)
+        if not (self._resume and self._journal and task.output):
+            return None
+        if (found := self._journal.find(task.output)) is None or found.recipe is None:
             return None
         if task.overwrites:
             is_current = task.recipe == found.recipe[:DIGEST_SIZE] + found.digest
         else:
             is_current = task.recipe == found.recipe and bool(intact(task.output, found.digest))
-        if not (is_current and (details := reused(found.details, task.overwrites))):
+        if not is_current:
             return None
-        return Outcome("changed" if found.is_changed else "unchanged", details, found.digest)
+        fields = json.loads(found.line)
+        # A driver may have been installed since. In place, the input to verify against is gone.
+        if not task.overwrites and (fields["verification"] or {}).get("code") == "no-vulkan":
+            return None
+        return Outcome(fields["status"], found.line, found.digest, found.setting_keys)
 
     def _send(self, group: _Group) -> None:
         """Submit the first task for each recipe that is neither done nor on its way."""
@@ -135,14 +166,20 @@ class Flow:
                 is_first = step.recipe in outcomes
                 outcome = outcomes.pop(step.recipe) if is_first else self._repeated(step)
                 if outcome.data is not None and step.output is not None:
-                    outcome = self._write(step, outcome)
+                    outcome = self._write(job, step, outcome)
+                yield self._finished(job, outcome, step)
             else:
-                outcome = step
-            if outcome.status == "failed":
-                self._has_failures = True
-                yield Finished(job.input, None, _without_stale_output(job, outcome), False)
-            else:
-                yield Finished(job.input, job.output, outcome, outcome is step)
+                yield self._finished(job, step, None)
+
+    def _finished(self, job: Job, outcome: Outcome, task: Task | None) -> Finished:
+        if self._options:
+            self._options.record(job.input, json.loads(outcome.setting_keys))
+        if outcome.status == "failed":
+            self._has_failures = True
+            return Finished(job.input, None, self._without_old_output(job, outcome), False)
+        if task and task.earlier and self._resume and outcome.status == "unchanged":
+            outcome, task = Outcome("changed", task.earlier), None
+        return Finished(job.input, job.output, outcome, task is None, self._base)
 
     def _repeated(self, task: Task) -> Outcome:
         """Return the outcome of an earlier task with this recipe, with the content to write."""
@@ -154,18 +191,23 @@ class Flow:
         # Whoever takes the results may have moved that output already.
         return self._pool.submit([task])()[0]
 
-    def _write(self, task: Task, outcome: Outcome) -> Outcome:
+    def _write(self, job: Job, task: Task, outcome: Outcome) -> Outcome:
+        assert self._journal
         try:
-            return write(task, outcome, self._journal.path if self._journal else None)
+            return write(task, outcome, self._journal)
         except FileError as error:
-            return failure(*error.diagnostics)
+            return _failure_at(job.output, error)._replace(setting_keys=outcome.setting_keys)
+
+    def _without_old_output(self, job: Job, outcome: Outcome) -> Outcome:
+        if job.output is None or job.overwrites or self._journal is None:
+            return outcome
+        note = remove_old(os.path.join(self._base, job.output), job.output, self._journal)
+        if note is None:
+            return outcome
+        result = outcome.result(job.input, None)
+        return Outcome.of(replace(result, diagnostics=(*result.diagnostics, note)))
 
 
-def _without_stale_output(job: Job, outcome: Outcome) -> Outcome:
-    """An earlier run's output would pass for this one's."""
-    try:
-        if job.output is not None and not job.overwrites:
-            remove(job.output)
-    except FileError as error:
-        return failure(*outcome.result(job.input, None).diagnostics, *error.diagnostics)
-    return outcome
+def _failure_at(name: str | None, error: Error) -> Outcome:
+    """Name the file as the user did, and not by its absolute path."""
+    return failure(*(replace(diagnostic, file=name) for diagnostic in error.diagnostics))

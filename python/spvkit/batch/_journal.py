@@ -1,7 +1,8 @@
-"""What earlier runs wrote to an output folder, kept in the user's cache for `resume`.
+"""What earlier runs wrote to an output folder, kept in the user's cache.
 
-A record is added before its output is written, and counts only if the output matches it. So no
-moment of a kill makes one wrong, and a journal that is lost or damaged only costs time.
+It tells `resume` which outputs are still right, and a failed run which ones it may remove. A record
+is added before its output is written, and counts only if the output matches it. So no moment of a
+kill makes one wrong.
 """
 
 from __future__ import annotations
@@ -10,121 +11,163 @@ import os
 import sqlite3
 import sys
 import time
-from binascii import a2b_base64, b2a_base64, crc32
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-from spvkit import _files
-from spvkit.batch._scratch import packed
+from spvkit.batch._scratch import digest, packed
+from spvkit.errors import Diagnostic
 
-try:
-    # What `hashlib` would give, without loading OpenSSL.
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
+FORMAT_VERSION = 2
 
-FORMAT_VERSION = 1
-DIGEST_SIZE = 16
-
-# The size at the last compaction follows it.
-_HEADER = b"spvkit journal %d " % FORMAT_VERSION
-_SUFFIX = ".journal"
+_SUFFIX = ".sqlite"
+_VERSION_1_SUFFIX = ".journal"
 _KEPT_SECONDS = 30 * 24 * 3600
-_SMALL_BYTES = 1 << 23
+_LOCK_SECONDS = 30
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS outputs (
+    key BLOB PRIMARY KEY, recipe BLOB, digest BLOB, in_place INTEGER, line TEXT, setting_keys TEXT
+);
+CREATE INDEX IF NOT EXISTS migrated ON outputs (digest) WHERE recipe IS NULL;
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
 
 
 class Record(NamedTuple):
-    recipe: bytes
+    key: bytes
+    """The digest of the output's absolute path."""
+    recipe: bytes | None
+    """`None` for a record of format 1."""
     digest: bytes
-    is_changed: bool
-    details: bytes
+    in_place: bool
+    line: str
+    """Its line in the report, without the paths."""
+    setting_keys: str = "{}"
 
 
-def digest(data: bytes | bytearray) -> bytes:
-    return blake2b(data, digest_size=DIGEST_SIZE).digest()
-
-
-def line(output: str, recipe: bytes, output_digest: bytes, changed: bool, details: bytes) -> bytes:
-    body = b"%b%b%b%c%b" % (_key(output), recipe, output_digest, changed, details)
-    return b2a_base64(crc32(body).to_bytes(4) + body)
-
-
-def _key(output: str) -> bytes:
+def key_of(output: str) -> bytes:
     return digest(packed(os.path.abspath(output)))
 
 
-def append(path: str | None, lines: Iterable[bytes]) -> None:
-    if path is not None and (text := b"".join(lines)):
-        with suppress(OSError), open(path, "ab", buffering=0) as file:
-            # The first line break ends whatever a killed writer left unfinished.
-            file.write(b"\n" + text)
+def append(path: str, records: Iterable[Record]) -> bool:
+    """For a worker, which must not use its parent's connection. Return whether that worked."""
+    try:
+        with closing(_connect(path)) as database:
+            _insert(database, records)
+    except sqlite3.Error:
+        return False
+    return True
 
 
 class Journal:
-    def __init__(self, database: sqlite3.Connection, output_dir: str | None, resume: bool) -> None:
-        self._database, self._resume = database, resume
-        database.execute("CREATE TABLE records (key PRIMARY KEY, body)")
+    def __init__(self, output_dir: str | None, warn: Callable[[Diagnostic], None]) -> None:
+        self._warn = warn
         name = digest(packed(os.path.realpath(output_dir) if output_dir else "")).hex()
-        path = os.path.join(_cache_folder(), name + _SUFFIX)
-        self.path: str | None = path
+        stem = os.path.join(_cache_folder(), name)
+        self._file = stem + _SUFFIX
+        self.path: str | None = self._file
+        """`None` once it is clear that this run's records cannot be kept."""
         try:
-            self._open(path)
-        except OSError:
-            self.path = None
+            self._database = _open(self._file)
+        except (OSError, sqlite3.Error) as error:
+            self._give_up(error)
+            # An old journal may still be readable, and needs a table to go to.
+            self._database = _connect("")
+            self._database.executescript(_SCHEMA)
+        if os.path.isfile(stem + _VERSION_1_SUFFIX):
+            self._migrate(stem + _VERSION_1_SUFFIX)
 
-    def _open(self, path: str) -> None:
-        compact_size = _size_at_compaction(path)
-        if compact_size is None:
-            os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
-            _remove_old(os.path.dirname(path))
-            _files.write(path, _HEADER + b"0\n")
-            return
-        os.utime(path)
-        is_bloated = os.path.getsize(path) > max(_SMALL_BYTES, 3 * compact_size)
-        if self._resume or is_bloated:
-            self._database.executemany("REPLACE INTO records VALUES (?, ?)", _whole_lines(path))
-        if is_bloated:
-            self._compact(path)
+    def _migrate(self, old: str) -> None:
+        from spvkit.batch._journal_v1 import read_records
 
-    def _compact(self, path: str) -> None:
-        [size] = self._database.execute("SELECT total(length(body)) FROM records").fetchone()
-        with open(f"{path}.new", "wb") as file:
-            file.write(_HEADER + b"%d\n" % size)
-            file.writelines(text for (text,) in self._database.execute("SELECT body FROM records"))
-        os.replace(file.name, path)
+        try:
+            _insert(self._database, read_records(old))
+            if self.path:
+                os.unlink(old)
+        except FileNotFoundError:
+            """Another run has just migrated it."""
+        except (OSError, sqlite3.Error) as error:
+            self._give_up(error)
 
     def find(self, output: str) -> Record | None:
-        """Return an output's last record, if the run is to resume."""
-        if not self._resume:
+        """Return an output's last record."""
+        return self._select("key = ?", key_of(output))
+
+    def find_migrated(self, content_digest: bytes) -> Record | None:
+        """Return a record of format 1 for a rewritten file, by whichever path it was reached."""
+        changed = """line LIKE '{"status": "changed"%'"""
+        return self._select(f"recipe IS NULL AND digest = ? AND {changed}", content_digest)
+
+    def _select(self, condition: str, value: bytes) -> Record | None:
+        try:
+            query = f"SELECT * FROM outputs WHERE {condition} LIMIT 1"
+            rows = self._database.execute(query, [value]).fetchall()
+        except sqlite3.Error as error:
+            self._give_up(error)
             return None
-        query = "SELECT body FROM records WHERE key = ?"
-        row = self._database.execute(query, (_key(output),)).fetchone()
-        if row is None:
-            return None
-        body = a2b_base64(row[0])[4 + DIGEST_SIZE :]
-        recipe_end, end = 2 * DIGEST_SIZE, 3 * DIGEST_SIZE
-        return Record(body[:recipe_end], body[recipe_end:end], bool(body[end]), body[end + 1 :])
+        return Record(*rows[0]) if rows else None
+
+    def add(self, record: Record) -> None:
+        try:
+            if self.path:
+                _insert(self._database, [record])
+        except sqlite3.Error as error:
+            self._give_up(error)
+
+    def _give_up(self, error: Exception) -> None:
+        if self.path:
+            self.path = None
+            if _is_damage(error):
+                with suppress(OSError):
+                    os.unlink(self._file)
+            message = f"no journal can be kept, so this run cannot be resumed: {error}"
+            hint = "set XDG_CACHE_HOME to a folder that can be written"
+            self._warn(Diagnostic(code="no-journal", message=message, file=self._file, hint=hint))
+
+    def close(self) -> None:
+        self._database.close()
 
 
-def _size_at_compaction(path: str) -> int | None:
-    """Return `None` if there is no journal in this format."""
-    with suppress(FileNotFoundError, ValueError), open(path, "rb") as file:
-        header = file.readline(len(_HEADER) + 32)
-        if header.startswith(_HEADER):
-            return int(header.removeprefix(_HEADER))
-    return None
+def _connect(path: str) -> sqlite3.Connection:
+    # A stream of results may be started on one thread and finished on another.
+    database = sqlite3.connect(path, _LOCK_SECONDS, check_same_thread=False)
+    # The outputs are not synced to the disk either.
+    database.execute("PRAGMA synchronous = OFF")
+    return database
 
 
-def _whole_lines(path: str) -> Iterator[tuple[bytes, bytes]]:
-    with open(path, "rb") as file:
-        for text in file:
-            try:
-                raw = a2b_base64(text)
-            except ValueError:
-                continue
-            if len(raw) > 4 * DIGEST_SIZE and crc32(raw[4:]).to_bytes(4) == raw[:4]:
-                yield raw[4 : 4 + DIGEST_SIZE], text
+def _open(path: str) -> sqlite3.Connection:
+    os.makedirs(os.path.dirname(path), 0o700, exist_ok=True)
+    if not os.path.exists(path):
+        _remove_old(path)
+    try:
+        return _prepared(path)
+    except sqlite3.Error as error:
+        if not _is_damage(error):
+            raise
+    os.unlink(path)
+    return _prepared(path)
+
+
+def _prepared(path: str) -> sqlite3.Connection:
+    with closing(_connect(path)) as database:
+        [version] = database.execute("PRAGMA user_version").fetchone()
+        if version > FORMAT_VERSION:
+            raise OSError(f"it has version {version}, and this spvkit reads {FORMAT_VERSION}")
+        # This also finds out whether it can be written, and marks it as used.
+        database.executescript(_SCHEMA)
+    return _connect(path)
+
+
+def _is_damage(error: Exception) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def _insert(database: sqlite3.Connection, records: Iterable[Record]) -> None:
+    with database:
+        database.executemany("REPLACE INTO outputs VALUES (?, ?, ?, ?, ?, ?)", records)
 
 
 def _cache_folder() -> str:
@@ -134,10 +177,16 @@ def _cache_folder() -> str:
     return os.path.join(os.path.expanduser(usual), "spvkit")
 
 
-def _remove_old(folder: str) -> None:
+def _remove_old(wanted: str) -> None:
+    """Remove the journals of other output folders that have not been used for long."""
+    folder, name = os.path.split(wanted.removesuffix(_SUFFIX))
     oldest = time.time() - _KEPT_SECONDS
     with os.scandir(folder) as entries:
         for entry in entries:
+            stem, suffix = os.path.splitext(entry.name)
+            # Only the journal of format 1 for runs in place can tell its outputs from originals.
+            is_needed = stem == name or entry.name == digest(b"").hex() + _VERSION_1_SUFFIX
             with suppress(OSError):
-                if _SUFFIX in entry.name and entry.stat().st_mtime < oldest:
+                is_journal = suffix in (_SUFFIX, _VERSION_1_SUFFIX)
+                if is_journal and not is_needed and entry.stat().st_mtime < oldest:
                     os.unlink(entry.path)

@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 
 from spvkit import _files
 from spvkit._processes.worker import Lost, Worker, can_fork
-from spvkit._running import run
 from spvkit.batch._discovery import identity
+from spvkit.batch._own_passes import run_new
 from spvkit.batch._pool import cause_of
 from spvkit.batch._tasks import Settings
 from spvkit.batch._unmatched import Matches
@@ -116,7 +116,7 @@ def _prepared(path: str, settings: Settings) -> Module | None:
     """A file that fails here has no say, and its own job reports why."""
     try:
         module = load_input(settings, _files.read(path))
-        run(module, *settings.passes)
+        run_new(module, settings.passes, record=False)
     except Error:
         return None
     return module

@@ -16,7 +16,7 @@ from spvkit.batch._inputs import Held
 from spvkit.batch._scratch import packed, unpacked
 from spvkit.errors import _usage_error
 
-_Row: TypeAlias = tuple[int, bytearray, bytearray, int, int]
+_Row: TypeAlias = tuple[int, bytearray, bytearray, int, int, int]
 _IGNORES_CASE = sys.platform in ("darwin", "win32")
 
 
@@ -29,25 +29,31 @@ class Job(NamedTuple):
     """The content, if it is not in a file."""
 
 
-def jobs_without_outputs(sources: Iterable[str | Held]) -> Iterator[Job]:
-    """Nothing can clash, so the inputs are taken only as they are needed."""
+def jobs_without_outputs(sources: Iterable[str | Held], base: str) -> Iterator[Job]:
+    """Nothing can clash, so the inputs are taken only as they are needed.
+
+    Relative paths are taken from `base`, since the caller may change directory meanwhile.
+    """
     for source in sources:
         if isinstance(source, Held):
             yield Job(source.name, None, data=source.data)
         else:
-            yield from (Job(path, None) for path in expand(source))
+            whole = os.path.join(base, source) if source else source
+            prefix = whole.removesuffix(source)
+            yield from (Job(path.removeprefix(prefix), None) for path in expand(whole))
 
 
 class Plan:
     """The jobs, in a fixed order. Without an output folder, each output is its input.
 
-    `source` and `target` are hashes that are equal for all paths to one entry of a folder.
+    `source` and `target` are hashes that are equal for all paths to one entry of a folder. An
+    output that is a symbolic link is replaced, and `linked` is that hash for where it led.
     """
 
     def __init__(self, database: sqlite3.Connection, output_dir: str | None, suffix: str) -> None:
         self._database, self._output_dir, self._suffix = database, output_dir, suffix
         self._folder_key = lru_cache(maxsize=256)(_folder_key)
-        database.execute("CREATE TABLE jobs (turn, input, output, source, target, data)")
+        database.execute("CREATE TABLE jobs (turn, input, output, source, target, linked, data)")
         database.execute("CREATE TABLE folders (path PRIMARY KEY) WITHOUT ROWID")
 
     def add(self, sources: Iterable[str | Held]) -> None:
@@ -55,13 +61,13 @@ class Plan:
         for source in sources:
             if isinstance(source, Held):
                 row = *self._held_row(next(turns), source), source.data
-                self._database.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?)", row)
+                self._database.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             else:
                 for found in find(source, self._output_dir):
                     self._insert(self._rows(next(turns), found))
 
     def _insert(self, rows: Iterable[_Row]) -> None:
-        self._database.executemany("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, NULL)", rows)
+        self._database.executemany("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
 
     def _rows(self, turn: int, found: Found) -> Iterator[_Row]:
         folder = found.folder
@@ -72,13 +78,16 @@ class Plan:
             path = folder + name
             source = self._key(path) if is_link else _entry_key(folder_key, name)
             if self._output_dir is None:
-                yield turn, packed(path), packed(path), source, source
+                yield turn, packed(path), packed(path), source, source, source
                 continue
             output_name = stem(name) + self._suffix
             output = into + output_name
-            is_link = exists and os.path.islink(output)
-            target = self._key(output) if is_link else _entry_key(into_key, output_name)
-            yield turn, packed(path), packed(output), source, target
+            target = linked = _entry_key(into_key, output_name)
+            if target == _entry_key(folder_key, name):
+                target = linked = source
+            elif exists and os.path.islink(output):
+                linked = self._key(output)
+            yield turn, packed(path), packed(output), source, target, linked
 
     def _held_row(self, turn: int, held: Held) -> _Row:
         if self._output_dir is None:
@@ -90,7 +99,9 @@ class Plan:
         output = os.path.join(self._output_dir, stem(place) + self._suffix)
         self._note_folder(os.path.dirname(output))
         source = hash((held.name, turn))
-        return turn, packed(held.name), packed(output), source, self._key(output)
+        folder, name = os.path.split(output)
+        target = _entry_key(self._folder_key(folder), name)
+        return turn, packed(held.name), packed(output), source, target, self._key(output)
 
     def _note_folder(self, folder: str) -> bool:
         """Remember where outputs go, and return whether that exists yet."""
@@ -109,7 +120,7 @@ class Plan:
         self._refuse_overwriting(in_place)
 
     def _refuse_clash_with_report(self, report: str) -> None:
-        for role, key in (("input", "source"), ("output", "target")):
+        for role, key in (("input", "source"), ("output", "target"), ("output", "linked")):
             if row := self._first(f"SELECT {role} FROM jobs WHERE {key} = ?", self._key(report)):
                 message = f"the report {report} would overwrite the {role} {row[0]}"
                 raise _usage_error(message, "give --report a file of its own")
@@ -129,8 +140,9 @@ class Plan:
 
     def _refuse_overwriting(self, in_place: bool) -> None:
         if row := self._first(
-            """SELECT output, (SELECT input FROM jobs WHERE source = job.target) FROM jobs AS job
-            WHERE target IN (SELECT source FROM jobs WHERE NOT (? AND source = target))""",
+            """SELECT output, (SELECT input FROM jobs WHERE source = job.linked) FROM jobs AS job
+            WHERE linked IN (SELECT source FROM jobs)
+            AND (linked != source OR (target = source AND NOT ?))""",
             in_place,
         ):
             hint = "choose another output folder" + ("" if in_place else ", or give --in-place")
@@ -140,9 +152,9 @@ class Plan:
         row = self._database.execute(f"{query} LIMIT 1", values).fetchone()
         return row and [unpacked(value) if isinstance(value, bytes) else value for value in row]
 
-    def sweep(self) -> None:
+    def sweep(self, base: str) -> None:
         for (folder,) in self._database.execute("SELECT path FROM folders"):
-            _files.sweep(unpacked(folder))
+            _files.sweep(os.path.join(base, unpacked(folder)))
 
     def __len__(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM jobs").fetchone()[0])

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import spvkit
 from spvkit._reading import load
+from spvkit._running import PassReport
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 
 if TYPE_CHECKING:
-    from spvkit._running import PassReport
     from spvkit._verifying import Verification
     from spvkit.webgpu import HostReport
 
@@ -35,11 +38,13 @@ class Result:
     verification: Verification | None = None
     """What running the input and the output showed, if that was asked for."""
     _module: Module | None = field(default=None, init=False, repr=False, compare=False)
+    # What `output` is relative to, since the caller may have changed directory.
+    _folder: str = field(default="", init=False, repr=False, compare=False)
 
     @property
     def module(self) -> Module | None:
         """The output, loaded on first use. `None` if the input failed. WGSL cannot be loaded."""
-        source = self.data or self.output
+        source = self.data or (self.output and os.path.join(self._folder, self.output))
         if self._module is None and source is not None:
             module = load(source)
             if self.host is not None and self.data is not None:
@@ -59,3 +64,21 @@ class Result:
             "host": self.host and self.host.to_json(),
             "verification": None if self.verification is None else self.verification.to_json(),
         }
+
+    @classmethod
+    def _from_json(cls, stored: Mapping[str, Any]) -> Result:
+        """Read a line of a report, except for its paths."""
+        host, verification = stored["host"], stored["verification"]
+        return cls(
+            input="",
+            output=None,
+            status=stored["status"],
+            passes=tuple([_pass_report(**one) for one in stored["passes"]]),
+            diagnostics=tuple(map(Diagnostic._from_json, stored["diagnostics"])),
+            host=host and spvkit.webgpu.HostReport._from_json(host),
+            verification=verification and spvkit.Verification(**verification),
+        )
+
+
+def _pass_report(name: str, changed: bool, notes: list[Any]) -> PassReport:
+    return PassReport(name, changed, tuple(map(Diagnostic._from_json, notes)))

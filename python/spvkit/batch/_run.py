@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple, SupportsIndex
+from typing import TYPE_CHECKING, NamedTuple, SupportsIndex, cast
 
 import spvkit
 from spvkit._checking import find_validator
 from spvkit._reading import environment_version
+from spvkit.batch._fingerprints import build_checksum
 from spvkit.batch._flow import Finished, Flow
 from spvkit.batch._inputs import Inputs, sources
 from spvkit.batch._journal import Journal
@@ -21,7 +22,7 @@ from spvkit.batch._pool import InProcess, LocalPool, Pool, pickled
 from spvkit.batch._recipes import Recipes
 from spvkit.batch._scratch import scratch_database
 from spvkit.batch._tasks import Settings
-from spvkit.errors import UsageError, _unknown_name, _usage_error
+from spvkit.errors import Diagnostic, UsageError, _unknown_name, _usage_error
 from spvkit.ir._module import FORMS
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
@@ -30,6 +31,7 @@ from spvkit.targets._legalize import require_target
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from spvkit.batch._executors import ExecutorPool
     from spvkit.batch._pipelines import FileOptions
     from spvkit.webgpu import Options
 
@@ -47,6 +49,7 @@ class Run(NamedTuple):
     timeout: float | None
     resume: bool
     in_place: bool
+    warn: Callable[[Diagnostic], None]
     executor: Executor | None = None
     scheduler: str | None = None
     report: str | None = None
@@ -60,23 +63,49 @@ class Run(NamedTuple):
         self._check_limits()
         settings = self._settings()
         sent = self._pickled(settings)
+        base = _working_directory()
         with ExitStack() as stack:
             database = stack.enter_context(scratch_database())
             plan = self._plan(database, inputs)
-            jobs = jobs_without_outputs(sources(inputs)) if plan is None else iter(plan)
+            jobs = jobs_without_outputs(sources(inputs), base) if plan is None else iter(plan)
             # No more workers start than there are jobs.
             first_jobs = list(islice(jobs, self.jobs or _core_count()))
             options = self._file_options(settings, sent)
-            journal = Journal(database, self.output_dir, self.resume) if plan else None
-            pool = self._pool(stack, settings, sent, max(1, len(first_jobs)), journal)
-            recipes = Recipes(settings, sent)
-            flow = Flow(database, pool, recipes, options, journal, self.timeout)
+            journal = None
             if plan:
-                plan.sweep()
-                stack.callback(lambda: None if flow.is_tidy else plan.sweep())
+                journal = stack.enter_context(closing(Journal(self.output_dir, self.warn)))
+            pool = self._pool(stack, settings, sent, max(1, len(first_jobs)), journal)
+            flow: Flow | None = None
+            if plan:
+                plan.sweep(base)
+                stack.callback(lambda: None if flow and flow.is_tidy else plan.sweep(base))
             stack.callback(pool.close)
+            recipes = Recipes(settings, journal and self._builds(pool))
+            flow = Flow(
+                database,
+                pool,
+                recipes,
+                options,
+                journal,
+                base=base,
+                resume=self.resume,
+                timeout=self.timeout,
+            )
             total = None if plan is None else len(plan)
-            yield total, stack.enter_context(closing(flow.run(chain(first_jobs, jobs), total)))
+            finished = self._then_warn(flow.run(chain(first_jobs, jobs), total), options)
+            yield total, stack.enter_context(closing(finished))
+
+    def _builds(self, pool: Pool) -> set[int | None]:
+        if isinstance(pool, LocalPool | InProcess):
+            return {build_checksum()}
+        return {build_checksum(), cast("ExecutorPool", pool).build()}
+
+    def _then_warn(
+        self, finished: Iterator[Finished], options: FileOptions | None
+    ) -> Generator[Finished]:
+        yield from finished
+        for diagnostic in options.unmatched() if options else ():
+            self.warn(diagnostic)
 
     def _plan(self, database: sqlite3.Connection, inputs: Inputs) -> Plan | None:
         if self.output_dir is None and not self.in_place:
@@ -163,14 +192,26 @@ class Run(NamedTuple):
         if sent is None:
             return InProcess(settings)
         if self.executor is None and self.scheduler is None:
-            return LocalPool(sent, width, self.timeout, journal.path if journal else None)
+            pool = LocalPool(sent, width, self.timeout, journal.path if journal else None)
+            if pool.width < width:
+                message = f"the system's limits leave room for {pool.width} of {width} workers"
+                self.warn(Diagnostic(code="fewer-workers", message=message))
+            return pool
         from spvkit.batch._executors import ExecutorPool, dask_executor
 
         if self.executor is None:
-            executor, threads = stack.enter_context(dask_executor(self.scheduler or ""))
+            executor, threads, is_lost = stack.enter_context(dask_executor(self.scheduler or ""))
         else:
-            executor, threads = self.executor, getattr(self.executor, "_max_workers", 0)
-        return ExecutorPool(executor, sent, self.jobs or threads or _core_count(), self.timeout)
+            executor, threads, is_lost = self.executor, 0, None
+        width = self.jobs or threads or _core_count()
+        return ExecutorPool(executor, sent, width, self.timeout, is_lost)
+
+
+def _working_directory() -> str:
+    # It may have been removed, and absolute paths work all the same.
+    with suppress(FileNotFoundError):
+        return os.getcwd()
+    return ""
 
 
 def _core_count() -> int:

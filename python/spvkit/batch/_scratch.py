@@ -8,6 +8,13 @@ from contextlib import closing, contextmanager
 
 from spvkit.errors import Diagnostic, FileError
 
+try:
+    # What `hashlib` would give, without loading OpenSSL.
+    from _blake2 import blake2b
+except ImportError:
+    from hashlib import blake2b
+
+DIGEST_SIZE = 16
 _CACHE_KIB = 2000
 
 # `sqlite3` looks for an adapter for each `bytes` or `None`, which takes longer than storing it.
@@ -29,6 +36,11 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
         message = f"cannot keep the list of files in the temporary folder: {error}"
         hint = "set TMPDIR to a folder with free space"
         raise FileError(Diagnostic(code="cannot-write", message=message, hint=hint)) from error
+
+
+def digest(data: bytes | bytearray) -> bytes:
+    """Return what stands for a content or a path in a table."""
+    return blake2b(data, digest_size=DIGEST_SIZE).digest()
 
 
 def packed(path: str) -> bytearray:

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-import io
+import json
 import pickle
-from collections.abc import Iterable, Sequence
-from dataclasses import is_dataclass, replace
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from spvkit._guards import is_ours
-from spvkit._running import PassReport
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic
 
 if TYPE_CHECKING:
-    from spvkit._verifying import Verification
     from spvkit.passes import Pass
-    from spvkit.webgpu import HostReport, Options
+    from spvkit.webgpu import Options
 
 Status: TypeAlias = Literal["unchanged", "changed", "failed"]
 
@@ -42,7 +37,10 @@ class Task(NamedTuple):
     recipe: bytes
     """Equal for tasks that have equal outcomes."""
     output: str | None
+    """An absolute path."""
     overwrites: bool
+    earlier: str
+    """If only a journal of format 1 knows that the input is an output, its line there."""
 
     def __reduce__(self) -> tuple[object, ...]:
         # The default takes twice as long, for every file.
@@ -53,70 +51,52 @@ class Outcome(NamedTuple):
     """What any input with the same recipe comes to. It names no file."""
 
     status: Status
-    details: bytes
-    """The rest of a `Result`, pickled, since the parent often has no need to look."""
+    line: str
+    """Its line in the report, without the version and the paths."""
     digest: bytes = b""
+    setting_keys: str = "{}"
+    """The keys by which WebGPU settings can refer to the input's parts, as JSON."""
     data: bytes | None = None
     """The output, until it has been written."""
+    pickled: bytes = b""
+    """The result, if it has a subclass of `Diagnostic`, whose own fields the line lacks."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return Outcome, (*self,)
 
+    @classmethod
+    def of(cls, result: Result) -> Outcome:
+        notes = [*result.diagnostics, *(note for one in result.passes for note in one.notes)]
+        is_plain = all(type(note) is Diagnostic for note in notes)
+        return cls(
+            result.status, line_of(result), pickled=b"" if is_plain else pickle.dumps(result)
+        )
+
+    @property
+    def has_host(self) -> bool:
+        # A quote inside a string is escaped, so this can only be the field.
+        return '"host": {' in self.line
+
     def result(self, path: str, output: str | None, resumed: bool = False) -> Result:
-        passes, diagnostics, host, verification = pickle.loads(self.details)
-        return Result(
+        bare: Result = (
+            pickle.loads(self.pickled) if self.pickled else Result._from_json(json.loads(self.line))
+        )
+        diagnostics = tuple([replace(one, file=one.file or path) for one in bare.diagnostics])
+        return replace(
+            bare,
             input=path,
             output=output,
-            status=self.status,
-            passes=tuple(
-                [
-                    PassReport(name=name, changed=changed, notes=notes)
-                    for name, changed, notes in passes
-                ]
-            ),
-            diagnostics=tuple([replace(one, file=one.file or path) for one in diagnostics]),
-            host=host,
+            diagnostics=diagnostics,
             data=self.data,
             resumed=resumed,
-            verification=verification,
         )
 
 
+def line_of(result: Result) -> str:
+    fields = result.to_json()
+    del fields["format_version"], fields["input"], fields["output"]
+    return json.dumps(fields)
+
+
 def failure(*diagnostics: Diagnostic) -> Outcome:
-    return Outcome("failed", details((), diagnostics))
-
-
-def details(
-    passes: Iterable[PassReport],
-    diagnostics: Sequence[Diagnostic],
-    host: HostReport | None = None,
-    verification: Verification | None = None,
-) -> bytes:
-    reports = [(one.name, one.changed, one.notes) for one in passes]
-    return pickle.dumps((reports, diagnostics, host, verification))
-
-
-@lru_cache(maxsize=64)
-def reused(stored: bytes, is_in_place: bool) -> bytes | None:
-    """Return the details for an earlier run's output, or `None` if it is better made again.
-
-    In place it never is, since the input is gone.
-    """
-    try:
-        _, _, _, verification = _DataOnly(io.BytesIO(stored)).load()
-        # A driver may have been installed since.
-        is_stale = verification is not None and verification.code == "no-vulkan"
-    except Exception:
-        return details((), ()) if is_in_place else None
-    return None if is_stale and not is_in_place else stored
-
-
-class _DataOnly(pickle.Unpickler):
-    """A cache may have come from another machine, and must not be able to run code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        if is_ours(module) and "." not in name:
-            found = super().find_class(module, name)
-            if isinstance(found, type) and is_dataclass(found) and is_ours(found.__module__):
-                return found
-        raise pickle.UnpicklingError(f"{module}.{name} is not spvkit's data")
+    return Outcome.of(Result(input="", output=None, status="failed", diagnostics=diagnostics))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Generator, Iterable
 from typing import TYPE_CHECKING, cast
 
@@ -107,6 +108,7 @@ def translate_iter(
         in_place=in_place,
         executor=executor,
         verify=verify,
+        warn=lambda diagnostic: warnings.warn(str(diagnostic), stacklevel=2),
     )
     results = _results(run, inputs)
     next(results)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import spvkit
 from spvkit import _native
-from spvkit._running import PassReport, run
-from spvkit.batch import _journal
-from spvkit.batch._journal import DIGEST_SIZE
+from spvkit._running import PassReport
 from spvkit.batch._outputs import write_each
-from spvkit.batch._tasks import Outcome, Settings, Status, Task, details, failure
+from spvkit.batch._own_passes import record_earlier, run_new
+from spvkit.batch._results import Result
+from spvkit.batch._scratch import DIGEST_SIZE, digest
+from spvkit.batch._tasks import Outcome, Settings, Task, failure
 from spvkit.errors import Diagnostic, Error, RefusalError
 from spvkit.ir import Module
 from spvkit.targets._legalize import default_version, legalize
 
 if TYPE_CHECKING:
     from spvkit._verifying import Verification
+    from spvkit.webgpu import HostReport
 
 _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
@@ -30,7 +33,7 @@ def translate_all(settings: Settings, tasks: Sequence[Task]) -> list[Outcome]:
 def translate_and_write(
     settings: Settings, tasks: Sequence[Task], journal: str | None
 ) -> list[Outcome]:
-    return write_each(tasks, translate_all(settings, tasks), journal)
+    return list(write_each(tasks, translate_all(settings, tasks), journal))
 
 
 def load_input(settings: Settings, data: bytes) -> Module:
@@ -38,42 +41,89 @@ def load_input(settings: Settings, data: bytes) -> Module:
 
 
 def _translate_safely(settings: Settings, task: Task) -> Outcome:
+    keys: dict[str, list[str]] = {}
     try:
-        return _translate(settings, task)
+        outcome = _translate(settings, task, keys)
     except Error as error:
-        return failure(*error.diagnostics or [Diagnostic(code="error", message=repr(error))])
+        outcome = failure(*error.diagnostics or [Diagnostic(code="error", message=repr(error))])
     except MemoryError:
-        return failure(Diagnostic(code="out-of-memory", message="translating it used all memory"))
+        outcome = failure(
+            Diagnostic(code="out-of-memory", message="translating it used all memory")
+        )
     except Exception as error:
-        return failure(Diagnostic(code="internal", message=f"translating it raised {error!r}"))
+        outcome = failure(Diagnostic(code="internal", message=f"translating it raised {error!r}"))
+    return outcome._replace(setting_keys=json.dumps(keys)) if keys else outcome
 
 
-def _translate(settings: Settings, task: Task) -> Outcome:
+def _translate(settings: Settings, task: Task, keys: dict[str, list[str]]) -> Outcome:
+    """`keys` gets the keys that the input offers to settings, even if it then fails."""
     module = load_input(settings, task.data)
+    if task.earlier:
+        earlier = Result._from_json(json.loads(task.earlier))
+        record_earlier(module, earlier.passes)
+        _store_report(module, earlier.host)
+    if task.options:
+        from spvkit.batch._unmatched import add_host_keys, setting_keys
+
+        keys.update(setting_keys(module, task.options))
     original = module.copy() if settings.verify else None
-    first = run(module, *settings.passes).passes if settings.passes else ()
+    first = run_new(module, settings.passes, record=task.overwrites)
     report = legalize(module, settings.target, validate=settings.validate, options=task.options)
     passes = first + report.passes
+    if keys and report.host:
+        add_host_keys(keys, report.host)
     verification = None
     if original is not None:
-        verification = spvkit.verify(original, module, host=report.host)
+        verification = spvkit.verify(original, module, host=_since(original, report.host))
         if verification.status == "different":
             return _miscompiled(passes, verification)
     is_changed = any(one.changed for one in passes)
-    if settings.emit is None and not is_changed:
+    if is_changed and task.overwrites:
+        _store_report(module, report.host)
+    if not is_changed and (settings.emit is None or task.earlier):
         data = task.data
     else:
         data = module._encode(settings.emit or _own_form(task.data))
-    digest = task.recipe[-DIGEST_SIZE:] if data == task.data else _journal.digest(data)
-    status: Status = "changed" if is_changed else "unchanged"
-    return Outcome(status, details(passes, (), report.host, verification), digest, data)
+    result = Result(
+        input="",
+        output=None,
+        status="changed" if is_changed else "unchanged",
+        passes=passes,
+        host=report.host,
+        verification=verification,
+    )
+    data_digest = task.recipe[-DIGEST_SIZE:] if data == task.data else digest(data)
+    return Outcome.of(result)._replace(digest=data_digest, data=data)
+
+
+def _store_report(module: Module, host: HostReport | None) -> None:
+    if host:
+        from spvkit.webgpu._stored_report import store
+
+        store(module, host)
+
+
+def _since(original: Module, host: HostReport | None) -> HostReport | None:
+    if host is None:
+        return None
+    from spvkit.webgpu._stored_report import relative_to
+
+    return relative_to(original, host)
 
 
 def _miscompiled(passes: Sequence[PassReport], verification: Verification) -> Outcome:
     message = f"the output does not compute what the input does: {verification.message}"
     hint = "unless a pass of your own or --approximate is the cause, this is a bug in spvkit"
     reason = Diagnostic(code="different", message=message, hint=hint)
-    return Outcome("failed", details(passes, [reason], None, verification))
+    result = Result(
+        input="",
+        output=None,
+        status="failed",
+        passes=tuple(passes),
+        diagnostics=(reason,),
+        verification=verification,
+    )
+    return Outcome.of(result)
 
 
 def _own_form(data: bytes) -> str:

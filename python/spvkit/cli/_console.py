@@ -29,6 +29,11 @@ def show_errors(diagnostics: Sequence[Diagnostic]) -> None:
         click.echo(f"{click.style('error:', fg='red', bold=True)} {_coloured(text)}", err=True)
 
 
+def show_warning(diagnostic: Diagnostic) -> None:
+    label = click.style("warning:", fg="yellow", bold=True)
+    click.echo(f"{label} {_coloured(str(diagnostic))}", err=True)
+
+
 def _coloured(text: str) -> str:
     for pattern, colour in _COLOURS:
         text = re.sub(pattern, click.style(r"\g<0>", fg=colour, bold=True), text, flags=re.M)

@@ -6,12 +6,10 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 
 from spvkit import _files
 from spvkit.batch._flow import Finished
 from spvkit.batch._results import REPORT_VERSION
-from spvkit.batch._tasks import Outcome, Status
 from spvkit.cli._console import STREAM
 
 
@@ -56,13 +54,5 @@ def _line(one: Finished) -> bytes:
     if one.outcome.status == "failed":
         return f"{json.dumps(one.result().to_json())}\n".encode()
     paths = f'"input": {json.dumps(one.input)}, "output": {json.dumps(one.output)}'
-    rest = _after_paths(one.outcome.status, one.outcome.details)
+    rest = one.outcome.line.removeprefix("{")
     return f'{{"format_version": {REPORT_VERSION}, {paths}, {rest}\n'.encode()
-
-
-@lru_cache(maxsize=64)
-def _after_paths(status: Status, details: bytes) -> str:
-    """Most lines differ only in their paths, and unpacking each would slow the whole run."""
-    fields = Outcome(status, details).result("", None).to_json()
-    del fields["format_version"], fields["input"], fields["output"]
-    return json.dumps(fields).removeprefix("{")

@@ -12,13 +12,16 @@ from typing import TYPE_CHECKING
 import click
 
 from spvkit.batch._flow import Finished
+from spvkit.batch._outputs import OLD_OUTPUT_CODES
+from spvkit.batch._own_passes import ALREADY_APPLIED
 from spvkit.cli._causes import Cause, cause_of
-from spvkit.cli._console import is_terminal, show_errors
+from spvkit.cli._console import is_terminal, show_errors, show_warning
 from spvkit.cli._counts import Counts, Finding
 from spvkit.errors import Diagnostic
 from spvkit.passes._base import counted
 
 if TYPE_CHECKING:
+    from spvkit._running import PassReport
     from spvkit._verifying import Verification
     from spvkit.webgpu import HostReport
 
@@ -39,6 +42,7 @@ class Summary:
         self._differences = Counts("differences from Vulkan", ("Files", "Difference from Vulkan"))
         self._constants = Counts("frozen constants", ("Files", "Frozen constant"))
         self._limits = Counts("limits to raise", ("Files", "Limit to raise"))
+        self._skipped = Counts("passes not run again", ("Files", "Pass not run again"))
         self._unverified = Counts("not verified, by reason", ("Not verified", "Cause"))
         self._first_failures: list[Sequence[Diagnostic]] = []
 
@@ -50,16 +54,24 @@ class Summary:
         self._statuses[finished.outcome.status] += 1
         self._resumed += finished.resumed
         has_failed = finished.outcome.status == "failed"
+        has_skipped = ALREADY_APPLIED in finished.outcome.line
         # Unpacking a result would slow a run of small files.
-        if not (has_failed or self._is_verifying or finished.outcome.has_host):
+        if not (has_failed or has_skipped or self._is_verifying or finished.outcome.has_host):
             return
         result = finished.result()
+        if has_skipped:
+            self._add_skipped(finished.input, result.passes)
         if result.verification is not None:
             self._add_verdict(finished.input, result.verification)
         if has_failed:
             self._add_failure(finished.input, result.diagnostics)
         elif result.host is not None:
             self._add_host(finished.input, result.host)
+
+    def _add_skipped(self, path: str, passes: Sequence[PassReport]) -> None:
+        notes = ((one.name, note) for one in passes for note in one.notes)
+        found = (Finding(Cause(name), n.message) for name, n in notes if n.code == ALREADY_APPLIED)
+        self._skipped.add(path, found)
 
     def _add_verdict(self, path: str, verdict: Verification) -> None:
         self._verdicts[verdict.status] += 1
@@ -69,6 +81,10 @@ class Summary:
     def _add_failure(self, path: str, diagnostics: Sequence[Diagnostic]) -> None:
         first = diagnostics[0]
         self._failures.add(first.file or path, [Finding(cause_of(first), first.message)])
+        # Each file that was removed is named, however many inputs fail.
+        if diagnostics[-1].code in OLD_OUTPUT_CODES:
+            *diagnostics, old_output = diagnostics
+            show_warning(old_output)
         if len(self._first_failures) < _SHOWN_FAILURES:
             self._first_failures.append(diagnostics)
 
@@ -105,6 +121,7 @@ class Summary:
         _say(*self._failures.lines())
         if self._statuses["failed"] > _SHOWN_FAILURES:
             _say("a --report has every failure in full")
+        _say(*self._skipped.lines())
         _say(*self._differences.lines(), *self._constants.lines(), *self._limits.lines())
         if self._is_verifying:
             _say(*self._unverified.lines())

@@ -77,6 +77,7 @@ def translate(
         timeout=timeout,
         resume=resume,
         in_place=in_place,
+        warn=_console.show_warning,
         scheduler=scheduler,
         report=None if report == _console.STREAM else report,
     )

@@ -50,9 +50,7 @@ def plan(stages: Sequence[Stage]) -> dict[Claim, Place]:
         if entry.chosen and not planner.take(entry, entry.chosen):
             raise _refusal(entry, f"another resource is also bound to {entry.chosen}")
     unchosen = [entry for entry in entries if not entry.chosen]
-    displaced = [
-        entry for entry in unchosen if not planner.take(entry, entry.claims[0].resource.old)
-    ]
+    displaced = [entry for entry in unchosen if not planner.take(entry, entry.claims[0].home)]
     # All try their usual places before any takes the next that is free.
     for entry in [entry for entry in displaced if not planner.take_usual(entry)]:
         planner.take_next(entry)

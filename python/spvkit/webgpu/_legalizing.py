@@ -17,7 +17,7 @@ from spvkit.passes._inexpressible import refuse_what_remains
 from spvkit.passes._interfaces.built_ins import without_sample_masks
 from spvkit.passes._interfaces.varyings import MatchInterpolation, interpolation_wanted
 from spvkit.targets import _vulkan, _webgpu
-from spvkit.webgpu import _bindings
+from spvkit.webgpu import _bindings, _stored_report
 from spvkit.webgpu._describing import describe
 from spvkit.webgpu._features import raise_if_for_a_feature
 from spvkit.webgpu._options import Options
@@ -38,6 +38,9 @@ class Rewritten:
     def __init__(self, module: Module, options: Options) -> None:
         self._module, self._options = module, options
         self._first_bindings = _native.bindings(module._handle)
+        self._earlier = _stored_report.load(module)
+        if self._earlier:
+            _stored_report.require_same_constants(self._earlier, options.constants)
         report = _program_for(options).apply(module)
         _checking.verify(module)
         refuse_what_remains(module)
@@ -62,9 +65,15 @@ class Rewritten:
         except RefusalError as error:
             raise_if_for_a_feature(self._module, error)
             raise
-        claims = find_claims(self._module, reflection, self._notes)
+        claims = self._claims(reflection)
         reserved = frozenset(place for _, place in self._first_bindings)
         return _bindings.Stage(claims, self._options.bindings, reserved)
+
+    def _claims(self, reflection: _native.Reflection) -> list[Claim]:
+        claims = find_claims(self._module, reflection, self._notes)
+        return (
+            list(_stored_report.restore_claims(self._earlier, claims)) if self._earlier else claims
+        )
 
     def finish(
         self, places: Mapping[Claim, Place], claims: Sequence[Claim] | None, validator: str | None
@@ -75,11 +84,18 @@ class Rewritten:
         notes = tuple(map(_move, moves, moves.values()))
         reflection = self._validate(validator)
         if claims is None:
-            claims = find_claims(module, reflection, self._notes)
-        module._webgpu_revision = module._handle.revision()
+            claims = self._claims(reflection)
         assigned = PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES
         host = describe(module, reflection, claims, moves, self._notes)
-        return Report((*self._passes, assigned), host)
+        if self._earlier:
+            host = _stored_report.merged(self._earlier, host)
+            _stored_report.store(module, host)
+        module._webgpu_revision = module._handle.revision()
+        host = replace(host, differences=_plain(host.differences))
+        passes = [
+            replace(one, notes=_plain(one.notes)) if one.notes else one for one in self._passes
+        ]
+        return Report((*passes, assigned), host)
 
     def _validate(self, validator: str | None) -> _native.Reflection:
         module = self._module
@@ -94,6 +110,11 @@ class Rewritten:
 
 
 _notes_of = attrgetter("notes")
+
+
+def _plain(notes: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    """Drop the fields that were only for the target, so that a report equals its stored form."""
+    return tuple([Diagnostic._from_json(note.to_json()) for note in notes])
 
 
 def _program_for(options: Options) -> Program:

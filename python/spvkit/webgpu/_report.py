@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, TypeAlias
 
 from spvkit.errors import Diagnostic, _unknown_name, _usage_error
@@ -78,18 +78,42 @@ class HostReport:
     differences: tuple[Diagnostic, ...]
 
     def to_json(self) -> dict[str, Any]:
-        fields = {name: _plain(value) for name, value in asdict(self).items()}
-        # A note may have fields that are only for the target.
-        return {**fields, "differences": [note.to_json() for note in self.differences]}
+        return {field.name: _plain(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def _from_json(cls, stored: Mapping[str, Any]) -> HostReport:
+        return cls(
+            entry_points=tuple([EntryPoint(**one) for one in stored["entry_points"]]),
+            resources=tuple([Resource(**_with_tuples(one)) for one in stored["resources"]]),
+            host_values=tuple([HostValue(**one) for one in stored["host_values"]]),
+            constants=tuple([_constant(**one) for one in stored["constants"]]),
+            features=tuple(stored["features"]),
+            limits=stored["limits"],
+            differences=tuple(map(Diagnostic._from_json, stored["differences"])),
+        )
 
 
 def _plain(value: object) -> object:
     """JSON has no tuples, and no infinity or NaN."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, str | int | None):
+        return value
     if isinstance(value, tuple):
         return [_plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Diagnostic):
+        return value.to_json()
+    if is_dataclass(value):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
     return str(value) if isinstance(value, float) and value - value != 0 else value
+
+
+def _with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(item) if isinstance(item, list) else item for key, item in stored.items()}
+
+
+def _constant(spec_id: int, name: str | None, value: float | str, frozen: bool) -> Constant:
+    return Constant(spec_id, name, float(value) if isinstance(value, str) else value, frozen)
 
 
 def bind_group_layouts(

@@ -27,6 +27,13 @@ class Claim:
     is_comparison: bool
     alias: int = 0
     """How many variables that the same entry points use are the same resource, and came first."""
+    is_placed: bool = False
+    """Whether an earlier translation gave it the place that it has now."""
+
+    @property
+    def home(self) -> Place | None:
+        """The place that it keeps if it can."""
+        return self.resource.new if self.is_placed else self.resource.old
 
 
 def find_claims(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from spvkit import _history
 from spvkit.ir import EntryPoint, Function, Instruction, Module
 from spvkit.passes._base import OptionlessPass, when
 from spvkit.passes._entry_code import at_returns, at_start
@@ -26,12 +27,17 @@ class AddPosition(OptionlessPass):
 
 
 class FlipY(OptionlessPass):
-    """Negate the Y of the position as each vertex stage returns. A second run flips it back."""
+    """Negate the Y of the position as each vertex stage returns.
+
+    The module records that it was flipped, so a second run changes nothing.
+    """
 
     def apply(self, module: Module) -> None:
-        for function, position in dict(_positions(module)).items():
-            if position is None:
-                continue
+        positions = {function: leaf for function, leaf in _positions(module) if leaf is not None}
+        if not positions or FlipY.name in _history.read(module, "pass"):
+            return
+        _history.add(module, "pass", FlipY.name)
+        for function, position in positions.items():
             for code in at_returns(function):
                 y = code.load(position.variable, *position.path, _Y)
                 flipped = code.add("OpFNegate", y, type=y.type)
