@@ -196,6 +196,26 @@ def test_dask_with_a_worker_killed_gives_what_a_local_run_does(tmp_path, monkeyp
     assert read_report("remote.jsonl") == read_report("local.jsonl")
 
 
+_LOSE_THE_SCHEDULER = """
+import sys, threading, distributed, spvkit
+
+# With no workers, the run is still waiting when the scheduler goes.
+cluster = distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+client = distributed.Client(cluster.scheduler_address, timeout=2, set_as_default=False)
+threading.Timer(1, cluster.close).start()
+try:
+    spvkit.translate(sys.stdin.buffer.read(), executor=client.get_executor())
+except spvkit.Error as error:
+    print(error.diagnostics[0].code)
+"""
+
+
+def test_a_dask_executor_that_loses_its_scheduler_ends_the_run():
+    command = [sys.executable, "-c", _LOSE_THE_SCHEDULER]
+    run = subprocess.run(command, input=VALID, capture_output=True, timeout=120, check=True)
+    assert run.stdout.split() == [b"executor"]
+
+
 def test_a_scheduler_without_dask_says_what_to_install(tmp_path, monkeypatch):
     make_tree(tmp_path, {"a.spv": VALID, "distributed.py": "raise ImportError"})
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)

@@ -5,16 +5,20 @@
 
 from __future__ import annotations
 
+import io
+import math
 import os
 import pickle
 import signal
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any, TypeVar, cast
 
 from spvkit._processes import child
+from spvkit._processes.timed_pipe import TimedPipe
 from spvkit.errors import Diagnostic, Error
 
 _T = TypeVar("_T")
@@ -65,9 +69,17 @@ class Worker:
         self._process = _Process(settings, fork=True) if fork else None
         self._is_stopped = False
 
+    def start(self) -> None:
+        """Start the process now, if there is none."""
+        self._started()
+
+    def _started(self) -> _Process:
+        process = self._process = self._process or _Process(self._settings, fork=False)
+        return process
+
     def call(self, limit: float | None, function: Callable[..., _T], *arguments: object) -> _T:
         """Return `function(settings, *arguments)`, or raise its `Error`, or `Lost`."""
-        process = self._process = self._process or _Process(self._settings, fork=False)
+        process = self._started()
         try:
             if self._is_stopped:
                 raise Error("the run was stopped")
@@ -118,13 +130,19 @@ class _Process:
                 os.close(watched)
         except OSError as error:
             raise _start_error(str(error)) from error
+        if sys.platform != "win32":
+            self._pipes = requests, replies = TimedPipe(self._requests), TimedPipe(self._replies)
+            self._requests, self._replies = io.BufferedWriter(requests), io.BufferedReader(replies)
 
     def _fork(self, settings: bytes, lifeline: int) -> None:
         for stream in (sys.stdout, sys.stderr):
             with suppress(AttributeError, OSError, ValueError):
                 stream.flush()
-        (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
-        self._pid = pid = os.fork()
+        with ExitStack() as on_failure:
+            their_requests, requests = _pipe(on_failure)
+            replies, their_replies = _pipe(on_failure)
+            self._pid = pid = os.fork()
+            on_failure.pop_all()
         if pid == 0:
             child.serve(settings, their_requests, their_replies, lifeline)
         os.close(their_requests)
@@ -156,22 +174,36 @@ class _Process:
 
     def exchange(self, request: bytes, limit: float | None) -> Any:
         self._await_start()
-        timer = limit and threading.Timer(min(limit, threading.TIMEOUT_MAX), self._expire)
-        if timer:
-            timer.daemon = True
-            timer.start()
         try:
-            self._send(request)
-            value = pickle.load(self._replies)
+            with self._time_limit(limit or math.inf):
+                self._send(request)
+                value = pickle.load(self._replies)
+        except TimeoutError:
+            self._expire()
         except (OSError, EOFError, pickle.UnpicklingError):
             raise self._lost(limit) from None
-        finally:
-            if timer:
-                timer.cancel()
-                timer.join()
         if self._is_overdue:
             raise self._lost(limit)
         return value
+
+    @contextmanager
+    def _time_limit(self, limit: float) -> Iterator[None]:
+        if sys.platform != "win32":
+            for pipe in self._pipes:
+                pipe.deadline = time.monotonic() + limit
+            yield
+        elif limit >= threading.TIMEOUT_MAX:
+            yield
+        else:
+            # Windows cannot poll a pipe.
+            timer = threading.Timer(limit, self._expire)
+            timer.daemon = True
+            timer.start()
+            try:
+                yield
+            finally:
+                timer.cancel()
+                timer.join()
 
     def _await_start(self) -> None:
         """The time that a start takes counts against no input."""
@@ -223,6 +255,13 @@ class _Process:
                 with suppress(ChildProcessError):
                     self._status = self._wait()
             return self._status
+
+
+def _pipe(closer: ExitStack) -> tuple[int, int]:
+    ends = os.pipe()
+    for end in ends:
+        closer.callback(os.close, end)
+    return ends
 
 
 def _fill_standard_streams() -> None:

@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 import pickle
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
+from typing import TypeVar
 
 from spvkit import _native
+from spvkit._processes.limits import try_start
 from spvkit._processes.worker import Worker
+from spvkit.batch._fingerprints import build_checksum
 from spvkit.batch._pool import Pending, run_group
 from spvkit.batch._tasks import Outcome, Task, failure
 from spvkit.batch._worker import translate_all
 from spvkit.errors import Diagnostic, Error, _usage_error
+
+_T = TypeVar("_T")
 
 _IDLE_SECONDS = 2.0
 _CONNECT_SECONDS = 10
@@ -25,8 +30,15 @@ _POLL_SECONDS = 0.5
 
 class ExecutorPool:
     def __init__(
-        self, executor: Executor, settings: bytes, width: int, timeout: float | None
+        self,
+        executor: Executor,
+        settings: bytes,
+        width: int,
+        timeout: float | None,
+        is_lost: Callable[[], bool] | None = None,
     ) -> None:
+        """`is_lost` tells whether the executor has lost its scheduler."""
+        self._is_lost = is_lost or partial(_is_closed_dask_executor, executor)
         self.width, self._executor, self._run = width, executor, os.urandom(8)
         self._call = partial(translate_remotely, _native.VERSION, self._run, settings, timeout)
         self._futures: set[Future[bytes]] = set()
@@ -38,6 +50,14 @@ class ExecutorPool:
             raise _executor_error(repr(error)) from error
         self._futures.add(future)
         return partial(self._outcomes, future, tasks, is_retry)
+
+    def build(self) -> int | None:
+        """Return the checksum of the spvkit that the executor has. Tasks report any failure."""
+        with suppress(Exception):
+            future = self._executor.submit(build_checksum)
+            self._await(future)
+            return future.result()
+        return None
 
     def _outcomes(self, future: Future[bytes], tasks: list[Task], is_retry: bool) -> list[Outcome]:
         self._await(future)
@@ -54,13 +74,11 @@ class ExecutorPool:
                 return [failure(Diagnostic(code="worker-died", message=message))]
         return [self.submit([task], is_retry=True)()[0] for task in tasks]
 
-    def _await(self, future: Future[bytes]) -> None:
+    def _await(self, future: Future[_T]) -> None:
         # When Dask's client gives up on its scheduler, it leaves its futures pending for ever.
-        client = getattr(self._executor, "_client", None)
-        while not future.done():
-            if getattr(client, "status", None) in ("closing", "closed"):
+        while not (future.done() or wait([future], _POLL_SECONDS).done):
+            if self._is_lost():
                 raise _executor_error("it lost its scheduler")
-            wait([future], _POLL_SECONDS)
 
     def close(self) -> None:
         """The executor is the caller's, and stays open."""
@@ -68,6 +86,17 @@ class ExecutorPool:
             future.cancel()
         while worker := _take_idle(self._run):
             worker.close()
+
+
+def _is_closed_dask_executor(executor: Executor) -> bool:
+    """It does not show its client, but refuses even an empty batch once that has closed."""
+    if not any(kind.__module__.startswith("distributed.") for kind in type(executor).__mro__):
+        return False
+    try:
+        executor.map(int, [])
+    except Exception:
+        return True
+    return False
 
 
 def _executor_error(cause: str) -> Error:
@@ -95,7 +124,8 @@ def translate_remotely(
         timer = threading.Timer(_IDLE_SECONDS, _close_if_idle, [worker])
         timer.daemon = True
         _idle[worker] = run, timer
-        timer.start()
+        if not try_start(timer):
+            _close_if_idle(worker)
 
 
 def _close_if_idle(worker: Worker) -> None:
@@ -112,8 +142,8 @@ def _take_idle(run: bytes) -> Worker | None:
 
 
 @contextmanager
-def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
-    """Connect to a scheduler, and yield its executor and how many threads its workers have."""
+def dask_executor(address: str) -> Iterator[tuple[Executor, int, Callable[[], bool] | None]]:
+    """Connect, and yield an executor, the workers' number of threads, and its `is_lost`."""
     try:
         distributed = import_module("distributed")
     except ImportError as error:
@@ -123,4 +153,5 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     except (OSError, ValueError) as error:
         raise _usage_error(f"cannot reach the scheduler at {address}: {error}") from error
     with client:
-        yield client.get_executor(pure=False), sum(client.nthreads().values())
+        executor, threads = client.get_executor(pure=False), sum(client.nthreads().values())
+        yield executor, threads, lambda: client.status in ("closing", "closed")

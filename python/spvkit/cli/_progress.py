@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from spvkit._processes.limits import threads_that_fit, try_start
+
 _REFRESH_SECONDS = 0.2
 
 
@@ -14,12 +16,14 @@ def progress_bar(total: int, statuses: Mapping[str, int], delay: float) -> Itera
     """A thread reads the counts as they grow, so the bar costs nothing for each file."""
     is_over = threading.Event()
     thread = threading.Thread(target=_draw, args=(total, statuses, delay, is_over), daemon=True)
-    thread.start()
+    # Where threads or memory are short, the work needs them more.
+    is_drawn = threads_that_fit() > 0 and try_start(thread)
     try:
         yield
     finally:
         is_over.set()
-        thread.join()
+        if is_drawn:
+            thread.join()
 
 
 def _draw(total: int, statuses: Mapping[str, int], delay: float, is_over: threading.Event) -> None:
