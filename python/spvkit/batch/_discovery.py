@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spvkit import _files, _native
+from spvkit._reading import load
+from spvkit.errors import Error
 
 STANDARD_INPUT = "-"
 
@@ -14,7 +16,13 @@ STANDARD_INPUT = "-"
 _SPIRV_SUFFIXES = (".spv", ".spvasm", ".spirv", ".spvt")
 # These say only how a module is stored, and give way to the output's own suffix.
 _FORM_SUFFIXES = (".asm", ".bin", ".c", ".dis", ".h", ".hex", ".hpp", ".inc", ".num", ".txt")
+# Documents quote parts of modules, so one of these is an input only if it loads.
+_DOCUMENT_SUFFIXES = (".adoc", ".htm", ".html", ".log", ".markdown", ".md", ".rst", ".tex")
+# These are searched to their end, and other text as far as `_SEARCHED_BYTES`.
+_C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
+_SEARCHED_BYTES = 1 << 24
 _SNIFFED_BYTES = 1 << 16
+_MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
 class Found(NamedTuple):
@@ -109,10 +117,30 @@ def _is_input(entry: os.DirEntry[str]) -> bool:
     if not is_file or _files.is_temporary(entry.name):
         return False
     try:
-        with open(entry.path, "rb") as file:
-            return _native.is_spirv(file.read(_SNIFFED_BYTES))
+        return _holds_module(entry.path, entry.name.lower())
     except OSError:
         return False
+    except MemoryError:
+        # It may be one, and the report will say why it cannot be read.
+        return True
+
+
+def _holds_module(path: str, name: str) -> bool:
+    rest, suffix = os.path.splitext(name)
+    is_named = suffix in _FORM_SUFFIXES + _C_SUFFIXES and rest.endswith(_SPIRV_SUFFIXES)
+    with open(path, "rb") as file:
+        start = file.read(_SNIFFED_BYTES)
+        verdict = _native.is_spirv(start, is_named)
+        if verdict is None and len(start) == _SNIFFED_BYTES:
+            file.seek(0)
+            limit = None if is_named or suffix in _C_SUFFIXES else _SEARCHED_BYTES
+            verdict = _native.is_spirv(file.read(limit), is_named)
+    if verdict and suffix in _DOCUMENT_SUFFIXES and not start.startswith(_MAGIC_NUMBERS):
+        try:
+            load(path)
+        except Error:
+            return False
+    return bool(verdict)
 
 
 def stem(name: str) -> str:

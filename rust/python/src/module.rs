@@ -173,10 +173,10 @@ pub fn assemble(py: Python<'_>, text: PyBackedStr, version: Option<u8>) -> PyRes
     Ok(Module::read_from(module, Some(Box::new(text))))
 }
 
-/// Whether the start of a file looks like SPIR-V in some form, sound or not.
+/// Whether a file that starts so is SPIR-V in some form, sound or not. `None` if the rest may be.
 #[pyfunction]
-pub fn is_spirv(py: Python<'_>, start: &[u8]) -> PyResult<bool> {
-    Ok(guarded(py, false, || Ok(source::resembles_spirv(start)))?)
+pub fn is_spirv(py: Python<'_>, start: &[u8], is_named: bool) -> PyResult<Option<bool>> {
+    Ok(guarded(py, start.len() > LARGE_BYTES, || Ok(source::resembles_spirv(start, is_named)))?)
 }
 
 #[pyfunction]

@@ -2,6 +2,7 @@
 
 mod c_tokens;
 mod damage;
+mod detect;
 mod encoding;
 pub mod excerpt;
 mod foreign;
@@ -15,6 +16,7 @@ use spirv::MAGIC_NUMBER;
 use crate::ir::Module;
 use crate::text::{self, AssembleOptions};
 use crate::{Place, ReadError, binary, memory};
+pub use detect::resembles_spirv;
 pub use map::{Lines, SourceMap};
 
 /// Reads a binary, assembly, or a list of numbers such as a C array. The module must be whole.
@@ -49,18 +51,6 @@ pub fn load(bytes: &[u8], options: AssembleOptions) -> Result<Module, ReadError>
         "not-spirv" if !encoding::is_text(text) => error,
         _ => text::locate(text, error),
     })
-}
-
-/// Whether the start of a file looks like a module, sound or not. Prose about SPIR-V does not.
-pub fn resembles_spirv(start: &[u8]) -> bool {
-    if binary::has_magic_number(start) {
-        return true;
-    }
-    let text = encoding::decode(start).text;
-    let mut lines = text.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
-    let first_code = lines.find(|line| !line.is_empty() && !line.starts_with(b";"));
-    first_code.is_some_and(|line| line.starts_with(b"OpCapability"))
-        || (encoding::is_text(&text) && number_list::is_present(&text))
 }
 
 fn load_binary(bytes: &[u8]) -> Result<Module, ReadError> {

@@ -85,9 +85,47 @@ pub fn read(text: &[u8]) -> Result<Option<NumberList>, ReadError> {
     }
 }
 
-/// Whether the text has a list that starts with the magic number.
+/// Whether the text has any list of numbers, or was cut off before one.
 pub fn is_present(text: &[u8]) -> bool {
-    seek_list(&mut tokens(text)).is_some()
+    let is_bare = tokens(text).next().is_some_and(|token| has_prefix(token.text));
+    is_bare
+        || seek_list(&mut tokens(text)).is_some()
+        || array_in(tokens(text)).is_some()
+        || ends_before_magic(text)
+}
+
+/// Whether a list goes on as a module does, unlike a constant that a program compares files with.
+pub fn resembles_module(text: &[u8]) -> bool {
+    // A header, `OpCapability` and `OpMemoryModel`.
+    const SHORTEST_MODULE: usize = 4 * (5 + 2 + 3);
+    const CAPABILITY: u32 = 2 << 16 | spirv::Op::Capability as u32;
+    let mut rest = tokens(text);
+    while let Some((layout, opening)) = seek_list(&mut rest) {
+        let mut list = NumberList { bytes: Vec::new(), offsets: Vec::new(), end: 0 };
+        let mut is_closed = false;
+        for token in rest.by_ref().filter(|token| token.text != b",") {
+            is_closed = matches!(token.text, b"}" | b"]");
+            if is_closed || list.bytes.len() >= SHORTEST_MODULE {
+                break;
+            }
+            if list.push(token, layout).is_none() {
+                is_closed = token.end() < text.trim_ascii_end().len();
+                break;
+            }
+        }
+        let is_swapped = list.bytes.starts_with(&MAGIC_NUMBER.to_be_bytes());
+        let decode = if is_swapped { u32::from_be_bytes } else { u32::from_le_bytes };
+        let word = |index: usize| list.bytes.as_chunks().0.get(index).copied().map(decode);
+        let has_version = word(1).is_some_and(|version| version & !0xff00 == 0x0001_0000);
+        let is_long = list.bytes.len() >= SHORTEST_MODULE;
+        let is_cut = !is_closed && !is_long;
+        if (is_long && (has_version || word(5) == Some(CAPABILITY)))
+            || (is_cut && (has_version || opening.is_some()))
+        {
+            return true;
+        }
+    }
+    false
 }
 
 /// Advances to the first list, and gives its layout and its opening bracket.
