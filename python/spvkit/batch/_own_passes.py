@@ -12,7 +12,7 @@ from dataclasses import Field, fields, is_dataclass
 from spvkit import _history
 from spvkit._guards import is_ours
 from spvkit._running import PassReport, run
-from spvkit.batch._fingerprints import fingerprint
+from spvkit.batch._fingerprints import fingerprint_by_name
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes import Pass
@@ -54,7 +54,7 @@ def _identity(one: Pass) -> str:
     """Return its name, and a digest of its options. An edit to its code leaves it the same pass."""
     declared: tuple[Field[object], ...] = fields(one) if is_dataclass(one) else ()
     options = [(field.name, getattr(one, field.name)) for field in declared if field.compare]
-    found = fingerprint(options, type(one).__module__) if options else None
+    found = fingerprint_by_name(options) if options else None
     return f"{one.name}:{found.hex()}" if found else one.name
 
 
