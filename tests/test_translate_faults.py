@@ -235,6 +235,19 @@ def test_a_journal_of_format_one_cannot_run_code(output, is_kept):
     assert not Path("ran").exists()
 
 
+def test_a_mistyped_input_removes_no_output_of_format_one():
+    """It may have been rewritten in place, which that format does not say."""
+    make_tree(Path(), {"out/a.spv": VALID, "in/a.spv": VALID[:-4]})
+    key = digest(os.fsencode(os.path.abspath("out/a.spv")))
+    body = key + bytes(32) + digest(VALID) + b"\1"
+    name = digest(os.fsencode(os.path.realpath("out"))).hex()
+    text = b"spvkit journal 1 0\n" + b2a_base64(crc32(body).to_bytes(4) + body)
+    make_tree(Path("cache/spvkit"), {f"{name}.journal": text})
+    for folder, code in (("typo", "stale-output"), ("in", "removed-output")):
+        assert Path("out/a.spv").exists()
+        assert spvkit.translate(f"{folder}/a.spv", "out")[0].diagnostics[-1].code == code
+
+
 def test_journals_do_not_pile_up():
     old = ("cache/spvkit/old.journal", "cache/spvkit/old.sqlite")
     make_tree(Path(), {"in/a.spv": VALID, **dict.fromkeys(old, "")})

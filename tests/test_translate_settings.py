@@ -212,3 +212,69 @@ def test_python_warns_and_a_damaged_input_counts_for_its_pattern(project):
     with pytest.warns(Warning, match="the constant 'typo'") as caught:
         list(spvkit.translate_iter("sh", target="webgpu", options=options))
     assert len(caught) == 1
+
+
+def host_of(*arguments):
+    outcome = translate("rich.spv", *arguments)
+    assert "warning" not in outcome.stderr
+    return json.loads(outcome.stdout)["host"]
+
+
+# A table, two keys for one thing, its value in the file and as a flag, and the other flags needed.
+TWO_KEYS = [
+    ("constant", ("7", "COUNT"), "3", "4", NEEDED),
+    ("binding", ("0.2", "canvas"), "[1, 1]", "2.2", NEEDED),
+    ("binding", ("0.4[1]", "layers_1"), "[1, 1]", "2.2", NEEDED),
+    ("binding", ("0.1:sampler", "photo_sampler"), "[1, 1]", "2.2", NEEDED),
+    ("image-format", ("0.2", "canvas"), "'r32float'", "rgba16float", NEEDED[2:]),
+    ("array-length", ("0.4", "layers"), "2", "3", NEEDED[:2]),
+]
+
+
+@pytest.mark.parametrize("more", [(), ("--pipeline", "rich.spv")])
+@pytest.mark.parametrize(("flag", "keys", "lost", "won", "needed"), TWO_KEYS)
+def test_a_flag_wins_under_either_key(project, flag, keys, lost, won, needed, more):
+    wanted = host_of(*needed, *more, f"--{flag}={keys[0]}={won}")
+    for section, (first, second) in (("", keys), (".files.'*'", keys[::-1])):
+        configure(project, f"[webgpu{section}.{flag}s]\n'{first}' = {lost}")
+        assert host_of(*needed, *more, f"--{flag}={second}={won}") == wanted
+
+
+def test_a_pattern_wins_under_either_key(project):
+    configure(project, "[webgpu.constants]\n7 = 3\n[webgpu.files.'*'.constants]\nCOUNT = 4")
+    assert [one["value"] for one in host_of(*NEEDED)["constants"]] == [4]
+
+
+@pytest.mark.parametrize("more", [("--resume",), ("--pipeline", "rich.spv"), ("--in-place",)])
+def test_two_flags_for_one_thing_are_warned_of(more):
+    flags = ("--constant=COUNT=3", "--constant=7=4", "--binding=canvas=1.1", "--binding=0.2=2.2")
+    for _ in range(2):
+        said = translate("rich.spv", *NEEDED, *flags, *more).stderr
+        assert said.count("warning") == said.count("[conflicting-settings]") == 2
+        assert "'COUNT' is ignored in rich.spv, where '7' means the same and is set to 4" in said
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        "--image-format=canvas=r32float",
+        "--image-format=0.2=r32float",
+        "--array-length=layers=3",
+        "--array-length=0.4=1",
+        "--constant=COUNT=5",
+    ],
+)
+def test_what_was_set_in_place_cannot_be_set_otherwise(project, flag):
+    first = host_of("--in-place", *NEEDED, "--binding=canvas=2.2")
+    once = (project / "rich.spv").read_bytes()
+    assert host_of("--in-place", "--image-format=0.2=rgba8unorm", "--array-length=0.4=2") == first
+    said = translate("rich.spv", "--in-place", flag, status=1).stderr
+    assert "by an earlier run [wrong-setting]" in said
+    assert "warning" not in said
+    assert (project / "rich.spv").read_bytes() == once
+
+
+def test_a_length_for_a_sized_array_that_was_split_in_place_is_named():
+    host_of("--in-place", *NEEDED)
+    [warning] = warned("rich.spv", "--in-place", "--array-length=pair=3")
+    assert "states its own" in warning

@@ -143,7 +143,7 @@ class Flow:
         # A driver may have been installed since. In place, the input to verify against is gone.
         if not task.overwrites and (fields["verification"] or {}).get("code") == "no-vulkan":
             return None
-        return Outcome(fields["status"], found.line, found.digest, found.setting_keys)
+        return Outcome(fields["status"], found.line, found.digest, found.subjects)
 
     def _send(self, group: _Group) -> None:
         """Submit the first task for each recipe that is neither done nor on its way."""
@@ -173,10 +173,10 @@ class Flow:
 
     def _finished(self, job: Job, outcome: Outcome, task: Task | None) -> Finished:
         if self._options:
-            self._options.record(job.input, json.loads(outcome.setting_keys))
+            self._options.record(job.input, json.loads(outcome.subjects))
         if outcome.status == "failed":
             self._has_failures = True
-            return Finished(job.input, None, self._without_old_output(job, outcome), False)
+            return Finished(job.input, None, self._without_old_output(job, outcome, task), False)
         if task and task.earlier and self._resume and outcome.status == "unchanged":
             outcome, task = Outcome("changed", task.earlier), None
         return Finished(job.input, job.output, outcome, task is None, self._base)
@@ -196,12 +196,13 @@ class Flow:
         try:
             return write(task, outcome, self._journal)
         except FileError as error:
-            return _failure_at(job.output, error)._replace(setting_keys=outcome.setting_keys)
+            return _failure_at(job.output, error)._replace(subjects=outcome.subjects)
 
-    def _without_old_output(self, job: Job, outcome: Outcome) -> Outcome:
+    def _without_old_output(self, job: Job, outcome: Outcome, task: Task | None) -> Outcome:
         if job.output is None or job.overwrites or self._journal is None:
             return outcome
-        note = remove_old(os.path.join(self._base, job.output), job.output, self._journal)
+        path = os.path.join(self._base, job.output)
+        note = remove_old(path, job.output, self._journal, has_input=task is not None)
         if note is None:
             return outcome
         result = outcome.result(job.input, None)

@@ -27,7 +27,7 @@ _LOCK_SECONDS = 30
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outputs (
-    key BLOB PRIMARY KEY, recipe BLOB, digest BLOB, in_place INTEGER, line TEXT, setting_keys TEXT
+    key BLOB PRIMARY KEY, recipe BLOB, digest BLOB, in_place INTEGER, line TEXT, subjects TEXT
 );
 CREATE INDEX IF NOT EXISTS migrated ON outputs (digest) WHERE recipe IS NULL;
 PRAGMA user_version = {FORMAT_VERSION};
@@ -44,7 +44,7 @@ class Record(NamedTuple):
     in_place: bool
     line: str
     """Its line in the report, without the paths."""
-    setting_keys: str = "{}"
+    subjects: str = "[]"
 
 
 def key_of(output: str) -> bytes:

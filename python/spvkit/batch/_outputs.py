@@ -39,7 +39,7 @@ def _record(task: Task, outcome: Outcome) -> Record | None:
     # The old record is still all that marks the file as an output.
     if task.earlier and outcome.status == "unchanged":
         return None
-    key, fields = _journal.key_of(task.output), (outcome.line, outcome.setting_keys)
+    key, fields = _journal.key_of(task.output), (outcome.line, outcome.subjects)
     return Record(key, task.recipe, outcome.digest, task.overwrites, *fields)
 
 
@@ -67,7 +67,7 @@ def intact(path: str, expected: bytes) -> bytes | None:
     return None
 
 
-def remove_old(path: str, name: str, journal: Journal) -> Diagnostic | None:
+def remove_old(path: str, name: str, journal: Journal, *, has_input: bool) -> Diagnostic | None:
     """Remove a failed input's earlier output, which would pass for this run's, and say so.
 
     Any other file there is the user's. So is one that was rewritten in place, as the only copy.
@@ -75,7 +75,9 @@ def remove_old(path: str, name: str, journal: Journal) -> Diagnostic | None:
     if not os.path.isfile(path):
         return None
     record = journal.find(path)
-    if record is None or record.in_place or intact(path, record.digest) is None:
+    # Format 1 does not say which were, so a mistyped input must not remove one.
+    is_only_copy = record and (record.in_place or (record.recipe is None and not has_input))
+    if record is None or is_only_copy or intact(path, record.digest) is None:
         message = f"a stale file stands at {name}, and was kept since it is no known output"
         return Diagnostic(code="stale-output", message=message)
     try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing, suppress
 
 from spvkit import _files
@@ -11,6 +11,7 @@ from spvkit._processes.worker import Lost, Worker, can_fork
 from spvkit.batch._discovery import identity
 from spvkit.batch._own_passes import run_new
 from spvkit.batch._pool import cause_of
+from spvkit.batch._subjects import Subject, find_subjects, settle
 from spvkit.batch._tasks import Settings
 from spvkit.batch._unmatched import Matches
 from spvkit.batch._worker import load_input
@@ -46,16 +47,19 @@ class FileOptions:
             return self._linked.get(identity(path)) or self._unlinked(name)
         return self._unlinked(name)
 
-    def record(self, name: str, keys: Mapping[str, Sequence[str]]) -> None:
-        """Note a finished input, with the keys that it offers to settings."""
-        self._matches.record(name, self._patterns.matching(name), keys)
+    def record(self, name: str, subjects: Sequence[Subject]) -> None:
+        """Note a finished input, with what settings can refer to in it."""
+        patterns = self._patterns.matching(name)
+        self._matches.record(name, patterns, self._for_patterns(patterns), subjects)
 
-    def unmatched(self) -> list[Diagnostic]:
-        """Return a warning for each of the user's settings that no recorded input matched."""
-        return list(self._matches.unmatched())
+    def warnings(self) -> list[Diagnostic]:
+        """Return one for each of the user's settings that had no effect on the recorded inputs."""
+        return list(self._matches.warnings())
 
     def _unlinked(self, name: str) -> Options:
-        patterns = self._patterns.matching(name)
+        return self._for_patterns(self._patterns.matching(name))
+
+    def _for_patterns(self, patterns: tuple[str, ...]) -> Options:
         if patterns not in self._by_patterns:
             self._by_patterns[patterns] = self._options._for_patterns(patterns)
         return self._by_patterns[patterns]
@@ -81,9 +85,7 @@ class FileOptions:
 
 
 def _link(settings: Settings, stages: Iterable[tuple[str, Options]]) -> dict[object, Options]:
-    ready = {
-        path: (module, options) for path, options in stages if (module := _prepared(path, settings))
-    }
+    ready = {path: one for path, options in stages if (one := _prepared(path, settings, options))}
     with _files.blaming(", ".join(ready)):
         return dict(zip(map(identity, ready), link(list(ready.values())), strict=True))
 
@@ -112,11 +114,12 @@ def _existing(path: str) -> str:
     raise _usage_error(f"the pipeline's file {path} does not exist")
 
 
-def _prepared(path: str, settings: Settings) -> Module | None:
+def _prepared(path: str, settings: Settings, options: Options) -> tuple[Module, Options] | None:
     """A file that fails here has no say, and its own job reports why."""
     try:
         module = load_input(settings, _files.read(path))
+        options = settle(module, options, find_subjects(module, options))
         run_new(module, settings.passes, record=False)
     except Error:
         return None
-    return module
+    return module, options

@@ -9,6 +9,7 @@ from spvkit import _native
 from spvkit.batch._fingerprints import fingerprint
 from spvkit.batch._scratch import digest
 from spvkit.batch._tasks import Settings
+from spvkit.errors import Diagnostic
 
 if TYPE_CHECKING:
     from spvkit.webgpu import Options
@@ -17,10 +18,12 @@ if TYPE_CHECKING:
 class Recipes:
     def __init__(self, settings: Settings, builds: object) -> None:
         """`builds` tells which builds of spvkit take part in the run."""
-        # A pass without a fingerprint is never taken for that of an earlier run.
-        passes = [
-            fingerprint(one, type(one).__module__) or os.urandom(16) for one in settings.passes
-        ]
+        passes = [fingerprint(one, type(one).__module__) for one in settings.passes]
+        unknown = [one for one, found in zip(settings.passes, passes, strict=True) if not found]
+        self.warnings = [_cannot_resume(one.name) for one in unknown]
+        """Why no earlier run can be resumed."""
+        if unknown:
+            passes.append(os.urandom(16))
         described = _native.VERSION, builds, settings._replace(passes=()), passes
         self._settings = digest(ascii(described).encode())
         # The options are kept, so that their ids stay theirs.
@@ -33,3 +36,9 @@ class Recipes:
         if overwrites:
             settings = digest(settings + earlier.encode())
         return settings + digest(data)
+
+
+def _cannot_resume(name: str) -> Diagnostic:
+    message = f"nothing is skipped, since the pass {name} uses a value that cannot be pickled"
+    hint = "keep connections and generators out of its options and globals"
+    return Diagnostic(code="cannot-resume", message=message, hint=hint)

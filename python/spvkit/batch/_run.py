@@ -81,6 +81,8 @@ class Run(NamedTuple):
                 stack.callback(lambda: None if flow and flow.is_tidy else plan.sweep(base))
             stack.callback(pool.close)
             recipes = Recipes(settings, journal and self._builds(pool))
+            for diagnostic in recipes.warnings if self.resume else ():
+                self.warn(diagnostic)
             flow = Flow(
                 database,
                 pool,
@@ -104,7 +106,7 @@ class Run(NamedTuple):
         self, finished: Iterator[Finished], options: FileOptions | None
     ) -> Generator[Finished]:
         yield from finished
-        for diagnostic in options.unmatched() if options else ():
+        for diagnostic in options.warnings() if options else ():
             self.warn(diagnostic)
 
     def _plan(self, database: sqlite3.Connection, inputs: Inputs) -> Plan | None:

@@ -54,8 +54,8 @@ class Outcome(NamedTuple):
     line: str
     """Its line in the report, without the version and the paths."""
     digest: bytes = b""
-    setting_keys: str = "{}"
-    """The keys by which WebGPU settings can refer to the input's parts, as JSON."""
+    subjects: str = "[]"
+    """What WebGPU settings can refer to in the input, as JSON."""
     data: bytes | None = None
     """The output, until it has been written."""
     pickled: bytes = b""

@@ -21,6 +21,7 @@ from spvkit.targets._legalize import default_version, legalize
 
 if TYPE_CHECKING:
     from spvkit._verifying import Verification
+    from spvkit.batch._subjects import Subject
     from spvkit.webgpu import HostReport
 
 _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
@@ -41,9 +42,9 @@ def load_input(settings: Settings, data: bytes) -> Module:
 
 
 def _translate_safely(settings: Settings, task: Task) -> Outcome:
-    keys: dict[str, list[str]] = {}
+    subjects: list[Subject] = []
     try:
-        outcome = _translate(settings, task, keys)
+        outcome = _translate(settings, task, subjects)
     except Error as error:
         outcome = failure(*error.diagnostics or [Diagnostic(code="error", message=repr(error))])
     except MemoryError:
@@ -52,26 +53,27 @@ def _translate_safely(settings: Settings, task: Task) -> Outcome:
         )
     except Exception as error:
         outcome = failure(Diagnostic(code="internal", message=f"translating it raised {error!r}"))
-    return outcome._replace(setting_keys=json.dumps(keys)) if keys else outcome
+    return outcome._replace(subjects=json.dumps(subjects)) if subjects else outcome
 
 
-def _translate(settings: Settings, task: Task, keys: dict[str, list[str]]) -> Outcome:
-    """`keys` gets the keys that the input offers to settings, even if it then fails."""
+def _translate(settings: Settings, task: Task, subjects: list[Subject]) -> Outcome:
+    """`subjects` gets what settings can refer to in the input, even if it then fails."""
     module = load_input(settings, task.data)
     if task.earlier:
         earlier = Result._from_json(json.loads(task.earlier))
         record_earlier(module, earlier.passes)
         _store_report(module, earlier.host)
-    if task.options:
-        from spvkit.batch._unmatched import add_host_keys, setting_keys
+    if options := task.options:
+        from spvkit.batch import _subjects
 
-        keys.update(setting_keys(module, task.options))
+        subjects += _subjects.find_subjects(module, options)
+        options = _subjects.settle(module, options, subjects)
     original = module.copy() if settings.verify else None
     first = run_new(module, settings.passes, record=task.overwrites)
-    report = legalize(module, settings.target, validate=settings.validate, options=task.options)
+    report = legalize(module, settings.target, validate=settings.validate, options=options)
     passes = first + report.passes
-    if keys and report.host:
-        add_host_keys(keys, report.host)
+    if options and options.bindings:
+        subjects += _subjects.bound_subjects(report.host)
     verification = None
     if original is not None:
         verification = spvkit.verify(original, module, host=_since(original, report.host))
@@ -80,6 +82,8 @@ def _translate(settings: Settings, task: Task, keys: dict[str, list[str]]) -> Ou
     is_changed = any(one.changed for one in passes)
     if is_changed and task.overwrites:
         _store_report(module, report.host)
+        if options:
+            _subjects.record(module, options, subjects)
     if not is_changed and (settings.emit is None or task.earlier):
         data = task.data
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -85,4 +86,4 @@ def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
     config = given.pop("config", _DEFAULT_CONFIG if os.path.exists(_DEFAULT_CONFIG) else None)
     options = Options.load(config) if config else Options()
     pipelines = [*options.pipelines, *(text.split(",") for text in given.pop("pipelines", ()))]
-    return options._overridden({**given, "pipelines": pipelines})
+    return replace(options, pipelines=pipelines)._overridden(given)

@@ -39,6 +39,10 @@ class Options:
     """For `translate`, further settings for the inputs that match each pattern."""
     # From `link`: how the pipeline's fragment stage interpolates each location.
     _interpolation: Mapping[str, str] = field(default_factory=dict)
+    # The command line's settings, which go on top of those of any pattern.
+    _flags: Mapping[str, Any] = field(default_factory=dict)
+    # For a table and a key, the layer of settings that it came from. Later layers win.
+    _layers: Mapping[tuple[str, str], int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name in ("flip_y", "zero_host_values", "approximate", "wgsl_only"):
@@ -68,30 +72,30 @@ class Options:
         """Return these options with more on top. Tables are merged."""
         more = Options(**settings)
         merged = {name: getattr(more, name) for name in settings}
-        for name in merged.keys() & _TABLES:
+        layers, top = dict(self._layers), max(self._layers.values(), default=0) + 1
+        for name in sorted(merged.keys() & _TABLES):
+            layers.update(((name, key), top) for key in merged[name])
             merged[name] = {**getattr(self, name), **merged[name]}
-        return replace(self, **merged)
+        return replace(self, **merged, _layers=layers)
 
-    def _overridden(self, settings: Mapping[str, Any]) -> Options:
+    def _strongest(self, table: str, keys: Iterable[str]) -> list[str]:
+        """Of the keys for one constant or resource, return those set in the latest layer."""
+        given = getattr(self, table)
+        layers = {key: self._layers.get((table, key), 0) for key in keys if key in given}
+        return [key for key in layers if layers[key] == max(layers.values())]
+
+    def _overridden(self, flags: Mapping[str, Any]) -> Options:
         """Return these options with more on top, which no pattern can change."""
-        files = {pattern: _without(own, settings) for pattern, own in self.files.items()}
-        return replace(self._updated(settings), files=files)
+        return replace(self._updated(flags), _flags=flags)
 
     def _for_file(self, path: str) -> Options:
         return self._for_patterns(Patterns(self.files).matching(path))
 
     def _for_patterns(self, patterns: Iterable[str]) -> Options:
-        options = replace(self, pipelines=(), files={})
+        options = replace(self, pipelines=(), files={}, _flags={})
         for pattern in patterns:
             options = options._updated(self.files[pattern])
-        return options
-
-
-def _without(settings: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
-    kept = {name: value for name, value in settings.items() if name not in others}
-    for name in settings.keys() & others.keys() & _TABLES.keys():
-        kept[name] = {key: one for key, one in settings[name].items() if key not in others[name]}
-    return kept
+        return options._updated(self._flags)
 
 
 def _is_list(value: object) -> TypeGuard[Sequence[object]]:
