@@ -125,3 +125,22 @@ def test_a_file_keeps_its_owner_and_mode():
     assert spvkit.translate("t", in_place=True)[0].status == "changed"
     status = path.stat()
     assert (status.st_uid, status.st_gid, status.st_mode & 0o7777) == (*owner, 0o604)
+
+
+ALIASES = """#version 450
+#extension GL_EXT_samplerless_texture_functions : require
+layout(binding = 0) uniform texture2D a;
+layout(binding = 0) uniform texture2D b;
+layout(binding = 1) buffer Out { vec4 sum; };
+void main() { sum = texelFetch(a, ivec2(0), 0) + texelFetch(b, ivec2(0), 0); }
+"""
+
+
+def test_resources_that_shared_a_binding_stay_apart_in_a_second_run():
+    make_tree(Path("t"), {"a.spv": bytes(oracles.glslang(ALIASES))})
+    options = Options(bindings={"0.0": (3, 9)})
+    first, second = (
+        spvkit.translate("t", None, "webgpu", options=options, in_place=True)[0] for _ in range(2)
+    )
+    assert len(first.host.resources) == 3
+    assert (second.status, second.host) == ("unchanged", first.host)

@@ -6,6 +6,7 @@ would take its moved resources for Vulkan's, and omit its frozen constants and d
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from operator import attrgetter
@@ -15,8 +16,8 @@ from spvkit import _history
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
 from spvkit.passes._specialization.values import rounded
-from spvkit.webgpu._report import HostReport, Place, Resource
-from spvkit.webgpu._resources import Claim
+from spvkit.webgpu._report import HostReport, Place, Resource, identity
+from spvkit.webgpu._resources import Claim, _count
 
 _KIND = "host"
 _FIELDS = ("resources", "host_values", "constants", "differences")
@@ -72,15 +73,14 @@ def restore_claims(earlier: HostReport, claims: Iterable[Claim]) -> Iterator[Cla
     known: dict[tuple[Place | None, frozenset[str]], Resource] = {
         (one.new, frozenset(one.entry_points)): one for one in earlier.resources
     }
+    aliases: Counter[tuple[object, int]] = Counter()
     for claim in claims:
         now = claim.resource
         if then := known.get((now.old, frozenset(now.entry_points))):
-            resource = replace(
-                now, key=then.key, old=then.old, element=then.element, layout=then.layout
-            )
-            yield replace(claim, resource=resource, is_placed=True)
-        else:
-            yield claim
+            now = replace(now, key=then.key, old=then.old, element=then.element, layout=then.layout)
+        # Variables that shared a binding on Vulkan are alike again, and must stay apart.
+        alias = _count(aliases, identity(now), claim.entry_points)
+        yield replace(claim, resource=now, alias=alias, is_placed=then is not None)
 
 
 def relative_to(module: Module, host: HostReport) -> HostReport:
