@@ -12,8 +12,8 @@ import spvkit
 from marks import met
 from memory import peak_bytes
 from spvkit.passes import CompactIds, SplitBlocks, SplitCriticalEdges
-from spvkit.targets import _webgpu
 from spvkit.webgpu import Options
+from spvkit.webgpu._passes import passes_for
 from support.cases import shader
 from timing import best_times, on_a_copy, print_table
 
@@ -31,7 +31,7 @@ _WORKS: dict[str, Callable[[spvkit.Module], object]] = {
 }
 # The passes of both targets, and then the others.
 _PASSES = (
-    *_webgpu.passes(Options(flip_y=True)),
+    *passes_for(Options(flip_y=True)),
     SplitCriticalEdges(),
     SplitBlocks(opcodes=("OpStore",)),
     CompactIds(),

@@ -10,19 +10,18 @@ from unittest.mock import patch
 import inputs
 import spvkit
 from spvkit import _native
-from spvkit._running import Program
+from spvkit.passes import _manager
 from support import corpus
 from timing import print_table
 
 _ROUNDS = 3
-_REST = "Loading, saving, bindings and the host's report"
+_REST = "Loading, saving, scheduling, bindings and the host's report"
 _PASSES = "Passes that are due, with their native queries and edits"
 _NAGA = "naga: reading, validating and compiling"
 _CHECK = "`check` before and after, and admission"
 # None of these calls another.
 _STAGES = (
-    (Program, "_apply", _PASSES),
-    (Program, "_next_due", "Triggers, and upkeep after edits"),
+    (_manager, "_apply", _PASSES),
     (_native, "validate_for_webgpu", _NAGA),
     (_native, "reflect_for_webgpu", _NAGA),
     (_native, "admit", _CHECK),

@@ -9,21 +9,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import spvkit
-from spvkit import _running
 from spvkit.cli import main
-from spvkit.passes import CompactIds, Pass, _compact_ids
+from spvkit.passes import CompactIds, Pass
 from support import cases, damage, promises
 
-NEXT_DUE = _running.Program._next_due
 
-
-@pytest.fixture
-def _unaudited(monkeypatch):
-    """The audit of triggers applies idle passes to modules that were never admitted."""
-    monkeypatch.setattr(_running.Program, "_next_due", NEXT_DUE)
-
-
-@pytest.mark.usefixtures("_unaudited")
 @pytest.mark.parametrize("kind", damage.KINDS)
 @settings(max_examples=150, phases=[Phase.generate])  # A seed does not shrink.
 @given(seed=st.integers(0, 2**64), more=st.lists(st.sampled_from(damage.KINDS), max_size=1))
@@ -38,7 +28,6 @@ def test_damage_gives_a_result_or_an_error(kind, seed, more):
         damage.assert_no_bug(damage.attempt(operation, binary), binary)
 
 
-@pytest.mark.usefixtures("_unaudited")
 @pytest.mark.parametrize("command", ["info -", "info - --json", "cfg -", "cfg - --instructions"])
 @settings(max_examples=100, phases=[Phase.generate])
 @given(seed=st.integers(0, 2**64), kinds=st.lists(st.sampled_from(damage.KINDS), max_size=3))
@@ -117,7 +106,7 @@ def test_a_users_pass_keeps_its_own_exception():
 
 
 def test_a_stray_exception_of_a_built_in_pass_says_what_is_known(monkeypatch):
-    monkeypatch.setattr(_compact_ids, "_native", None)
+    monkeypatch.setattr(spvkit.Module, "compact_ids", property(None))
     with pytest.raises(spvkit.InternalError, match="compact-ids failed with Attr") as caught:
         spvkit.run(spvkit.assemble(cases.shader("OpReturn")), CompactIds())
     assert isinstance(caught.value.__cause__, AttributeError)

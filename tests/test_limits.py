@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import spvkit
 from spvkit.cli import main
 from spvkit.passes import Pass
-from spvkit.targets._legalize import TARGETS
+from spvkit.targets import TARGETS
 from support import binaries, cases, extremes
 from support.command import spvkit_command
 from support.corpus import ROOT

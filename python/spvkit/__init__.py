@@ -25,20 +25,22 @@ if TYPE_CHECKING:
     from spvkit import build as build
     from spvkit import gpu as gpu
     from spvkit import passes
+    from spvkit import rewrite as rewrite
+    from spvkit import targets as targets
     from spvkit import webgpu as webgpu
-    from spvkit._running import PassReport, Report, run
     from spvkit._verifying import Verification, verify
-    from spvkit._wgsl import to_wgsl
     from spvkit.batch import Result, translate, translate_iter
+    from spvkit.passes._manager import PassReport, Report, run
     from spvkit.targets import legalize
+    from spvkit.webgpu._wgsl import to_wgsl
 else:
-    _PACKAGES = ("batch", "build", "gpu", "passes", "targets", "webgpu")
+    _PACKAGES = ("batch", "build", "gpu", "passes", "rewrite", "targets", "webgpu")
     _HOMES = {
-        **dict.fromkeys(("PassReport", "Report", "run"), "_running"),
+        **dict.fromkeys(("PassReport", "Report", "run"), "passes._manager"),
         **dict.fromkeys(("Result", "translate", "translate_iter"), "batch"),
         **dict.fromkeys(("Verification", "verify"), "_verifying"),
         "legalize": "targets",
-        "to_wgsl": "_wgsl",
+        "to_wgsl": "webgpu._wgsl",
     }
 
     def __getattr__(name: str) -> object:
@@ -53,6 +55,14 @@ else:
     def __dir__() -> list[str]:
         return sorted({*__all__, *_PACKAGES, "errors", "ir", "__version__"})
 
+
+def _wgsl_bytes(module: Module) -> bytes:
+    from spvkit.webgpu._wgsl import to_wgsl
+
+    return to_wgsl(module).encode()
+
+
+Module._writers["wgsl"] = _wgsl_bytes
 
 __version__ = _native.VERSION
 

@@ -15,7 +15,7 @@ def check(module: Module) -> list[Diagnostic]:
     return [Diagnostic(**fields) for fields in _native.check(handle_of(module))]
 
 
-def verify(
+def require_valid(
     module: Module, env: str | None = None, validator: str | None = None, flags: Sequence[str] = ()
 ) -> None:
     """Raise unless the module passes `check`, and `spirv-val` too if its path is given."""

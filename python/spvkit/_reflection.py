@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from spvkit._running import run
 from spvkit.errors import CheckError
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._host import place_of
-from spvkit.passes._specialization import (
+from spvkit.passes._manager import run
+from spvkit.rewrite import binding_of, pointee_of, type_of
+from spvkit.webgpu.passes import (
     FreezeSpecConstants,
     ResolveWorkgroupSize,
     SetSpecConstants,
 )
-from spvkit.passes._specialization.values import Scalar, by_spec_id, default_of
-from spvkit.passes._values import pointee_of, type_of
+from spvkit.webgpu.passes.specialization.values import Scalar, by_spec_id, default_of
 
 ARRAYS = ("Array", "RuntimeArray")
 PUSH_CONSTANTS = "push constants"
@@ -80,7 +79,7 @@ def resource(variable: Instruction) -> Resource | None:
     storage_class = str(variable.operands[0])
     if storage_class != "UniformConstant" and storage_class not in _BLOCK_CLASSES:
         return None
-    place = place_of(variable)
+    place = binding_of(variable)
     if storage_class == "UniformConstant" and place is None:
         return None
     is_untyped = variable.opcode != "OpVariable" and len(variable.operands) > 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any
 
 __all__ = [
@@ -24,7 +25,7 @@ _SHOWN_DIAGNOSTICS = 10
 _SHOWN_CHARACTERS = 300
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Diagnostic:
     """A fault, a refusal, or a note on what a pass did."""
 
@@ -42,6 +43,15 @@ class Diagnostic:
     hint: str | None = None
     excerpt: str | None = field(default=None, repr=False, compare=False)
     """The place among its neighbours, in lines for people."""
+
+    def __eq__(self, other: object) -> bool:
+        """A subclass's own fields do not count, so a note equals its stored form."""
+        return (
+            _compared(self) == _compared(other) if isinstance(other, Diagnostic) else NotImplemented
+        )
+
+    def __hash__(self) -> int:
+        return hash(_compared(self))
 
     def to_json(self) -> dict[str, str | None]:
         # A subclass's own fields are no part of a report.
@@ -68,6 +78,9 @@ class Diagnostic:
             yield from (f"  {line}" for line in self.excerpt.split("\n"))
         if self.hint:
             yield f"  hint: {self.hint}"
+
+
+_compared = attrgetter(*(known.name for known in fields(Diagnostic) if known.compare))
 
 
 class Error(Exception):

@@ -4,7 +4,7 @@ from functools import cache, partial
 
 import spvkit
 from spvkit.passes._registry import built_in
-from spvkit.targets._legalize import TARGETS
+from spvkit.targets import TARGETS
 from support import binaries, cases, oracles
 from support.corpus import ROOT
 

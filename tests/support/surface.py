@@ -1,4 +1,4 @@
-"""Lists what programs can rely on. Run it under a release to add that release's list to formats/."""
+"""Lists what programs can rely on. Run it under a release to get that release's list."""
 
 import inspect
 import json
@@ -13,13 +13,12 @@ _POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_O
 
 def surface():
     """Yield a line for each name, parameter, default, flag and pass."""
-    seen = {}
     for suffix in MODULES:
         module = import_module(f"spvkit{suffix}")
         for name in getattr(module, "__all__", None) or _defined_in(module):
             path, value = f"{module.__name__}.{name}", getattr(module, name)
             yield path
-            if inspect.isclass(value) and seen.setdefault(value, path) == path:
+            if inspect.isclass(value):
                 yield from _members(path, value)
             elif inspect.isfunction(value):
                 yield from _parameters(path, value)

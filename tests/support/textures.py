@@ -3,8 +3,8 @@
 import numpy as np
 
 import spvkit
-from spvkit.targets import _webgpu
 from spvkit.webgpu import Options
+from spvkit.webgpu._passes import passes_for
 from support import oracles, promises, webgpu
 
 SIZE = 8
@@ -34,8 +34,8 @@ def shader(declarations, body, env="vulkan1.1"):
 
 def passes(**options):
     """Those of the target that concern textures, in its order."""
-    wanted = ("._handles.", "._direct_access.")
-    listed = _webgpu.passes(Options(**options))
+    wanted = (".handles.", ".pointers.", ".layer_counts.")
+    listed = passes_for(Options(**options))
     return [one for one in listed if any(name in f"{type(one).__module__}." for name in wanted)]
 
 

@@ -15,8 +15,8 @@ from spvkit._verifying.values import Values
 from spvkit._verifying.verdict import different, not_verified
 from spvkit.errors import _usage_error
 from spvkit.ir import EntryPoint
-from spvkit.passes._specialization.values import Scalar
 from spvkit.webgpu._bindings import _FIXED_PLACES
+from spvkit.webgpu.passes.specialization.values import Scalar
 
 Source: TypeAlias = Place | str
 """What the original's host supplies: the buffer at a place, or the push constants."""

@@ -10,10 +10,8 @@ from functools import partial
 
 from spvkit._verifying.reasoning import CHAINS, GROUP_IDS, LOCAL_IDS, used_built_ins
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.passes._code import Code
-from spvkit.passes._entry_code import at_start
-from spvkit.passes._interfaces.variables import built_in_input, make_private
-from spvkit.passes._values import pointee_of, scalar_of, type_of
+from spvkit.rewrite import Builder, at_start, pointee_of, scalar_of, type_of
+from spvkit.webgpu.passes.interfaces.variables import built_in_input, make_private
 
 _MOST_SCALARS = 256
 _MOST_SHARED_STORES = 16
@@ -90,7 +88,7 @@ def fill_undefined(entry: EntryPoint, size: tuple[int, ...], value: int) -> None
 
 
 def _fill_shared(
-    code: Code, variable: Instruction, index: Instruction, count: int, value: int
+    code: Builder, variable: Instruction, index: Instruction, count: int, value: int
 ) -> None:
     module, type = code.module, pointee_of(variable)
     if type.kind != "Array":
@@ -198,7 +196,7 @@ def _reads_what_is_replaced(load: Instruction, store: Instruction) -> bool:
     return not any(one.opcode.startswith(_MAY_WRITE) for one in between)
 
 
-def _read(code: Code, entry: EntryPoint, built_in: str, type: Type) -> Instruction:
+def _read(code: Builder, entry: EntryPoint, built_in: str, type: Type) -> Instruction:
     return code.convert(code.load(built_in_input(entry, built_in, type)), type)
 
 

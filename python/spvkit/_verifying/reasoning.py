@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from spvkit._reflection import resources
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.passes._interfaces.variables import built_ins
-from spvkit.passes._values import type_of
+from spvkit.rewrite import type_of
+from spvkit.webgpu.passes.interfaces.variables import built_ins
 
 CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
 GROUP_IDS = ("WorkgroupId", "GlobalInvocationId")

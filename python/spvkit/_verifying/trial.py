@@ -18,7 +18,7 @@ from spvkit._verifying.values import Values, landmarks
 from spvkit._verifying.verdict import Concluded, different, not_verified
 from spvkit.errors import Error
 from spvkit.ir import EntryPoint, Module
-from spvkit.passes._specialization.values import Scalar
+from spvkit.webgpu.passes.specialization.values import Scalar
 
 _FEWEST_INVOCATIONS = 32
 _SHORTEST_ARRAY = 256

@@ -9,7 +9,7 @@ from random import Random
 
 from spvkit._reflection import Constant
 from spvkit.ir import Module
-from spvkit.passes._specialization.values import Scalar
+from spvkit.webgpu.passes.specialization.values import Scalar
 
 # A larger number could be a loop's count, and make the round take too long.
 _LARGEST_COUNT = 4096

@@ -15,8 +15,8 @@ from spvkit._verifying.verdict import Concluded, Verification, different, not_ve
 from spvkit.errors import CheckError, Diagnostic, Error, _unknown_name, _usage_error
 from spvkit.gpu import _group_counts
 from spvkit.ir import EntryPoint, Module
-from spvkit.passes._base import counted
-from spvkit.passes._specialization.values import by_spec_id
+from spvkit.rewrite import counted
+from spvkit.webgpu.passes.specialization.values import by_spec_id
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

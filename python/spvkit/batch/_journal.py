@@ -83,7 +83,8 @@ class Journal:
         from spvkit.batch._journal_v1 import read_records
 
         try:
-            _insert(self._database, read_records(old))
+            records = (Record(key, None, sum, False, line) for key, sum, line in read_records(old))
+            _insert(self._database, records)
             if self.path:
                 os.unlink(old)
         except FileNotFoundError:

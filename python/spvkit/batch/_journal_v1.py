@@ -13,7 +13,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from spvkit.batch._journal import Record
 from spvkit.batch._results import Result
 from spvkit.batch._tasks import Status, line_of
 
@@ -30,7 +29,8 @@ _FIELDS = {
 }
 
 
-def read_records(path: str) -> Iterator[Record]:
+def read_records(path: str) -> Iterator[tuple[bytes, bytes, str]]:
+    """Yield each output's key, its digest and its line in the report."""
     with open(path, "rb") as file:
         if not file.readline(64).startswith(_HEADER):
             return
@@ -48,7 +48,7 @@ def read_records(path: str) -> Iterator[Record]:
                 elif key + digest in rewritten:
                     continue
                 line = _line("changed" if changed else "unchanged", details)
-                yield Record(key, None, digest, False, line)
+                yield key, digest, line
 
 
 def _line(status: Status, details: bytes) -> str:

@@ -9,13 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import Field, fields, is_dataclass
 
-from spvkit import _history
 from spvkit._guards import is_ours
-from spvkit._running import PassReport, run
 from spvkit.batch._fingerprints import fingerprint_by_name
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes import Pass
+from spvkit.passes._manager import PassReport, run
+from spvkit.rewrite import add_record, read_records
 
 ALREADY_APPLIED = "already-applied"
 
@@ -23,14 +23,14 @@ ALREADY_APPLIED = "already-applied"
 def run_new(module: Module, passes: Sequence[Pass], *, record: bool) -> tuple[PassReport, ...]:
     if not passes:
         return ()
-    had = _history.read(module, "pass")
+    had = read_records(module, "pass")
     # A name alone, which is all that a journal of format 1 knows, stands for any options.
     is_new = [is_ours(type(one).__module__) or not _is_among(one, had) for one in passes]
     new = [one for one, wanted in zip(passes, is_new, strict=True) if wanted]
     reports = run(module, *new).passes
     for one, report in zip(new, reports, strict=True):
         if record and report.changed and not is_ours(type(one).__module__):
-            _history.add(module, "pass", _identity(one))
+            add_record(module, "pass", _identity(one))
     ran = iter(reports)
     pairs = zip(passes, is_new, strict=True)
     return tuple([next(ran) if wanted else _skipped(one) for one, wanted in pairs])
@@ -43,7 +43,7 @@ def record_earlier(module: Module, reports: Iterable[PassReport]) -> None:
     for report in reports:
         is_idempotent = report.name in (*built_in(), "assign-bindings") and report.name != "flip-y"
         if report.changed and not is_idempotent:
-            _history.add(module, "pass", report.name)
+            add_record(module, "pass", report.name)
 
 
 def _is_among(one: Pass, had: Sequence[object]) -> bool:

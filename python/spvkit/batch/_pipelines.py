@@ -18,8 +18,8 @@ from spvkit.batch._worker import load_input
 from spvkit.errors import Diagnostic, Error, _usage_error
 from spvkit.ir import Module
 from spvkit.webgpu import Options
-from spvkit.webgpu._legalizing import link
 from spvkit.webgpu._patterns import Patterns, with_slashes
+from spvkit.webgpu._target import link
 
 
 class FileOptions:

@@ -18,13 +18,15 @@ if TYPE_CHECKING:
 class Recipes:
     def __init__(self, settings: Settings, builds: object) -> None:
         """`builds` tells which builds of spvkit take part in the run."""
-        passes = [fingerprint(one, type(one).__module__) for one in settings.passes]
-        unknown = [one for one, found in zip(settings.passes, passes, strict=True) if not found]
+        code = settings.target, *settings.passes
+        passes = [fingerprint(one, type(one).__module__) for one in code]
+        unknown = [one for one, found in zip(code, passes, strict=True) if not found]
         self.warnings = [_cannot_resume(one.name) for one in unknown]
         """Why no earlier run can be resumed."""
         if unknown:
             passes.append(os.urandom(16))
-        described = _native.VERSION, builds, settings._replace(passes=()), passes
+        plain = settings.emit, settings.validate, settings.version, settings.verify
+        described = _native.VERSION, builds, plain, passes
         self._settings = digest(ascii(described).encode())
         # The options are kept, so that their ids stay theirs.
         self._by_id: dict[int, tuple[Options | None, bytes]] = {}
@@ -39,6 +41,6 @@ class Recipes:
 
 
 def _cannot_resume(name: str) -> Diagnostic:
-    message = f"nothing is skipped, since the pass {name} uses a value that cannot be pickled"
+    message = f"nothing is skipped, since {name} uses a value that cannot be pickled"
     hint = "keep connections and generators out of its options and globals"
     return Diagnostic(code="cannot-resume", message=message, hint=hint)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import spvkit
 from spvkit._reading import load
-from spvkit._running import PassReport
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
+from spvkit.passes._manager import PassReport
 
 if TYPE_CHECKING:
     from spvkit._verifying import Verification
@@ -48,7 +48,9 @@ class Result:
         if self._module is None and source is not None:
             module = load(source)
             if self.host is not None and self.data is not None:
-                module._webgpu_revision = module._handle.revision()
+                from spvkit.webgpu._stored_report import restore
+
+                restore(module, self.host, is_current=True)
             object.__setattr__(self, "_module", module)
         return self._module
 

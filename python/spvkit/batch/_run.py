@@ -11,6 +11,7 @@ from itertools import chain, islice
 from typing import TYPE_CHECKING, NamedTuple, SupportsIndex, cast
 
 import spvkit
+from spvkit import targets
 from spvkit._checking import find_validator
 from spvkit._reading import environment_version
 from spvkit.batch._fingerprints import build_checksum
@@ -23,10 +24,10 @@ from spvkit.batch._recipes import Recipes
 from spvkit.batch._scratch import scratch_database
 from spvkit.batch._tasks import Settings
 from spvkit.errors import Diagnostic, UsageError, _unknown_name, _usage_error
-from spvkit.ir._module import FORMS
+from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
-from spvkit.targets._legalize import require_target
+from spvkit.targets._legalize import configured
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
 
 class Run(NamedTuple):
     output_dir: str | None
-    target: str
+    target: str | targets.Target
     jobs: int | None
     emit: str
     validate: bool
@@ -130,9 +131,9 @@ class Run(NamedTuple):
                 raise TypeError(f"{self.executor!r} is no concurrent.futures.Executor{hint}")
 
     def _check_outputs(self) -> None:
-        if self.emit not in FORMS:
-            raise _unknown_name("output form", self.emit, FORMS)
-        if self.emit == "wgsl" and self.target != "webgpu":
+        if self.emit not in Module._writers:
+            raise _unknown_name("output form", self.emit, Module._writers)
+        if self.emit == "wgsl" and targets.get(self.target).name != "webgpu":
             raise _usage_error("WGSL needs the target webgpu")
         if self.output_dir == "":
             raise _usage_error("the output folder's name is empty", "for the current one, give .")
@@ -154,14 +155,15 @@ class Run(NamedTuple):
             raise _usage_error(f"the timeout must be more than 0 seconds, not {self.timeout}")
 
     def _settings(self) -> Settings:
-        require_target(self.target, self.options)
+        # Each input has options of its own, so these are only checked here.
+        configured(self.target, self.options)
         if self.validate and self.executor is None and self.scheduler is None:
             find_validator()
         emit = None if self.in_place and self.output_dir is None else self.emit
         version = None if self.env is None else environment_version(self.env)
         chosen = [self.passes] if isinstance(self.passes, str | Pass) else self.passes
         passes = tuple(map(resolve, chosen))
-        return Settings(self.target, emit, self.validate, version, passes, self.verify)
+        return Settings(targets.get(self.target), emit, self.validate, version, passes, self.verify)
 
     def _pickled(self, settings: Settings) -> bytes | None:
         """Return `None` if the passes cannot leave this process, and need not."""

@@ -9,15 +9,15 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-from spvkit import _history
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
-from spvkit.passes._handles.storage import _NAMES as FORMAT_NAMES
-from spvkit.passes._handles.uses import arrays_of, leaf_of, textures
-from spvkit.passes._host import place_of
-from spvkit.passes._specialization.values import by_spec_id
+from spvkit.rewrite import add_record, binding_of, read_records
+from spvkit.rewrite._records import unreadable_record
 from spvkit.webgpu import HostReport, Options, Resource, _stored_report
 from spvkit.webgpu._options import BINDINGS
+from spvkit.webgpu.passes.handles.storage import _NAMES as FORMAT_NAMES
+from spvkit.webgpu.passes.handles.uses import arrays_of, leaf_of, textures
+from spvkit.webgpu.passes.specialization.values import by_spec_id
 
 # For each table: what one of its settings is called, and what that applies to.
 TABLES = {
@@ -81,16 +81,16 @@ def record(module: Module, options: Options, subjects: Iterable[Subject]) -> Non
     for table, keys, stated in subjects:
         if table in _PERMANENT and stated is None and (table, keys) not in known:
             for key in options._strongest(table, keys)[:1]:
-                _history.add(module, _RECORD_KIND, [table, keys, getattr(options, table)[key]])
+                add_record(module, _RECORD_KIND, [table, keys, getattr(options, table)[key]])
 
 
 def _recorded(module: Module) -> Iterator[Subject]:
-    for value in _history.read(module, _RECORD_KIND):
+    for value in read_records(module, _RECORD_KIND):
         match value:
             case [str(table), list(keys), str(applied) | int(applied)] if table in _PERMANENT:
                 yield Subject(table, list(map(str, keys)), applied)
             case _:
-                raise _history.unreadable("is damaged")
+                raise unreadable_record("is damaged")
 
 
 def _set_earlier(module: Module, table: str) -> list[Subject]:
@@ -163,7 +163,7 @@ def _subject(table: str, *keys: str | None, stated: str | int | None = None) -> 
 
 
 def _resources(module: Module) -> Iterator[Instruction]:
-    return filter(place_of, module.variables("UniformConstant", "Uniform", "StorageBuffer"))
+    return filter(binding_of, module.variables("UniformConstant", "Uniform", "StorageBuffer"))
 
 
 def _earlier_resources(module: Module) -> tuple[Resource, ...]:
@@ -175,6 +175,6 @@ def _keys_of(
     variable: Instruction, moved: dict[tuple[int, int], Resource]
 ) -> tuple[str | None, str | None]:
     """Return its name and its key, which stays when an earlier run has moved it."""
-    if (place := place_of(variable)) is None:
+    if (place := binding_of(variable)) is None:
         return variable.name, None
     return variable.name, moved[place].key if place in moved else "{}.{}".format(*place)

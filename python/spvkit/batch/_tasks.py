@@ -7,11 +7,13 @@ import pickle
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
+from spvkit._guards import is_ours
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic
 
 if TYPE_CHECKING:
     from spvkit.passes import Pass
+    from spvkit.targets import Target
     from spvkit.webgpu import Options
 
 Status: TypeAlias = Literal["unchanged", "changed", "failed"]
@@ -20,7 +22,7 @@ Status: TypeAlias = Literal["unchanged", "changed", "failed"]
 class Settings(NamedTuple):
     """All that decides an output, besides the input and its WebGPU options."""
 
-    target: str
+    target: Target
     emit: str | None
     """`None` keeps each input's own form."""
     validate: bool
@@ -59,7 +61,7 @@ class Outcome(NamedTuple):
     data: bytes | None = None
     """The output, until it has been written."""
     pickled: bytes = b""
-    """The result, if it has a subclass of `Diagnostic`, whose own fields the line lacks."""
+    """The result, if it has a user's subclass of `Diagnostic`, whose own fields the line lacks."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return Outcome, (*self,)
@@ -67,7 +69,7 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, result: Result) -> Outcome:
         notes = [*result.diagnostics, *(note for one in result.passes for note in one.notes)]
-        is_plain = all(type(note) is Diagnostic for note in notes)
+        is_plain = all(is_ours(type(note).__module__) for note in notes)
         return cls(
             result.status, line_of(result), pickled=b"" if is_plain else pickle.dumps(result)
         )

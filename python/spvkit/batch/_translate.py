@@ -16,13 +16,14 @@ if TYPE_CHECKING:
     from spvkit.batch._inputs import Inputs
     from spvkit.batch._run import Run
     from spvkit.passes import Pass
+    from spvkit.targets import Target
     from spvkit.webgpu import Options
 
 
 def translate(
     inputs: Inputs,
     output_dir: StrPath | None = None,
-    target: str = "vulkan",
+    target: str | Target = "vulkan",
     jobs: int | None = None,
     *,
     emit: str = "spv",
@@ -72,7 +73,7 @@ def translate(
 def translate_iter(
     inputs: Inputs,
     output_dir: StrPath | None = None,
-    target: str = "vulkan",
+    target: str | Target = "vulkan",
     jobs: int | None = None,
     *,
     emit: str = "spv",

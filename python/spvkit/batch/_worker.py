@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import spvkit
 from spvkit import _native
-from spvkit._running import PassReport
 from spvkit.batch._outputs import write_each
 from spvkit.batch._own_passes import record_earlier, run_new
 from spvkit.batch._results import Result
@@ -17,7 +16,9 @@ from spvkit.batch._scratch import DIGEST_SIZE, digest
 from spvkit.batch._tasks import Outcome, Settings, Task, failure
 from spvkit.errors import Diagnostic, Error, RefusalError
 from spvkit.ir import Module
-from spvkit.targets._legalize import default_version, legalize
+from spvkit.passes._manager import PassReport
+from spvkit.targets import legalize
+from spvkit.targets._vulkan import default_version
 
 if TYPE_CHECKING:
     from spvkit._verifying import Verification
@@ -38,7 +39,7 @@ def translate_and_write(
 
 
 def load_input(settings: Settings, data: bytes) -> Module:
-    return Module(_native.load(data, settings.version, default_version(settings.target)))
+    return Module(_native.load(data, settings.version, default_version(settings.target.name)))
 
 
 def _translate_safely(settings: Settings, task: Task) -> Outcome:

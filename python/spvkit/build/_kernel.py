@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import TYPE_CHECKING
 
 from spvkit import ir
-from spvkit._checking import verify
+from spvkit._checking import require_valid
 from spvkit._reading import assemble
 from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._function import FunctionBuilder
@@ -132,7 +132,7 @@ class Kernel:
         if "a main function" not in self._claimed:
             raise _usage_error("the kernel has no entry point", "write one `with kernel.main()`")
         module = unit.module.copy()
-        verify(module)
+        require_valid(module)
         return module
 
     @contextmanager

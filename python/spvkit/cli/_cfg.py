@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 import spvkit
-from spvkit._seeing.graph import to_dot, to_svg
+from spvkit._inspect.graph import to_dot, to_svg
 from spvkit.cli import _console, _options
 from spvkit.errors import _usage_error
 from spvkit.ir import Function, Module

@@ -31,7 +31,7 @@ def _is_sound(path: str, env: str | None, validator: str | None) -> bool:
     try:
         module = _console.read_module(path, env)
         with _console.blaming(path):
-            _checking.verify(module, env, validator)
+            _checking.require_valid(module, env, validator)
     except spvkit.Error as error:
         _console.show_errors(error.diagnostics)
         return False

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from spvkit.cli._causes import Cause
 from spvkit.cli._console import is_terminal
 from spvkit.errors import _printable
-from spvkit.passes._base import counted
+from spvkit.rewrite import counted
 
 _SHOWN_ROWS = 50
 _SHOWN_CHARACTERS = 300

@@ -10,7 +10,7 @@ from spvkit import _native
 from spvkit._reading import environment_version
 from spvkit.cli import _console, _options, _webgpu
 from spvkit.ir import Module
-from spvkit.targets._legalize import default_version
+from spvkit.targets._vulkan import default_version
 
 
 @click.command()
@@ -20,7 +20,7 @@ from spvkit.targets._legalize import default_version
 @_options.target_env_option
 def info(path: str, as_json: bool, config: str | None, env: str | None) -> None:
     """Describe a module, and what each target would repair in it."""
-    from spvkit._seeing.info import describe
+    from spvkit._inspect.info import describe
 
     options = _webgpu.read_options("webgpu", {"config": config})
     version = None if env is None else environment_version(env)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from spvkit._seeing.info import Json
+from spvkit._inspect.info import Json
 from spvkit.cli import _console
 from spvkit.cli._table import Row, table
 from spvkit.errors import _printable

@@ -7,11 +7,11 @@ import sys
 import click
 
 from spvkit import _checking
-from spvkit._running import PassReport, Report, run
 from spvkit.cli import _console, _options
 from spvkit.errors import _printable
-from spvkit.ir._module import FORMS, Module, form_for
+from spvkit.ir._module import Module, form_for
 from spvkit.passes import Pass
+from spvkit.passes._manager import PassReport, Report, run
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
@@ -20,7 +20,9 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 @click.argument("path", metavar="INPUT")
 @click.option("-o", "--output", metavar="FILE", help="Needed unless --diff is given.")
 @_options.pass_option("A pass to run.")
-@click.option("--emit", type=click.Choice(FORMS), help="By default, as the output's suffix says.")
+@click.option(
+    "--emit", type=click.Choice(Module._writers), help="By default, as the output's suffix says."
+)
 @_options.target_env_option
 @_options.validate_option
 @click.option("-v", "--verbose", is_flag=True, help="Say what each pass did.")
@@ -47,7 +49,7 @@ def opt(
     with _console.blaming(path):
         report = _run_with_diffs(module, passes, path) if diff else run(module, *passes)
         if validator:
-            _checking.verify(module, env, validator)
+            _checking.require_valid(module, env, validator)
     if output is not None:
         _console.write_output(output, module._encode(emit or form_for(output)))
     if verbose and report.passes:
@@ -55,7 +57,7 @@ def opt(
 
 
 def _run_with_diffs(module: Module, passes: list[Pass], path: str) -> Report:
-    from spvkit._seeing.diff import History
+    from spvkit._inspect.diff import History
 
     history, reports = History(module), list[PassReport]()
     name = _printable(path)

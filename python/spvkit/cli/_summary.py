@@ -18,11 +18,11 @@ from spvkit.cli._causes import Cause, cause_of
 from spvkit.cli._console import is_terminal, show_errors, show_warning
 from spvkit.cli._counts import Counts, Finding
 from spvkit.errors import Diagnostic
-from spvkit.passes._base import counted
+from spvkit.rewrite import counted
 
 if TYPE_CHECKING:
-    from spvkit._running import PassReport
     from spvkit._verifying import Verification
+    from spvkit.passes._manager import PassReport
     from spvkit.webgpu import HostReport
 
 _SHOWN_FAILURES = 5

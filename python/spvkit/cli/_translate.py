@@ -15,7 +15,7 @@ from spvkit.batch._flow import Finished
 from spvkit.batch._run import Run
 from spvkit.cli import _console, _options, _webgpu
 from spvkit.cli._summary import Summary
-from spvkit.ir._module import FORMS
+from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.targets import TARGETS
 
@@ -24,12 +24,18 @@ from spvkit.targets import TARGETS
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="DIR", help="Input trees are mirrored here.")
 @click.option("--in-place", is_flag=True, help="Let each output replace its own input.")
-@click.option("--target", type=click.Choice(TARGETS), default="vulkan", show_default=True)
+@click.option(
+    "--target",
+    default="vulkan",
+    show_default=True,
+    metavar="NAME",
+    help=f"{', '.join(TARGETS)}, or one that a package adds.",
+)
 @click.option(
     "-j", "--jobs", type=click.IntRange(min=1), metavar="N", help="By default, all cores."
 )
 @click.option("--report", metavar="FILE", help="Write one line of JSON for each input.")
-@click.option("--emit", type=click.Choice(FORMS), default="spv", show_default=True)
+@click.option("--emit", type=click.Choice(Module._writers), default="spv", show_default=True)
 @click.option("--timeout", type=float, metavar="SECONDS", help="Fail an input that takes longer.")
 @click.option("--resume", is_flag=True, help="Keep earlier outputs that are still right.")
 @click.option("--scheduler", metavar="ADDRESS", help="Translate on this Dask scheduler's workers.")

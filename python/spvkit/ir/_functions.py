@@ -202,7 +202,7 @@ class Function(Definition):
 
     def _repr_svg_(self) -> str | None:
         """A notebook shows its graph, if Graphviz is installed."""
-        from spvkit._seeing.graph import for_notebook
+        from spvkit._inspect.graph import for_notebook
 
         return for_notebook(self)
 

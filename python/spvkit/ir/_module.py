@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from typing import ClassVar, TypeVar
 
-import spvkit
 from spvkit import _files, _native
 from spvkit._native import slot_in
 from spvkit.ir import _declaring, _forms, _pointer_sites, _surveys
@@ -16,18 +16,21 @@ from spvkit.ir._instructions import Instruction
 from spvkit.ir._results import dissolve_groups
 from spvkit.ir._view import View
 
-FORMS = ("spv", "spvasm", "wgsl")
+_T = TypeVar("_T")
 
 
 class Module:
     """A SPIR-V module. Make one with `spvkit.load` or `spvkit.assemble`."""
 
-    __slots__ = ("__weakref__", "_handle", "_webgpu_revision")
+    __slots__ = ("__weakref__", "_handle")
+    # How each form is written, by its suffix. The layers above add theirs.
+    _writers: ClassVar[dict[str, Callable[[Module], bytes]]] = {
+        "spv": lambda module: module.to_bytes(),
+        "spvasm": lambda module: module.disassemble().encode(),
+    }
 
     def __init__(self, handle: _native.Module) -> None:
         self._handle = handle
-        # The revision that the webgpu target last left, and that naga so reads rightly.
-        self._webgpu_revision: int | None = None
 
     def to_bytes(self) -> bytes:
         """Return the binary, little-endian and without padding."""
@@ -44,12 +47,31 @@ class Module:
         _files.write(path, self._encode(form_for(path)))
 
     def _encode(self, form: str) -> bytes:
-        if form == "wgsl":
-            return spvkit.to_wgsl(self).encode()
-        return self.disassemble().encode() if form == "spvasm" else self.to_bytes()
+        return self._writers[form](self)
 
     def copy(self) -> Module:
-        return Module(self._handle.copy())
+        copy = Module(self._handle.copy())
+        copy._handle.facts.extend(self._handle.facts)
+        return copy
+
+    def add_fact(self, fact: object, *about: Instruction) -> None:
+        """Record an immutable value for a later pass or a report, and what it is about.
+
+        A rollback removes it, and `copy` keeps it. It is not saved or pickled with the module.
+        """
+        self._handle.facts.append((fact, [slot_in(self, one, Instruction) for one in about]))
+
+    def facts(self, kind: type[_T]) -> list[tuple[_T, tuple[Instruction, ...]]]:
+        """Return the facts of a class in order, each with its instructions, which may be gone."""
+        found = self._handle.facts
+        return [
+            (one, Instruction._all(self, slots)) for one, slots in found if isinstance(one, kind)
+        ]
+
+    def compact_ids(self) -> None:
+        """Renumber the ids from 1, in order of first appearance. Views stay right."""
+        with self.transaction():
+            _native.compact_ids(self._handle)
 
     def transaction(self) -> AbstractContextManager[None]:
         """Undo the edits made in a `with` block if it raises. The first edit copies the module.
@@ -188,7 +210,8 @@ class Module:
 
 def form_for(path: _files.StrPath) -> str:
     """Return the form that a file name asks for."""
-    return next((form for form in FORMS if os.fspath(path).lower().endswith(f".{form}")), "spv")
+    suffix = os.fspath(path).lower().rpartition(".")
+    return suffix[2] if suffix[1] and suffix[2] in Module._writers else "spv"
 
 
 def _from_binary(data: bytes) -> Module:

@@ -1,18 +1,19 @@
 """The passes. Each is a frozen dataclass whose fields are its options."""
 
-from spvkit.passes._base import Pass, option
-from spvkit.passes._compact_ids import CompactIds
-from spvkit.passes._direct_access import DirectVariableAccess
-from spvkit.passes._interlocks import PlaceInterlocks
-from spvkit.passes._layout import (
+from spvkit.passes.cleanup.compact_ids import CompactIds
+from spvkit.passes.cleanup.unused import RemoveUnused
+from spvkit.passes.control_flow.interlocks import PlaceInterlocks
+from spvkit.passes.control_flow.split_blocks import SplitBlocks
+from spvkit.passes.control_flow.split_critical_edges import SplitCriticalEdges
+from spvkit.passes.control_flow.split_multi_entry_loops import SplitMultiEntryLoops
+from spvkit.passes.control_flow.structurize import Structurize
+from spvkit.passes.layout import (
     DecomposeStridedArrays,
     DecomposeStridedMatrices,
     TransposeRowMajor,
 )
-from spvkit.passes._split_blocks import SplitBlocks
-from spvkit.passes._split_critical_edges import SplitCriticalEdges
-from spvkit.passes._split_multi_entry_loops import SplitMultiEntryLoops
-from spvkit.passes._structurize import Structurize
+from spvkit.passes.pointers import DirectVariableAccess
+from spvkit.rewrite import Pass, option
 
 __all__ = [
     "CompactIds",
@@ -21,6 +22,7 @@ __all__ = [
     "DirectVariableAccess",
     "Pass",
     "PlaceInterlocks",
+    "RemoveUnused",
     "SplitBlocks",
     "SplitCriticalEdges",
     "SplitMultiEntryLoops",

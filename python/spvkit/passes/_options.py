@@ -9,7 +9,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from spvkit.errors import UsageError, _unknown_name, _usage_error
-from spvkit.passes._base import Pass
+from spvkit.rewrite import Pass
 
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _LIST_SEPARATOR = "+"

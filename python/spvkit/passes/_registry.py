@@ -12,8 +12,8 @@ from spvkit.passes import Pass
 from spvkit.passes._options import configure
 
 ENTRY_POINT_GROUP = "spvkit.passes"
-# The second takes a while to import, so it is searched last.
-_MODULES = ("spvkit.passes", "spvkit.passes.webgpu")
+# Each is imported only if those before it lack the name.
+_MODULES = ("spvkit.passes", "spvkit.webgpu.passes", "spvkit.webgpu.naga_workarounds")
 
 
 def _is_pass(found: object) -> TypeGuard[type[Pass]]:

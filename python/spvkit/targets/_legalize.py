@@ -1,27 +1,22 @@
-"""Runs a target's passes, and checks the result."""
+"""Runs a target, all or nothing, and checks the result."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import spvkit
 from spvkit import _checking, _guards, _native
-from spvkit._running import Program, Report
-from spvkit.errors import _unknown_name, _usage_error
+from spvkit.errors import _usage_error
 from spvkit.ir import Module
-from spvkit.targets import _vulkan
+from spvkit.passes._manager import Report
+from spvkit.targets._registry import Target, get
 
 if TYPE_CHECKING:
     from spvkit.webgpu import Options
 
-TARGETS = ("vulkan", *_vulkan.VERSIONS, "webgpu")
-
-_FOR_VULKAN = Program(_vulkan.PASSES, is_target=True)
-
 
 def legalize(
     module: Module,
-    target: str = "vulkan",
+    target: str | Target = "vulkan",
     *,
     validate: bool = False,
     options: Options | None = None,
@@ -31,25 +26,21 @@ def legalize(
     The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH.
     For `webgpu`, which takes `options`, the report's `host` says how to bind and run it.
     """
-    handle = _guards.handle_of(module)
-    require_target(target, options)
-    if target == "webgpu":
-        return spvkit.webgpu.legalize_pipeline([module], options, validate=validate)[0]
-    validator = _checking.find_validator() if validate else None
-    environment = _vulkan.environment(module, target)
+    handle, chosen = _guards.handle_of(module), configured(target, options)
     with _native.Transaction(handle):
-        report = _FOR_VULKAN.apply(module)
-        _checking.verify(module, environment, validator)
+        report = chosen.legalize(module, validate=validate)
+        _checking.require_valid(module)
+    if not isinstance(report, Report):
+        message = f"the target {chosen.name} returned {report!r:.80}, which is not a Report"
+        raise _usage_error(message, "return what spvkit.run returns")
     return report
 
 
-def require_target(target: str, options: Options | None) -> None:
-    if target not in TARGETS:
-        raise _unknown_name("target", target, TARGETS)
-    if options is not None and target != "webgpu":
-        raise _usage_error(f"the target {target} takes no options")
-
-
-def default_version(target: str) -> int | None:
-    """Return the minor version for assembly that states none, if the usual one is too high."""
-    return 0 if _vulkan.VERSIONS.get(target) == 0 else None
+def configured(target: str | Target, options: object) -> Target:
+    """Return the target with these options. One that takes any has the method `with_options`."""
+    found = get(target)
+    if options is None:
+        return found
+    if (with_options := getattr(found, "with_options", None)) is None:
+        raise _usage_error(f"the target {found.name} takes no options")
+    return get(with_options(options))

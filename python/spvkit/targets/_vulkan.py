@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from typing import ClassVar
+
+from spvkit import _checking
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
 from spvkit.passes import (
@@ -11,8 +15,9 @@ from spvkit.passes import (
     SplitMultiEntryLoops,
     Structurize,
 )
+from spvkit.passes._manager import Pipeline, Report
 
-PASSES: tuple[Pass, ...] = (
+_PASSES: tuple[Pass, ...] = (
     # An illegal pointer may be unable to cross the joins that the next two make.
     DirectVariableAccess(only_illegal=True),
     # A structured function is never touched again, so loops are split first.
@@ -35,6 +40,31 @@ _LOWEST = [
     next(name for name, taken in VERSIONS.items() if minor <= taken)
     for minor in range(max(VERSIONS.values()) + 1)
 ]
+
+
+_PIPELINE = Pipeline(_PASSES, is_target=True)
+
+
+@dataclass(frozen=True)
+class Vulkan:
+    """`vulkan`, or one version of it such as `vulkan1.2`."""
+
+    name: str = "vulkan"
+    passes: ClassVar[tuple[Pass, ...]] = _PASSES
+    """Its passes in order, for another target to start from."""
+
+    def legalize(self, module: Module, *, validate: bool) -> Report:
+        validator = _checking.find_validator() if validate else None
+        exact = environment(module, self.name)
+        report = _PIPELINE.apply(module)
+        if validator:
+            _checking.require_valid(module, exact, validator)
+        return report
+
+
+def default_version(target: str) -> int | None:
+    """Return the minor version for assembly that states none, if the usual one is too high."""
+    return 0 if VERSIONS.get(target) == 0 else None
 
 
 def environment(module: Module, target: str) -> str:

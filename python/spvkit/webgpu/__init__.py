@@ -1,6 +1,5 @@
 """The `webgpu` target's options, and what it tells the host."""
 
-from spvkit.webgpu._legalizing import legalize_pipeline
 from spvkit.webgpu._options import Options
 from spvkit.webgpu._report import (
     Constant,
@@ -10,6 +9,7 @@ from spvkit.webgpu._report import (
     Resource,
     bind_group_layouts,
 )
+from spvkit.webgpu._target import WebGPU, legalize_pipeline
 
 __all__ = [
     "Constant",
@@ -18,6 +18,7 @@ __all__ = [
     "HostValue",
     "Options",
     "Resource",
+    "WebGPU",
     "bind_group_layouts",
     "legalize_pipeline",
 ]

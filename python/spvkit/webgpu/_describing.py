@@ -10,10 +10,10 @@ from operator import attrgetter
 from spvkit import _native
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.passes._host import Difference, Frozen, Supplied
-from spvkit.passes._specialization.values import by_spec_id
 from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Place, Resource
 from spvkit.webgpu._resources import Claim
+from spvkit.webgpu.facts import Difference, Frozen, Legalized, Supplied, difference
+from spvkit.webgpu.passes.specialization.values import by_spec_id
 
 _STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
 
@@ -47,21 +47,21 @@ def describe(
     reflection: _native.Reflection,
     claims: Sequence[Claim],
     moves: Mapping[Claim, Place],
-    notes: Sequence[Diagnostic],
 ) -> HostReport:
     used = [claim for claim in claims if claim.entry_points]
     resources = [
         replace(one.resource, new=moves[one]) if one in moves else one.resource for one in used
     ]
-    differences = [note for note in notes if isinstance(note, Difference)]
+    if moves:
+        _record_aliasing(module, resources)
     return HostReport(
         entry_points=_entry_points(module, reflection["entry_points"]),
         resources=tuple(sorted(resources, key=attrgetter("new"))),
-        host_values=_host_values(notes) if notes else (),
-        constants=tuple(sorted(_constants(module, notes), key=attrgetter("spec_id"))),
+        host_values=_host_values(module),
+        constants=tuple(sorted(_constants(module), key=attrgetter("spec_id"))),
         features=tuple(reflection["features"]),
         limits=_limits([*reflection["demands"], *_resource_demands(used)]),
-        differences=(*dict.fromkeys(differences), *(_aliasing(resources) if moves else ())),
+        differences=tuple(_differences(module)),
     )
 
 
@@ -77,15 +77,26 @@ def _entry_points(module: Module, reflected: list[tuple[str, str, str]]) -> tupl
     return tuple([EntryPoint(*key, found[key]) for key in declared])
 
 
-def _host_values(notes: Iterable[Diagnostic]) -> tuple[HostValue, ...]:
-    values = {HostValue(note.built_in, note.offset) for note in notes if isinstance(note, Supplied)}
+def _differences(module: Module) -> Iterable[Diagnostic]:
+    """A second translation finds some again, but may spell their ids otherwise."""
+    found: dict[Diagnostic, None] = {}
+    reported: set[str] = set()
+    for fact, _ in module.facts(object):
+        if isinstance(fact, Legalized):
+            reported = {note.code for note in found}
+        elif isinstance(fact, Difference) and fact.code not in reported:
+            found[fact] = None
+    return found
+
+
+def _host_values(module: Module) -> tuple[HostValue, ...]:
+    values = {HostValue(note.built_in, note.offset) for note, _ in module.facts(Supplied)}
     return tuple(sorted(values, key=attrgetter("offset")))
 
 
-def _constants(module: Module, notes: Sequence[Diagnostic]) -> Iterator[Constant]:
-    for note in notes:
-        if isinstance(note, Frozen):
-            yield Constant(note.spec_id, note.name, note.value, frozen=True)
+def _constants(module: Module) -> Iterator[Constant]:
+    for note, _ in module.facts(Frozen):
+        yield Constant(note.spec_id, note.name, note.value, frozen=True)
     for spec_id, sharers in by_spec_id(module).items():
         for found in sharers:
             [value] = found.operands or [found.opcode == "OpSpecConstantTrue"]
@@ -112,7 +123,7 @@ def _limits(demands: Sequence[tuple[str, int]]) -> dict[str, int]:
     return dict(sorted([demand for demand in demands if demand[1] > _DEFAULT_LIMITS[demand[0]]]))
 
 
-def _aliasing(resources: Sequence[Resource]) -> Iterator[Diagnostic]:
+def _record_aliasing(module: Module, resources: Sequence[Resource]) -> None:
     bound: dict[object, list[Resource]] = {}
     for resource in resources:
         if resource.old and resource.kind in ("buffer", "storage_texture"):
@@ -128,4 +139,4 @@ def _aliasing(resources: Sequence[Resource]) -> Iterator[Diagnostic]:
                 f"the resource {aliases[0].key} is written, and now has several bindings: "
                 "WebGPU may refuse to bind the same memory to all of them"
             )
-            yield Difference(code="aliased-binding", message=message)
+            difference(module, "aliased-binding", message)

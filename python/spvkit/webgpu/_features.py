@@ -7,7 +7,7 @@ from dataclasses import replace
 from spvkit import _native
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
-from spvkit.passes._host import NO_CURE_HINT
+from spvkit.webgpu.refusals import NO_CURE_HINT
 
 
 def raise_if_for_a_feature(module: Module, error: RefusalError) -> None:

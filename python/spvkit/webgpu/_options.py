@@ -9,8 +9,8 @@ from typing import Any, TypeGuard
 
 from spvkit._files import StrPath
 from spvkit.errors import _unknown_name, _usage_error
-from spvkit.passes._handles.storage import _FORMATS
 from spvkit.webgpu._patterns import Patterns
+from spvkit.webgpu.passes.handles.storage import _FORMATS
 
 
 @dataclass(frozen=True, kw_only=True)

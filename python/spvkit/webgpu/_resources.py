@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from spvkit import _native
-from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.passes._host import Derived, Unfiltered
 from spvkit.webgpu._report import Place, Resource, identity
+from spvkit.webgpu.facts import Derived, Unfiltered
 
 _SUFFIXES = ("sampler", "comparison", "non-filtering", "layer-count")
 _WITHOUT_FILTER = {"float": "unfilterable-float", "filtering": "non-filtering"}
@@ -36,24 +35,45 @@ class Claim:
         return self.resource.new if self.is_placed else self.resource.old
 
 
-def find_claims(
-    module: Module, reflection: _native.Reflection, notes: Sequence[Diagnostic]
-) -> list[Claim]:
-    """Describe the resources of a module whose bindings have not yet been assigned."""
+@dataclass(frozen=True)
+class Placed:
+    """A fact about a variable that the target has bound: what it was on Vulkan."""
+
+    resource: Resource
+
+
+_Derivations = Mapping[Instruction, tuple[Derived, Sequence[Instruction]]]
+"""For each variable that a pass made, how, and its source if it has one."""
+
+
+def find_claims(module: Module, reflection: _native.Reflection) -> list[Claim]:
+    """Describe a module's resources, and trace each back to what it was on Vulkan."""
     if not reflection["resources"]:
         return []
-    derivations = {note.variable: note for note in notes if isinstance(note, Derived)}
+    derivations = {about[0]: (fact, about[1:]) for fact, about in module.facts(Derived)}
     bound = zip(_native.bindings(module._handle), reflection["resources"], strict=True)
     claims = [
         _claim(Instruction(module, slot), place, facts, reflection["entry_points"], derivations)
         for (slot, place), facts in bound
     ]
-    if unfiltered := {
-        id for note in notes if isinstance(note, Unfiltered) for id in note.variables
-    }:
-        claims = [_unfiltered(one) if one.variable.id in unfiltered else one for one in claims]
-    is_shared = len({claim.resource.old for claim in claims}) < len(claims)
-    return _tell_apart(claims) if is_shared else claims
+    if unfiltered := {one for _, about in module.facts(Unfiltered) for one in about}:
+        claims = [_unfiltered(one) if one.variable in unfiltered else one for one in claims]
+    if len({claim.resource.old for claim in claims}) < len(claims):
+        claims = _tell_apart(claims)
+    placed = {about[0]: fact.resource for fact, about in module.facts(Placed)}
+    return list(_as_placed(claims, placed)) if placed else claims
+
+
+def _as_placed(claims: list[Claim], placed: Mapping[Instruction, Resource]) -> Iterator[Claim]:
+    """Give each resource its Vulkan identity again. It moves only if the user places it."""
+    aliases: Counter[tuple[object, int]] = Counter()
+    for claim in claims:
+        now = claim.resource
+        if then := placed.get(claim.variable):
+            now = replace(now, key=then.key, old=then.old, element=then.element, layout=then.layout)
+        # Variables that shared a binding on Vulkan are alike again, and must stay apart.
+        alias = _count(aliases, identity(now), claim.entry_points)
+        yield replace(claim, resource=now, alias=alias, is_placed=then is not None)
 
 
 def _unfiltered(claim: Claim) -> Claim:
@@ -67,7 +87,7 @@ def _claim(
     place: Place,
     facts: tuple[str, dict[str, str | int | bool], list[int]],
     entry_points: Sequence[tuple[str, str, str]],
-    derivations: dict[int, Derived],
+    derivations: _Derivations,
 ) -> Claim:
     kind, layout, users = facts
     origin = _origin(variable, derivations) if derivations else _OWN
@@ -98,13 +118,11 @@ class _Origin(NamedTuple):
 _OWN = _Origin()
 
 
-def _origin(variable: Instruction, derivations: dict[int, Derived]) -> _Origin:
-    history, origin = [], variable.id or 0
-    while step := derivations.get(origin):
+def _origin(variable: Instruction, derivations: _Derivations) -> _Origin:
+    history, sources = [], [variable]
+    while sources and sources[0] in derivations:
+        step, (*sources,) = derivations[sources[0]]
         history.append(step)
-        if step.origin is None or any(step.origin == earlier.variable for earlier in history):
-            break
-        origin = step.origin
     parts = {step.part for step in history}
     element = next((step.element for step in history if step.element is not None), None)
     made = next((part for part in ("push-constants", "host-values") if part in parts), None)

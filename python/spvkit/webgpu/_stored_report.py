@@ -6,18 +6,18 @@ would take its moved resources for Vulkan's, and omit its frozen constants and d
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
-from operator import attrgetter
+from collections.abc import Mapping
+from dataclasses import asdict, replace
 from typing import Any
 
-from spvkit import _history
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.passes._specialization.values import rounded
-from spvkit.webgpu._report import HostReport, Place, Resource, identity
-from spvkit.webgpu._resources import Claim, _count
+from spvkit.rewrite import binding_of, read_records
+from spvkit.rewrite._records import replace_records, unreadable_record
+from spvkit.webgpu._report import HostReport, Place, Resource
+from spvkit.webgpu._resources import Placed
+from spvkit.webgpu.facts import Difference, Frozen, Legalized, Supplied
+from spvkit.webgpu.passes.specialization.values import rounded
 
 _KIND = "host"
 _FIELDS = ("resources", "host_values", "constants", "differences")
@@ -29,7 +29,7 @@ def store(module: Module, host: HostReport) -> None:
         resources=tuple(filter(_has_a_past, host.resources)),
         constants=tuple(constant for constant in host.constants if constant.frozen),
     ).to_json()
-    _history.replace(module, _KIND, ([name, item] for name in _FIELDS for item in lasting[name]))
+    replace_records(module, _KIND, ([name, item] for name in _FIELDS for item in lasting[name]))
 
 
 def _has_a_past(resource: Resource) -> bool:
@@ -38,9 +38,52 @@ def _has_a_past(resource: Resource) -> bool:
     return resource.old != resource.new or is_renamed or is_unfiltered
 
 
-def load(module: Module) -> HostReport | None:
+def update(module: Module, host: HostReport) -> None:
+    """Keep the records right, if it has any."""
+    if read_records(module, _KIND):
+        store(module, host)
+
+
+def erase(module: Module) -> None:
+    replace_records(module, _KIND, ())
+
+
+def load(module: Module) -> None:
+    """Turn its records into facts, unless it has those already."""
+    if (earlier := _read(module)) and not module.facts(Legalized):
+        restore(module, earlier, is_current=False)
+
+
+def restore(module: Module, host: HostReport, *, is_current: bool) -> None:
+    """Give a module that was loaded anew the facts that its report came from."""
+    known: dict[Place | None, list[Resource]] = {}
+    for resource in host.resources:
+        known.setdefault(resource.new, []).append(resource)
+    for entry in module.entry_points:
+        for variable in entry.variables:
+            for resource in known.get(binding_of(variable), ()):
+                if entry.name in resource.entry_points:
+                    module.add_fact(Placed(resource), variable)
+    for value in host.host_values:
+        module.add_fact(Supplied(code="host-value", message="", **asdict(value)))
+    for one in (constant for constant in host.constants if constant.frozen):
+        module.add_fact(
+            Frozen(
+                code="frozen-constant",
+                message="",
+                spec_id=one.spec_id,
+                name=one.name,
+                value=one.value,
+            )
+        )
+    for note in host.differences:
+        module.add_fact(Difference(**asdict(note)))
+    module.add_fact(Legalized(module._handle.revision() if is_current else None))
+
+
+def _read(module: Module) -> HostReport | None:
     """Return the stored parts of an earlier report, if there are any."""
-    if not (records := _history.read(module, _KIND)):
+    if not (records := read_records(module, _KIND)):
         return None
     fields: dict[str, Any] = {name: [] for name in (*_FIELDS, "entry_points", "features")}
     try:
@@ -48,12 +91,12 @@ def load(module: Module) -> HostReport | None:
             fields[name].append(item)
         return HostReport._from_json({**fields, "limits": {}})
     except (LookupError, TypeError, ValueError):
-        raise _history.unreadable("is damaged") from None
+        raise unreadable_record("is damaged") from None
 
 
-def require_same_constants(earlier: HostReport, wanted: Mapping[str, object]) -> None:
+def require_same_constants(module: Module, wanted: Mapping[str, object]) -> None:
     """Refuse another value for a constant that is frozen already."""
-    for constant in earlier.constants:
+    for constant, _ in module.facts(Frozen):
         key = str(constant.spec_id) if str(constant.spec_id) in wanted else constant.name
         if key is not None and key in wanted and not _is_same_value(wanted[key], constant.value):
             message = f"the constant {key} was frozen at {constant.value} by an earlier run"
@@ -68,24 +111,9 @@ def _is_same_value(given: Any, frozen: float) -> bool:
     return bool(given == frozen)
 
 
-def restore_claims(earlier: HostReport, claims: Iterable[Claim]) -> Iterator[Claim]:
-    """Give each resource its Vulkan identity again. It moves only if the user places it."""
-    known: dict[tuple[Place | None, frozenset[str]], Resource] = {
-        (one.new, frozenset(one.entry_points)): one for one in earlier.resources
-    }
-    aliases: Counter[tuple[object, int]] = Counter()
-    for claim in claims:
-        now = claim.resource
-        if then := known.get((now.old, frozenset(now.entry_points))):
-            now = replace(now, key=then.key, old=then.old, element=then.element, layout=then.layout)
-        # Variables that shared a binding on Vulkan are alike again, and must stay apart.
-        alias = _count(aliases, identity(now), claim.entry_points)
-        yield replace(claim, resource=now, alias=alias, is_placed=then is not None)
-
-
 def relative_to(module: Module, host: HostReport) -> HostReport:
     """Return the report as if this module, and not its lost original, had been Vulkan's."""
-    if (earlier := load(module)) is None:
+    if (earlier := _read(module)) is None:
         return host
     places = {(one.key, one.entry_points): one.new for one in earlier.resources}
     resources = [
@@ -93,17 +121,3 @@ def relative_to(module: Module, host: HostReport) -> HostReport:
     ]
     constants = [constant for constant in host.constants if constant not in earlier.constants]
     return replace(host, resources=tuple(resources), constants=tuple(constants))
-
-
-def merged(earlier: HostReport, host: HostReport) -> HostReport:
-    codes = {difference.code for difference in earlier.differences}
-    constants = *earlier.constants, *host.constants
-    return replace(
-        host,
-        host_values=earlier.host_values or host.host_values,
-        constants=tuple(sorted(constants, key=attrgetter("spec_id"))),
-        differences=(
-            *earlier.differences,
-            *(difference for difference in host.differences if difference.code not in codes),
-        ),
-    )

@@ -16,11 +16,11 @@ use crate::state::number;
 
 const GLSL: &str = "GLSL.std.450";
 
-/// All that a form says, in terms that mean the same in every module.
-pub type Key = SmallVec<[Part; 8]>;
+/// All that a form says, in a shape that is quick to compare.
+type Key = SmallVec<[Part; 8]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Part {
+enum Part {
     Word(u32),
     /// A constant's value or a switch's case.
     Number,
@@ -36,10 +36,10 @@ pub enum Part {
 }
 
 /// The fields of a `spvkit.ir.Form`.
-pub struct Form(&'static str, String, Vec<String>);
+struct Form(&'static str, String, Vec<String>);
 
 impl Form {
-    pub fn of(found: Instruction<'_>) -> Form {
+    fn of(found: Instruction<'_>) -> Form {
         let mut spelled = Vec::new();
         each_operand(found, |operand| {
             spelled.push(match part_of(found, operand) {
@@ -51,13 +51,13 @@ impl Form {
         Form(name.unwrap_or(opcode_name(found.op())), shape_of(Some(found)).spell(), spelled)
     }
 
-    pub fn object(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+    fn object(self, py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
         static CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
         CLASS.import(py, "spvkit.ir", "Form")?.call1((self.0, self.1, PyTuple::new(py, self.2)?))
     }
 }
 
-pub fn key_of(found: Instruction<'_>) -> Key {
+fn key_of(found: Instruction<'_>) -> Key {
     let extended = if is_glsl(found) { found.word(4).wrapping_add(1) } else { 0 };
     let mut key = Key::from_slice(&[
         Part::Word(found.op().0.into()),
@@ -72,19 +72,16 @@ pub fn key_of(found: Instruction<'_>) -> Key {
 }
 
 /// Some opcodes, and some instructions of GLSL.std.450.
-pub struct Selection {
+struct Selection {
     opcodes: SmallVec<[Op; 8]>,
     extended: SmallVec<[u32; 8]>,
 }
 
 impl Selection {
-    pub fn named(names: &Bound<'_, PyTuple>) -> PyResult<Selection> {
-        let found = look_up(names, |name| {
-            let set = ExtendedSet::named(GLSL.as_bytes()).filter(|_| !name.starts_with("Op"));
-            match set.and_then(|set| set.instructions.iter().find(|info| info.name == name)) {
-                Some(info) => Ok(Err(info.number)),
-                None => opcode_named(name).map(Ok),
-            }
+    fn named(names: &Bound<'_, PyTuple>) -> PyResult<Selection> {
+        let found = look_up(names, |name| match glsl_number(name) {
+            Some(number) => Ok(Err(number)),
+            None => opcode_named(name).map(Ok),
         })?;
         Ok(Selection {
             opcodes: found.iter().filter_map(|one| one.ok()).collect(),
@@ -93,12 +90,12 @@ impl Selection {
     }
 
     /// The opcodes that the module may have any of these under.
-    pub fn opcodes(&self, module: &ir::Module) -> impl Iterator<Item = Op> {
+    fn opcodes(&self, module: &ir::Module) -> impl Iterator<Item = Op> {
         let extended = (!self.extended.is_empty()).then_some(Op::ExtInst);
         self.opcodes.iter().copied().chain(extended).filter(|&op| module.summary().has_opcode(op))
     }
 
-    pub fn has(&self, found: Instruction<'_>) -> bool {
+    fn has(&self, found: Instruction<'_>) -> bool {
         (is_glsl(found) && self.extended.contains(&found.word(4)))
             || self.opcodes.contains(&found.op())
     }
@@ -130,6 +127,12 @@ pub fn forms<'py>(
 #[pyfunction]
 pub fn form<'py>(py: Python<'py>, module: &Module, slot: u32) -> PyResult<Bound<'py, PyAny>> {
     module.query(py, |state| state.get(slot).map(Form::of))?.object(py)
+}
+
+/// The number of an instruction of GLSL.std.450.
+pub fn glsl_number(name: &str) -> Option<u32> {
+    let set = ExtendedSet::named(GLSL.as_bytes()).filter(|_| !name.starts_with("Op"))?;
+    set.instructions.iter().find(|info| info.name == name).map(|info| info.number)
 }
 
 fn is_glsl(found: Instruction<'_>) -> bool {

@@ -1,7 +1,6 @@
 //! The private module `spvkit._native`. Instructions cross the boundary as slot numbers, and the
 //! Python package wraps them in views.
 
-mod by_opcode;
 mod drafts;
 mod editing;
 mod errors;
@@ -20,7 +19,6 @@ mod regions;
 mod rewrites;
 mod seeing;
 mod signals;
-mod signs;
 mod state;
 mod surgery;
 mod surveys;
@@ -78,7 +76,7 @@ mod _native {
     #[pymodule_export]
     use crate::surveys::{feature_use, require_understood, unnatural_layouts, unused};
     #[pymodule_export]
-    use crate::triggers::{Schedule, Trigger};
+    use crate::triggers::Schedule;
     #[pymodule_export]
     use crate::wgsl::{bindings, reflect_for_webgpu, to_wgsl, validate_for_webgpu};
     #[pymodule_export]

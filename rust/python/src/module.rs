@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, TryLockError};
 use pyo3::prelude::*;
 use pyo3::pybacked::{PyBackedBytes, PyBackedStr};
 use pyo3::sync::MutexExt;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList};
 use spvkit_core::ir::{self, Version};
 use spvkit_core::text::{self, AssembleOptions, DisassembleOptions};
 use spvkit_core::{binary, source};
@@ -24,11 +24,18 @@ const LARGE_INSTRUCTIONS: usize = 10_000;
 pub struct Module {
     state: Mutex<State>,
     pub turns: Arc<Turns>,
+    /// What passes have recorded for the host. It only grows, except by a rollback.
+    #[pyo3(get)]
+    pub facts: Py<PyList>,
 }
 
 impl Module {
     fn new(module: impl Into<Arc<ir::Module>>, origin: Option<Arc<Origin>>) -> Module {
-        Module { state: Mutex::new(State::new(module.into(), origin)), turns: Arc::default() }
+        Module {
+            state: Mutex::new(State::new(module.into(), origin)),
+            turns: Arc::default(),
+            facts: Python::attach(|py| PyList::empty(py).unbind()),
+        }
     }
 
     fn read_from(module: ir::Module, text: Option<Text>) -> Module {

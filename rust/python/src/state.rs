@@ -12,7 +12,6 @@ use spvkit_core::rewrite::{Editor, Indexes};
 use spvkit_core::source::excerpt;
 use spvkit_core::text::Names;
 
-use crate::by_opcode::ByOpcode;
 use crate::errors::{Described, Failure, general_hint};
 use crate::landmarks::Landmarks;
 use crate::origin::Origin;
@@ -30,8 +29,6 @@ pub struct State {
     is_unsettled: bool,
     names: Option<(u64, Arc<Names>)>,
     problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
-    by_opcode: Option<(u64, Arc<ByOpcode>)>,
-    unused: Option<(u64, Arc<Vec<Slot>>)>,
     unnatural_layouts: Option<(u64, Arc<BTreeSet<&'static str>>)>,
 }
 
@@ -47,8 +44,6 @@ impl State {
             slot_limit: usize::MAX,
             is_unsettled: false,
             problems: None,
-            by_opcode: None,
-            unused: None,
             unnatural_layouts: None,
         }
     }
@@ -120,19 +115,6 @@ impl State {
     /// Kept, so that the passes of a target and its final check share one look at a sound module.
     pub fn problems(&mut self) -> Arc<Vec<Diagnostic>> {
         AnalysisCache::refresh(&mut self.problems, self.module.revision(), || check(&self.module))
-    }
-
-    pub fn by_opcode(&mut self) -> Arc<ByOpcode> {
-        AnalysisCache::refresh(&mut self.by_opcode, self.module.revision(), || {
-            ByOpcode::new(&self.module)
-        })
-    }
-
-    pub fn unused(&mut self) -> Arc<Vec<Slot>> {
-        AnalysisCache::refresh(&mut self.unused, self.module.revision(), || {
-            self.indexes.annotations.update(&self.module);
-            analysis::unused(&self.module, &self.indexes.annotations)
-        })
     }
 
     pub fn unnatural_layouts(&mut self) -> Arc<BTreeSet<&'static str>> {

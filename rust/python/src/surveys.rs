@@ -8,7 +8,10 @@ use crate::state::number;
 
 #[pyfunction]
 pub fn unused(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
-    module.query(py, |state| Ok(state.unused().iter().copied().map(number).collect()))
+    module.query(py, |state| {
+        let (module, annotations) = state.annotations();
+        Ok(analysis::unused(module, annotations).into_iter().map(number).collect())
+    })
 }
 
 #[pyfunction]

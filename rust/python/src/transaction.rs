@@ -19,6 +19,7 @@ pub struct Transaction {
 struct Opened {
     checkpoint: Arc<ir::Module>,
     slot_limit: usize,
+    fact_count: usize,
     _turn: Turn,
 }
 
@@ -34,7 +35,8 @@ impl Transaction {
         let turn = module.turns.take(py)?;
         let checkpoint = module.snapshot(py)?;
         let slot_limit = module.query(py, |state| Ok(state.slot_limit))?;
-        lock(&self.open).push(Opened { checkpoint, slot_limit, _turn: turn });
+        let fact_count = module.facts.bind(py).len();
+        lock(&self.open).push(Opened { checkpoint, slot_limit, fact_count, _turn: turn });
         Ok(())
     }
 
@@ -48,6 +50,9 @@ impl Transaction {
     ) -> PyResult<()> {
         let Some(opened) = lock(&self.open).pop() else { return Ok(()) };
         let has_failed = kind.is_some();
+        if has_failed {
+            self.module.get().facts.bind(py).del_slice(opened.fact_count, usize::MAX)?;
+        }
         self.module.get().query(py, |state| {
             state.slot_limit = opened.slot_limit;
             if has_failed {

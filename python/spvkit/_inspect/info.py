@@ -1,0 +1,194 @@
+"""A module's description, as the data that `info --json` prints."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from spvkit import _reflection
+from spvkit._checking import check
+from spvkit._reflection import Resource, type_name
+from spvkit.errors import Diagnostic, Error
+from spvkit.ir import EntryPoint, Instruction, Layout, Module
+from spvkit.rewrite import pointee_of
+from spvkit.targets import TARGETS, _vulkan, legalize
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
+
+Json: TypeAlias = dict[str, Any]
+_T = TypeVar("_T")
+
+FORMAT_VERSION = 1
+# Structs that share their members can describe a tree of any size in a few words.
+_MOST_MEMBERS = 10_000
+_DEEPEST_MEMBER = 64
+
+
+def describe(load: Callable[[str], Module], options: Options | None) -> Json:
+    """Describe the module that `load` reads for a target. A faulty part is left out."""
+    module = load("vulkan")
+    describer = _Describer(module)
+    entry_points, resources = describer.entry_points(), describer.resources()
+    constants = describer.attempt(_constants, module) or []
+    problems = check(module) or describer.problems
+    return {
+        "format_version": FORMAT_VERSION,
+        "version": "{}.{}".format(*module.version),
+        "capabilities": list(module.capabilities),
+        "extensions": list(module.extensions),
+        "entry_points": entry_points,
+        "resources": resources,
+        "constants": constants,
+        "problems": [problem.to_json() for problem in problems],
+        "targets": _targets(load, options),
+    }
+
+
+class _Describer:
+    def __init__(self, module: Module) -> None:
+        self.problems: list[Diagnostic] = []
+        self._module = module
+        self._entries = module.entry_points
+        self._used = {
+            entry: set(self.attempt(lambda one: one.variables, entry) or ())
+            for entry in self._entries
+        }
+
+    def attempt(self, describe: Callable[[_T], Any], subject: _T) -> Any:
+        try:
+            return describe(subject)
+        except Error as error:
+            self.problems += error.diagnostics
+            return None
+
+    def _each(self, describe: Callable[[_T], Json | None], subjects: Iterable[_T]) -> list[Json]:
+        return [found for subject in subjects if (found := self.attempt(describe, subject))]
+
+    def entry_points(self) -> list[Json]:
+        sizes: list[tuple[int, ...] | None] = [None] * len(self._entries)
+        with suppress(Error):
+            fixed = _reflection.with_fixed_sizes(self._module, {})
+            sizes = [_reflection.workgroup_size(entry) for entry in fixed.entry_points]
+        return [self._entry_point(*pair) for pair in zip(self._entries, sizes, strict=True)]
+
+    def _entry_point(self, entry: EntryPoint, size: tuple[int, ...] | None) -> Json:
+        listed = self.attempt(lambda one: one.interface, entry) or ()
+        return {
+            "name": entry.name,
+            "stage": entry.execution_model,
+            "workgroup_size": size and list(size),
+            "modes": list(entry.execution_modes),
+            "inputs": self._each(lambda one: _stage_variable(one, "Input"), listed),
+            "outputs": self._each(lambda one: _stage_variable(one, "Output"), listed),
+        }
+
+    def resources(self) -> list[Json]:
+        found = (self.attempt(_reflection.resource, one) for one in self._module.variables())
+        ordered = sorted(filter(None, found), key=lambda one: one.place or (math.inf,))
+        return self._each(self._resource, ordered)
+
+    def _resource(self, resource: Resource) -> Json:
+        descriptor_set, binding = resource.place or (None, None)
+        users = [entry.name for entry, used in self._used.items() if resource.variable in used]
+        return {
+            "name": resource.name,
+            "kind": resource.kind,
+            "set": descriptor_set,
+            "binding": binding,
+            "counts": list(resource.counts),
+            "type": type_name(resource.type),
+            "access": resource.access,
+            "entry_points": users,
+            "layout": _tree(resource.type.layout) if resource.kind in _reflection.BLOCKS else None,
+        }
+
+
+def _stage_variable(variable: Instruction, storage_class: str) -> Json | None:
+    if variable.opcode != "OpVariable" or variable.operands[0] != storage_class:
+        return None
+    decorations = variable.decorations
+    return {
+        "name": variable.name or None,
+        "type": type_name(pointee_of(variable)),
+        "location": decorations.get("Location", (None,))[0],
+        "built_in": decorations.get("BuiltIn", (None,))[0],
+    }
+
+
+def _constants(module: Module) -> list[Json]:
+    return [
+        {
+            "spec_id": one.spec_id,
+            "name": one.name,
+            "type": type_name(one.type),
+            "default": one.default if math.isfinite(one.default) else str(one.default),
+        }
+        for one in _reflection.constants(module)
+    ]
+
+
+def _tree(layout: Layout) -> Json:
+    """An array has the members of its elements. Those past the limits are `None`."""
+    root, count = _node(layout), 0
+    waiting = deque([(layout, root, 0)])
+    while waiting:
+        layout, node, depth = waiting.popleft()
+        while layout.element:
+            layout = layout.element
+        count += len(layout.members)
+        if layout.members and (count > _MOST_MEMBERS or depth == _DEEPEST_MEMBER):
+            node["members"] = None
+            continue
+        for member in layout.members:
+            node["members"].append(_node(member))
+            waiting.append((member, node["members"][-1], depth + 1))
+    return root
+
+
+def _node(layout: Layout) -> Json:
+    return {
+        "name": layout.name,
+        "type": type_name(layout.type),
+        "offset": layout.offset,
+        "size": layout.size,
+        "array_stride": layout.stride if layout.type.kind in _reflection.ARRAYS else None,
+        "matrix_stride": layout.matrix_stride,
+        "row_major": layout.row_major,
+        "members": [],
+    }
+
+
+def _targets(load: Callable[[str], Module], options: Options | None) -> dict[str, Json]:
+    # Vulkan's targets differ only in the versions that they take, so one trial serves them all.
+    trials: dict[object, Json] = {}
+    verdicts = {}
+    for target in TARGETS:
+        try:
+            module = load(target)
+            kind = target if target == "webgpu" else module.version
+            if target != "webgpu":
+                _vulkan.environment(module, target)
+            if kind not in trials:
+                trials[kind] = _trial(module, target, options if target == "webgpu" else None)
+            verdicts[target] = trials[kind]
+        except Error as error:
+            verdicts[target] = _refused(error)
+    return verdicts
+
+
+def _trial(module: Module, target: str, options: Options | None) -> Json:
+    try:
+        repairs = [one for one in legalize(module, target, options=options) if one.changed]
+    except Error as error:
+        return _refused(error)
+    passes = [one.to_json() for one in repairs]
+    return {"status": "changed" if repairs else "unchanged", "passes": passes, "diagnostics": []}
+
+
+def _refused(error: Error) -> Json:
+    reasons = [one.to_json() for one in error.diagnostics]
+    return {"status": "failed", "passes": [], "diagnostics": reasons}

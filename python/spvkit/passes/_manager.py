@@ -1,0 +1,138 @@
+"""Runs passes, all or nothing, and reports what they did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from spvkit import _guards, _native
+from spvkit.errors import Diagnostic, _printable, _usage_error
+from spvkit.ir import Module
+from spvkit.passes import Pass
+from spvkit.passes._registry import resolve
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import HostReport
+
+
+@dataclass(frozen=True, slots=True)
+class PassReport:
+    """What one pass did."""
+
+    name: str
+    changed: bool
+    notes: tuple[Diagnostic, ...] = ()
+
+    def to_json(self) -> dict[str, object]:
+        notes = [note.to_json() for note in self.notes]
+        return {"name": self.name, "changed": self.changed, "notes": notes}
+
+    def __str__(self) -> str:
+        lines = [f"{self.name}: {'changed' if self.changed else 'unchanged'}"]
+        for note in self.notes:
+            lines.append(
+                f"  {note.function}: {note.message}" if note.function else f"  {note.message}"
+            )
+        return "\n".join(map(_printable, lines))
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What each pass of a run did, in order."""
+
+    passes: tuple[PassReport, ...] = ()
+    host: HostReport | None = None
+    """After the `webgpu` target, how to bind and run the module."""
+
+    @property
+    def changed(self) -> bool:
+        return any(report.changed for report in self.passes)
+
+    def __iter__(self) -> Iterator[PassReport]:
+        return iter(self.passes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.passes))
+
+
+def run(module: Module, *passes: str | Pass) -> Report:
+    """Apply passes in place. If anything goes wrong, the module is as it was before.
+
+    A string is a pass's name, with options as on the command line: `name:option=value,...`.
+    """
+    with _native.Transaction(_guards.handle_of(module)):
+        return _pipeline(passes).apply(module)
+
+
+def _pipeline(passes: Sequence[str | Pass]) -> Pipeline:
+    if all(isinstance(one, str) for one in passes):
+        return _named_pipeline(*passes)
+    return Pipeline(map(resolve, passes))
+
+
+@lru_cache(maxsize=64)
+def _named_pipeline(*names: str) -> Pipeline:
+    return Pipeline(map(resolve, names))
+
+
+class Pipeline:
+    """Passes in order, prepared once for many modules."""
+
+    def __init__(self, passes: Iterable[Pass], *, is_target: bool = False) -> None:
+        """For a target, a malformed module is a `CheckError` even if no pass is due."""
+        self.passes = tuple(passes)
+        self._is_target = is_target
+        self._schedule = _native.Schedule([_triggers_of(one) for one in self.passes])
+        self._only_repairs = all(one.only_repairs or one.takes_any_module for one in self.passes)
+        self._unchanged = [PassReport(one.name, False) for one in self.passes]
+
+    def apply(self, module: Module) -> Report:
+        """Call it in a transaction."""
+        # Built-in passes keep a module well-formed, and keep one that passes `check` so.
+        is_admitted = self._is_target
+        passes_check = is_admitted and _guards.admit(
+            module, is_target=True, only_repairs=self._only_repairs
+        )
+        reports = self._unchanged.copy()
+        index, revision = self._schedule.next_due(module._handle, 0)
+        while index < len(self.passes):
+            one = self.passes[index]
+            if not (is_admitted or one.takes_any_module):
+                passes_check = _guards.admit(module, is_target=False, only_repairs=one.only_repairs)
+                is_admitted = not one.only_repairs
+            notes = () if passes_check and one.only_repairs else _apply(one, module)
+            if not _guards.is_ours(type(one).__module__):
+                is_admitted = passes_check = False
+            following, after = self._schedule.next_due(module._handle, index + 1)
+            if notes or after != revision:
+                reports[index] = PassReport(one.name, after != revision, notes)
+            index, revision = following, after
+        return Report(tuple(reports))
+
+
+def _triggers_of(one: Pass) -> list[str] | None:
+    names = one.wakes_on
+    return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _apply(one: Pass, module: Module) -> tuple[Diagnostic, ...]:
+    try:
+        given = one.apply(module)
+        return () if given is None else _notes_of(one, given)
+    except Exception as error:
+        if _guards.is_ours(type(one).__module__):
+            _guards.raise_if_stray(error, f"the pass {one.name}")
+        raise
+
+
+def _notes_of(one: Pass, given: object) -> tuple[Diagnostic, ...]:
+    notes = tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)
+    for note in notes:
+        if not isinstance(note, Diagnostic):
+            message = f"the pass {one.name} gave a {type(note).__name__}, which is not a note"
+            hint = "edit the module in place, and return nothing or notes from `view.diagnostic`"
+            raise _usage_error(message, hint)
+    # A note's neighbours are out of date once its pass is done, and would swell every report.
+    return tuple([replace(note, excerpt=None) if note.excerpt else note for note in notes])

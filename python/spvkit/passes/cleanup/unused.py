@@ -1,0 +1,56 @@
+"""Functions and declarations that no entry point needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import isfinite
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Form, Module
+from spvkit.rewrite import Pass, binding_of, is_arithmetic
+
+# What these are made of is either needed, or unused and judged for itself.
+_HARMLESS = {
+    "OpConstant",
+    "OpConstantComposite",
+    "OpConstantFalse",
+    "OpConstantTrue",
+    "OpTypeBool",
+    "OpTypeFunction",
+    "OpTypeMatrix",
+    "OpTypeVector",
+    "OpTypeVoid",
+}
+_PLAIN_CLASSES = {"Function", "Input", "Output", "Private", "StorageBuffer", "Uniform", "Workgroup"}
+
+
+@dataclass(frozen=True)
+class RemoveUnused(Pass):
+    """Remove unused functions, variables, constants and types, unless all of them are harmless."""
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        unused = module.unused()
+        if all(
+            _is_harmless(one.form) and isfinite(one.constant_value or 0) for one in reversed(unused)
+        ):
+            return ()
+        notes = [
+            one.diagnostic("unused-resource", f"%{one.id} at {place} is unused, and is removed")
+            for one in unused
+            if one.opcode == "OpVariable" and (place := binding_of(one))
+        ]
+        module.erase(*unused)
+        return notes
+
+
+def _is_harmless(unused: Form) -> bool:
+    match unused.name:
+        case "OpTypeInt" | "OpTypeFloat":
+            return unused.operands[0] == "32"
+        case "OpTypePointer":
+            return unused.operands[0] in _PLAIN_CLASSES and is_arithmetic(unused.operands[1])
+        case "OpVariable":
+            return unused.operands[0] in ("Function", "Private")
+        case opcode:
+            return opcode in _HARMLESS

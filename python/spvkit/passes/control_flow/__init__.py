@@ -1,0 +1,1 @@
+"""Passes that repair or cut up control flow."""

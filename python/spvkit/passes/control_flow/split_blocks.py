@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Isolated, Pass, counted, isolate, option
+
+
+@dataclass(frozen=True)
+class SplitBlocks(Pass):
+    """Put each chosen instruction in a block of its own."""
+
+    takes_any_module = True
+
+    opcodes: tuple[str, ...] = option((), "choose every instruction with one of these opcodes")
+    instructions: Collection[Instruction] = option(
+        frozenset(), "choose these instructions", spelled=False
+    )
+
+    def __post_init__(self) -> None:
+        # Any iterable will do, and the pass stays a hashable value.
+        opcodes: object = self.opcodes
+        names = (opcodes,) if isinstance(opcodes, str) else tuple(self.opcodes)
+        object.__setattr__(self, "opcodes", names)
+        object.__setattr__(self, "instructions", frozenset(self.instructions))
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("opcodes are names such as 'OpLoad': give views as instructions=...")
+        if not all(isinstance(found, Instruction) for found in self.instructions):
+            raise TypeError("instructions must be Instruction views")
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        results = isolate(module, self.instructions, self.opcodes)
+        return [note for result in results for note in _notes(result)]
+
+
+def _notes(result: Isolated) -> Iterator[Diagnostic]:
+    if count := result.added_blocks:
+        yield result.function.diagnostic("blocks-split", f"added {counted(count, 'block')}")
+    for first, count, reason in result.left:
+        message = f"did not isolate {counted(count, 'instruction')}: {reason}"
+        yield first.diagnostic("not-isolated", message)

@@ -1,0 +1,60 @@
+"""Puts a scalar together from integer cells of another width, and takes it apart again.
+
+All arithmetic is on 32-bit words, so that a narrow integer need only be a storage type.
+"""
+
+from __future__ import annotations
+
+from spvkit.ir import Instruction, Type
+from spvkit.passes.layout.indices import IndexBuilder
+from spvkit.rewrite import type_of
+
+_WORD = 32
+
+
+def from_cells(cells: list[Instruction], type: Type, code: IndexBuilder) -> Instruction:
+    """The first cell has the lowest bits. Those beyond the type's width are dropped."""
+    width = type_of(cells[0]).width or _WORD
+    words: list[Instruction] = []
+    for number, cell in enumerate(cells):
+        if shift := number * width % _WORD:
+            shifted = code.arithmetic("OpShiftLeftLogical", cell, shift)
+            words[-1] = code.arithmetic("OpBitwiseOr", words[-1], shifted)
+        else:
+            words.append(code.word(cell))
+    return _from_words(words, type, code)
+
+
+def to_cells(value: Instruction, cell: Type, code: IndexBuilder) -> list[Instruction]:
+    """A cell is no wider than the value, nor than a word."""
+    shifts = range(0, min(type_of(value).width or _WORD, _WORD), cell.width or _WORD)
+    parts = [
+        code.arithmetic("OpShiftRightLogical", word, shift) if shift else word
+        for word in _to_words(value, code)
+        for shift in shifts
+    ]
+    return [_from_words([part], cell, code) for part in parts]
+
+
+def _from_words(words: list[Instruction], type: Type, code: IndexBuilder) -> Instruction:
+    module = code.module
+    if len(words) > 1:
+        pair = module.vector_type(module.int_type(), 2)
+        return code.bitcast(code.construct(pair, *words), type)
+    if type.width == _WORD:
+        return code.bitcast(words[0], type)
+    if type.kind == "Int":
+        return code.convert(words[0], type)
+    halves = code.bitcast(words[0], module.vector_type(type, 2))
+    return code.extract(halves, 0)
+
+
+def _to_words(value: Instruction, code: IndexBuilder) -> list[Instruction]:
+    module, type, uint = code.module, type_of(value), code.module.int_type()
+    if (type.width or _WORD) > _WORD:
+        pair = code.bitcast(value, module.vector_type(uint, 2))
+        return [code.extract(pair, half) for half in range(2)]
+    if type.width == _WORD or type.kind == "Int":
+        return [code.word(value)]
+    halves = code.construct(module.vector_type(type, 2), value, value)
+    return [code.bitcast(halves, uint)]

@@ -1,0 +1,106 @@
+"""Finds a load and a store that together only copy a large value from one place to another.
+
+Done element by element, such a copy needs no temporary of the value's size.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import accumulate
+
+from spvkit.ir import Block, Instruction, Module
+from spvkit.passes.layout.indices import as_index
+from spvkit.passes.layout.memory_operands import MemoryOperands
+from spvkit.passes.layout.shapes import Place, Same
+from spvkit.passes.layout.tracing import Tracer
+from spvkit.rewrite import CHAINS, pointee_of, type_of
+
+_PASSING_ON = ("OpCopyLogical", "OpCopyObject")
+_HARMLESS = (
+    *(*CHAINS, *_PASSING_ON, "OpLoad", "OpLine", "OpNoLine"),
+    *("OpIAdd", "OpISub", "OpIMul", "OpBitcast"),
+)
+_PLAIN_FLAGS = ("None", "Aligned", "Nontemporal")
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    steps: tuple[Instruction, ...]
+    """The load, whatever passes its value on, and the store."""
+
+    @property
+    def load(self) -> Instruction:
+        return self.steps[0]
+
+    @property
+    def store(self) -> Instruction:
+        return self.steps[-1]
+
+
+def find_copies(module: Module, tracer: Tracer) -> list[Copy]:
+    pointers = {pointer: None for pointer, shape in tracer.shapes.items() if shape.has_loop}
+    # Places of like types overlap wholly or not at all, unless they are aliases.
+    if not pointers or module.decorated("Aliased"):
+        return []
+    loads = dict.fromkeys(_origin(user) for pointer in pointers for user in pointer.users)
+    epochs: dict[Block, dict[Instruction, int]] = {}
+    copies = []
+    for load in loads:
+        if not (load and (copy := _from_load(load)) and (block := load.block)):
+            continue
+        ends = load.operand_definition(0), copy.store.operand_definition(0)
+        if pointers.keys().isdisjoint(ends):
+            continue
+        if block not in epochs:
+            epochs[block] = _epochs(block)
+        is_undisturbed = epochs[block].get(copy.store) == epochs[block][load]
+        if is_undisturbed and _is_plain(load, tracer) and _is_plain(copy.store, tracer):
+            copies.append(copy)
+    return copies
+
+
+def untraced_place(pointer: Instruction) -> Place:
+    shape = Same(pointee_of(pointer).layout)
+    base, indices, is_non_uniform = _unchained(pointer)
+    return Place(base, shape, tuple(map(as_index, indices)), is_non_uniform=is_non_uniform)
+
+
+def _unchained(pointer: Instruction) -> tuple[Instruction, list[Instruction], bool]:
+    indices: list[Instruction] = []
+    seen: set[Instruction] = set()
+    while pointer.opcode in CHAINS and pointer not in seen:
+        seen.add(pointer)
+        pointer, *indices[:0] = pointer.operand_definitions
+    return pointer, indices, any("NonUniform" in chain.decorations for chain in seen)
+
+
+def _origin(access: Instruction) -> Instruction | None:
+    """Return the load itself, or the one whose value a store takes."""
+    value = access.operand_definition(1) if access.opcode == "OpStore" else access
+    value = value.operand_definition(0) if value.opcode in _PASSING_ON else value
+    return value if value.opcode == "OpLoad" else None
+
+
+def _from_load(load: Instruction) -> Copy | None:
+    steps = [load]
+    while len(steps) < 3 and len(users := steps[-1].users) == 1:
+        steps.append(users[0])
+        if users[0].opcode not in _PASSING_ON:
+            break
+    return Copy(tuple(steps)) if steps[-1].opcode == "OpStore" else None
+
+
+def _epochs(block: Block) -> dict[Instruction, int]:
+    """Count, for each instruction, those before it that might write or synchronize."""
+    instructions = block.instructions
+    counts = accumulate((one.opcode not in _HARMLESS for one in instructions), initial=0)
+    return dict(zip(instructions, counts, strict=False))
+
+
+def _is_plain(access: Instruction, tracer: Tracer) -> bool:
+    pointer, flags = access.operand_definition(0), MemoryOperands.of(access).flags
+    if type_of(pointer).storage_class == "PhysicalStorageBuffer":
+        return False
+    if pointer in tracer.shapes:
+        return all(flag in _PLAIN_FLAGS for flag, _ in flags)
+    return not flags and _unchained(pointer)[0].opcode == "OpVariable"

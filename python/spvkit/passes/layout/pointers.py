@@ -1,0 +1,283 @@
+"""Rewrites every traced pointer, and whatever uses it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from spvkit.ir import Id, Instruction, Module, Type
+from spvkit.passes.layout.access import Accesses, address
+from spvkit.passes.layout.copies import Copy, find_copies, untraced_place
+from spvkit.passes.layout.flat import Flat
+from spvkit.passes.layout.indices import IndexBuilder, as_index
+from spvkit.passes.layout.measures import parts_of
+from spvkit.passes.layout.memory import Memory
+from spvkit.passes.layout.shapes import Elements, Place, Same, Shape
+from spvkit.passes.layout.tracing import NOWHERE, Tracer, indices_of, joined
+from spvkit.rewrite import (
+    CHAINS,
+    COMPARISONS,
+    DERIVING,
+    JOINS,
+    MOST_PARAMETERS,
+    OFFSET_CHAINS,
+    pointee_of,
+    refusal,
+    type_of,
+)
+
+# After these, only the pointer's type says what it points to.
+_FORGETTING = (
+    *("OpStore", "OpReturnValue", "OpVariable", "OpCompositeConstruct", "OpCompositeInsert"),
+    *("OpConstantComposite", "OpSpecConstantComposite"),
+)
+_ADDRESS_USERS = ("OpConvertPtrToU", "OpBitcast", "OpLifetimeStart", "OpLifetimeStop")
+_POINTER_HINT = "keep a pointer to the struct that holds it, and index from there"
+
+
+class PointerRewriter:
+    """Chains are not rewritten one by one: each use gets a whole chain from the pointer's base."""
+
+    def __init__(self, module: Module, memory: Memory, tracer: Tracer) -> None:
+        self._module = module
+        self._memory = memory
+        self._shapes = tracer.shapes
+        self._accesses = Accesses(module)
+        self._copies = find_copies(module, tracer)
+        self._old_types = {pointer: type_of(pointer) for pointer in self._shapes}
+        self._places: dict[Instruction, Place] = {}
+        self._real: set[Instruction] = set()
+        self._has_cooperative_types = any("Cooperative" in one for one in module.capabilities)
+
+    def run(self) -> list[Instruction | Type]:
+        """Return the old chains and pointer types, which may be unused now."""
+        users = dict.fromkeys(user for pointer in self._shapes for user in pointer.users)
+        for pointer in self._shapes:
+            if not self._is_derived(pointer):
+                self._start_at(pointer)
+        # Making a pointer real rewrites it, so all must be read first.
+        for pointer in self._shapes:
+            self._find_place(pointer)
+        copying = {step for copy in self._copies for step in copy.steps}
+        for user in users:
+            if user not in copying:
+                self._rewrite(user)
+        spent = [pointer for copy in self._copies for pointer in self._copy(copy)]
+        self._accesses.write_helpers()
+        self._module.erase(*[pointer for pointer in self._shapes if pointer not in self._real])
+        return [*spent, *dict.fromkeys(self._old_types.values())]
+
+    def _copy(self, copy: Copy) -> list[Instruction]:
+        """Return the untraced access chains that it used."""
+        pointers = copy.load.operand_definition(0), copy.store.operand_definition(0)
+        source, target = (self._places.get(one) or untraced_place(one) for one in pointers)
+        self._accesses.rewrite_copy(copy, source, target)
+        return [one for one in pointers if one not in self._places and one.opcode in CHAINS]
+
+    def _is_derived(self, pointer: Instruction) -> bool:
+        return pointer.opcode in DERIVING and pointer.operand_definition(0) in self._shapes
+
+    def _new_type(self, pointer: Instruction) -> Type:
+        return self._memory.pointer_type(self._old_types[pointer], self._shapes[pointer])
+
+    def _start_at(self, base: Instruction) -> None:
+        shape, opcode = self._shapes[base], base.opcode
+        place = Place(base, shape, is_non_uniform="NonUniform" in base.decorations)
+        if shape.is_virtual:
+            function = base.function
+            if opcode != "OpFunctionParameter" or function is None:
+                raise _unnameable(base)
+            if len(function.parameters) >= MOST_PARAMETERS:
+                raise refusal(base, "limit", f"this needs more than {MOST_PARAMETERS} parameters")
+            place = replace(place, pending=self._add_index_parameter(base))
+        if opcode == "OpVariable" and len(base.operands) > 1:
+            self._retype_initializer(base, shape)
+        base.type = self._new_type(base)
+        self._places[base] = place
+        self._real.add(base)
+
+    def _add_index_parameter(self, pointer: Instruction) -> Instruction:
+        """It follows the pointer's own parameter."""
+        function = pointer.function
+        assert function
+        parameters = function.parameters
+        following = parameters[parameters.index(pointer) + 1 :]
+        before = following[0] if following else None
+        index = function.add_parameter(self._module.int_type(), before=before)
+        index.name = pointer.name and f"{pointer.name}_index"
+        return index
+
+    def _retype_initializer(self, variable: Instruction, shape: Shape) -> None:
+        initializer = variable.operand_definition(1)
+        if initializer.opcode != "OpConstantNull":
+            message = "laid-out memory can be initialized only with OpConstantNull"
+            raise refusal(variable, "unexpected-instruction", message)
+        variable.set_operand(1, self._module.declare("OpConstantNull", type=shape.stored))
+        self._module.prune(initializer)
+
+    def _find_place(self, pointer: Instruction) -> None:
+        path = []
+        while pointer not in self._places:
+            path.append(pointer)
+            pointer = pointer.operand_definition(0)
+        for derived in reversed(path):
+            self._places[derived] = self._follow(derived)
+
+    def _follow(self, derived: Instruction) -> Place:
+        base, code = derived.operand_definition(0), IndexBuilder(derived)
+        if (place := self._places.get(base)) is None:
+            raise refusal(derived, "unexpected-instruction", "this uses a pointer as an index")
+        if "NonUniform" in derived.decorations:
+            place = replace(place, is_non_uniform=True)
+        if derived.opcode in OFFSET_CHAINS:
+            # Nothing has moved, so the old stride still leads to the neighbour.
+            start, element = self._real_pointer(base, derived), derived.operand_definition(1)
+            moved = code.add(derived.opcode, start, element, type=type_of(start))
+            place = replace(
+                place, base=moved.copy_annotations(derived, value_only=True), indices=()
+            )
+        for index in indices_of(derived):
+            if self._has_cooperative_types and isinstance(place.shape, Elements):
+                _require_no_cooperative_user(derived)
+            is_passed_on = place.shape.layout.element and not isinstance(place.shape, Flat)
+            place = place.step(index if is_passed_on else as_index(index), code)
+        return place
+
+    def _write_down(self, derived: Instruction, place: Place, type: Type) -> None:
+        opcode, code = derived.opcode, IndexBuilder(derived)
+        if opcode == "OpCopyObject" and not place.indices and place.base.type == type:
+            derived.replace(opcode, place.base, type=type)
+        else:
+            opcode = opcode if opcode in CHAINS else "OpAccessChain"
+            derived.replace(opcode, place.base, *map(code.value, place.indices), type=type)
+        if place.is_non_uniform:
+            derived.decorate("NonUniform")
+
+    def _holder(self, pointer: Instruction) -> Instruction:
+        """Make a pointer real, as far as that goes: a virtual one will point to its holder."""
+        if pointer not in self._real:
+            self._real.add(pointer)
+            self._write_down(pointer, self._places[pointer], self._new_type(pointer))
+        return pointer
+
+    def _real_pointer(self, pointer: Instruction, user: Instruction) -> Instruction:
+        if self._shapes[pointer].is_virtual:
+            raise _unnameable(user)
+        return self._holder(pointer)
+
+    def _rewrite(self, user: Instruction) -> None:
+        opcode = user.opcode
+        if opcode in DERIVING:
+            if user not in self._shapes:
+                self._write_down(user, self._follow(user), type_of(user))
+        elif opcode in JOINS:
+            self._join(user)
+        elif opcode == "OpFunctionCall":
+            self._call(user)
+        elif opcode in COMPARISONS:
+            self._compare(user)
+        elif opcode in ("OpLoad", "OpStore", "OpArrayLength"):
+            self._access(user)
+        elif not opcode.startswith(("OpDecorate", "OpMemberDecorate")):
+            for position, operand in enumerate(user.operands):
+                self._pass_on(user, position, operand)
+
+    def _access(self, user: Instruction) -> None:
+        if user.opcode == "OpStore":
+            self._pass_on(user, 1, user.operands[1])
+        pointer = user.operand_definition(0)
+        if (place := self._places.get(pointer)) is None:
+            return
+        if not place.shape.is_changed:
+            self._holder(pointer)
+        elif user.opcode == "OpLoad":
+            self._accesses.rewrite_load(user, place)
+        elif user.opcode == "OpStore":
+            self._accesses.rewrite_store(user, place)
+        else:
+            self._real_pointer(pointer, user)
+            user.set_operand(1, place.shape.stored.member_count - 1)
+
+    def _pass_on(self, user: Instruction, position: int, operand: object) -> None:
+        pointer = user.operand_definition(position) if isinstance(operand, Id) else None
+        if pointer is None or (shape := self._shapes.get(pointer)) is None:
+            return
+        opcode = user.opcode
+        if opcode in _FORGETTING:
+            if not self._memory.is_default(self._old_types[pointer], shape):
+                message = f"the type of %{pointer.id} cannot say how its pointee is laid out"
+                raise refusal(user, "pointer-layout", message, _POINTER_HINT)
+            self._holder(pointer)
+        elif not shape.is_changed or opcode in _ADDRESS_USERS or _is_non_semantic(user):
+            self._real_pointer(pointer, user)
+        elif opcode.startswith("OpAtomic") and not parts_of(shape.layout):
+            user.set_operand(position, self._first_scalar(pointer, user))
+        else:
+            message = f"the layout behind %{pointer.id} must change, and {opcode} cannot follow"
+            raise refusal(user, "unexpected-instruction", message)
+
+    def _call(self, call: Instruction) -> None:
+        callee, *old = call.operand_definitions
+        arguments = []
+        for argument in old:
+            arguments.append(argument)
+            if place := self._places.get(argument):
+                self._holder(argument)
+                if place.shape.is_virtual:
+                    arguments.append(IndexBuilder(call).word(place.pending))
+        call.replace("OpFunctionCall", callee, *arguments)
+
+    def _join(self, join: Instruction) -> None:
+        for position in joined(join):
+            pointer = join.operand_definition(position)
+            if pointer.opcode in NOWHERE:
+                join.set_operand(position, self._module.declare(pointer.opcode, type=join.type))
+            elif self._shapes.get(pointer) != self._shapes.get(join):
+                message = "this chooses between pointers to different layouts"
+                raise refusal(join, "pointer-layout", message, _POINTER_HINT)
+            elif pointer in self._shapes:
+                self._holder(pointer)
+
+    def _compare(self, comparison: Instruction) -> None:
+        pointers = comparison.operand_definitions
+        sides = [pointer for pointer in pointers if pointer.opcode not in NOWHERE] or [*pointers]
+        shape, *others = {self._shapes.get(side) for side in sides}
+        if shape and not others and not shape.is_virtual:
+            type = [type_of(self._holder(side)) for side in sides][-1]
+            operands = [
+                pointer if pointer in sides else self._module.declare(pointer.opcode, type=type)
+                for pointer in pointers
+            ]
+        elif len(sides) == len(pointers) and comparison.opcode != "OpPtrDiff":
+            operands = [self._first_scalar(side, comparison) for side in sides]
+        else:
+            raise _unnameable(comparison)
+        comparison.replace(comparison.opcode, *operands)
+
+    def _first_scalar(self, pointer: Instruction, user: Instruction) -> Instruction:
+        """Return a pointer to the first scalar there, whose address is the same in any layout."""
+        code = IndexBuilder(user)
+        place = self._places.get(pointer) or Place(pointer, Same(pointee_of(pointer).layout))
+        while parts_of(place.shape.layout):
+            place = place.step(0, code)
+        if isinstance(shape := place.shape, Flat):
+            place, *others = shape.run.candidates(place, code).values()
+            if others or place.shape.type != shape.type:
+                raise _unnameable(user)
+        return address(place, code)
+
+
+def _unnameable(subject: Instruction) -> Exception:
+    message = "this needs a pointer to something that becomes separate scalars"
+    return refusal(subject, "pointer-layout", message, _POINTER_HINT)
+
+
+def _is_non_semantic(user: Instruction) -> bool:
+    is_extended = user.opcode.startswith("OpExtInst")
+    return is_extended and str(user.operand_definition(0).operands[0]).startswith("NonSemantic.")
+
+
+def _require_no_cooperative_user(chain: Instruction) -> None:
+    for user in chain.users:
+        if user.opcode.startswith("OpCooperative"):
+            message = "this reads on past its pointer, in an array whose elements must change"
+            raise refusal(user, "unexpected-instruction", message)

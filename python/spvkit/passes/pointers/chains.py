@@ -1,0 +1,122 @@
+"""How access chains and comparisons act on places."""
+
+from __future__ import annotations
+
+from spvkit.ir import Instruction, Type
+from spvkit.passes.pointers.context import (
+    COOPERATIVE_KINDS,
+    Context,
+    part_of,
+    places_of,
+    root_type,
+    types_along,
+)
+from spvkit.passes.pointers.places import (
+    NULL,
+    Index,
+    Path,
+    Places,
+    Plan,
+    Root,
+    is_global,
+    joined,
+    roots_in,
+)
+from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, refusal, type_of
+
+_INDEXED = (*ARRAYS, "Vector", "Matrix", *COOPERATIVE_KINDS)
+
+
+class Chain:
+    """An access chain, taken apart."""
+
+    def __init__(self, chain: Instruction) -> None:
+        self.instruction = chain
+        self.base, *indices = chain.operand_definitions
+        offset = indices.pop(0) if chain.opcode in OFFSET_CHAINS else None
+        self.offset = None if offset is None or offset.constant_value == 0 else offset
+        self.open: list[Instruction] = []
+        steps: list[int | None] = []
+        type = type_of(self.base).element
+        for index in indices:
+            step = self._step(type, index)
+            steps.append(step)
+            self.open += [index] if step is None else []
+            type = type and part_of(type, step)
+        self.steps = tuple(steps)
+
+    def _step(self, type: Type | None, index: Instruction) -> int | None:
+        kind = type and type.kind
+        if kind in _INDEXED:
+            return None
+        member = index.constant_value
+        if not (type and isinstance(member, int) and 0 <= member < type.member_count):
+            message = f"%{index.id} selects neither a member nor an element"
+            raise refusal(self.instruction, "untraceable-pointer", message)
+        return member
+
+    def extended(self, path: Path) -> Path:
+        return path if path == NULL else Path(path.root, path.steps + self.steps)
+
+    def places(self, context: Context, plan: Plan) -> Places:
+        added = tuple(map(context.index, self.open))
+        result: Places = {}
+        for path, indices in places_of(plan, self.base).items():
+            if not isinstance(path, Path):
+                raise refusal(self.instruction, "untraceable-pointer", "its base is no pointer")
+            if self.offset and path != NULL and not self._stays_put(context, plan, path):
+                require_element(plan, path, self.instruction)
+                indices = (*indices[:-1], _sum(context, indices[-1], context.index(self.offset)))
+            result[self.extended(path)] = () if path == NULL else indices + added
+        return result
+
+    def _stays_put(self, context: Context, plan: Plan, path: Path) -> bool:
+        """Only an offset of 0 is defined from a whole variable, as in `sum(&scalar, 1)`."""
+        if path.steps or path.root is None or (self.offset and self.offset.constant_value):
+            return False
+        storage_class = root_type(plan, path.root).storage_class
+        if storage_class == "Workgroup":
+            return is_global(path.root) or not context.module.has_capability("VariablePointers")
+        return storage_class in ("Function", "Private")
+
+
+def _sum(context: Context, index: Index, offset: Index) -> Index:
+    """The sum of narrow numbers may not be narrow."""
+    total = joined(index, offset)
+    is_narrow = (total.type.width or 0) < 32
+    return total._replace(type=context.module.int_type(32, signed=True)) if is_narrow else total
+
+
+def require_element(plan: Plan, path: Path, at: Instruction) -> None:
+    """Refuse arithmetic on an instruction's first operand, unless it counts an array's elements."""
+    pointer = at.operand_definition(0)
+    container = types_along(plan, path)[-2] if path.steps else None
+    if container is None or container.kind not in ARRAYS:
+        message = f"%{pointer.id} is not known to point to an element of an array"
+        raise refusal(at, "pointer-arithmetic", message)
+    own, actual = (type.decorations.get("ArrayStride") for type in (type_of(pointer), container))
+    if own and actual and own != actual and _has_layout(type_of(pointer)):
+        message = f"%{pointer.id} has a stride of {own[0]}, and its array one of {actual[0]}"
+        raise refusal(at, "pointer-arithmetic", message)
+
+
+def _has_layout(pointer: Type) -> bool:
+    if pointer.storage_class == "Workgroup":
+        return pointer.module.has_capability("WorkgroupMemoryExplicitLayoutKHR")
+    return pointer.storage_class not in ("Function", "Private")
+
+
+def require_comparable(plan: Plan, comparison: Instruction) -> None:
+    first, second = (places_of(plan, value) for value in comparison.operand_definitions)
+    roots = dict.fromkeys(roots_in([*first, *second]))
+    if len(roots) > 1 and not all(map(_is_variable, roots)):
+        message = "whether these pointers are into one object depends on the caller"
+        raise refusal(comparison, "pointer-arithmetic", message)
+    if comparison.opcode == "OpPtrDiff":
+        for path in first:
+            if isinstance(path, Path) and path in second and path != NULL:
+                require_element(plan, path, comparison)
+
+
+def _is_variable(root: Root) -> bool:
+    return isinstance(root, Instruction) and root.opcode == "OpVariable"

@@ -1,0 +1,210 @@
+"""Works out the places of one function's pointers and handles, under one signature."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from heapq import heappop, heappush
+from itertools import chain, product
+from typing import TypeAlias
+
+from spvkit.ir import Function, Instruction
+from spvkit.passes.pointers.chains import Chain, require_comparable
+from spvkit.passes.pointers.context import HANDLE_MAKERS, Context, initial_places, places_of
+from spvkit.passes.pointers.places import (
+    Call,
+    Handle,
+    Path,
+    Places,
+    Plan,
+    Root,
+    Signature,
+    all_moved,
+    is_global,
+    is_whole,
+    merge,
+    roots_in,
+)
+from spvkit.passes.pointers.signatures import signature_of
+from spvkit.rewrite import CHAINS, COMPARISONS, JOINS, OFFSET_CHAINS, callee_of, refusal, type_of
+
+Requests: TypeAlias = Generator[tuple[Function, Signature], Plan, None]
+"""Tracing asks for its callees' plans by yielding, so deep calls need no deep stack."""
+
+_MOST_PLACES = 256
+_DEEPEST_HANDLE = 16
+
+
+class Tracer:
+    def __init__(self, context: Context, plan: Plan) -> None:
+        self._context = context
+        self._plan = plan
+        self._has_grown = False
+        """Whether a phi or a variable has gained a place that earlier instructions missed."""
+        self._changed: list[Instruction] = []
+        """The values whose places have changed."""
+        self._readers: dict[Root | None, list[Instruction]] = {}
+        """What has read each variable since it last grew. A call may read any, and is at `None`."""
+        self._outdated: list[Instruction] = []
+
+    def trace(self) -> Requests:
+        self._bind_parameters()
+        sites = self._context.sites[self._plan.original]
+        for site in sites:
+            yield from self._step(site)
+        if self._has_grown:
+            yield from self._revisit(sites)
+
+    def _revisit(self, sites: list[Instruction]) -> Requests:
+        """Go round until nothing changes, skipping what cannot: nested loops take a round each."""
+        positions = {site: position for position, site in enumerate(sites)}
+        waiting, queued = [(0, position) for position in positions.values()], set(sites)
+        while waiting:
+            lap, position = heappop(waiting)
+            queued.remove(sites[position])
+            self._changed, self._outdated = [], []
+            yield from self._step(sites[position])
+            for site in chain(self._outdated, *(value.users for value in self._changed)):
+                if site in positions and site not in queued:
+                    queued.add(site)
+                    heappush(waiting, (lap + (positions[site] <= position), positions[site]))
+
+    def _step(self, site: Instruction) -> Requests:
+        if site.opcode == "OpFunctionCall":
+            self._readers.setdefault(None, []).append(site)
+            yield from self._call(site)
+        elif site in self._context.traced:
+            self._visit(site)
+
+    def _bind_parameters(self) -> None:
+        plan, signature = self._plan, self._plan.signature
+        for position, parameter in enumerate(plan.original.parameters):
+            if parameter in self._context.traced:
+                given = signature and signature.arguments[position]
+                self._define(parameter, {Path(parameter): ()} if given is None else dict(given))
+        for number, root in enumerate(signature.roots if signature else ()):
+            if root.parked is not None:
+                plan.parked[number] = dict(root.parked)
+
+    def _visit(self, site: Instruction) -> None:
+        opcode, plan = site.opcode, self._plan
+        if opcode in CHAINS or opcode in OFFSET_CHAINS:
+            self._define(site, Chain(site).places(self._context, plan))
+        elif opcode == "OpCopyObject":
+            self._define(site, self._operand(site, 0))
+        elif opcode in JOINS:
+            self._choose(site)
+        elif opcode in HANDLE_MAKERS or (opcode == "OpLoad" and loads_resource(site)):
+            self._define(site, self._handles(site))
+        elif opcode == "OpLoad":
+            root, held = self._parked(site)
+            self._readers.setdefault(root, []).append(site)
+            self._define(site, dict(held))
+        elif opcode == "OpStore":
+            self._park(site, self._parked(site)[0], self._operand(site, 1))
+        elif opcode == "OpVariable":
+            plan.parked.setdefault(site, initial_places(site))
+        elif opcode == "OpReturnValue":
+            self._return(site)
+        elif opcode in COMPARISONS:
+            require_comparable(plan, site)
+        elif opcode not in ("OpFunction", "OpFunctionParameter", "OpUndef"):
+            message = f"the result of an {opcode} cannot be traced to a variable"
+            raise refusal(site, "untraceable-pointer", message)
+
+    def _operand(self, site: Instruction, position: int) -> Places:
+        return places_of(self._plan, site.operand_definition(position))
+
+    def _define(self, value: Instruction, places: Places) -> None:
+        if len(places) > _MOST_PLACES:
+            raise refusal(value, "limit", f"it may stand for more than {_MOST_PLACES} places")
+        if self._context.is_non_uniform(value):
+            places = {
+                place: tuple([index._replace(is_non_uniform=True) for index in indices])
+                for place, indices in places.items()
+            }
+        if places != self._plan.values.get(value):
+            self._changed.append(value)
+        self._plan.values[value] = places
+
+    def _choose(self, site: Instruction) -> None:
+        is_phi, operands = site.opcode == "OpPhi", site.operand_definitions
+        places = dict(self._plan.values.get(site, {}))
+        for value in operands[::2] if is_phi else operands[1:]:
+            self._has_grown |= merge(places, places_of(self._plan, value)) and is_phi
+        self._define(site, places)
+
+    def _handles(self, site: Instruction) -> Places:
+        opcode, type = site.opcode, type_of(site)
+        count = 2 if opcode == "OpSampledImage" else 1
+        places: Places = {}
+        for choice in product(*(self._operand(site, part).items() for part in range(count))):
+            parts = tuple([place for place, _ in choice])
+            depth = 1 + max(part.depth if isinstance(part, Handle) else 0 for part in parts)
+            if depth > _DEEPEST_HANDLE:
+                raise refusal(site, "limit", "the handle is taken apart and rebuilt too often")
+            places[Handle(opcode, type, parts, depth)] = sum((found for _, found in choice), ())
+        return places
+
+    def _parked(self, access: Instruction) -> tuple[Root | None, Places]:
+        """Return the variable that a load or a store of a pointer is on, and what it may hold."""
+        places = list(self._operand(access, 0))
+        if not places:
+            return None, {}
+        if len(places) == 1 and is_whole(places[0]):
+            [root] = roots_in(places)
+            if (held := self._context.parked_in(self._plan, root)) is not None:
+                return root, held
+        message = "a pointer or a handle can be traced only through one known variable of its own"
+        raise refusal(access, "untraceable-pointer", message)
+
+    def _park(self, site: Instruction, root: Root | None, places: Places) -> None:
+        if root is None:
+            return
+        if is_global(root) and not all(map(is_global, roots_in(places))):
+            message = "a pointer to a local or a parameter is stored in a Private variable"
+            raise refusal(site, "escaping-pointer", message)
+        if isinstance(root, int):
+            self._require_outliving(site, places)
+        held = self._context.parked_in(self._plan, root)
+        assert held is not None
+        if merge(held, places):
+            self._has_grown = True
+            self._outdated += (*self._readers.pop(root, ()), *self._readers.pop(None, ()))
+
+    def _return(self, site: Instruction) -> None:
+        if self._plan.signature:
+            self._require_outliving(site, places := self._operand(site, 0))
+            merge(self._plan.result, places)
+
+    def _require_outliving(self, site: Instruction, places: Places) -> None:
+        for root in roots_in(places):
+            if isinstance(root, Instruction) and not is_global(root):
+                message = f"a pointer to the local %{root.id} outlives its function"
+                raise refusal(site, "escaping-pointer", message)
+
+    def _call(self, call: Instruction) -> Requests:
+        plan, callee = self._plan, callee_of(call)
+        if callee.entry_block is None:
+            if call in self._context.traced:
+                message = f"the result of the imported function %{callee.id} cannot be traced"
+                raise refusal(call, "imported-function", message, "link the module first")
+            return
+        signature, roots = signature_of(self._context, plan, call)
+        if signature is None:
+            plan.calls[call] = None
+            return
+        variant = yield callee, signature
+        plan.calls[call] = Call(variant, roots)
+
+        def to_caller(root: Root) -> Root:
+            return roots[root] if isinstance(root, int) else root
+
+        for number, root in enumerate(roots):
+            if number in variant.parked:
+                self._park(call, root, all_moved(variant.parked[number], to_caller))
+        if call in self._context.traced:
+            self._define(call, all_moved(variant.result, to_caller))
+
+
+def loads_resource(load: Instruction) -> bool:
+    return type_of(load.operand_definition(0)).storage_class == "UniformConstant"

@@ -1,0 +1,127 @@
+"""Gives each user its own pointer or handle, where one for all of them cannot be written."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from spvkit.ir import Instruction
+from spvkit.passes.pointers import branching
+from spvkit.passes.pointers.context import DECLARATIONS, Context
+from spvkit.passes.pointers.coordinates import CoordinateBuilder, Coordinates
+from spvkit.passes.pointers.frames import Frame
+from spvkit.passes.pointers.places import Place, Places, is_null
+from spvkit.rewrite import refusal, type_of
+
+
+class Operand(NamedTuple):
+    """A pointer or a handle that is on its way out."""
+
+    value: Instruction
+    places: Places
+    coordinates: Coordinates
+
+    @property
+    def targets(self) -> list[Place]:
+        """Using a null pointer is undefined, so any other place will do for it."""
+        return [place for place in self.coordinates.indices if not is_null(place)]
+
+
+def require_servable(context: Context, user: Instruction, value: Instruction, count: int) -> None:
+    """Refuse a use, in the original, of a value with this many places if no branch can serve it."""
+    if count < 2:
+        return
+    reason = "is convergent" if user in context.convergent else branching.obstacle(user)
+    if reason:
+        message = (
+            f"%{value.id} may stand for any of {count} places, and this {user.opcode} cannot be"
+            f" repeated for each, since it {reason}"
+        )
+        raise refusal(user, "ambiguous-pointer", message, "choose between the results instead")
+
+
+def rebuild(frame: Frame, code: CoordinateBuilder, operand: Operand, place: Place) -> Instruction:
+    indices = operand.coordinates.indices[place]
+    made = frame.build(code, place, indices, type_of(operand.value))
+    new = [one for one in made if one.opcode not in DECLARATIONS]
+    if any(index.is_non_uniform for index in operand.places[place]):
+        for instruction in new:
+            instruction.decorate("NonUniform")
+    if new:
+        new[-1].copy_annotations(operand.value, value_only=True).name = operand.value.name
+    return made[-1]
+
+
+def detach(context: Context, user: Instruction, operands: list[Operand]) -> list[Operand]:
+    """Give a user stand-ins, so that the values can be erased before any block is split."""
+    detached = []
+    for operand in operands:
+        stand_in = CoordinateBuilder(context, user).add("OpUndef", type=type_of(operand.value))
+        stand_in.copy_annotations(operand.value, value_only=True).name = operand.value.name
+        operand.value.replace_uses(stand_in, users=[user])
+        detached.append(operand._replace(value=stand_in))
+    return detached
+
+
+class Order(NamedTuple):
+    """A user, and the operands that it has yet to be given."""
+
+    frame: Frame
+    user: Instruction
+    operands: list[Operand]
+
+
+def serve_at_once(context: Context, order: Order) -> bool:
+    """Serve a user that needs no switch, and say whether it is one."""
+    if not all(operand.targets for operand in order.operands):
+        _drop(context, order.user)
+    elif any(map(_is_open, order.operands)):
+        return False
+    else:
+        for operand in order.operands:
+            _hand_over(context, order.frame, operand, [order.user])
+    return True
+
+
+def serve_with_switches(context: Context, orders: list[Order]) -> None:
+    """Each round serves one operand of every user, and its copies go on to the next."""
+    all_forks: list[branching.Fork] = []
+    while orders:
+        forks = {user: _fork(user, one) for _, user, (one, *_) in orders if _is_open(one)}
+        branching.branch(context.module, list(forks.values()))
+        all_forks += forks.values()
+        onward = []
+        for frame, user, (operand, *rest) in orders:
+            copies = forks[user].copies if user in forks else [user]
+            _hand_over(context, frame, operand, copies)
+            onward += [Order(frame, copy, rest) for copy in copies if rest]
+        orders = onward
+    for fork in all_forks:
+        fork.finish()
+
+
+def _is_open(operand: Operand) -> bool:
+    return operand.coordinates.choice is not None and len(operand.targets) > 1
+
+
+def _fork(user: Instruction, operand: Operand) -> branching.Fork:
+    places, choice = operand.coordinates
+    assert choice
+    cases = [number for number, place in enumerate(places) if not is_null(place)]
+    return branching.Fork(user, choice, cases)
+
+
+def _hand_over(context: Context, frame: Frame, operand: Operand, users: list[Instruction]) -> None:
+    for user, place in zip(users, operand.targets, strict=True):
+        rebuilt = rebuild(frame, CoordinateBuilder(context, user), operand, place)
+        operand.value.replace_uses(rebuilt, users=[user])
+
+
+def _drop(context: Context, user: Instruction) -> None:
+    """Remove a use of a pointer that is always null or undefined, which no run may reach."""
+    type, block = user.type, user.block
+    if block and user == block.terminator:
+        user.replace("OpUnreachable")
+    elif type and type.kind != "Void":
+        user.replace("OpUndef")
+    else:
+        context.module.erase(user)

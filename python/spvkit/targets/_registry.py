@@ -1,0 +1,85 @@
+"""What a target is, and where one is found by name."""
+
+from __future__ import annotations
+
+from functools import cache
+from pkgutil import resolve_name
+from typing import Protocol, runtime_checkable
+
+from spvkit.errors import _unknown_name, _usage_error
+from spvkit.ir import Module
+from spvkit.passes._manager import Report
+from spvkit.targets._vulkan import VERSIONS, Vulkan
+
+ENTRY_POINT_GROUP = "spvkit.targets"
+
+
+@runtime_checkable
+class Target(Protocol):
+    """A consumer of SPIR-V, and the repairs that it needs."""
+
+    @property
+    def name(self) -> str: ...
+
+    def legalize(self, module: Module, *, validate: bool) -> Report:
+        """Repair a module in place, or raise. With `validate`, also ask an outside validator.
+
+        Call it through `spvkit.legalize`, which checks the result and undoes a failure.
+        """
+
+
+# A string is `module:attribute`, and is imported when it is first asked for.
+_targets: dict[str, Target | str] = {
+    **{name: Vulkan(name) for name in ("vulkan", *VERSIONS)},
+    "webgpu": "spvkit.webgpu:WebGPU",
+}
+TARGETS = tuple(_targets)
+"""The names of the built-in targets."""
+
+
+def register(target: Target) -> None:
+    """Make a target known by its name, in this process."""
+    if not isinstance(target, Target) or isinstance(target, type):
+        raise TypeError(f"expected an object with a name and a legalize method, not {target!r}")
+    if target.name in TARGETS:
+        raise _usage_error(f"{target.name} is a built-in target")
+    _targets[target.name] = target
+
+
+def names() -> tuple[str, ...]:
+    """Return the names of the built-in, registered and installed targets."""
+    return tuple({**_targets, **_installed()})
+
+
+def get(target: str | Target) -> Target:
+    """Return the target with this name, or the target itself."""
+    if not isinstance(target, str):
+        if isinstance(target, Target):
+            return target
+        raise _unknown_name("target", target, names())
+    if (found := _targets.get(target) or _installed().get(target)) is None:
+        raise _unknown_name("target", target, names())
+    if isinstance(found, str):
+        found = _targets[target] = _load(found)
+    return found
+
+
+@cache
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    found = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name)
+    return {entry.name: f"{entry.module}:{entry.attr}" for entry in found}
+
+
+def _load(path: str) -> Target:
+    """The path leads to a target, or to a class that makes one with no arguments."""
+    try:
+        found = resolve_name(path)
+        found = found() if isinstance(found, type) else found
+    except Exception as error:
+        message = f"cannot load the target {path}: {type(error).__name__}: {error}"
+        raise _usage_error(message) from error
+    if not isinstance(found, Target):
+        raise _usage_error(f"{path} is no target, since it lacks a name or a legalize method")
+    return found

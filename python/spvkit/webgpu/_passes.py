@@ -1,0 +1,114 @@
+"""WebGPU: repair what Vulkan would reject, then rewrite what naga rejects or misreads."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spvkit.passes import (
+    DecomposeStridedArrays,
+    DecomposeStridedMatrices,
+    DirectVariableAccess,
+    Pass,
+    RemoveUnused,
+    TransposeRowMajor,
+)
+from spvkit.targets import Vulkan
+from spvkit.webgpu import naga_workarounds as workarounds
+from spvkit.webgpu import passes
+
+if TYPE_CHECKING:
+    from spvkit.webgpu import Options
+
+
+def passes_for(options: Options) -> list[Pass]:
+    return [
+        # Before specialization, which knows only plain composites.
+        passes.ExpandReplicates(),
+        # Early, so that nothing works on what is dropped. Debug records and hints keep it alive.
+        passes.StripNonSemantic(),
+        passes.StripHints(),
+        RemoveUnused(),
+        # Freezing takes the defaults, and leaves only what a function can compute.
+        passes.SetSpecConstants(options.constants),
+        passes.FreezeSpecConstants(),
+        passes.ResolveWorkgroupSize(),
+        passes.EvaluateSpecConstants(),
+        workarounds.ShieldOverrides(),
+        # After clean-up, so that what is unused is no obstacle.
+        passes.RefuseInexpressible(),
+        # Vulkan's repairs, and pointer arguments.
+        *Vulkan.passes,
+        DirectVariableAccess(handles=True),
+        # These leave only loads and stores to touch memory, for the passes that follow pointers.
+        passes.SimplifyMemoryAccess(),
+        passes.ExpandFloatParts(),
+        # The rest of the interface passes need a function and built-ins of each stage's own.
+        passes.SeparateEntryPoints(),
+        passes.TrimInterfaces(),
+        passes.FlattenInterfaces(),
+        passes.RemoveEarlyTests(options.approximate),
+        passes.ReplaceBuiltIns(options.approximate),
+        passes.SupplyHostValues(options.zero_host_values),
+        # What has become Private by now keeps its initializer.
+        passes.StoreInitializers(),
+        passes.AddPosition(),
+        *([passes.FlipY()] if options.flip_y else []),
+        passes.MatchInterpolation(options._interpolation),
+        passes.NormalizeInterpolation(),
+        passes.PairBlendSources(),
+        # An empty struct that was a stage variable has no locations, so it is filled only now.
+        passes.FillEmptyStructs(),
+        # Settings name a descriptor array, and its elements must agree, so these precede its split.
+        passes.LowerSparseImages(approximate=options.approximate),
+        passes.SetImageFormats(image_formats=options.image_formats),
+        passes.FetchInputAttachments(),
+        passes.LowerImageDimensions(),
+        # Before the samplers are split off, so that one switch picks a texture with its sampler.
+        passes.SplitDescriptorArrays(array_lengths=options.array_lengths),
+        passes.SplitCombinedSamplers(),
+        # These judge each texture and sampler by its own uses.
+        passes.SeparateComparisons(),
+        passes.InferImageAccess(),
+        # After all that write image instructions. The first may ask for sizes.
+        passes.LowerImageInstructions(approximate=options.approximate),
+        workarounds.SupplyLayerCounts(),
+        # naga mixes up a BufferBlock with a Block that has the same members.
+        passes.ConvertBufferBlocks(),
+        passes.ConvertPushConstants(),
+        passes.InferBufferAccess(),
+        passes.DropCoherence(),
+        # Before layouts, which pad the arrays that vectors with atomics become.
+        passes.RetypeAtomics(),
+        passes.SplitAtomicStructs(),
+        TransposeRowMajor(),
+        DecomposeStridedMatrices(),
+        DecomposeStridedArrays(wgsl=True),
+        # Instructions come late, since the passes before them may write any valid SPIR-V.
+        passes.UnifyDiscards(),
+        passes.MergeBarriers(),
+        workarounds.LoadBeforeExchange(),
+        passes.UnfuseMultiplyAdd(approximate=options.approximate),
+        passes.ExpandComposites(),
+        passes.ExpandGeometry(),
+        passes.ExpandTrinaryMinMax(),
+        passes.ExpandIntegerOperations(),
+        passes.ExpandBitcasts(),
+        passes.PreserveNans(),
+        # After the expansions, which leave the signs of their operations to it.
+        workarounds.MatchSignedness(),
+        workarounds.SimplifyControlFlow(),
+        # After the structurizer, which moves code out of scope and makes undefined values.
+        workarounds.LocalizeOperands(),
+        workarounds.ExposeExchangeResults(),
+        workarounds.DefineUndefined(),
+        workarounds.ComputeNonFiniteConstants(),
+        # After the others, any of which may write an operation on constants.
+        workarounds.DeferConstantOperations(),
+        # The one pass whose result Vulkan does not take.
+        workarounds.ScalarizeSampleMask(),
+        # What the passes have left behind. Lines go late, since refusals quote them.
+        RemoveUnused(),
+        workarounds.StripLines(),
+        # No other pass removes a capability or an extension. naga rejects Linkage.
+        workarounds.TrimCapabilities(keep_linkage=False),
+    ]

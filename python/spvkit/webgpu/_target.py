@@ -1,0 +1,191 @@
+"""Runs the target on one module, or on the stages of a pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+from spvkit import _checking, _guards, _native
+from spvkit.errors import CheckError, Diagnostic, RefusalError
+from spvkit.ir import Instruction, Module
+from spvkit.passes._manager import PassReport, Pipeline, Report
+from spvkit.targets import _vulkan
+from spvkit.webgpu import _bindings, _stored_report, naga
+from spvkit.webgpu._describing import describe
+from spvkit.webgpu._features import raise_if_for_a_feature
+from spvkit.webgpu._options import Options
+from spvkit.webgpu._passes import passes_for
+from spvkit.webgpu._report import Place
+from spvkit.webgpu._resources import Claim, Placed, find_claims
+from spvkit.webgpu.facts import Derived, Legalized
+from spvkit.webgpu.naga_workarounds.sample_mask import without_sample_masks
+from spvkit.webgpu.passes.inexpressible import refuse_what_remains
+from spvkit.webgpu.passes.interfaces.varyings import MatchInterpolation, interpolation_wanted
+
+# WebGPU's uniform buffers are freer than std140, but do not match any rule of Vulkan's.
+_VALIDATOR_FLAGS = ("--scalar-block-layout",)
+_MOST_PIPELINES = 64
+_pipelines: dict[str, Pipeline] = {}
+_NO_MOVES = PassReport("assign-bindings", False)
+
+
+@dataclass(frozen=True)
+class WebGPU:
+    """The target `webgpu`."""
+
+    name: ClassVar[str] = "webgpu"
+    options: Options | None = None
+
+    def with_options(self, options: Options) -> WebGPU:
+        return WebGPU(options)
+
+    def legalize(self, module: Module, *, validate: bool) -> Report:
+        return legalize_pipeline([module], self.options, validate=validate)[0]
+
+
+class Rewritten:
+    """A module after the target's passes, whose bindings are still those of Vulkan."""
+
+    def __init__(self, module: Module, options: Options) -> None:
+        self._module, self._options = module, options
+        _stored_report.load(module)
+        _stored_report.require_same_constants(module, options.constants)
+        # A resource that an earlier pass made has only a provisional place.
+        made = {about[0] for _, about in module.facts(Derived)}
+        bound = _native.bindings(module._handle)
+        self._reserved = [place for slot, place in bound if Instruction(module, slot) not in made]
+        self._passes = _pipeline_for(options).apply(module).passes
+        _checking.require_valid(module)
+        refuse_what_remains(module)
+
+    def interpolate(self, wanted: Mapping[str, str]) -> None:
+        report = Pipeline([MatchInterpolation(wanted)]).apply(self._module)
+        if report.changed:
+            self._passes += report.passes
+
+    def may_need_moves(self) -> bool:
+        if self._options.bindings or self._module.facts(Derived):
+            return True
+        # With nothing derived, it has no binding that it did not start with.
+        bound = _native.bindings(self._module._handle) if self._reserved else []
+        return len({place for _, place in bound if _bindings.is_within_limits(place)}) < len(bound)
+
+    def stage(self) -> _bindings.Stage:
+        try:
+            reflection = _native.reflect_for_webgpu(self._module._handle)
+        except RefusalError as error:
+            raise_if_for_a_feature(self._module, error)
+            raise
+        claims = find_claims(self._module, reflection)
+        return _bindings.Stage(claims, self._options.bindings, frozenset(self._reserved))
+
+    def finish(
+        self, places: Mapping[Claim, Place], claims: Sequence[Claim] | None, validator: str | None
+    ) -> Report:
+        """Move the resources, have naga judge the result, and describe it."""
+        module = self._module
+        moves = {one: places[one] for one in claims or () if places[one] != one.resource.new}
+        notes = tuple(map(_move, moves, moves.values()))
+        reflection = self._validate(validator)
+        if claims is None:
+            claims = find_claims(module, reflection)
+        host = describe(module, reflection, claims, moves)
+        for claim in claims if moves or module.facts(Derived) else ():
+            module.add_fact(Placed(claim.resource), claim.variable)
+        _stored_report.update(module, host)
+        module.add_fact(Legalized(module._handle.revision()))
+        assigned = PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES
+        return Report((*self._passes, assigned), host)
+
+    def _validate(self, validator: str | None) -> _native.Reflection:
+        module = self._module
+        if validator:
+            environment = _vulkan.environment(module, "vulkan")
+            _checking.require_valid(
+                without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS
+            )
+        try:
+            return naga.validate(module, wgsl_only=self._options.wgsl_only)
+        except RefusalError as error:
+            raise_if_for_a_feature(module, error)
+            raise
+
+
+_DEFAULTS = Options()
+
+
+def _pipeline_for(options: Options) -> Pipeline:
+    """Making one takes longer than running it on a small module."""
+    # Options hold tables, and so have no hash.
+    key = "" if options is _DEFAULTS else repr(options)
+    if (pipeline := _pipelines.get(key)) is None:
+        if len(_pipelines) >= _MOST_PIPELINES:
+            _pipelines.clear()
+        # The copy has tables of its own.
+        pipeline = _pipelines[key] = Pipeline(passes_for(replace(options)), is_target=True)
+    return pipeline
+
+
+def _move(claim: Claim, place: Place) -> Diagnostic:
+    claim.variable.decorate("DescriptorSet", place[0]).decorate("Binding", place[1])
+    message = "the resource {} is at group {}, binding {}".format(claim.resource.key, *place)
+    return Diagnostic(code="moved-binding", message=message)
+
+
+def legalize_pipeline(
+    modules: Iterable[Module], options: Options | None = None, *, validate: bool = False
+) -> list[Report]:
+    """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
+    validator = _checking.find_validator() if validate else None
+    stages = list(modules)
+    with ExitStack() as transactions:
+        # All threads take their modules in one order, so that no two wait for each other.
+        for handle in sorted(map(_guards.handle_of, stages), key=id):
+            transactions.enter_context(_native.Transaction(handle))
+        try:
+            return _legalize_together(stages, options or _DEFAULTS, validator)
+        except Exception as error:
+            _guards.raise_if_stray(error, "the target webgpu")
+            raise
+
+
+def _legalize_together(
+    modules: Sequence[Module], options: Options, validator: str | None
+) -> list[Report]:
+    rewritten = [Rewritten(module, options) for module in modules]
+    if len(rewritten) == 1 and not rewritten[0].may_need_moves():
+        return [rewritten[0].finish({}, None, validator)]
+    if len(rewritten) > 1:
+        wanted = interpolation_wanted(modules)
+        for one in rewritten:
+            one.interpolate(wanted)
+    parts = [one.stage() for one in rewritten]
+    places = _bindings.plan(parts)
+    pairs = zip(rewritten, parts, strict=True)
+    return [one.finish(places, part.claims, validator) for one, part in pairs]
+
+
+def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:
+    """Return options under which each stage, on its own, gets the pipeline's bindings.
+
+    The modules are used up. One that is refused has no say, and will be refused again on its own.
+    """
+    parts: dict[int, _bindings.Stage] = {}
+    for index, (module, options) in enumerate(stages):
+        try:
+            parts[index] = Rewritten(module, options).stage()
+        except (RefusalError, CheckError):
+            continue
+    places = _bindings.plan(list(parts.values()))
+    linked = [options for _, options in stages]
+    wanted = interpolation_wanted(stages[index][0] for index in parts)
+    for index, part in parts.items():
+        used = (claim for claim in part.claims if claim.entry_points)
+        linked[index] = replace(
+            linked[index],
+            bindings={one.resource.key: places[one] for one in used},
+            _interpolation=wanted,
+        )
+    return linked

@@ -1,0 +1,96 @@
+"""What passes record on a module for the host's report, and the notes that tell of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+
+_N = TypeVar("_N", bound=Diagnostic)
+
+Part = Literal[
+    "sampler", "comparison", "non-filtering", "push-constants", "host-values", "layer-count"
+]
+
+
+@dataclass(frozen=True)
+class Derived:
+    """About a resource that a pass made, and the one that it was made from, if any."""
+
+    part: Part | None
+    """What sets it apart from its source. The texture of a combined sampler needs nothing."""
+    element: int | None
+    """Its position in its source, a descriptor array, counted through all dimensions."""
+
+
+@dataclass(frozen=True)
+class Unfiltered:
+    """About a depth texture that is read as a colour, and the samplers that it is used with."""
+
+
+@dataclass(frozen=True)
+class Legalized:
+    """The target has finished with the module."""
+
+    revision: int | None
+    """The module's revision then, if it has not been saved and loaded since."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Supplied(Diagnostic):
+    """A built-in that the host must now write into the `host-values` buffer, as 32 bits."""
+
+    built_in: str
+    offset: int
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Frozen(Diagnostic):
+    """A specialization constant that can no longer be overridden."""
+
+    spec_id: int
+    name: str | None
+    value: bool | int | float
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Difference(Diagnostic):
+    """Behaviour that WebGPU forces to differ from Vulkan's, or something that the host must do."""
+
+
+def record_note(
+    kind: type[_N],
+    subject: Instruction | Module,
+    code: str,
+    message: str,
+    hint: str | None = None,
+    **fields: Any,
+) -> _N:
+    """Record a note that is also a fact, and return it. Make notes before editing their subject."""
+    if isinstance(subject, Module):
+        module, note = subject, kind(code=code, message=message, hint=hint, **fields)
+    else:
+        about = subject.diagnostic(code, message, hint).to_json() | {"place": None, "excerpt": None}
+        module, note = subject.module, kind(**{**about, "hint": hint, **fields})
+    module.add_fact(note)
+    return note
+
+
+def difference(
+    subject: Instruction | Module, code: str, message: str, hint: str | None = None
+) -> Difference:
+    return record_note(Difference, subject, code, message, hint)
+
+
+def derived(
+    variable: Instruction,
+    source: Instruction | None,
+    message: str,
+    part: Part | None = None,
+    element: int | None = None,
+) -> Diagnostic:
+    """Record a new resource, and return a note. One with a source has its set and binding."""
+    variable.module.add_fact(Derived(part, element), variable, *([source] if source else []))
+    return Diagnostic(code="derived-resource", message=message)

@@ -1,0 +1,45 @@
+"""naga's verdict on a module, and the valid SPIR-V that it misreads or rejects."""
+
+from __future__ import annotations
+
+from spvkit import _native
+from spvkit._checking import require_valid
+from spvkit.ir import Instruction, Module
+
+Site = tuple[Instruction, int]
+"""An instruction, and the position of one of its operands."""
+
+
+def validate(module: Module, *, wgsl_only: bool = False) -> _native.Reflection:
+    """Raise unless wgpu compiles the module with standard features: as SPIR-V, or else WGSL."""
+    require_valid(module)
+    return _native.validate_for_webgpu(module._handle, wgsl_only)
+
+
+def write(module: Module) -> str:
+    """Return naga's WGSL for the module as it is."""
+    require_valid(module)
+    return _native.to_wgsl(module._handle)
+
+
+def distant_operands(module: Module) -> list[Site]:
+    """Return the operands from other blocks that naga cannot bring into scope."""
+    return _sites(module, _native.distant_operands(module._handle))
+
+
+def folded_operands(module: Module) -> list[Site]:
+    """Return the constant operands with which evaluation by the compiler could fail."""
+    return _sites(module, _native.folded_operands(module._handle))
+
+
+def misread_branches(module: Module) -> tuple[Instruction, ...]:
+    """Return the terminators that naga would give another meaning, or none."""
+    return Instruction._all(module, _native.misread_branches(module._handle))
+
+
+def non_finite_constants(module: Module) -> tuple[Instruction, ...]:
+    return Instruction._all(module, _native.non_finite_constants(module._handle))
+
+
+def _sites(module: Module, found: list[tuple[int, int]]) -> list[Site]:
+    return [(Instruction(module, slot), position) for slot, position in found]

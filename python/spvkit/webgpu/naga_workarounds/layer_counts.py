@@ -1,0 +1,73 @@
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Pass, binding_of, scalar_of, type_of
+from spvkit.webgpu.facts import derived, difference
+from spvkit.webgpu.passes.handles.images import SIZE_QUERIES, Image, components_read, image_of
+from spvkit.webgpu.passes.handles.uses import Path, Tracer, leaf_of
+from spvkit.webgpu.passes.handles.vectors import VectorCode
+from spvkit.webgpu.refusals import inexpressible
+
+
+@dataclass(frozen=True)
+class SupplyLayerCounts(Pass):
+    """Take the layer count of an array texture from a uniform buffer, since naga cannot ask."""
+
+    wakes_on = SIZE_QUERIES
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        counts: dict[Instruction, Instruction] = {}
+        for query in module.find(*SIZE_QUERIES):
+            image = image_of(query)
+            if image.arrayed and not _is_taken_apart(query, image.extents):
+                _rebuild(query, image.extents, counts)
+        return [note for pair in counts.items() for note in _notes(*pair)]
+
+
+def _is_taken_apart(query: Instruction, extents: int) -> bool:
+    """To naga the result is a component short, which does no harm if it is never used whole."""
+    return all(
+        user.opcode == "OpCompositeExtract"
+        and user.words[4] < extents
+        and user.block == query.block
+        for user in query.users
+    )
+
+
+def _rebuild(query: Instruction, extents: int, counts: dict[Instruction, Instruction]) -> None:
+    code, type = VectorCode(query), type_of(query)
+    size = code.add(query.opcode, *query.operands, type=type)
+    parts = [code.component(size, index) for index in range(extents)]
+    if extents in components_read(query):
+        path = Tracer().trace(query.operand_definition(0))
+        if path.indices:
+            hint = "run split-descriptor-arrays first"
+            raise inexpressible(query, "the layer count of an element of a descriptor array", hint)
+        if path.variable not in counts:
+            counts[path.variable] = _add_buffer(path.variable)
+        count = Path(counts[path.variable], (code.integer(0),)).load(code)
+        parts.append(code.as_integers(count, signed=bool(scalar_of(type).signed)))
+    else:
+        parts.append(code.like(size, 0))
+    query.replace("OpCompositeConstruct", *parts)
+
+
+def _add_buffer(texture: Instruction) -> Instruction:
+    module = texture.module
+    block = module.add_struct_type(module.int_type())
+    block.decorate("Block").decorate("Offset", 0, member=0).set_member_name(0, "count")
+    block.name = "LayerCount"
+    group, binding = binding_of(texture) or (0, 0)
+    buffer = module.add_variable(block, "Uniform")
+    buffer.name = f"{texture.name or 'texture'}_layers"
+    return buffer.decorate("DescriptorSet", group).decorate("Binding", binding)
+
+
+def _notes(texture: Instruction, buffer: Instruction) -> tuple[Diagnostic, ...]:
+    unit = "cubes" if Image.of(leaf_of(texture)).dim == "Cube" else "layers"
+    message = f"write the number of {unit} of %{texture.id} into %{buffer.id}, as one u32"
+    note = difference(texture, "layer-count", message)
+    return derived(buffer, texture, note.message, "layer-count"), note

@@ -1,0 +1,56 @@
+"""Operands that naga can read only in the block that defines them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.ir import Block, Instruction, Module
+from spvkit.rewrite import DIRECT_HANDLES_HINT, STEPS, Pass, type_of, unexpected
+from spvkit.webgpu import naga
+
+_HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
+_RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
+
+
+@dataclass(frozen=True)
+class LocalizeOperands(Pass):
+    """Compute pointers, handles and the operands of atomics in the block that uses them."""
+
+    wakes_on = ("OpBranch", "OpBranchConditional", "OpSwitch")
+
+    def apply(self, module: Module) -> None:
+        copies: dict[tuple[Instruction, Block | None], Instruction] = {}
+        for user, position in naga.distant_operands(module):
+            operand = user.operand_definition(position)
+            key = operand, user.block
+            if key not in copies:
+                copies[key] = _copy_before(user, operand)
+            user.set_operand(position, copies[key])
+        module.prune(*[operand for operand, _ in copies])
+
+
+def _is_reference(value: Instruction) -> bool:
+    return type_of(value).kind in ("Pointer", *_HANDLES)
+
+
+def _copy_before(user: Instruction, value: Instruction) -> Instruction:
+    if not _is_reference(value):
+        return user.insert_before("OpCopyObject", value, type=value.type)
+    entry = user.function and user.function.entry_block
+    copy = _duplicate(value, user)
+    pending = [copy]
+    for current in pending:
+        for position, operand in enumerate(current.operand_definitions):
+            if operand.block not in (None, entry) and _is_reference(operand):
+                pending.append(_duplicate(operand, current))
+                current.set_operand(position, pending[-1])
+    return copy
+
+
+def _duplicate(value: Instruction, before: Instruction) -> Instruction:
+    """Memory that holds a handle never changes, but memory that holds a pointer may."""
+    opcode = value.opcode
+    if opcode not in _RECOMPUTABLE or (opcode == "OpLoad" and type_of(value).kind == "Pointer"):
+        message = "WebGPU cannot choose a pointer or a handle at run time"
+        raise unexpected(value, message, DIRECT_HANDLES_HINT)
+    return before.insert_before(opcode, *value.operands, type=value.type).copy_annotations(value)

@@ -1,0 +1,1 @@
+"""Passes that make buffers what WebGPU can bind."""

@@ -1,0 +1,76 @@
+"""How a shader may access its buffers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Pass, accesses, undecorate_throughout
+from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.buffers.blocks import block_of
+from spvkit.webgpu.refusals import inexpressible
+
+
+@dataclass(frozen=True)
+class InferBufferAccess(Pass):
+    """Make each storage buffer either read-only or read-write, as a whole."""
+
+    wakes_on = ("Decoration.NonWritable", "Decoration.NonReadable", "ExecutionModel.Vertex")
+
+    def apply(self, module: Module) -> None:
+        buffers = module.variables("StorageBuffer")
+        if not buffers:
+            return
+        vertex = [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
+        in_vertex_stage = {variable for entry in vertex for variable in entry.variables}
+        for variable in buffers:
+            if variable in in_vertex_stage or _is_declared_read_only(variable):
+                _make_read_only(variable, is_required=variable in in_vertex_stage)
+        known = set(buffers)
+        for holder in module.decorated("NonReadable"):
+            if holder in known or holder.opcode == "OpTypeStruct":
+                undecorate_throughout(holder, "NonReadable")
+
+
+@dataclass(frozen=True)
+class DropCoherence(Pass):
+    """Remove the Coherent and Volatile decorations, which WebGPU lacks."""
+
+    wakes_on = ("Decoration.Coherent", "Decoration.Volatile")
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        for decoration in ("Coherent", "Volatile"):
+            for holder in module.decorated(decoration):
+                undecorate_throughout(holder, decoration)
+                message = (
+                    f"{holder.name or repr(holder.id)} is no longer {decoration}: a write to it is "
+                    "sure to be seen only within its workgroup, after a barrier, or if it is atomic"
+                )
+                yield difference(module, "coherence", message)
+
+
+def _is_declared_read_only(variable: Instruction) -> bool:
+    block = block_of(variable)
+    members = block.member_decorations if block else ()
+    is_each_marked = bool(members) and all("NonWritable" in one for one in members)
+    return is_each_marked or "NonWritable" in variable.decorations
+
+
+def _make_read_only(variable: Instruction, *, is_required: bool) -> None:
+    write = next(_writes(variable), None)
+    if write is None:
+        variable.decorate("NonWritable")
+    elif is_required:
+        raise inexpressible(write, "a write or an atomic on a storage buffer in a vertex stage")
+    else:
+        variable.undecorate("NonWritable")
+
+
+def _writes(variable: Instruction) -> Iterator[Instruction]:
+    """Yield whatever may write. WGSL counts an atomic load as that too."""
+    for pointer, user in accesses(variable):
+        is_copied_from = user.opcode == "OpCopyMemory" and user.operands[0] != pointer.id
+        if not is_copied_from and user.opcode not in ("OpLoad", "OpArrayLength"):
+            yield user

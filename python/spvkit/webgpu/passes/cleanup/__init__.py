@@ -1,0 +1,1 @@
+"""Passes that remove what has no effect, but would be an obstacle."""

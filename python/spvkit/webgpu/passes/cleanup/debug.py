@@ -1,0 +1,43 @@
+"""Debug information that naga cannot read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Pass
+from spvkit.webgpu.facts import difference
+
+_DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
+
+
+@dataclass(frozen=True)
+class StripNonSemantic(Pass):
+    """Remove non-semantic instructions and spare imports, and keep the names."""
+
+    wakes_on = ("OpNop", "OpSourceContinued", "OpExtInstImport")
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        doomed = list(module.find("OpNop", "OpSourceContinued"))
+        notes: list[Diagnostic] = []
+        kept: dict[str, Instruction] = {}
+        for imported in module.find("OpExtInstImport"):
+            name = str(imported.operands[0])
+            if name.startswith(_DEBUG_SETS):
+                users = imported.users
+                doomed += [imported, *users]
+                if users and name == "NonSemantic.DebugPrintf":
+                    message = "WebGPU has no DebugPrintf, so nothing is printed"
+                    notes.append(difference(users[0], "debug-printf", message))
+            elif name in kept:
+                for user in imported.users:
+                    user.set_operand(0, kept[name])
+                doomed.append(imported)
+            elif name == "GLSL.std.450" or imported.users:
+                kept[name] = imported
+            else:
+                doomed.append(imported)
+        module.erase(*doomed)
+        return notes

@@ -1,0 +1,1 @@
+"""The passes for textures, samplers and descriptor arrays."""

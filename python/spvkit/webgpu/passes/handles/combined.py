@@ -1,0 +1,71 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Form, Instruction, Module
+from spvkit.rewrite import ARRAYS, Pass
+from spvkit.webgpu.facts import derived
+from spvkit.webgpu.passes.handles.uses import Resource, Tracer, derive, leaf_of, pointer_like
+
+_HANDLES = ("Image", "Sampler", "SampledImage")
+
+
+def _may_hold_combined(pointer: Form) -> bool:
+    storage_class, shape = pointer.operands
+    return storage_class == "UniformConstant" and shape in ("SampledImage", *ARRAYS)
+
+
+@dataclass(frozen=True)
+class SplitCombinedSamplers(Pass):
+    """Make each combined image-sampler a texture and a sampler."""
+
+    wakes_on = ("OpTypeSampledImage", "OpTypeImage", "OpTypeSampler")
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        if not module.find("OpTypeImage"):
+            return
+        for variable in module.variables("UniformConstant"):
+            if leaf_of(variable).kind == "SampledImage":
+                yield from _split(variable)
+        if module.find("OpCopyObject"):
+            _bypass_copies(module)
+
+
+def _split(variable: Instruction) -> Iterator[Diagnostic]:
+    """The variable stays as the texture. One that is never sampled needs no sampler."""
+    resource = Resource(variable)
+    resource.retype(lambda combined: combined.element or combined)
+    sampler = None
+    for use in resource.uses:
+        texture, *samplers = use.paths
+        if samplers == [texture]:
+            sampler = sampler or _add_sampler(variable)
+            replace(use, paths=(texture, replace(texture, variable=sampler))).bind()
+        else:
+            use.bind()
+    resource.prune()
+    if sampler:
+        message = f"split a sampler from {variable.name or f'%{variable.id}'}"
+        yield derived(sampler, variable, message, "sampler")
+
+
+def _add_sampler(variable: Instruction) -> Instruction:
+    pointer = pointer_like(variable, variable.module.get_type("Sampler"))
+    return derive(variable, pointer, "sampler")
+
+
+def _bypass_copies(module: Module) -> None:
+    """naga knows a sampled image only as the result of `OpSampledImage` itself."""
+    for type in module.find("OpTypeSampledImage", "OpTypeImage", "OpTypeSampler"):
+        users = type.users if type.is_live else ()
+        copies = [user for user in users if user.opcode == "OpCopyObject"]
+        module.prune(*copies)
+        for copy in copies:
+            if copy.is_live:
+                variable = Tracer().trace(copy).variable
+                resource = Resource(variable)
+                for use in resource.uses:
+                    use.bind()
+                resource.prune()

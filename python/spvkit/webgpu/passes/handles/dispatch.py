@@ -1,0 +1,135 @@
+"""Turns a use of a descriptor array with a run-time index into a call that picks the element.
+
+The choice stands in a function, which like uses share, so the caller's control flow is untouched.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+from spvkit.ir import Block, Function, Id, Instruction
+from spvkit.rewrite import Builder, switch, type_of
+from spvkit.webgpu.passes.handles.images import Access
+from spvkit.webgpu.passes.handles.uses import Path, Use
+
+
+class Dispatcher:
+    """Makes the functions for the uses of one array, which has `depth` dimensions."""
+
+    def __init__(self, array: Instruction, depth: int) -> None:
+        self._module = array.module
+        self._array = array
+        self._depth = depth
+        self._functions: dict[Hashable, Function] = {}
+
+    def narrowed(self, use: Use, element: Instruction) -> Use:
+        """Return the use as it is for one element."""
+        paths = (
+            Path(element, path.indices[self._depth :]) if path.variable == self._array else path
+            for path in use.paths
+        )
+        return replace(use, paths=tuple(paths))
+
+    def dispatch(self, use: Use, selector: Instruction, elements: Sequence[Instruction]) -> None:
+        """Replace a use. A selector that is out of range picks the last element."""
+        instruction = use.instruction
+        must_converge = _prepare_derivatives(use)
+        first = self.narrowed(use, elements[0])
+        ids = [
+            *(one for at, one in enumerate(instruction.operands) if at != use.position),
+            *(index.id for path in first.paths for index in path.indices),
+        ]
+        values = (self._module.definition(one) for one in ids if isinstance(one, Id))
+        arguments = list(dict.fromkeys(value for value in values if value and value.function))
+        places = {argument.id: (at, argument.type) for at, argument in enumerate(arguments)}
+        key = (
+            (instruction.opcode, instruction.type, use.position, must_converge, *elements),
+            tuple(places.get(one, one) if isinstance(one, Id) else (one,) for one in ids),
+            tuple((path.variable, path.is_non_uniform) for path in first.paths),
+        )
+        if key not in self._functions:
+            self._functions[key] = self._make(use, arguments, elements, must_converge)
+        function = self._functions[key]
+        if instruction.id is None:
+            Builder(instruction).add(
+                "OpFunctionCall", function, selector, *arguments, type=function.return_type
+            )
+            instruction.erase()
+        else:
+            instruction.replace("OpFunctionCall", function, selector, *arguments)
+
+    def _make(
+        self,
+        use: Use,
+        arguments: list[Instruction],
+        elements: Sequence[Instruction],
+        must_converge: bool,
+    ) -> Function:
+        module = self._module
+        result = use.instruction.type or module.get_type("Void")
+        function = module.add_function(result, [module.int_type(), *map(type_of, arguments)])
+        function.name = f"{self._array.name or 'array'}_{use.instruction.opcode[2:]}"
+        selector, *parameters = function.parameters
+        inside = {one.id: parameter for one, parameter in zip(arguments, parameters, strict=True)}
+        cases = [self.narrowed(use, element) for element in elements]
+        (_select if must_converge else _switch)(function, selector, cases, inside)
+        return function
+
+
+def _prepare_derivatives(use: Use) -> bool:
+    """Take the gradients before neighbours part ways, or else return that they must not."""
+    if "ImplicitLod" not in use.instruction.opcode:
+        return False
+    if not any(path.is_non_uniform for path in use.paths):
+        return False
+    access = Access.of(use.instruction)
+    # WebGPU takes no gradients for these.
+    if "Dref" in access.opcode or access.image.dim == "1D":
+        return True
+    access.take_gradients()
+    access.save()
+    return False
+
+
+_Parameters = dict[Id | None, Instruction]
+
+
+def _switch(
+    function: Function, selector: Instruction, cases: list[Use], inside: _Parameters
+) -> None:
+    entry = _entry_of(function)
+    blocks = [function.add_block() for _ in cases]
+    switch(entry, selector, enumerate(blocks[:-1]), default=blocks[-1], merge=blocks[-1])
+    for block, case in zip(blocks, cases, strict=True):
+        value = _copy(case, block, inside)
+        block.append(*(("OpReturn",) if value.id is None else ("OpReturnValue", value)))
+
+
+def _select(
+    function: Function, selector: Instruction, cases: list[Use], inside: _Parameters
+) -> None:
+    block = _entry_of(function)
+    *others, chosen = [_copy(case, block, inside) for case in cases]
+    end = block.append("OpReturnValue", chosen)
+    code = Builder(end)
+    for number, value in enumerate(others):
+        is_meant = code.compare("OpIEqual", selector, number)
+        chosen = code.select(is_meant, value, chosen, type_of(value))
+    end.set_operand(0, chosen)
+
+
+def _entry_of(function: Function) -> Block:
+    return function.entry_block or function.add_block()
+
+
+def _copy(use: Use, block: Block, inside: _Parameters) -> Instruction:
+    original = use.instruction
+    operands = [inside.get(one, one) if isinstance(one, Id) else one for one in original.operands]
+    copy = block.append(original.opcode, *operands, type=original.type)
+    paths = (
+        replace(path, indices=tuple(inside.get(index.id, index) for index in path.indices))
+        for path in use.paths
+    )
+    Use(copy, tuple(paths), use.position).bind()
+    return copy

@@ -1,0 +1,86 @@
+"""Brings image instructions into the forms that naga reads correctly.
+
+Each step changes an `Access`, which is written back if it differs.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module, Type
+from spvkit.rewrite import Pass, option, scalar_of, shaped, type_of
+from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.handles import sampling
+from spvkit.webgpu.passes.handles.images import ACCESSES, TEXEL_ACCESSES, Access
+from spvkit.webgpu.passes.handles.vectors import numbers_of
+from spvkit.webgpu.refusals import inexpressible
+
+_REFUSED = {
+    "OpImageTexelPointer": ("image atomics", "use a storage buffer"),
+    "OpImageQueryLod": ("queries of the level of detail", None),
+}
+
+
+@dataclass(frozen=True)
+class LowerImageInstructions(Pass):
+    """Rewrite the image operands that naga drops or misreads, or refuse them."""
+
+    approximate: bool = option(False, "allow levels of detail and offsets that are nearly right")
+
+    wakes_on = ("OpTypeImage",)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        for found in module.find(*_REFUSED):
+            raise inexpressible(found, *_REFUSED[found.opcode])
+        approximations = sampling.Approximations(self.approximate)
+        in_use: set[Type] = set()
+        for instruction in module.find(*ACCESSES):
+            access = Access.of(instruction)
+            before = access.opcode, access.arguments()
+            _check_extension(access)
+            if access.opcode in TEXEL_ACCESSES:
+                _lower_texel_access(access)
+                _declare_position_type(access, in_use)
+            elif sampling.lower(access, approximations):
+                continue
+            if (access.opcode, access.arguments()) != before:
+                access.save()
+        return [
+            difference(found, "approximated", message) for found, message in approximations.made
+        ]
+
+
+def _check_extension(access: Access) -> None:
+    """In WebGPU the texel type alone says whether a texture is signed."""
+    contrary = "ZeroExtend" if access.image.texel.signed else "SignExtend"
+    if contrary in access.operands:
+        raise inexpressible(access.instruction, f"{contrary} on texels of the other signedness")
+
+
+def _lower_texel_access(access: Access) -> None:
+    code, image = access.code, access.image
+    if image.is_storage and (level := access.take("Lod")) and numbers_of(level) != [0]:
+        raise inexpressible(access.instruction, "a level of a storage image")
+    if offset := access.take("ConstOffset", "Offset"):
+        access.coordinate = code.as_integers(access.coordinate)
+        access.move_to(code.binary("OpIAdd", access.position(), code.as_integers(offset)))
+    if image.has_levels and "Lod" not in access.operands:
+        access.operands["Lod"] = (code.integer(0),)
+    for sample in access.operands.get("Sample", ()):
+        # naga does not carry this operand out of the construct that made it.
+        if sample.block not in (None, access.instruction.block):
+            access.operands["Sample"] = (code.add("OpCopyObject", sample, type=sample.type),)
+
+
+def _declare_position_type(access: Access, in_use: set[Type]) -> None:
+    """naga panics without a nameless vector type for the coordinate less its layer."""
+    if access.image.axes == 1:
+        return
+    type = shaped(scalar_of(type_of(access.coordinate)), access.image.axes)
+    if type not in in_use:
+        in_use.add(type)
+        type.name = None
+        # One that no function uses may be cleaned away.
+        if type != access.coordinate.type and not any(user.function for user in type.users):
+            access.move_to(access.position())

@@ -1,0 +1,101 @@
+"""Names what WebGPU cannot express, where naga would name only a symptom."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Pass, has_explicit_layout
+from spvkit.webgpu.refusals import inexpressible
+
+_STAGES = {
+    "Geometry": "geometry stages",
+    "TessellationControl": "tessellation stages",
+    "TessellationEvaluation": "tessellation stages",
+    "Kernel": "OpenCL kernels",
+}
+
+_MODELS = ("Vertex", "Fragment", "GLCompute")
+_SETS = ("GLSL.std.450", "SPV_AMD_shader_trinary_minmax")
+
+_FEATURES = {
+    "ray tracing": ("OpTypeAccelerationStructureKHR", "OpTypeRayQueryKHR"),
+    "fragment shader interlock": ("OpBeginInvocationInterlockEXT", "OpEndInvocationInterlockEXT"),
+    "cooperative matrices": ("OpTypeCooperativeMatrixKHR", "OpTypeCooperativeMatrixNV"),
+    "cooperative vectors": ("OpTypeCooperativeVectorNV",),
+    "tensors": ("OpTypeTensorARM",),
+    "untyped pointers": ("OpTypeUntypedPointerKHR",),
+    "clocks": ("OpReadClockKHR",),
+    "atomics on floats": ("OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicFMaxEXT"),
+}
+_FEATURE_OPCODES = [opcode for opcodes in _FEATURES.values() for opcode in opcodes]
+
+
+@dataclass(frozen=True)
+class RefuseInexpressible(Pass):
+    """Refuse the stages and features that no rewrite can bring to WebGPU."""
+
+    def apply(self, module: Module) -> None:
+        for instruction, feature in _obstacles(module):
+            raise inexpressible(instruction, feature)
+
+
+def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
+    for entry in module.entry_points:
+        if (model := entry.execution_model) not in _MODELS:
+            family = "mesh stages" if model.startswith(("Mesh", "Task")) else "ray tracing stages"
+            yield entry.instruction, _STAGES.get(model, family)
+    for feature, opcodes in _FEATURES.items() if module.find(*_FEATURE_OPCODES) else ():
+        for found in module.find(*opcodes):
+            yield _a_use(found), feature
+    if module.has_capability("PhysicalStorageBufferAddresses"):
+        for pointer in module.find("OpTypePointer"):
+            if pointer.operands[0] == "PhysicalStorageBuffer":
+                yield _a_use(pointer), "buffer addresses"
+    for imported in module.find("OpExtInstImport"):
+        if (name := str(imported.operands[0])) not in _SETS and not name.startswith("NonSemantic."):
+            yield from ((user, f"the instructions of {name}") for user in imported.users)
+    if module.has_capability("Float64"):
+        doubles = [found for found in module.find("OpTypeFloat") if found.operands == (64,)]
+        yield from _unsupported_numbers(doubles)
+    if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):
+        for found in module.instructions:
+            if found.opcode.startswith(("OpGroupNonUniform", "OpSubgroup")):
+                yield found, "subgroup operations with its standard features"
+
+
+def refuse_what_remains(module: Module) -> None:
+    """Refuse what can be judged only after all passes, since they may have removed it."""
+    for instruction, feature in _lasting_obstacles(module):
+        raise inexpressible(instruction, feature)
+
+
+def _lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
+    yield from _unsupported_numbers(module.find("OpTypeInt", "OpTypeFloat"))
+    if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
+        for variable in module.variables("Workgroup"):
+            if has_explicit_layout(variable.type):
+                yield _a_use(variable), "workgroup memory with an explicit layout"
+
+
+def _unsupported_numbers(types: Iterable[Instruction]) -> Iterator[tuple[Instruction, str]]:
+    """Yield a use of each of these number types that WGSL lacks."""
+    for found in types:
+        width, *rest = found.operands
+        if found.opcode == "OpTypeInt" and width != 32:
+            yield _a_use(found), f"{width}-bit integers"
+        elif found.opcode == "OpTypeFloat" and (rest or width not in (16, 32)):
+            yield _a_use(found), f"{rest[0]} floats" if rest else f"{width}-bit floats"
+
+
+def _a_use(declaration: Instruction) -> Instruction:
+    """Return an instruction in a function that rests on it, since that has a source line."""
+    reached, seen = [declaration], {declaration}
+    for found in reached:
+        if found.block:
+            return found
+        new = [user for user in found.users if user not in seen]
+        seen.update(new)
+        reached.extend(new)
+    return declaration

@@ -1,0 +1,1 @@
+"""Passes that rewrite the instructions which naga rejects or misreads."""

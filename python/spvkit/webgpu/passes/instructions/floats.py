@@ -1,0 +1,152 @@
+"""Operations on the parts of a float."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Form, Instruction, Module, Type
+from spvkit.rewrite import Pass, option, pointee_of, scalar_of, shaped_like, type_of
+from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.instructions.comparisons import INFINITY, MAGNITUDE, fits_single
+from spvkit.webgpu.passes.instructions.expansion import Expansion, Rule, expand
+from spvkit.webgpu.refusals import inexpressible
+
+_SIGN = 0x80000000
+_FRACTION = 0x007FFFFF
+_ONE_HALF = 0x3F000000
+# As 32-bit floats: the least normal f16, and the least power of two that is too large for one.
+_LEAST_HALF, _BEYOND_HALF = 0x38800000, 0x47800000
+
+_Split = Callable[[Expansion, Instruction, Type], tuple[Instruction, Instruction]]
+
+
+def _repacks(form: Form) -> bool:
+    shapes = sorted((form.result, *form.operands), key=lambda shape: shape[1:3])
+    return shapes[0] in ("f16x2", "f16x4") and shapes[-1][1:3] == "32"
+
+
+@dataclass(frozen=True)
+class ExpandBitcasts(Pass):
+    """Write bitcasts between 32-bit numbers and pairs of 16-bit floats by packing and unpacking."""
+
+    wakes_on = ("OpBitcast",)
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        if module.has_capability("Float16") and expand(module, {"OpBitcast": _repack}, _repacks):
+            message = "a NaN may change its bits in a bitcast between 16-bit floats and words"
+            yield difference(module, "nan-bits", message)
+
+
+@dataclass(frozen=True)
+class UnfuseMultiplyAdd(Pass):
+    """Replace OpFmaKHR, which rounds once, with WebGPU's fma, which may round twice."""
+
+    approximate: bool = option(False, "accept the difference, and do not refuse")
+
+    wakes_on = ("OpFmaKHR",)
+
+    def apply(self, module: Module) -> Iterator[Diagnostic]:
+        if sites := module.find("OpFmaKHR"):
+            if not self.approximate:
+                hint = "the option `approximate` allows one that may round twice"
+                raise inexpressible(sites[0], "a multiply-add that is sure to be fused", hint)
+            yield difference(sites[0], "unfused-fma", "a fused multiply-add may round twice")
+            expand(
+                module, {"OpFmaKHR": lambda code, *of: code.glsl("Fma", *of, type=code.result_type)}
+            )
+
+
+def _modf(code: Expansion, value: Instruction, type: Type) -> tuple[Instruction, Instruction]:
+    """The fraction of a whole number, or of infinity, is a zero of its sign."""
+    whole = code.glsl("Trunc", value, type=type)
+    zero = code.from_bits(code.binary("OpBitwiseAnd", code.bits(value), _SIGN), type)
+    is_whole = code.compare("OpFOrdEqual", value, whole)
+    return code.select(is_whole, zero, code.binary("OpFSub", value, whole), type), whole
+
+
+def _frexp(
+    code: Expansion, value: Instruction, exponent_type: Type
+) -> tuple[Instruction, Instruction]:
+    mask = partial(code.binary, "OpBitwiseAnd")
+    bits = code.bits(value)
+    words, magnitude = type_of(bits), mask(bits, MAGNITUDE)
+    # A denormal's bits, read as an integer, are 2**149 times its value.
+    is_denormal = code.compare("OpULessThanEqual", magnitude, _FRACTION)
+    scaled = code.add("OpConvertUToF", magnitude, type=shaped_like(code.module.float_type(), words))
+    normal = code.select(is_denormal, code.bits(scaled), magnitude, words)
+    bias = code.select(is_denormal, 126 + 149, 126, words)
+    exponent = code.binary("OpISub", code.binary("OpShiftRightLogical", normal, 23), bias)
+    fraction = code.binary("OpBitwiseOr", mask(normal, _FRACTION), _ONE_HALF)
+    is_zero = code.compare("OpIEqual", magnitude, 0)
+    unsigned = code.select(is_zero, 0, fraction, words)
+    significand = code.binary("OpBitwiseOr", unsigned, mask(bits, _SIGN))
+    exponent = code.select(is_zero, 0, exponent, words)
+    if scalar_of(exponent_type).width != 32:
+        exponent = code.add("OpSConvert", exponent, type=exponent_type)
+    return code.from_bits(significand, type_of(value)), code.bitcast(exponent, exponent_type)
+
+
+def _into_struct(split: _Split, code: Expansion, value: Instruction) -> Instruction:
+    return code.construct(code.result_type, *split(code, value, code.result_type.part(1)))
+
+
+def _into_pointer(
+    split: _Split, code: Expansion, value: Instruction, out: Instruction
+) -> Instruction:
+    first, second = split(code, value, pointee_of(out))
+    code.store(second, out)
+    return first
+
+
+def _quantize(code: Expansion, value: Instruction) -> Instruction:
+    """Round to the nearest even. Packing would do, but for what WGSL leaves open: the two ends."""
+    mask, add = partial(code.binary, "OpBitwiseAnd"), partial(code.binary, "OpIAdd")
+    bits = code.bits(value)
+    words, magnitude = type_of(bits), mask(bits, MAGNITUDE)
+    is_odd = mask(code.binary("OpShiftRightLogical", magnitude, 13), 1)
+    result = mask(add(add(magnitude, 0xFFF), is_odd), 0xFFFFE000)
+    for opcode, tested, limit, outcome in (
+        ("OpUGreaterThanEqual", result, _BEYOND_HALF, INFINITY),
+        ("OpULessThan", magnitude, _LEAST_HALF, 0),
+        ("OpUGreaterThan", magnitude, INFINITY, INFINITY | 1 << 22),
+    ):
+        result = code.select(code.compare(opcode, tested, limit), outcome, result, words)
+    return code.from_bits(code.binary("OpBitwiseOr", result, mask(bits, _SIGN)), code.result_type)
+
+
+def _repack(code: Expansion, value: Instruction) -> Instruction:
+    module, result = code.module, code.result_type
+    pair, word = module.vector_type(module.float_type(), 2), module.int_type()
+    if scalar_of(result).width == 16:
+        words = code.components(code.with_sign(value, False))
+        pairs = [code.glsl("UnpackHalf2x16", one, type=pair) for one in words]
+        singles = shaped_like(module.float_type(), result)
+        return code.convert(code.construct(singles, *pairs) if pairs[1:] else pairs[0], result)
+    wide = code.single(value)
+    if result.kind != "Vector":
+        return code.bitcast(code.glsl("PackHalf2x16", wide, type=word), result)
+    pairs = [code.add("OpVectorShuffle", wide, wide, at, at + 1, type=pair) for at in (0, 2)]
+    words = [code.glsl("PackHalf2x16", one, type=word) for one in pairs]
+    return code.bitcast(code.construct(shaped_like(word, result), *words), result)
+
+
+_RULES: dict[str, Rule] = {
+    "Modf": partial(_into_pointer, _modf),
+    "ModfStruct": partial(_into_struct, _modf),
+    "Frexp": partial(_into_pointer, _frexp),
+    "FrexpStruct": partial(_into_struct, _frexp),
+    "OpQuantizeToF16": _quantize,
+}
+
+
+@dataclass(frozen=True)
+class ExpandFloatParts(Pass):
+    """Write modf, frexp and OpQuantizeToF16 with arithmetic and bit operations."""
+
+    wakes_on = tuple(_RULES)
+
+    def apply(self, module: Module) -> None:
+        expand(module, _RULES, fits_single)

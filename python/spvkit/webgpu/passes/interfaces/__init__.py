@@ -1,0 +1,1 @@
+"""Passes that give stage interfaces and entry points the forms that WebGPU has."""

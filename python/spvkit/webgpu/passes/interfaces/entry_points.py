@@ -1,0 +1,62 @@
+"""Entry points that share a function or variables."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Pass
+from spvkit.webgpu.passes.interfaces.variables import is_input, stage_variables
+
+
+@dataclass(frozen=True)
+class SeparateEntryPoints(Pass):
+    """Give each entry point a function of its own."""
+
+    def apply(self, module: Module) -> None:
+        entries = module.entry_points
+        if len(entries) < 2:
+            return
+        modes: dict[object, list[Instruction]] = {}
+        for mode in module.find("OpExecutionMode", "OpExecutionModeId"):
+            modes.setdefault(mode.operands[0], []).append(mode)
+        taken = set()
+        for entry in entries:
+            function = entry.function
+            if function in taken:
+                copy = function.clone()[function]
+                entry.instruction.set_operand(1, copy)
+                for mode in modes.get(function.id, ()):
+                    module.add(mode.opcode, copy, *mode.operands[1:])
+            taken.add(function)
+
+
+@dataclass(frozen=True)
+class TrimInterfaces(Pass):
+    """Take from each entry point's list its repeats, and other entry points' stage variables."""
+
+    def apply(self, module: Module) -> None:
+        entries = module.entry_points
+        interfaces = {entry: entry.interface for entry in entries}
+        listed = {one for entry in entries for one in stage_variables(entry)}
+        used = {entry: listed.intersection(entry.variables) for entry in entries}
+        stages: dict[Instruction, set[str]] = {}
+        for entry, variables in used.items():
+            model = entry.execution_model
+            for variable in variables:
+                stages.setdefault(variable, set()).add(model)
+        for entry, interface in interfaces.items():
+            own, model = used[entry], entry.execution_model
+            distinct = dict.fromkeys(interface)
+            kept = [one for one in distinct if one in own or _may_stay(one, model, stages.get(one))]
+            if len(kept) < len(interface):
+                entry.instruction.replace("OpEntryPoint", *entry.instruction.operands[:3], *kept)
+
+
+def _may_stay(variable: Instruction, model: str, stages: set[str] | None) -> bool:
+    """Judge one that an entry point lists and does not use. `stages` are those that do."""
+    if not stages:
+        return True
+    # The next stage may declare an output that this one never writes.
+    is_output = not is_input(variable) and "Location" in variable.decorations
+    return is_output and stages == {model} == {"Vertex"}

@@ -1,0 +1,100 @@
+"""When the depth and stencil tests run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import EntryPoint, Instruction, Module
+from spvkit.rewrite import Pass, at_returns, option, pointee_of, walk
+from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.interfaces.variables import Interfaces, built_ins, is_input, make_private
+from spvkit.webgpu.refusals import inexpressible
+
+# Promises and permissions, which change no result.
+_HINTS = ("DepthGreater", "DepthLess", "DepthUnchanged", "EarlyAndLateFragmentTestsAMD")
+_STENCIL_HINTS = "StencilRef"
+_EFFECTS = ("OpKill", "OpTerminateInvocation", "OpDemoteToHelperInvocation", "OpImageWrite")
+_WRITES = ("OpStore", "OpCopyMemory", "OpAtomic")
+_OWN_MEMORY = ("Function", "Private", "Output")
+
+
+@dataclass(frozen=True)
+class RemoveEarlyTests(Pass):
+    """Remove conservative depth, and early fragment tests where late ones give the same result."""
+
+    approximate: bool = option(False, "also where the stage discards or writes to memory")
+
+    wakes_on = ("ExecutionModel.Fragment",)
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        doomed, early = [], []
+        for mode in module.find("OpExecutionMode"):
+            name = str(mode.operands[1])
+            if name == "EarlyFragmentTests":
+                early.append(mode)
+            elif _is_about_tests(name):
+                doomed.append(mode)
+        starting: dict[object, list[EntryPoint]] = {}
+        for entry in module.entry_points if early else ():
+            starting.setdefault(entry.function.id, []).append(entry)
+        entries = {entry: mode for mode in early for entry in starting.get(mode.operands[0], ())}
+        notes = []
+        if entries:
+            interfaces = Interfaces(module)
+            notes = [self._note(entry, mode, interfaces) for entry, mode in entries.items()]
+            _ignore_depth(module, set(entries), interfaces)
+        module.erase(*doomed, *early)
+        return notes
+
+    def _note(self, entry: EntryPoint, mode: Instruction, interfaces: Interfaces) -> Diagnostic:
+        effect = next(_effects(entry, interfaces), None)
+        if effect is None:
+            message = "the tests run after the shader, which shows only with alpha to coverage"
+            return difference(mode, "late-tests", message)
+        consequence = "hidden fragments write to memory too, and discarded ones write no depth"
+        if not self.approximate:
+            feature = "early fragment tests in a stage that discards, masks or writes to memory"
+            raise inexpressible(effect, feature, f"with the option `approximate`, {consequence}")
+        return difference(mode, "late-tests", f"the tests run after the shader: {consequence}")
+
+
+def _is_about_tests(mode: str) -> bool:
+    is_stencil_hint = mode.startswith(_STENCIL_HINTS) and mode.endswith("AMD")
+    return mode == "EarlyFragmentTests" or mode in _HINTS or is_stencil_hint
+
+
+def _effects(entry: EntryPoint, interfaces: Interfaces) -> Iterator[Instruction]:
+    """Yield what would show whether the tests ran before the shader."""
+    for mask in interfaces.built_ins(entry, "SampleMask"):
+        if not is_input(mask) and mask.users:
+            yield mask
+    for function in walk([entry.function], lambda caller: caller.callees):
+        for instruction in function.instructions:
+            opcode = instruction.opcode
+            if opcode in _EFFECTS:
+                yield instruction
+            elif opcode.startswith(_WRITES) and opcode != "OpAtomicLoad":
+                pointer = instruction.operand_definition(0).type
+                if pointer is None or pointer.storage_class not in _OWN_MEMORY:
+                    yield instruction
+
+
+def _ignore_depth(module: Module, early: set[EntryPoint], interfaces: Interfaces) -> None:
+    """After early tests a written depth has no effect. Other entry points still write theirs."""
+    for _, depth in list(built_ins(module, "FragDepth")):
+        entries = interfaces.entry_points_of(depth)
+        late = [entry for entry in entries if entry not in early]
+        if late == entries:
+            continue
+        make_private(depth)
+        for entry in late:
+            output = module.add_variable(pointee_of(depth), "Output")
+            output.decorate("BuiltIn", "FragDepth")
+            for code in at_returns(entry.function):
+                code.store(code.load(depth), output)
+    functions = {entry.function.id for entry in early}
+    for mode in module.find("OpExecutionMode"):
+        if mode.operands[1] == "DepthReplacing" and mode.operands[0] in functions:
+            mode.erase()

@@ -1,0 +1,74 @@
+"""Initializers that naga ignores or rejects."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.ir import EntryPoint, Instruction, Module
+from spvkit.rewrite import Pass, at_start, store_initializers
+from spvkit.webgpu.passes.interfaces.variables import Interfaces
+
+_CLASSES = ("Output", "Workgroup")
+_WORKGROUP_SCOPE = 2
+_ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
+_MAKE_AVAILABLE_AND_VISIBLE = 0x6000
+
+
+@dataclass(frozen=True)
+class StoreInitializers(Pass):
+    """Replace the initializers of Output and Workgroup variables with stores."""
+
+    wakes_on = ("StorageClass.Output", "StorageClass.Workgroup")
+
+    def apply(self, module: Module) -> None:
+        initialized = _initialized(module)
+        shared = [variable for variable in initialized if variable.operands[0] == "Workgroup"]
+        store_initializers(module, [one for one in initialized if one.operands[0] != "Workgroup"])
+        if not shared:
+            return
+        entries = {entry.function: entry for entry in module.entry_points}.values()
+        positions = {variable: position for position, variable in enumerate(shared)}
+        used = {entry: [one for one in entry.variables if one in positions] for entry in entries}
+        interfaces = Interfaces(module)
+        for entry, own in used.items():
+            if own:
+                _initialize_once(entry, sorted(own, key=positions.__getitem__), interfaces)
+        for variable in shared:
+            variable.replace("OpVariable", "Workgroup")
+
+
+def _initialized(module: Module) -> list[Instruction]:
+    return [
+        user
+        for pointer in module.find("OpTypePointer")
+        if pointer.operands[0] in _CLASSES
+        for user in pointer.users
+        if user.opcode == "OpVariable" and len(user.operands) > 1
+    ]
+
+
+def _initialize_once(
+    entry: EntryPoint, variables: list[Instruction], interfaces: Interfaces
+) -> None:
+    """The first invocation stores, in a function of its own, and all wait for it."""
+    from spvkit.rewrite import only_if
+
+    module = entry.module
+    void, uint = module.get_type("Void"), module.int_type()
+    index = interfaces.built_in_input(entry, "LocalInvocationIndex", uint)
+    function = module.add_function(void)
+    function.name = "initialize_workgroup"
+    storing, merge = function.add_block(), function.add_block()
+    code = at_start(function)
+    only_if(function.blocks[0], code.compare("OpIEqual", code.load(index), 0), storing, merge)
+    for variable in variables:
+        storing.append("OpStore", variable, variable.operand_definition(1))
+    merge.append("OpReturn")
+
+    semantics = _ACQUIRE_RELEASE_WORKGROUP_MEMORY
+    if module.has_capability("VulkanMemoryModel"):
+        semantics |= _MAKE_AVAILABLE_AND_VISIBLE
+    scope = module.constant(uint, _WORKGROUP_SCOPE)
+    start = at_start(entry.function)
+    start.add("OpFunctionCall", function, type=void)
+    start.add("OpControlBarrier", scope, scope, module.constant(uint, semantics))

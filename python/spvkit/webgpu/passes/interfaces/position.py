@@ -1,0 +1,63 @@
+"""The position that a vertex stage writes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.ir import EntryPoint, Function, Instruction, Module
+from spvkit.rewrite import Pass, add_record, at_returns, at_start, pointee_of, read_records
+from spvkit.webgpu.passes.interfaces.leaves import Leaf, leaves_of
+from spvkit.webgpu.passes.interfaces.variables import built_ins, stage_variables
+
+_Y = 1
+
+
+@dataclass(frozen=True)
+class AddPosition(Pass):
+    """Give a Position to each vertex stage that has none."""
+
+    wakes_on = ("ExecutionModel.Vertex",)
+
+    def apply(self, module: Module) -> None:
+        lacking = [function for function, position in _positions(module) if position is None]
+        for function in dict.fromkeys(lacking):
+            type = module.vector_type(module.float_type(), 4)
+            position = module.add_variable(type, "Output").decorate("BuiltIn", "Position")
+            at_start(function).store(module.constant(type, (0, 0, 0, 1)), position)
+
+
+@dataclass(frozen=True)
+class FlipY(Pass):
+    """Negate the Y of the position as each vertex stage returns.
+
+    The module records that it was flipped, so a second run changes nothing.
+    """
+
+    def apply(self, module: Module) -> None:
+        positions = {function: leaf for function, leaf in _positions(module) if leaf is not None}
+        if not positions or FlipY.name in read_records(module, "pass"):
+            return
+        add_record(module, "pass", FlipY.name)
+        for function, position in positions.items():
+            for code in at_returns(function):
+                y = code.load(position.variable, *position.path, _Y)
+                flipped = code.add("OpFNegate", y, type=y.type)
+                code.store(flipped, position.variable, *position.path, _Y)
+
+
+def _positions(module: Module) -> list[tuple[Function, Leaf | None]]:
+    """Pair the function of each vertex stage with its position."""
+    entries = [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
+    variables = {variable for _, variable in built_ins(module, "Position")}
+    return [(entry.function, _position(entry, variables)) for entry in entries]
+
+
+def _position(entry: EntryPoint, positions: set[Instruction]) -> Leaf | None:
+    interface = stage_variables(entry)
+    plain = [variable for variable in interface if variable in positions]
+    for variable in plain or interface:
+        if plain or (variable.operands[0] == "Output" and pointee_of(variable).kind == "Struct"):
+            for leaf in leaves_of(variable):
+                if leaf.decorations.get("BuiltIn") == ("Position",):
+                    return leaf
+    return None

@@ -1,0 +1,137 @@
+"""The decorations of variables that have a location."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Pass, option, pointee_of, scalar_of, usage_error
+from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.interfaces.variables import is_input, is_varying, stage_variables
+
+_SAMPLINGS = ("Sample", "Centroid")
+# The decorations for each interpolation, under WGSL's words for it.
+INTERPOLATIONS = {
+    "flat": {"Flat"},
+    "perspective": set(),
+    "perspective centroid": {"Centroid"},
+    "perspective sample": {"Sample"},
+    "linear": {"NoPerspective"},
+    "linear centroid": {"NoPerspective", "Centroid"},
+    "linear sample": {"NoPerspective", "Sample"},
+}
+_DECORATIONS = ("Flat", "NoPerspective", *_SAMPLINGS)
+
+
+@dataclass(frozen=True)
+class MatchInterpolation(Pass):
+    """Give vertex outputs the fragment stage's interpolation, which only WebGPU requires."""
+
+    locations: Mapping[str, str] = option(
+        {}, "for each location, such as `flat` or `linear sample`"
+    )
+
+    wakes_on = ("Decoration.Location",)
+
+    def apply(self, module: Module) -> None:
+        for variable, is_received in list(_varyings(module)) if self.locations else ():
+            name = self.locations.get(str(variable.decorations["Location"][0]))
+            if is_received or name is None or _is_integer(variable):
+                continue
+            if name not in INTERPOLATIONS:
+                raise usage_error(
+                    f"there is no interpolation {name!r}",
+                    "choose from " + ", ".join(INTERPOLATIONS),
+                )
+            for decoration in _DECORATIONS:
+                if decoration in INTERPOLATIONS[name]:
+                    variable.decorate(decoration)
+                else:
+                    variable.undecorate(decoration)
+            if "Sample" in INTERPOLATIONS[name]:
+                module.require_capability("SampleRateShading")
+
+
+def interpolation_wanted(modules: Iterable[Module]) -> dict[str, str]:
+    """Return that of each location on which all these flattened fragment stages agree."""
+    wanted: dict[str, set[str]] = {}
+    for variable, is_received in (pair for module in modules for pair in _varyings(module)):
+        decorations = variable.decorations
+        own = decorations.keys() & _DECORATIONS
+        names = [name for name, needed in INTERPOLATIONS.items() if is_received and needed == own]
+        wanted.setdefault(str(decorations["Location"][0]), set()).update(names)
+    return {location: names.pop() for location, names in wanted.items() if len(names) == 1}
+
+
+@dataclass(frozen=True)
+class NormalizeInterpolation(Pass):
+    """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
+
+    wakes_on = ("Decoration.Location", *(f"Decoration.{name}" for name in _DECORATIONS))
+
+    def apply(self, module: Module) -> Iterable[Diagnostic]:
+        if not module.decorated("Location"):
+            return ()
+        varyings = dict(_varyings(module))
+        flat = {one: None for one in varyings if "Flat" in one.decorations or _is_integer(one)}
+        notes = [
+            note
+            for variable, is_received in varyings.items()
+            if is_received
+            for note in _losses(variable, variable in flat)
+        ]
+        for variable in flat:
+            decorations = variable.decorations
+            for decoration in decorations.keys() & {*_SAMPLINGS, "NoPerspective"}:
+                variable.undecorate(decoration)
+            if varyings[variable]:
+                variable.decorate("Flat")
+        return notes
+
+
+@dataclass(frozen=True)
+class PairBlendSources(Pass):
+    """Give an Index to both sources of dual-source blending, and to no other output."""
+
+    wakes_on = ("Decoration.Index",)
+
+    def apply(self, module: Module) -> None:
+        indexed = module.decorated("Index")
+        if not indexed:
+            return
+        paired: dict[Instruction, None] = {}
+        for entry in module.entry_points:
+            outputs = [one for one in stage_variables(entry) if not is_input(one)]
+            if any(output.decorations.get("Index") == (1,) for output in outputs):
+                paired |= {one: None for one in outputs if "Location" in one.decorations}
+        for output in paired:
+            output.decorate("Index", *output.decorations.get("Index", (0,)))
+        for output in indexed:
+            if output not in paired:
+                output.undecorate("Index")
+
+
+def _varyings(module: Module) -> Iterator[tuple[Instruction, bool]]:
+    """Yield what passes between the stages, and whether this is the end that receives it."""
+    for entry in module.entry_points:
+        for variable in stage_variables(entry):
+            if is_varying(entry, str(variable.operands[0])) and "Location" in variable.decorations:
+                yield variable, is_input(variable)
+
+
+def _is_integer(variable: Instruction) -> bool:
+    return scalar_of(pointee_of(variable)).kind == "Int"
+
+
+def _losses(variable: Instruction, is_flat: bool) -> Iterator[Diagnostic]:
+    decorations = variable.decorations
+    sampling = next((name for name in _SAMPLINGS if name in decorations), None)
+    if is_flat and sampling == "Sample":
+        message = f"%{variable.id} is flat, so its Sample no longer makes each sample be shaded"
+        yield difference(variable, "sampling", message)
+    elif sampling and not is_flat and "NoPerspective" not in decorations:
+        message = f"wgpu ignores {sampling} on %{variable.id} when it reads SPIR-V"
+        hint = "with multisampling, use the WGSL of both stages, which keeps it"
+        yield difference(variable, "sampling", message, hint)

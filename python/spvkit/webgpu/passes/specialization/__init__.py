@@ -1,0 +1,1 @@
+"""Passes that keep specialization constants overridable wherever WebGPU can express them."""

@@ -1,0 +1,66 @@
+"""Moves the work on specialization constants into the functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from spvkit.ir import Id, Instruction, Module
+from spvkit.rewrite import (
+    FREEZE_HINT,
+    Builder,
+    Pass,
+    at_start,
+    flood,
+    initialized_by,
+    refusal,
+    store_initializers,
+    type_of,
+    users_by_function,
+)
+from spvkit.webgpu.passes.specialization.folding import count_to_write
+from spvkit.webgpu.passes.specialization.freeze import demands
+from spvkit.webgpu.passes.specialization.values import DERIVED
+
+
+@dataclass(frozen=True)
+class EvaluateSpecConstants(Pass):
+    """Compute specialization operations and composites in the functions that use them."""
+
+    wakes_on = DERIVED
+
+    def apply(self, module: Module) -> None:
+        derived = module.find(*DERIVED)
+        if not derived:
+            return
+        for constant in derived:
+            if reason := next(demands(constant), None):
+                message = f"%{constant.id} must be a constant, since {reason}"
+                raise refusal(constant, "spec-constant", message, FREEZE_HINT)
+        store_initializers(module, initialized_by(derived))
+        positions = {constant: position for position, constant in enumerate(derived)}
+        for function, users in users_by_function(derived).items():
+            code = at_start(function)
+            values: dict[Instruction, Instruction] = {}
+            for constant in sorted(_with_sources(users), key=positions.__getitem__):
+                inputs = [values.get(source, source) for source in constant.operand_definitions]
+                values[constant] = _compute(constant, inputs, code)
+            for constant, own_users in users.items():
+                constant.replace_uses(values[constant], users=own_users)
+        module.erase(*derived)
+
+
+def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
+    return flood(
+        roots, lambda user: (one for one in user.operand_definitions if one.opcode in DERIVED)
+    )
+
+
+def _compute(constant: Instruction, inputs: list[Instruction], code: Builder) -> Instruction:
+    type = type_of(constant)
+    if constant.opcode == "OpSpecConstantOp":
+        opcode, *rest = constant.operands
+        literals = [operand for operand in rest if not isinstance(operand, Id)]
+        return code.add(str(opcode), *inputs, *literals, type=type)
+    repeats = count_to_write(type) if "Replicate" in constant.opcode else 1
+    return code.add("OpCompositeConstruct", *inputs * repeats, type=type)
