@@ -12,13 +12,15 @@ from spvkit.batch._tasks import Settings
 from spvkit.errors import Diagnostic
 
 if TYPE_CHECKING:
+    from spvkit.passes import Pass
+    from spvkit.targets import Target
     from spvkit.webgpu import Options
 
 
 class Recipes:
     def __init__(self, settings: Settings, builds: object) -> None:
         """`builds` tells which builds of spvkit take part in the run."""
-        code = settings.target, *settings.passes
+        code: list[Target | Pass] = [settings.target, *settings.passes]
         passes = [fingerprint(one, type(one).__module__) for one in code]
         unknown = [one for one, found in zip(code, passes, strict=True) if not found]
         self.warnings = [_cannot_resume(one.name) for one in unknown]

@@ -101,7 +101,7 @@ def _set_earlier(module: Module, table: str) -> list[Subject]:
 def _constants(module: Module, _options: Options) -> Iterator[Subject]:
     for spec_id, sharers in by_spec_id(module).items():
         yield _subject("constants", str(spec_id), *(constant.name for constant in sharers))
-    if earlier := _stored_report.load(module):
+    if earlier := _stored_report.read(module):
         yield from (_subject("constants", str(one.spec_id), one.name) for one in earlier.constants)
 
 
@@ -167,7 +167,7 @@ def _resources(module: Module) -> Iterator[Instruction]:
 
 
 def _earlier_resources(module: Module) -> tuple[Resource, ...]:
-    earlier = _stored_report.load(module)
+    earlier = _stored_report.read(module)
     return earlier.resources if earlier else ()
 
 

@@ -50,7 +50,7 @@ def erase(module: Module) -> None:
 
 def load(module: Module) -> None:
     """Turn its records into facts, unless it has those already."""
-    if (earlier := _read(module)) and not module.facts(Legalized):
+    if (earlier := read(module)) and not module.facts(Legalized):
         restore(module, earlier, is_current=False)
 
 
@@ -81,7 +81,7 @@ def restore(module: Module, host: HostReport, *, is_current: bool) -> None:
     module.add_fact(Legalized(module._handle.revision() if is_current else None))
 
 
-def _read(module: Module) -> HostReport | None:
+def read(module: Module) -> HostReport | None:
     """Return the stored parts of an earlier report, if there are any."""
     if not (records := read_records(module, _KIND)):
         return None
@@ -113,7 +113,7 @@ def _is_same_value(given: Any, frozen: float) -> bool:
 
 def relative_to(module: Module, host: HostReport) -> HostReport:
     """Return the report as if this module, and not its lost original, had been Vulkan's."""
-    if (earlier := _read(module)) is None:
+    if (earlier := read(module)) is None:
         return host
     places = {(one.key, one.entry_points): one.new for one in earlier.resources}
     resources = [
