@@ -1,7 +1,7 @@
 //! What naga would misread, for the `webgpu` target's passes.
 
 use pyo3::prelude::*;
-use spvkit_wgsl::hazards::{self, Site};
+use spvkit_naga::hazards::{self, Site};
 
 use crate::module::Module;
 use crate::state::number;

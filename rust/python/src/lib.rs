@@ -12,6 +12,7 @@ mod instructions;
 mod interlocks;
 mod landmarks;
 mod module;
+mod naga;
 mod operands;
 mod origin;
 mod pointers;
@@ -26,7 +27,6 @@ mod transaction;
 mod triggers;
 mod turns;
 mod views;
-mod wgsl;
 
 use pyo3::prelude::*;
 
@@ -62,6 +62,8 @@ mod _native {
         Module, assemble, environment_version, environments, is_spirv, load, read_binary,
     };
     #[pymodule_export]
+    use crate::naga::{bindings, reflect_for_webgpu, to_wgsl, validate_for_webgpu};
+    #[pymodule_export]
     use crate::pointers::pointer_sites;
     #[pymodule_export]
     use crate::regions::{clone_region, clone_regions, mend, shared_loops};
@@ -77,8 +79,6 @@ mod _native {
     use crate::surveys::{feature_use, require_understood, unnatural_layouts, unused};
     #[pymodule_export]
     use crate::triggers::Schedule;
-    #[pymodule_export]
-    use crate::wgsl::{bindings, reflect_for_webgpu, to_wgsl, validate_for_webgpu};
     #[pymodule_export]
     use crate::{
         forms::{form, forms},

@@ -7,7 +7,7 @@ use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
 use crate::blame::{causes, refusal};
-use crate::{appetite, compile, exchange, features, layout, names, statements};
+use crate::{compile, exchange, features, layout, names, size_limits, statements};
 
 const SHOWN_CHARACTERS: usize = 200;
 /// Vulkan allows them, but a browser rejects any that it cannot prove to be in uniform flow.
@@ -18,7 +18,7 @@ pub fn write(
     mut shader: naga::Module,
     info: &ModuleInfo,
 ) -> Result<String, Diagnostic> {
-    appetite::check_spelling(module)?;
+    size_limits::check_spelling(module)?;
     for (_, function) in shader.functions.iter_mut() {
         statements::shorten_expressions(function);
     }

@@ -1,4 +1,4 @@
-//! Keeps naga's panics, recursion and appetite for memory from ending the process.
+//! Keeps naga's panics, recursion and use of memory from ending the process.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -12,8 +12,8 @@ use spvkit_core::ir::{Module, Slot};
 use spvkit_core::limits::MAX_TYPE_DEPTH;
 use spvkit_core::{Diagnostic, check, interrupt, memory};
 
-use crate::appetite;
 use crate::blame::refusal;
+use crate::size_limits;
 
 /// naga recurses over types, constants, statements and expressions, so its depth is bounded only
 /// by the number of instructions. Stack that is never reached costs no memory.
@@ -44,8 +44,8 @@ pub fn isolated<T: Send + 'static>(
     work: impl FnOnce(&Module) -> Result<T, Diagnostic> + Send + 'static,
 ) -> Result<T, Diagnostic> {
     let type_depth = check::admit_declarations(module)? as usize;
-    appetite::check_types(module)?;
-    let expressions = appetite::check_expansion(module)?;
+    size_limits::check_types(module)?;
+    let expressions = size_limits::check_expansion(module)?;
     install_quiet_hook();
     let stack = module.slot_count().saturating_mul(STACK_PER_INSTRUCTION).min(LARGEST_STACK);
     let heap =

@@ -4,7 +4,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict};
 use spirv::{Decoration, StorageClass};
-use spvkit_wgsl::{Entry, EntryPoint, Resource};
+use spvkit_naga::{Entry, EntryPoint, Resource};
 
 use crate::module::Module;
 use crate::operands::interned;
@@ -79,8 +79,8 @@ pub struct Reflection {
     demands: Vec<(&'static str, u64)>,
 }
 
-impl From<spvkit_wgsl::Reflection> for Reflection {
-    fn from(found: spvkit_wgsl::Reflection) -> Self {
+impl From<spvkit_naga::Reflection> for Reflection {
+    fn from(found: spvkit_naga::Reflection) -> Self {
         let fields = |EntryPoint { name, stage, wgsl_name }| (name, stage, wgsl_name);
         Reflection {
             entry_points: found.entry_points.into_iter().map(fields).collect(),
@@ -98,7 +98,7 @@ pub fn validate_for_webgpu(
     wgsl_only: bool,
 ) -> PyResult<Reflection> {
     module.bulk(py, |state| {
-        let outcome = spvkit_wgsl::validate(&state.module, wgsl_only);
+        let outcome = spvkit_naga::validate(&state.module, wgsl_only);
         outcome.map(Into::into).map_err(|why| state.refusal(&why))
     })
 }
@@ -106,13 +106,13 @@ pub fn validate_for_webgpu(
 #[pyfunction]
 pub fn reflect_for_webgpu(py: Python<'_>, module: &Module) -> PyResult<Reflection> {
     module.bulk(py, |state| {
-        spvkit_wgsl::reflect(&state.module).map(Into::into).map_err(|why| state.refusal(&why))
+        spvkit_naga::reflect(&state.module).map(Into::into).map_err(|why| state.refusal(&why))
     })
 }
 
 #[pyfunction]
 pub fn to_wgsl(py: Python<'_>, module: &Module) -> PyResult<String> {
-    module.bulk(py, |state| spvkit_wgsl::to_wgsl(&state.module).map_err(|why| state.refusal(&why)))
+    module.bulk(py, |state| spvkit_naga::to_wgsl(&state.module).map_err(|why| state.refusal(&why)))
 }
 
 /// Each global variable that has a set and a binding, with those. Like naga, it ignores them on

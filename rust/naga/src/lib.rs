@@ -3,7 +3,6 @@
 //! naga reads some valid SPIR-V as something else. That is for the passes to repair beforehand:
 //! this crate answers only for the step from what naga has read to WGSL.
 
-mod appetite;
 mod blame;
 mod compile;
 mod exchange;
@@ -15,6 +14,7 @@ mod names;
 mod read;
 mod reflect;
 mod sampling;
+mod size_limits;
 mod statements;
 mod write;
 
