@@ -84,7 +84,7 @@ def test_a_constant_must_fit_a_type_that_comes_after_it(opcode):
 
 
 def test_an_extension_among_the_functions_is_refused():
-    module = spvkit.assemble(cases.shader('OpExtension "SPV_KHR_multiview"\nOpReturn'))
+    module = cases.assemble('OpExtension "SPV_KHR_multiview"\nOpReturn')
     assert promises.refusal(module, "trim-capabilities").code == "misplaced"
 
 
@@ -102,13 +102,13 @@ class Mistaken(Pass):
 
 def test_a_users_pass_keeps_its_own_exception():
     with pytest.raises(KeyError):
-        spvkit.run(spvkit.assemble(cases.shader("OpReturn")), Mistaken())
+        spvkit.run(cases.compute(), Mistaken())
 
 
 def test_a_stray_exception_of_a_built_in_pass_says_what_is_known(monkeypatch):
     monkeypatch.setattr(spvkit.Module, "compact_ids", property(None))
     with pytest.raises(spvkit.InternalError, match="compact-ids failed with Attr") as caught:
-        spvkit.run(spvkit.assemble(cases.shader("OpReturn")), CompactIds())
+        spvkit.run(cases.compute(), CompactIds())
     assert isinstance(caught.value.__cause__, AttributeError)
 
 
@@ -116,7 +116,7 @@ def test_a_stray_exception_of_a_built_in_pass_says_what_is_known(monkeypatch):
 def test_a_path_that_the_system_cannot_spell_is_a_file_error(name, tmp_path):
     with pytest.raises(spvkit.FileError, match="cannot read"):
         spvkit.load(tmp_path / name)
-    module = spvkit.assemble(cases.shader("OpReturn"))
+    module = cases.compute()
     with pytest.raises(spvkit.FileError, match="cannot write"):
         module.save(tmp_path / name)
     [result] = spvkit.translate([tmp_path / name], tmp_path / "out", jobs=1)

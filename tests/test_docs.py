@@ -51,7 +51,7 @@ def test_an_example_needs_repair_and_then_computes_what_it_says(name):
     module = spvkit.load(ROOT / "examples" / f"{name}.spvasm")
     assert spvkit.legalize(module).changed
     oracles.assert_valid(module)
-    assert {n: oracles.execute(module, [n, 0])[1] for n in EXAMPLES[name]} == EXAMPLES[name]
+    assert oracles.results(module, EXAMPLES[name]) == EXAMPLES[name]
 
 
 @pages_with("pycon")

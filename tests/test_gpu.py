@@ -13,7 +13,7 @@ from spvkit import gpu
 from support import cases, oracles
 from support.binaries import pack, unpack
 
-GLSL = b"""#version 450
+GLSL = """#version 450
 layout(local_size_x = 2) in;
 layout(set = 0, binding = 0) buffer Data { uint words[]; };
 layout(set = 2, binding = 3) uniform Scale { uint scale; };
@@ -31,7 +31,7 @@ void main() {
 
 @pytest.fixture(scope="module")
 def module():
-    return spvkit.load(oracles.output("glslc", "-fshader-stage=comp", "-", "-o", "-", data=GLSL))
+    return oracles.glslc(GLSL, env="vulkan1.0")
 
 
 def dispatch(module, **changes):

@@ -2,10 +2,8 @@
 
 import json
 import os
-import subprocess
 import sys
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -15,20 +13,12 @@ from spvkit.cli import main
 from spvkit.passes import Pass
 from spvkit.targets import TARGETS
 from support import binaries, cases, extremes
-from support.command import spvkit_command
+from support.command import python, spvkit_command
 from support.corpus import ROOT
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_AS")
 # The cases are SPIR-V 1.3.
 TARGETS_FOR_1_3 = [target for target in TARGETS if target != "vulkan1.0"]
-
-
-def python(*arguments, **options):
-    paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
-    command, variables = [sys.executable, *arguments], {**os.environ, "PYTHONPATH": paths}
-    outcome = subprocess.run(command, env=variables, capture_output=True, text=True, **options)
-    assert outcome.returncode == 0, outcome.stderr
-    return outcome.stdout
 
 
 def codes_under_cap(names):

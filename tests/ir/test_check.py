@@ -7,6 +7,7 @@ import pytest
 import spvkit
 from support import cases, graphs, oracles, shapes
 from support.binaries import pack
+from support.diagnostics import faults
 
 DIAMOND = """
     OpSelectionMerge %done None
@@ -56,27 +57,25 @@ FAULTS = {
 
 @pytest.mark.parametrize(("code", "body"), FAULTS.values(), ids=FAULTS)
 def test_a_fault_is_found_by_both(code, body):
-    module = spvkit.assemble(cases.shader(body))
-    assert code in [problem.code for problem in spvkit.check(module)]
+    module = cases.assemble(body)
+    assert code in faults(module)
     assert oracles.complaint(module)
 
 
 def test_a_sound_module_has_no_faults():
-    module = spvkit.assemble(
-        cases.shader(DIAMOND.format("%x = OpPhi %uint %n %entry %double %then"))
-    )
+    module = cases.assemble(DIAMOND.format("%x = OpPhi %uint %n %entry %double %then"))
     assert spvkit.check(module) == []
 
 
 def test_a_value_from_another_function_is_found():
     other = cases.function("other", "OpStore %out %n1")
-    [problem] = spvkit.check(spvkit.assemble(cases.shader("OpReturn", functions=other)))
+    [problem] = spvkit.check(cases.assemble("OpReturn", functions=other))
     assert "another function" in problem.message
 
 
 @pytest.mark.parametrize("bound", [5, 0xFFFFFFFF])
 def test_a_wrong_bound_is_found(bound):
-    binary = bytes(spvkit.assemble(cases.shader("OpReturn")))
+    binary = bytes(cases.compute())
     module = spvkit.load(binary[:12] + pack([bound]) + binary[16:])
     assert {problem.code for problem in spvkit.check(module)} == {"id-range"}
 
@@ -98,7 +97,7 @@ def test_the_nesting_limit(depth, codes):
     graph = shapes.nested_selections(2 * depth)
     graph.merges = {block: (graph.successors[block][1],) for block in range(depth)}
     module = spvkit.assemble(shapes.skeleton(graph))
-    assert [problem.code for problem in spvkit.check(module)] == codes
+    assert faults(module) == codes
 
 
 @pytest.mark.parametrize("batch", range(8))

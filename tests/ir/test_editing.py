@@ -8,8 +8,8 @@ from support import cases, oracles
 from support.corpus import entries
 
 
-def shader(body="OpStore %out %n\nOpReturn", env="vulkan1.1", **parts):
-    return spvkit.assemble(cases.shader(body, **parts), env=env)
+def shader(body="OpStore %out %n\nOpReturn", **parts):
+    return cases.assemble(body, **parts)
 
 
 def result(module, n, env="vulkan1.1"):
@@ -271,7 +271,7 @@ def test_upkeep_leaves_a_valid_module_as_it_is():
 )
 def test_what_no_module_can_have_is_a_usage_error(mistake):
     with pytest.raises(spvkit.UsageError):
-        mistake(spvkit.assemble(cases.shader("OpReturn")))
+        mistake(cases.compute())
 
 
 @pytest.mark.parametrize("stride", [2**70, -4, "4", 4.0])

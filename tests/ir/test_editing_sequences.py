@@ -93,7 +93,7 @@ def test_random_edits(random, count):
     for _ in range(count):
         editor.step()
     # A copy through bytes has its indexes built from nothing.
-    read_back = spvkit.ir._module._from_binary(bytes(editor.module))
+    read_back = spvkit.load(bytes(editor.module))
     assert facts(editor.module) == facts(read_back)
     faults = {problem.code for problem in spvkit.check(read_back)}
     assert not faults & {"undefined-id", "duplicate-id", "id-range"}

@@ -5,7 +5,7 @@ import pytest
 import spvkit
 from support import oracles
 
-GLSL = b"""#version 450
+GLSL = """#version 450
 layout(binding = 0) buffer Data { uint words[]; };
 void twice(inout uint value) { value *= 2u; }
 void main() {
@@ -51,7 +51,7 @@ OpFunctionEnd
 
 
 def test_a_compilers_variables_become_phis():
-    module = spvkit.load(oracles.output("glslc", "-fshader-stage=comp", "-", "-o", "-", data=GLSL))
+    module = oracles.glslc(GLSL, env="vulkan1.0")
     expected = oracles.execute(module, range(32), groups=32)
     main = module.entry_points[0].function
     assert main.promote_variables() == 6

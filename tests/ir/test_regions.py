@@ -6,8 +6,8 @@ import pytest
 
 import spvkit
 from support import cases, graphs, oracles
+from support.graph_programs import LANES, GraphProgram
 from support.interpreter import Interpreter
-from support.programs import LANES, Program
 
 LOOP = """\
 OpSelectionMerge %end None
@@ -36,7 +36,7 @@ ANNOTATIONS = '%file = OpString "a.hlsl"\nOpName %next "next"\nOpDecorate %next 
 
 
 def load(body=LOOP, **parts):
-    module = spvkit.assemble(cases.shader(body, annotations=ANNOTATIONS, **parts))
+    module = cases.assemble(body, annotations=ANNOTATIONS, **parts)
     return module, module.functions[0], module.functions[0].blocks
 
 
@@ -91,7 +91,7 @@ def test_any_blocks_and_edges_keep_the_behaviour():
             if index % 2
             else graphs.structured(random, 6)
         )
-        program = Program(graph, random)
+        program = GraphProgram(graph, random)
         module = spvkit.assemble(program.assembly())
         [function] = module.functions
         for _ in range(2):

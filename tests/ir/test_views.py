@@ -40,8 +40,8 @@ def module():
     helper = cases.function("helper")
     annotations = "\n".join(f'OpName %{name} "{name}"' for name in NAMES)
     declarations = "%pair = OpTypeVector %uint 2\n%table = OpTypeArray %pair %n7"
-    return spvkit.assemble(
-        cases.shader(BODY, annotations=annotations, declarations=declarations, functions=helper)
+    return cases.assemble(
+        BODY, annotations=annotations, declarations=declarations, functions=helper
     )
 
 
@@ -149,7 +149,7 @@ def test_reprs(module, blocks):
 
 def test_views_and_analyses_follow_a_rewrite():
     body = BODY.replace("OpSelectionMerge %join None", "")
-    module = spvkit.assemble(cases.shader(body, functions=cases.function("helper")))
+    module = cases.assemble(body, functions=cases.function("helper"))
     function = module.functions[0]
     dead = next(block for block in function.blocks if not block.is_reachable)
     assert len(function.constructs) == 2

@@ -11,7 +11,7 @@ from support.webgpu_target import assert_same_everywhere
 
 
 def shader(*lines, **parts):
-    return spvkit.assemble(cases.shader("\n".join(lines), **parts), env="vulkan1.1")
+    return cases.assemble("\n".join(lines), **parts)
 
 
 def nested_switches(depth):

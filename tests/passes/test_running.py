@@ -65,7 +65,7 @@ def test_a_wrong_pass_is_refused_before_any_runs(module, spelling):
 def test_legalize_fails_rather_than_return_a_faulty_module():
     broken = cases.function("other", "OpStore %nothing %n1")
     body = "OpBranchConditional %big %a %b\n%a = OpLabel\nOpReturn\n%b = OpLabel\nOpReturn"
-    module = spvkit.assemble(cases.shader(body, functions=broken))
+    module = cases.assemble(body, functions=broken)
     before = bytes(module)
     with pytest.raises(spvkit.CheckError, match="never defined"):
         spvkit.legalize(module)
@@ -74,7 +74,7 @@ def test_legalize_fails_rather_than_return_a_faulty_module():
 
 def test_validate_catches_what_check_leaves_out():
     oracles.program("spirv-val")
-    module = spvkit.assemble(cases.shader("OpStore %out %big\nOpReturn"))
+    module = cases.assemble("OpStore %out %big\nOpReturn")
     assert not spvkit.legalize(module).changed
     with pytest.raises(spvkit.CheckError, match="spirv-val"):
         spvkit.legalize(module, validate=True)

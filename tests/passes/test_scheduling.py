@@ -16,7 +16,7 @@ from support import cases, corpus
 
 
 def shader():
-    return spvkit.assemble(cases.shader("OpStore %out %n\nOpReturn"))
+    return cases.assemble("OpStore %out %n\nOpReturn")
 
 
 def wakes(module, *names):
@@ -93,7 +93,7 @@ def test_a_generator_pass_runs_for_a_subclass_that_ignores_its_notes():
 
 
 def test_a_report_is_not_that_of_the_run_before():
-    sparse = spvkit.assemble(cases.shader("%900 = OpUndef %uint\nOpReturn"))
+    sparse = cases.assemble("%900 = OpUndef %uint\nOpReturn")
     assert [spvkit.run(sparse, "compact-ids").changed for _ in range(2)] == [True, False]
 
 

@@ -11,7 +11,6 @@ import pytest
 
 import spvkit
 from spvkit.passes import Pass
-from spvkit.passes._options import configure
 from support import cases
 from support.command import spvkit_command
 
@@ -131,16 +130,24 @@ class Options(Pass):
     mode: Literal["fast", "small"] = "fast"
 
     def apply(self, module):
-        raise AssertionError("it is only configured")
+        CONFIGURED.append(self)
+
+
+CONFIGURED = []
+
+
+def configured(settings):
+    spvkit.run(cases.compute(), f"{__name__}:Options:{settings}")
+    return CONFIGURED.pop()
 
 
 def test_options_are_read_by_their_types():
-    made = configure(Options, "needed=a:b,scale=0.5,limit=none,sets=1+2,mode=small")
+    made = configured("needed=a:b,scale=0.5,limit=none,sets=1+2,mode=small")
     assert made == Options("a:b", 0.5, None, (1, 2), "small")
     with pytest.raises(spvkit.UsageError, match="needs its option needed"):
-        configure(Options, "")
+        configured("")
     with pytest.raises(spvkit.UsageError, match="choose from fast, small"):
-        configure(Options, "needed=,mode=slow")
+        configured("needed=,mode=slow")
 
 
 @pytest.mark.parametrize("result", [True, False, "done", ["done"], object()])

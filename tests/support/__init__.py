@@ -1,1 +1,1 @@
-"""Oracles, generators and models that the tests share. None of it calls spvkit's passes."""
+"""Oracles, generators, models and checks that the tests share."""

@@ -1,4 +1,7 @@
-"""The project's own cases, each of which begins with its fault and the right result."""
+"""Modules in assembly: the project's own cases, and a compute shader around any body.
+
+Each case begins with its fault and the right result.
+"""
 
 import re
 from pathlib import Path
@@ -68,7 +71,29 @@ OpFunctionEnd
 """
 
 
+def assemble(body, *, variables="", env="vulkan1.1", **parts):
+    """The module of `shader`, with `variables` at the start of its first block."""
+    text = shader(body, **parts)
+    if variables:
+        text = text.replace("%entry = OpLabel", f"%entry = OpLabel\n{variables}", 1)
+    return spvkit.assemble(text, env=env)
+
+
+def compute(body="", **parts):
+    """As `assemble`, for a body whose last block only lacks its return."""
+    return assemble(f"{body}\nOpReturn", **parts)
+
+
 def function(name, body=""):
     """Assembly for a function with no parameters or result, for `shader`."""
     start = f"%{name} = OpFunction %void None %signature\n%{name}_entry = OpLabel"
     return f"{start}\n{body}\nOpReturn\nOpFunctionEnd\n"
+
+
+def edited(module, *replacements):
+    """A copy with pieces of its assembly replaced, each given as a pair."""
+    text = module.disassemble(indent=False)
+    for old, new in replacements:
+        assert old in text, text
+        text = text.replace(old, new, 1)
+    return spvkit.assemble(text, env="vulkan1.1")

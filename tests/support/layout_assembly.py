@@ -6,13 +6,10 @@ import struct
 from dataclasses import dataclass, replace
 
 from support import layouts
+from support.layouts import round_up
 
 SCALAR_SIZES = {"uint": 4, "float": 4, "half": 2, "double": 8}
 _NUMBERS = 24
-
-
-def _round_up(size, alignment):
-    return -(-size // alignment) * alignment
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ class Pointer:
         return self.type.scalars(self.start)
 
 
-class Program:
+class AssemblyProgram:
     """Moves values among three buffers. Index `n` is also read from a fourth, as `%d{n}`."""
 
     def __init__(self, seed, scalars=tuple(SCALAR_SIZES), is_physical=False, is_loose=False):
@@ -70,7 +67,7 @@ class Program:
         for binding in range(3):
             self._block(binding, pick.sample(forms, 3))
         size = max(root.type.size for root in self._roots) + 512
-        self.buffers = {n: layouts.filled(n, _round_up(size, 16)) for n in range(3)}
+        self.buffers = {n: layouts.filled(n, round_up(size, 16)) for n in range(3)}
         self.buffers[3] = struct.pack(f"<{_NUMBERS}I", *range(_NUMBERS))
         self.expected = {n: bytearray(data) for n, data in self.buffers.items()}
         for _ in range(8):
@@ -81,7 +78,7 @@ class Program:
             return layouts.execute(module, self.buffers)
         # Lavapipe runs in this process, and its device addresses are ordinary ones.
         blocks = [ctypes.create_string_buffer(len(self.buffers[0]) + 64) for _ in range(2)]
-        starts = [_round_up(ctypes.addressof(block), 64) for block in blocks]
+        starts = [round_up(ctypes.addressof(block), 64) for block in blocks]
         for binding, start in enumerate(starts):
             ctypes.memmove(start, self.buffers[binding], len(self.buffers[binding]))
         layouts.execute(module, self.buffers, push_constants=struct.pack("<2Q", *starts))
@@ -113,7 +110,7 @@ class Program:
         return vector[1] if kind == "scalar" else vector
 
     def _spaced(self, size, alignment):
-        return _round_up(size, alignment) + alignment * self._pick.choice([0, 0, 0, 1, 2, 5])
+        return round_up(size, alignment) + alignment * self._pick.choice([0, 0, 0, 1, 2, 5])
 
     def _lay_out(self, form, least):
         """`least` is the alignment that aggregates need anyway."""
@@ -161,11 +158,11 @@ class Program:
             member = members[index]
             start = self._spaced(end, member.alignment)
             if member.form[0] == "vector":
-                early = _round_up(end, member.parts[0][1].size)
+                early = round_up(end, member.parts[0][1].size)
                 start = early if early % 16 + member.size <= 16 else start
             offsets[index], end = start, start + member.size
             if member.form[0] not in ("scalar", "vector") and self._rules != "scalar":
-                end = _round_up(end, member.alignment)
+                end = round_up(end, member.alignment)
             for decoration in (f"Offset {start}", *member.matrix):
                 self._annotations.append(f"OpMemberDecorate {name} {index} {decoration}")
         parts = tuple((offsets[index], member) for index, member in enumerate(members))

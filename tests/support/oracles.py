@@ -48,14 +48,19 @@ def glslang(source, *flags, stage="comp", env="vulkan1.1"):
         return spvkit.load(binary.name)
 
 
-def glsl(source, stage="comp", env="vulkan1.1"):
+def glslc(source, *flags, stage="comp", env="vulkan1.1"):
+    arguments = f"-fshader-stage={stage}", f"--target-env={env}", *flags, "-", "-o", "-"
+    return spvkit.load(output("glslc", *arguments, data=source.encode()))
+
+
+def glsl(source, stage="comp", env="vulkan1.1", flags=()):
     """Compile GLSL that has no `#version` line."""
-    return glslang(f"#version 460\n{source}", stage=stage, env=env)
+    return glslang(f"#version 460\n{source}", *flags, stage=stage, env=env)
 
 
-def complaint(module, env="vulkan1.1"):
+def complaint(module, env="vulkan1.1", flags=()):
     """What spirv-val says against a module, or the empty string."""
-    outcome = run("spirv-val", "--target-env", env, "-", data=bytes(module))
+    outcome = run("spirv-val", "--target-env", env, *flags, "-", data=bytes(module))
     return "" if outcome.returncode == 0 else outcome.stderr.decode() or "spirv-val crashed"
 
 
@@ -75,3 +80,15 @@ def lavapipe():
 def execute(module, words, **options):
     """Run a module on the words at binding 0, and return them."""
     return unpack(gpu.dispatch(module, {0: pack(words)}, device=lavapipe(), **options)[0])
+
+
+def execute_buffers(module, buffers, **options):
+    """Run a module on buffers by binding. Those that it does not declare come back as they were."""
+    declared = {found.decorations["Binding"][0] for found in module.decorated("Binding")}
+    bound = {binding: data for binding, data in buffers.items() if binding in declared}
+    return buffers | gpu.dispatch(module, bound, device=lavapipe(), **options)
+
+
+def results(module, inputs):
+    """Map each input, given as word 0, to what a run leaves in word 1."""
+    return {n: execute(module, [n, 0])[1] for n in inputs}

@@ -2,8 +2,7 @@
 
 import operator
 
-import spvkit
-from support import cases, oracles
+from support import cases
 
 
 def function(name, frame, body=""):
@@ -12,16 +11,6 @@ def function(name, frame, body=""):
     lines = ["%{} = OpFunctionParameter %{}".format(*one.split(":")) for one in parameters]
     start = [f"%{name} = OpFunction %void None {type}", *lines, f"%{name}_entry = OpLabel"]
     return "\n".join([*start, body, "OpReturn", "OpFunctionEnd", ""])
-
-
-def module_of(body, *, variables="", env="vulkan1.1", **parts):
-    text = cases.shader(f"{body}\nOpReturn", **parts)
-    text = text.replace("%entry = OpLabel", f"%entry = OpLabel\n{variables}", 1)
-    return spvkit.assemble(text, env=env)
-
-
-def results(module, inputs):
-    return {n: oracles.execute(module, [n, 0])[1] for n in inputs}
 
 
 BUMP = {

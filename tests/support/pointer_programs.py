@@ -293,7 +293,7 @@ def _add(memory, place, amount):
     memory[place] = (memory[place] + amount) & MASK
 
 
-class Program:
+class PointerProgram:
     """With `is_rich`, pointers are also chosen, stepped, parked, returned and compared."""
 
     def __init__(self, seed, classes, env, *, is_rich=False, capability=None, is_32_bits=False):

@@ -6,8 +6,7 @@ OUT = "layout(binding = 0) buffer Out { uint words[]; };\n"
 
 
 def shader(declarations, body, stage="comp", env="vulkan1.1"):
-    source = f"#version 460\n{declarations}\nvoid main() {{ {body} }}"
-    return oracles.glslang(source, stage=stage, env=env)
+    return oracles.glsl(f"{declarations}\nvoid main() {{ {body} }}", stage, env)
 
 
 def stages():

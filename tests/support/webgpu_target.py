@@ -1,7 +1,7 @@
 """Runs a module through the webgpu target, and then everywhere that it can run."""
 
 import spvkit
-from spvkit import gpu
+from spvkit.webgpu import Options
 from support import oracles, webgpu
 
 
@@ -18,15 +18,13 @@ def legalized(module, env="vulkan1.3"):
 
 def on_vulkan(module, buffers, groups=1):
     """The buffers that the module does not declare come back as they were."""
-    declared = {found.decorations["Binding"][0] for found in module.decorated("Binding")}
-    bound = {binding: data for binding, data in buffers.items() if binding in declared}
-    return buffers | gpu.dispatch(module, bound, groups=groups, device=oracles.lavapipe())
+    return oracles.execute_buffers(module, buffers, groups=groups)
 
 
 def on_wgpu(module, buffers, groups=1):
     """Return the buffers after a run from SPIR-V, and after one from WGSL."""
-    forms = {"SPIR-V": module, "WGSL": spvkit.to_wgsl(module)}
-    return {form: webgpu.execute(code, buffers, groups=groups) for form, code in forms.items()}
+    named = zip(("SPIR-V", "WGSL"), forms(module), strict=True)
+    return {form: webgpu.execute(code, buffers, groups=groups) for form, code in named}
 
 
 def everywhere(module, buffers, groups=1):
@@ -51,3 +49,14 @@ def assert_same_everywhere(module, buffers):
     for where, found in everywhere(legalized(module), buffers).items():
         assert found == expected, where
     return expected
+
+
+def legalize(module, **options):
+    """Legalize in place, and return the notes."""
+    report = spvkit.legalize(module, target="webgpu", options=Options(**options))
+    return [note for one in report for note in one.notes]
+
+
+def forms(module):
+    """A legal module as SPIR-V, and as WGSL."""
+    return bytes(module), spvkit.to_wgsl(module)

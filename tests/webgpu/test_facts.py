@@ -58,7 +58,7 @@ def test_a_rollback_takes_its_facts_back(module):
 
 
 def test_a_library_keeps_linkage():
-    module = spvkit.assemble(cases.shader("OpReturn"))
+    module = cases.compute()
     module.require_capability("Linkage")
     module.erase(*module.find("OpExecutionMode", "OpEntryPoint"))
     spvkit.run(module, "trim-capabilities")

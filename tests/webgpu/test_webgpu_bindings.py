@@ -15,7 +15,7 @@ from support.promises import rewrite
 from support.resources import OUT, shader, stages
 
 
-def translated(module, **options):
+def host_report(module, **options):
     """Return the report, having built pipelines from it for both forms."""
     host = spvkit.legalize(module, "webgpu", validate=True, options=Options(**options)).host
     for code in (module, spvkit.to_wgsl(module)):
@@ -29,7 +29,7 @@ def places(host):
 
 @pytest.mark.parametrize("name", ["binding-conflict", "push-constant", "write-only-buffer"])
 def test_cases(name):
-    assert translated(cases.load(f"webgpu/{name}")).resources
+    assert host_report(cases.load(f"webgpu/{name}")).resources
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_push_constants_keep_their_offsets(members, value):
     declarations = f"struct Pair {{ uint x, y; }}; layout(push_constant) uniform P {{ {members} }};"
     module, constants = shader(OUT + declarations, f"words[0] = {value};"), pack(range(1, 17))
     expected = oracles.execute(module, [0], push_constants=constants)
-    output, pushed = translated(module).resources
+    output, pushed = host_report(module).resources
     assert (output.old, output.new, pushed.key, pushed.old) == (
         (0, 0),
         (0, 0),
@@ -77,7 +77,7 @@ def test_each_buffer_pass_is_valid_for_vulkan_and_computes_the_same():
 def test_buffer_types_and_coherence_are_reported():
     declarations = """layout(binding = 0) coherent writeonly buffer Out { uint words[]; };
         layout(binding = 1) readonly buffer In { vec3 given; };"""
-    host = translated(shader(declarations, "words[0] = uint(given.x);"))
+    host = host_report(shader(declarations, "words[0] = uint(given.x);"))
     assert [resource.layout for resource in host.resources] == [
         {"type": "storage", "min_binding_size": 4},
         {"type": "read-only-storage", "min_binding_size": 16},
@@ -86,7 +86,7 @@ def test_buffer_types_and_coherence_are_reported():
 
 
 def test_a_vertex_stage_may_only_read():
-    host = translated(shader(OUT, "gl_Position = vec4(words[0]);", "vert"))
+    host = host_report(shader(OUT, "gl_Position = vec4(words[0]);", "vert"))
     assert host.resources[0].layout["type"] == "read-only-storage"
     with pytest.raises(spvkit.RefusalError, match=r"(?s)in a vertex stage.*OpStore"):
         spvkit.legalize(shader(OUT, "words[0] = 1; gl_Position = vec4(0);", "vert"), "webgpu")
@@ -97,20 +97,20 @@ def test_aliases_get_bindings_of_their_own():
         layout(binding = 1) readonly buffer B { float b; };
         layout(binding = 2) uniform Unused { uint c; };"""
     module = shader(OUT + declarations, "words[0] = a; words[1] = uint(b);")
-    assert places(translated(module)) == {"0.0": (0, 0), "0.1": (0, 1), "0.1#2": (0, 3)}
+    assert places(host_report(module)) == {"0.0": (0, 0), "0.1": (0, 1), "0.1#2": (0, 3)}
     data = struct.pack("<f", 5)
     assert webgpu.execute(module, {0: bytes(8), 1: data, 3: data})[0] == data + pack([5])
 
 
 def test_written_aliases_are_a_difference():
     module = shader(OUT + "layout(binding = 0) buffer B { float b; };", "words[1] = uint(b);")
-    assert [one.code for one in translated(module).differences] == ["aliased-binding"]
+    assert [one.code for one in host_report(module).differences] == ["aliased-binding"]
 
 
 def test_places_past_the_limits_move():
     declarations = """layout(set = 7, binding = 5) uniform A { uint a; };
         layout(binding = 2000) uniform B { uint b; };"""
-    host = translated(shader(OUT + declarations, "words[0] = a + b;"))
+    host = host_report(shader(OUT + declarations, "words[0] = a + b;"))
     assert places(host) == {"0.0": (0, 0), "0.2000": (0, 1), "7.5": (1, 5)}
 
 
@@ -139,12 +139,12 @@ def test_the_users_map_wins_and_displaces():
             OUT + "layout(binding = 1) uniform U { uint a; } named;", "words[0] = named.a;"
         )
 
-    assert places(translated(module(), bindings={"named": (0, 0)})) == {
+    assert places(host_report(module(), bindings={"named": (0, 0)})) == {
         "0.0": (0, 2),
         "0.1": (0, 0),
     }
     with pytest.raises(spvkit.RefusalError, match="also bound to"):
-        translated(module(), bindings={"0.0": (1, 1), "0.1": (1, 1)})
+        host_report(module(), bindings={"0.0": (1, 1), "0.1": (1, 1)})
 
 
 def test_the_stages_of_a_pipeline_agree():
@@ -241,7 +241,7 @@ def test_a_difference_has_only_a_diagnostics_fields_in_json():
         layout(binding = 2) uniform samplerShadow compare;"""
     body = """colour = texture(sampler2D(depth, plain), vec2(0))
         * texture(sampler2DShadow(depth, compare), vec3(0));"""
-    [difference] = translated(shader(textures, body, stage="frag")).to_json()["differences"]
+    [difference] = host_report(shader(textures, body, stage="frag")).to_json()["differences"]
     assert difference["code"] == "unfiltered-depth"
     assert difference.keys() == spvkit.Diagnostic(code="", message="").to_json().keys()
 

@@ -7,8 +7,9 @@ import pytest
 
 import spvkit
 from spvkit.webgpu import Options, bind_group_layouts
-from support import cases, corpus, layouts, pointer_programs, pointer_shell, stages, webgpu
+from support import cases, corpus, layouts, oracles, pointer_programs, pointer_shell, webgpu
 from support.binaries import pack
+from support.layout_glsl import GlslProgram
 from support.webgpu_target import assert_translation_leaves, on_vulkan, on_wgpu
 
 FLOATS = struct.pack("<256f", *range(256))
@@ -72,9 +73,9 @@ def test_a_store_into_a_row_major_matrix_lands_where_stated():
 
 @pytest.mark.parametrize("seed", range(200, 212))
 def test_layout_programs_leave_the_bytes_that_vulkan_does(seed):
-    program = layouts.Program(seed, scalars=("float", "float", "uint", "int", "float16_t"))
+    program = GlslProgram(seed, scalars=("float", "float", "uint", "int", "float16_t"))
     env = ("vulkan1.1", "vulkan1.2")[seed % 2]
-    module = layouts.compile_glsl(program.source, env, *["-O"] * (seed % 4 > 1))
+    module = oracles.glslc(program.source, *["-O"] * (seed % 4 > 1), env=env)
     assert_translation_leaves(module, layouts.execute(module), layouts.BUFFERS)
 
 
@@ -83,7 +84,7 @@ def test_layout_programs_leave_the_bytes_that_vulkan_does(seed):
 def test_pointer_programs_leave_the_bytes_that_vulkan_does(seed, storage, is_rich):
     classes = list(dict.fromkeys([storage, ["Function", "Workgroup", "StorageBuffer"][seed % 3]]))
     env = ("vulkan1.2", "vulkan1.1")[seed % 2]
-    program = pointer_programs.Program(seed, classes, env, is_rich=is_rich, is_32_bits=True)
+    program = pointer_programs.PointerProgram(seed, classes, env, is_rich=is_rich, is_32_bits=True)
     module = spvkit.assemble(program.text(), env=env)
     # Lavapipe cannot run every original.
     reference = module.copy()
@@ -168,7 +169,7 @@ def test_kernels_that_use_one_binding_differently_each_get_a_layout():
 
 
 def test_buffers_that_are_retyped_for_atomics_are_still_elements_of_their_array():
-    module = stages.glsl(
+    module = oracles.glsl(
         """layout(binding = 0) buffer B { uvec2 counts; } all[2];
         void main() { atomicAdd(all[1].counts.y, 5); atomicAdd(all[0].counts.x, 3); }"""
     )

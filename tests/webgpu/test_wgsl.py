@@ -7,6 +7,7 @@ import spvkit
 from spvkit.webgpu import naga
 from support import cases, corpus, oracles, webgpu
 from support.binaries import pack, unpack
+from support.diagnostics import refusal_of
 
 
 def compute(body="OpStore %out %n", name="main", **parts):
@@ -14,9 +15,8 @@ def compute(body="OpStore %out %n", name="main", **parts):
     return spvkit.assemble(text, env="vulkan1.1")
 
 
-def glsl(stage, source):
-    command = ["glslc", f"-fshader-stage={stage}", "-", "-o", "-"]
-    return spvkit.load(oracles.output(*command, data=f"#version 450\n{source}".encode()))
+def compiled(stage, source):
+    return oracles.glslc(f"#version 450\n{source}", stage=stage, env="vulkan1.0")
 
 
 def both_forms(module):
@@ -27,14 +27,8 @@ def results(code, word, **options):
     return unpack(webgpu.execute(code, {0: pack([word, 0])}, **options)[0])
 
 
-def refusal(action, module):
-    with pytest.raises(spvkit.RefusalError) as caught:
-        action(module)
-    return caught.value.diagnostics[0]
-
-
 def test_both_forms_compute_with_uniform_and_storage_buffers():
-    module = glsl(
+    module = compiled(
         "compute",
         """layout(local_size_x = 2) in;
         layout(set = 2, binding = 1) uniform Scale { float scale; };
@@ -77,7 +71,7 @@ def test_the_reported_name_is_the_written_one_whatever_the_types_are_called(name
 
 
 def test_y_is_not_flipped():
-    text = naga.write(glsl("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
+    text = naga.write(compiled("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
     assert "-" not in text.replace("->", "")
 
 
@@ -91,30 +85,32 @@ def test_an_unsupported_instruction_is_named():
     module = compute(
         "%pair = OpUMulExtended %Pair %n %n", declarations="%Pair = OpTypeStruct %uint %uint"
     )
-    found = refusal(naga.validate, module)
+    found = refusal_of(naga.validate, module)
     assert found.code == "webgpu-unsupported"
     assert "OpUMulExtended" in found.instruction
     assert "UMulExtended" in webgpu.complaint(module)
 
 
 def test_a_validation_error_has_its_causes_and_its_instruction():
-    found = refusal(naga.write, compute("%minus = OpSNegate %uint %n\nOpStore %out %minus"))
+    found = refusal_of(naga.write, compute("%minus = OpSNegate %uint %n\nOpStore %out %minus"))
     assert found.code == "webgpu-invalid"
     assert all(cause in found.message for cause in ("Function", "Expression", "Negate"))
     assert "OpSNegate" in found.instruction
 
 
 def test_a_fifth_bind_group_is_refused():
-    module = glsl("compute", "layout(set = 4, binding = 0) buffer B { int x; }; void main() {x++;}")
-    assert refusal(naga.validate, module).code == "webgpu-limit"
+    module = compiled(
+        "compute", "layout(set = 4, binding = 0) buffer B { int x; }; void main() {x++;}"
+    )
+    assert refusal_of(naga.validate, module).code == "webgpu-limit"
     assert webgpu.complaint(module)
 
 
 def test_a_panic_is_a_quiet_refusal_where_wgpu_aborts(capfd):
-    module = glsl(
+    module = compiled(
         "compute", "layout(binding = 0) buffer B { uvec2 v; }; void main() { atomicAdd(v.y, 1); }"
     )
-    found = refusal(naga.validate, module)
+    found = refusal_of(naga.validate, module)
     assert found.code == "naga-panic"
     assert "OpAtomicIAdd" in found.instruction
     assert capfd.readouterr() == ("", "")
@@ -128,7 +124,7 @@ def test_a_module_that_aborts_only_in_a_pipeline_is_refused():
         %next = OpIAdd %uint %old %n1
         OpStore %out %next"""
     )
-    assert refusal(naga.validate, module).code == "webgpu-wgsl-only"
+    assert refusal_of(naga.validate, module).code == "webgpu-wgsl-only"
     assert not webgpu.complaint(module)
     assert webgpu.pipeline_complaint(module).startswith("wgpu aborted")
 
@@ -141,7 +137,7 @@ def test_a_module_that_aborts_only_in_a_pipeline_is_refused():
     ],
 )
 def test_wgsl_that_would_move_data_is_refused(block, change):
-    found = refusal(naga.write, glsl("compute", block + "void main() { y += x[1]; }"))
+    found = refusal_of(naga.write, compiled("compute", block + "void main() { y += x[1]; }"))
     assert found.code == "wgsl-layout"
     assert change in found.message
 
@@ -168,7 +164,7 @@ def test_deeply_nested_types_do_not_overflow_the_stack():
     arrays = [f"%t{index + 1} = OpTypeArray %t{index} %n1" for index in range(50_000)]
     variable = "%pointer = OpTypePointer Private %t50000\n%deep = OpVariable %pointer Private"
     module = compute(declarations="\n".join(["%t0 = OpTypeInt 32 1", *arrays, variable]))
-    assert refusal(naga.write, module).code == "limit"
+    assert refusal_of(naga.write, module).code == "limit"
 
 
 def test_an_insert_into_a_huge_array_is_refused_at_once():
@@ -178,7 +174,7 @@ def test_an_insert_into_a_huge_array_is_refused_at_once():
         %Huge = OpTypeArray %uint %length
         %zeros = OpConstantNull %Huge""",
     )
-    assert refusal(naga.validate, module).code == "limit"
+    assert refusal_of(naga.validate, module).code == "limit"
 
 
 def test_unstructured_control_flow_never_reaches_naga():
@@ -188,12 +184,12 @@ def test_unstructured_control_flow_never_reaches_naga():
 
 
 def test_stages_get_pipelines_alone_and_in_pairs():
-    vertex = glsl(
+    vertex = compiled(
         "vertex",
         """layout(location = 1) in ivec2 corner; layout(location = 0) out vec2 uv;
         void main() { uv = corner; gl_Position = vec4(uv, 0, 1); }""",
     )
-    fragment = glsl(
+    fragment = compiled(
         "fragment",
         """layout(location = 0) in vec2 uv; layout(location = 1) out uvec2 color;
         layout(binding = 0) uniform Scale { float scale; };

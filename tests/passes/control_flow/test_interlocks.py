@@ -7,9 +7,10 @@ import pytest
 
 import spvkit
 from support import cases, corpus, fragments, graphs, oracles
+from support.diagnostics import faults
 from support.fragments import CAPABILITY, EXTENSION, MODE, Generator, function, shader
+from support.graph_programs import GraphProgram
 from support.interlock_paths import BEGIN, END, Paths
-from support.programs import Program
 from support.promises import refusal, rewrite
 
 
@@ -109,7 +110,7 @@ def test_programs_compute_the_same_on_lavapipe():
     fragment, executed = "OpEntryPoint Fragment", 0
     for index in range(40):
         random = Random(f"executed {index}")
-        program = Program(graphs.structured(random, 10), random)
+        program = GraphProgram(graphs.structured(random, 10), random)
         lines = program.assembly().replace(compute, fragment).replace(size, MODE).splitlines()
         stores = [number for number, line in enumerate(lines) if line.startswith("OpStore")]
         for number in random.sample(stores, 2):
@@ -219,7 +220,7 @@ def test_a_long_chain_of_callees_is_lifted():
 
 def test_recursion_is_refused():
     module = assembled(straight("main", call("f", 1)), straight("f", PAIR, call("f", 2)))
-    assert [problem.code for problem in spvkit.check(module)] == ["interlock-recursion"]
+    assert faults(module) == ["interlock-recursion"]
     assert refusal(module, "place-interlocks").code == "interlock-recursion"
 
 

@@ -6,6 +6,7 @@ import spvkit
 from spvkit.passes import SplitMultiEntryLoops
 from support import cases, fragments, oracles
 from support.binaries import without_merges
+from support.diagnostics import faults
 from support.interlock_paths import BEGIN, END
 from support.promises import rewrite
 
@@ -28,7 +29,7 @@ def variant(name, additions, functions=""):
 def assert_computes(module, name):
     expected = cases.stated_results(cases.FOLDER / f"{name}.spvasm")
     assert expected
-    assert {n: oracles.execute(module, [n, 0])[1] for n in expected} == expected
+    assert oracles.results(module, expected) == expected
 
 
 def declined(module, one=PASS):
@@ -169,7 +170,7 @@ def test_an_interlock_fault_changes_nothing_about_the_split():
     spvkit.run(plain, PASS)
     [report] = spvkit.run(faulty, PASS)
     assert [note.code for note in report.notes] == ["split-loop"]
-    assert [fault.code for fault in spvkit.check(faulty)] == ["interlock-once"]
+    assert faults(faulty) == ["interlock-once"]
     assert len(faulty.functions[0].blocks) == len(plain.functions[0].blocks)
     spvkit.legalize(faulty)
     oracles.assert_valid(faulty)

@@ -7,8 +7,8 @@ import pytest
 import spvkit
 from spvkit.passes import SplitMultiEntryLoops
 from support import graphs, oracles, shapes, shared_loops
+from support.graph_programs import LANES, GraphProgram
 from support.interpreter import Interpreter
-from support.programs import LANES, Program
 from support.promises import rewrite
 
 PASS = "split-multi-entry-loops"
@@ -20,7 +20,7 @@ def programs(kind, count):
     for index in range(count):
         random = Random(f"{kind} {index}")
         graph, entries = shared_loops.generate(kind, random)
-        program = Program(graph, random, maximal=index % 2 == 0)
+        program = GraphProgram(graph, random, maximal=index % 2 == 0)
         if shared_loops.can_always_end(graph) and (trial := program.trial()):
             yield program, entries, trial
 
@@ -32,7 +32,7 @@ def assembled(program, marked=()):
     return spvkit.assemble(text.replace("OpDecorate", f"{names}OpDecorate", 1))
 
 
-def codes(report):
+def note_codes(report):
     return {note.code for note in report.passes[0].notes}
 
 
@@ -49,7 +49,7 @@ def test_split_or_declined_they_compute_the_same_on_lavapipe(kind):
         split, declined = assembled(program), assembled(program)
         assert rewrite(split, SplitMultiEntryLoops(max_blocks=400)).changed
         report = rewrite(declined, f"{PASS}:max-blocks=1", "structurize")
-        assert codes(report) == {"declined-loop"}
+        assert note_codes(report) == {"declined-loop"}
         assert oracles.execute(split, before) == oracles.execute(declined, before) == after
         executed += 1
     assert executed >= 8
@@ -59,7 +59,7 @@ def test_split_or_declined_they_compute_the_same_on_lavapipe(kind):
 def test_each_entry_has_its_own_loop_and_none_tests_a_selector(kind):
     for program, entries, (before, after) in programs(kind, 40):
         module = assembled(program, entries)
-        assert codes(spvkit.run(module, PASS)) == {"split-loop"}
+        assert note_codes(spvkit.run(module, PASS)) == {"split-loop"}
         assert spvkit.check(module) == []
         [function] = module.functions
         for header, count in entries.items():
@@ -83,13 +83,13 @@ def test_any_graph_computes_the_same(kind):
     changed = 0
     for index in range(70):
         random = Random(f"{kind} {index}")
-        program = Program(any_graph(kind, random), random, maximal=index % 2 == 0)
+        program = GraphProgram(any_graph(kind, random), random, maximal=index % 2 == 0)
         module, one = assembled(program), SplitMultiEntryLoops(random.choice((3, 8, 96)))
         report = spvkit.run(module, one)
         if not report.changed:
             continue
         changed += 1
-        assert "declined-loop" in codes(report) or spvkit.check(module) == [], index
+        assert "declined-loop" in note_codes(report) or spvkit.check(module) == [], index
         assert not spvkit.run(module, one).changed, index
         spvkit.run(module, "structurize")
         oracles.assert_valid(module)
@@ -132,7 +132,7 @@ def test_a_declined_loop_stays_as_it_is_beside_a_split_one():
     module = spvkit.assemble(text)
     blocks = module.functions[0].blocks[:9]
     before = [found.words for block in blocks for found in block.instructions]
-    assert codes(spvkit.run(module, PASS)) == {"split-loop", "declined-loop"}
+    assert note_codes(spvkit.run(module, PASS)) == {"split-loop", "declined-loop"}
     assert [found.words for block in blocks for found in block.instructions] == before
     assert not spvkit.run(module, PASS).changed
     spvkit.legalize(module)
@@ -148,7 +148,7 @@ def test_a_declined_loop_stays_as_it_is_beside_a_split_one():
     ],
 )
 def test_many_shared_loops_grow_linearly(shape, growth):
-    program = Program(shape(1200), Random(1))
+    program = GraphProgram(shape(1200), Random(1))
     module = assembled(program)
     spvkit.run(module, PASS)
     assert spvkit.check(module) == []

@@ -6,6 +6,7 @@ import spvkit
 from spvkit.passes import SplitBlocks
 from support import cases, graphs, oracles, shapes
 from support.binaries import pack, unpack
+from support.diagnostics import refusal_of
 from support.promises import refusal, rewrite
 
 
@@ -19,14 +20,6 @@ def of_graph(successors, merges, switches=()):
 
 def opcodes(block):
     return [found.opcode for found in block.instructions]
-
-
-def refused(module, edit):
-    before = bytes(module)
-    with pytest.raises(spvkit.RefusalError) as caught:
-        edit()
-    assert bytes(module) == before
-    return caught.value.diagnostics[0]
 
 
 DO_WHILE = [[1], [2], [4, 3], [1, 4], []], {1: (4, 3)}
@@ -51,7 +44,7 @@ def test_an_edge_that_can_take_no_block_is_refused_and_reported(graph, edge, rea
     module, blocks = of_graph(*graph)
     source, target = (blocks[number] for number in edge)
     assert not source.can_split_edge(target)
-    diagnostic = refused(module, lambda: source.split_edge(target))
+    diagnostic = refusal_of(lambda _: source.split_edge(target), module)
     assert (diagnostic.code, reason in diagnostic.message) == ("cannot-split", True)
     [report] = rewrite(module, "split-critical-edges")
     assert target in source.successors
@@ -134,7 +127,7 @@ VARIABLES = cases.shader(
 def test_phis_and_variables_stay_first(opcode):
     module = spvkit.assemble(VARIABLES)
     last = module.find(opcode)[-1]
-    assert refused(module, lambda: last.block.split(last)).code == "cannot-split"
+    assert refusal_of(lambda _: last.block.split(last), module).code == "cannot-split"
     [report] = rewrite(module, SplitBlocks((opcode,)))
     assert (report.changed, [note.code for note in report.notes]) == (False, ["not-isolated"])
     rewrite(module, "split-blocks:opcodes=OpStore")
@@ -165,14 +158,14 @@ def test_a_split_that_runs_out_of_ids_changes_nothing():
     words[3] = 0x3FFFFF - 1
     module = spvkit.load(pack(words))
     blocks = module.functions[0].blocks
-    assert refused(module, lambda: blocks[1].split_edge(blocks[5])).code == "limit"
+    assert refusal_of(lambda _: blocks[1].split_edge(blocks[5]), module).code == "limit"
     assert refusal(module, "split-critical-edges").code == "limit"
 
 
 def test_an_unknown_instruction_is_refused_where_it_could_hide_a_use():
-    module = spvkit.assemble(cases.shader("OpStore %out %n\nOpUnknown(65000, 2) %n\nOpReturn"))
+    module = cases.assemble("OpStore %out %n\nOpUnknown(65000, 2) %n\nOpReturn")
     [function] = module.functions
-    diagnostic = refused(module, lambda: function.liveness.live_in(function.blocks[0]))
+    diagnostic = refusal_of(lambda _: function.liveness.live_in(function.blocks[0]), module)
     assert diagnostic.code == "unknown-instruction"
     assert spvkit.run(module, "split-blocks:opcodes=OpStore").changed
 

@@ -8,7 +8,7 @@ import pytest
 import spvkit
 from spvkit.passes import SplitBlocks
 from support import corpus, graphs, oracles, shapes
-from support.programs import Program
+from support.graph_programs import GraphProgram
 from support.promises import rewrite
 
 KINDS = ("structured", "structurized", "damaged")
@@ -31,7 +31,7 @@ def generate(kind, random):
         graph = graphs.arbitrary(random, random.randint(3, 14), "irreducible")
     else:
         graph = valid_graph(kind, random)
-    program = Program(graph, random, maximal=kind != "damaged" and random.random() < 0.5)
+    program = GraphProgram(graph, random, maximal=kind != "damaged" and random.random() < 0.5)
     module = spvkit.assemble(program.assembly())
     spvkit.run(module, "structurize")
     return program, module
@@ -57,7 +57,7 @@ def test_programs_compute_the_same_with_critical_edges_split(kind):
         reported = " ".join(note.message for note in report.notes if note.code == "edge-left")
         for source, target in critical_edges(module):
             assert not source.can_split_edge(target)
-            assert f"from {source._label} to" in reported
+            assert f"from %{source.name or source.id} to" in reported
         executed += report.changed and is_executed(program, module)
     assert executed >= 12
 
@@ -104,7 +104,7 @@ def test_unstructured_programs_lose_every_critical_edge():
     executed = 0
     for index in range(30):
         random = Random(f"unstructured {index}")
-        program = Program(graphs.arbitrary(random, 12, "irreducible"), random)
+        program = GraphProgram(graphs.arbitrary(random, 12, "irreducible"), random)
         module = spvkit.assemble(program.assembly())
         spvkit.run(module, "split-critical-edges", "split-blocks:opcodes=OpLoad")
         assert not critical_edges(module)
@@ -155,7 +155,7 @@ def live_by_iteration(function):
 def test_liveness_solves_the_dataflow_equations():
     for index in range(25):
         random = Random(f"liveness {index}")
-        program = Program(graphs.arbitrary(random, 10, "irreducible"), random)
+        program = GraphProgram(graphs.arbitrary(random, 10, "irreducible"), random)
         [function] = spvkit.assemble(program.assembly()).functions
         live_in, live_out = live_by_iteration(function)
         for block in function.blocks:

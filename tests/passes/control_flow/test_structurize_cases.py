@@ -6,13 +6,10 @@ import spvkit
 from spvkit.passes import Structurize
 from support import cases, oracles
 from support.binaries import encode, without_merges
+from support.cases import assemble
 from support.promises import refusal, rewrite
 
 STATED = [path for path in cases.paths("control-flow") if cases.stated_results(path)]
-
-
-def assemble(body, **parts):
-    return spvkit.assemble(cases.shader(body, **parts), env="vulkan1.1")
 
 
 def results(module, inputs=range(6)):

@@ -33,9 +33,7 @@ LOOP = "for (uint i = 0u; i < 3u; i++)"
     ],
 )
 def test_a_declared_selection_keeps_its_arm_in_the_loop(body):
-    source = GLSL.replace("BODY", body).encode()
-    options = ("-fshader-stage=comp", "--target-env=vulkan1.1")
-    original = spvkit.load(oracles.output("glslc", *options, "-", "-o", "-", data=source))
+    original = oracles.glslc(GLSL.replace("BODY", body))
     module = spvkit.assemble(re.sub(r"OpLoopMerge .*", "", original.disassemble()))
     assert rewrite(module, "structurize").changed
     assert oracles.execute(module, [0] * 4) == oracles.execute(original, [0] * 4)

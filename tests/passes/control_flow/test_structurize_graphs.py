@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import spvkit
 from support import graphs, oracles, shapes
+from support.graph_programs import LANES, GraphProgram
 from support.interpreter import Interpreter
-from support.programs import LANES, Program
 from support.promises import rewrite
 
 KINDS = ("acyclic", "reducible", "irreducible", "merges-deleted", "damaged")
@@ -24,7 +24,7 @@ def generate(kind, random):
             graph.merges.clear()
         for _ in range(random.randint(1, 3) * (kind == "damaged")):
             graphs.damage(random, graph)
-    return Program(graph, random, maximal=random.random() < 0.5)
+    return GraphProgram(graph, random, maximal=random.random() < 0.5)
 
 
 def structurized(program):
@@ -59,7 +59,7 @@ def any_graph(draw):
 @settings(max_examples=300)
 @given(any_graph(), st.integers(0, 1000))
 def test_any_small_graph_computes_the_same(graph, seed):
-    program = Program(graph, Random(seed), maximal=True)
+    program = GraphProgram(graph, Random(seed), maximal=True)
     module, _ = structurized(program)
     trial = program.trial()
     assume(trial)
@@ -69,20 +69,20 @@ def test_any_small_graph_computes_the_same(graph, seed):
 def test_a_continue_from_two_switches_runs_right_on_lavapipe():
     successors = [[1, 5], [6, 2, 6], [4, 3], [4, 7], [1], [6], [8, 1], [5], []]
     for seed in range(4):
-        program = Program(graphs.Graph(successors, {1, 2}), Random(seed))
+        program = GraphProgram(graphs.Graph(successors, {1, 2}), Random(seed))
         before, after = program.trial()
         assert oracles.execute(structurized(program)[0], before) == after
 
 
 def test_a_chain_deeper_than_lavapipe_nests_runs_right():
-    program = Program(shapes.else_if_chain(200), Random(0), detour_odds=80)
+    program = GraphProgram(shapes.else_if_chain(200), Random(0), detour_odds=80)
     before, after = program.trial()
     assert oracles.execute(structurized(program)[0], before) == after
 
 
 @pytest.mark.parametrize("shape", shapes.ALL, ids=lambda shape: shape.__name__)
 def test_graphs_past_every_cap_compute_the_same(shape):
-    program = Program(shape(3600), Random(1), detour_odds=1000)
+    program = GraphProgram(shape(3600), Random(1), detour_odds=1000)
     module = spvkit.assemble(program.assembly())
     size = len(bytes(module))
     spvkit.legalize(module)

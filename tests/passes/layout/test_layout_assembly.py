@@ -5,8 +5,8 @@ import struct
 import pytest
 
 import spvkit
-from support import layouts, webgpu
-from support.layout_assembly import Program
+from support import layouts, oracles, webgpu
+from support.layout_assembly import AssemblyProgram
 from support.layouts import PASSES
 from support.promises import refusal
 
@@ -31,25 +31,25 @@ def rewritten(program, passes):
 @pytest.mark.parametrize("seed", [*range(9), *MIXED_WIDTHS])
 def test_buffers_hold_what_the_model_says(seed):
     passes = ORDERS[seed % 3] if seed < MIXED_WIDTHS[0] else PASSES
-    module = rewritten(Program(seed), passes)
+    module = rewritten(AssemblyProgram(seed), passes)
     assert passes != PASSES or not layouts.faults(module)
 
 
 def test_an_old_array_that_serves_as_padding_keeps_its_stride():
-    rewritten(Program(1118), PASSES[::-1])
+    rewritten(AssemblyProgram(1118), PASSES[::-1])
 
 
 @pytest.mark.parametrize("seed", range(200, 206))
 def test_memory_behind_physical_pointers_holds_what_the_model_says(seed):
-    assert not layouts.faults(rewritten(Program(seed, is_physical=True), PASSES))
+    assert not layouts.faults(rewritten(AssemblyProgram(seed, is_physical=True), PASSES))
 
 
 @pytest.mark.parametrize("seed", [403, 407, 434, 464])
 def test_variable_pointers_to_matrices(seed):
-    program = Program(seed, is_loose=True)
+    program = AssemblyProgram(seed, is_loose=True)
     module = spvkit.assemble(program.text, env=program.env)
     spvkit.run(module, *PASSES, "direct-variable-access:only-illegal=true")
-    assert not layouts.complaint(module, program.env, program.flags)
+    assert not oracles.complaint(module, program.env, program.flags)
     assert layouts.differences(program.run(module), program.expected) == []
 
 
@@ -89,7 +89,7 @@ def test_a_physical_pointer_to_an_under_aligned_vector_cannot_be_chosen():
 
 
 def compiled(source):
-    return layouts.compile_glsl(_PREAMBLE + source, "vulkan1.2")
+    return oracles.glslc(_PREAMBLE + source, env="vulkan1.2")
 
 
 @pytest.mark.parametrize(("wide", "narrow"), [("double", "float"), ("float", "float16_t")])

@@ -5,7 +5,7 @@ import struct
 import pytest
 
 import spvkit
-from support import layouts
+from support import layouts, oracles
 from support.layout_shells import assembled, block, with_index_one
 from support.layouts import PASSES
 from support.promises import refusal
@@ -125,7 +125,7 @@ def test_a_stage_interface_keeps_its_block_and_offsets():
         env="vulkan1.1",
     )
     spvkit.run(module, *PASSES)
-    assert not layouts.complaint(module, "vulkan1.1")
+    assert not oracles.complaint(module, "vulkan1.1")
     [interface] = [type for type in module.types if type.kind == "Struct"]
     assert (interface.decorations, interface.member_decorations) == (
         {"Block": ()},

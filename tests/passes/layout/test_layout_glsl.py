@@ -1,8 +1,6 @@
 """The layout passes on single features of GLSL."""
 
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -16,10 +14,10 @@ INDICES = f"layout(binding = {layouts.INDICES}) buffer Indices {{ uint at[]; }};
 def shader(declarations, body, *extensions, env="vulkan1.1"):
     lines = [f"#extension GL_EXT_{name} : require" for name in ("scalar_block_layout", *extensions)]
     source = "\n".join(["#version 460", *lines, INDICES, declarations, f"void main() {{ {body} }}"])
-    return layouts.compile_glsl(source, env)
+    return oracles.glslc(source, env=env)
 
 
-def on_wgpu(module):
+def assert_same_on_wgpu(module):
     expected = layouts.execute(module)
     spvkit.run(module, *PASSES[:2], f"{PASSES[2]}:wgsl=true")
     for code in (module, spvkit.to_wgsl(module)):
@@ -137,7 +135,7 @@ def test_a_shader_record():
         layout(shaderRecordEXT, std140, row_major) buffer R { mat2 m[3]; };
         layout(binding = 0) buffer A { mat2 result[3]; };
         void main() { result = m; }"""
-    module = layouts.compile_glsl(source, "vulkan1.2", "-fshader-stage=rgen")
+    module = oracles.glslc(source, stage="rgen", env="vulkan1.2")
     assert layouts.faults(module)
     layouts.rewrite(module, env="vulkan1.2", run=None)
 
@@ -181,19 +179,9 @@ def test_debug_information(option):
         {INDICES} struct S {{ mat2 m[20]; }};
         layout(std140, row_major, binding = 0) buffer A {{ S s[2]; }};
         void main() {{ S local = s[0]; s[at[1]] = local; }}"""
-    module = (
-        layouts.compile_glsl(source, "vulkan1.1", "-g") if option == "-g" else with_records(source)
-    )
+    module = oracles.glslc(source, "-g") if option == "-g" else oracles.glslang(source, "-gVS")
     layouts.rewrite(module)
     assert module.find("OpLine" if option == "-g" else "OpExtInst")
-
-
-def with_records(source):
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "out.spv"
-        arguments = "-gVS", "--target-env", "vulkan1.1", "--stdin", "-S", "comp", "-o", path
-        oracles.output("glslang", *arguments, data=source.encode())
-        return spvkit.load(path)
 
 
 PACKINGS = {
@@ -226,7 +214,7 @@ def test_packings_that_wgsl_cannot_spell(name):
     flags = SCALAR * ("scalar" in declarations)
     layouts.rewrite(module.copy(), flags=flags)
     layouts.rewrite(module.copy(), f"{PASSES[2]}:wgsl=true", flags=flags)
-    on_wgpu(module)
+    assert_same_on_wgpu(module)
 
 
 def test_a_struct_of_mixed_widths_with_a_member_in_its_tail():

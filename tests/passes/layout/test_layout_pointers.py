@@ -100,7 +100,7 @@ def test_a_pointer_that_steps_over_changed_elements():
     annotations = "OpDecorate %to_Pair ArrayStride 64"
     module = assembled(body, preamble=VARIABLE_POINTERS, annotations=annotations)
     spvkit.run(module, *PASSES)
-    assert not layouts.complaint(module, "vulkan1.1")
+    assert not oracles.complaint(module, "vulkan1.1")
     expected = bytearray(layouts.BUFFERS[0])
     struct.pack_into("<f", expected, 464 + 64 + 2 * 8 + 4, 0.5)
     assert layouts.execute(module)[0] == expected

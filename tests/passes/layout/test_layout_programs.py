@@ -3,7 +3,8 @@
 import pytest
 
 import spvkit
-from support import corpus, layouts, webgpu
+from support import corpus, layouts, oracles, webgpu
+from support.layout_glsl import GlslProgram
 from support.layouts import PASSES
 
 FOR_WGSL = (*PASSES[:2], f"{PASSES[2]}:wgsl=true")
@@ -11,19 +12,19 @@ FOR_WGSL = (*PASSES[:2], f"{PASSES[2]}:wgsl=true")
 
 def compiled(program, seed):
     env = ("vulkan1.1", "vulkan1.2")[seed % 2]
-    return layouts.compile_glsl(program.source, env, *["-O"] * (seed % 4 > 1)), env
+    return oracles.glslc(program.source, *["-O"] * (seed % 4 > 1), env=env), env
 
 
 @pytest.mark.parametrize("seed", range(16))
 def test_each_pass_in_order_leaves_the_same_bytes(seed):
-    program = layouts.Program(seed)
+    program = GlslProgram(seed)
     module, env = compiled(program, seed)
     layouts.rewrite(module, env=env, flags=program.flags)
 
 
 @pytest.mark.parametrize("seed", range(20, 26))
 def test_the_later_passes_work_alone_and_in_any_order(seed):
-    program = layouts.Program(seed)
+    program = GlslProgram(seed)
     module, env = compiled(program, seed)
     order = (PASSES[1], PASSES[0]) if seed % 3 == 0 else PASSES[::-1]
     layouts.rewrite(module, *order, env=env, flags=program.flags)
@@ -31,11 +32,11 @@ def test_the_later_passes_work_alone_and_in_any_order(seed):
 
 @pytest.mark.parametrize("seed", range(100, 110))
 def test_wgpu_leaves_the_bytes_that_vulkan_does(seed):
-    program = layouts.Program(seed, scalars=("float", "float", "uint", "int"))
-    module = layouts.compile_glsl(program.source, "vulkan1.1", *["-O"] * (seed % 2))
+    program = GlslProgram(seed, scalars=("float", "float", "uint", "int"))
+    module = oracles.glslc(program.source, *["-O"] * (seed % 2))
     expected = layouts.execute(module)
     spvkit.run(module, *FOR_WGSL)
-    assert not layouts.complaint(module, "vulkan1.1", program.flags)
+    assert not oracles.complaint(module, "vulkan1.1", program.flags)
     assert not spvkit.run(module, *FOR_WGSL).changed
     for code in (module, spvkit.to_wgsl(module)):
         assert layouts.differences(webgpu.execute(code, layouts.BUFFERS), expected) == []

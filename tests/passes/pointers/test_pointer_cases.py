@@ -9,7 +9,9 @@ from spvkit import gpu
 from spvkit.passes import DirectVariableAccess
 from support import call_chains, cases, oracles, pointer_cases, promises
 from support.binaries import pack, unpack, without_merges
-from support.pointer_cases import BUMP, module_of, results
+from support.diagnostics import faults
+from support.oracles import results
+from support.pointer_cases import BUMP
 
 PASS = "direct-variable-access"
 both_ways = pytest.mark.parametrize("chosen", [PASS, f"{PASS}:only-illegal"])
@@ -58,7 +60,7 @@ def test_an_image_phi_fetches_from_the_chosen_image():
 
 @pytest.mark.parametrize("has_merges", [True, False])
 def test_a_phi_of_two_buffers_acts_on_the_chosen_one(has_merges):
-    module = module_of(
+    module = cases.compute(
         """OpSelectionMerge %join None
         OpBranchConditional %big %then %join
         %then = OpLabel
@@ -98,7 +100,7 @@ def test_calls_deeper_than_pythons_stack():
 
 
 def test_calls_that_differ_in_index_values_share_a_named_variant():
-    module = module_of(
+    module = cases.compute(
         """%at = OpAccessChain %word_pointer %buffer %n0 %n
         %first = OpFunctionCall %void %bump %out
         %second = OpFunctionCall %void %bump %at""",
@@ -119,7 +121,7 @@ def test_calls_that_differ_in_index_values_share_a_named_variant():
 
 
 def test_indices_keep_their_width_and_sign():
-    module = module_of(
+    module = cases.compute(
         """%at = OpAccessChain %word_pointer %buffer %n0 %wide
         %call = OpFunctionCall %void %bump %at""",
         preamble="OpCapability Int64",
@@ -133,7 +135,7 @@ def test_indices_keep_their_width_and_sign():
 
 
 def test_an_export_stays_beside_its_variant():
-    module = module_of(
+    module = cases.compute(
         "%call = OpFunctionCall %void %bump %out",
         preamble="OpCapability Linkage",
         annotations='OpName %bump "bump"\nOpDecorate %bump LinkageAttributes "bump" Export',
@@ -153,7 +155,7 @@ def test_an_export_stays_beside_its_variant():
     ],
 )
 def test_only_the_chosen_and_the_illegal_arguments_are_rewritten(options, remaining):
-    module = module_of(
+    module = cases.compute(
         "%call = OpFunctionCall %void %take %out %shared %own %local %local",
         variables="%local = OpVariable %local_word Function",
         declarations="""%shared_word = OpTypePointer Workgroup %uint
@@ -174,7 +176,7 @@ def test_only_the_chosen_and_the_illegal_arguments_are_rewritten(options, remain
 
 
 def test_an_array_length_through_a_parameter():
-    module = module_of(
+    module = cases.compute(
         "%call = OpFunctionCall %void %measure %buffer %out",
         declarations="%T = OpTypeFunction %void %buffer_pointer %word_pointer",
         functions=pointer_cases.function(
@@ -188,7 +190,7 @@ def test_an_array_length_through_a_parameter():
 
 
 def test_a_parameter_that_declares_function_storage_takes_a_buffer():
-    module = module_of(
+    module = cases.compute(
         "%call = OpFunctionCall %void %set %buffer",
         declarations="""%local_buffer = OpTypePointer Function %Buffer
         %local_word = OpTypePointer Function %uint
@@ -203,7 +205,7 @@ def test_a_parameter_that_declares_function_storage_takes_a_buffer():
 
 @both_ways
 def test_null_and_undefined_pointers(chosen):
-    module = module_of(
+    module = cases.compute(
         """%maybe = OpSelect %word_pointer %big %out %null
         %surely = OpSelect %word_pointer %big %maybe %undefined
         %is_set = OpPtrNotEqual %bool %maybe %null
@@ -226,7 +228,7 @@ def test_null_and_undefined_pointers(chosen):
 
 
 def test_a_difference_of_pointers():
-    module = module_of(
+    module = cases.compute(
         """%far = OpPtrAccessChain %word_pointer %out %n
         %distance = OpPtrDiff %uint %far %in
         %both = OpCompositeConstruct %pair %distance %distance
@@ -238,7 +240,7 @@ def test_a_difference_of_pointers():
 
 
 def test_a_pointer_parked_in_a_private_variable_with_an_initializer():
-    module = module_of(
+    module = cases.compute(
         """OpSelectionMerge %join None
         OpBranchConditional %big %then %join
         %then = OpLabel
@@ -259,7 +261,7 @@ def test_a_pointer_parked_in_a_private_variable_with_an_initializer():
 
 
 def test_a_variable_pointer_into_a_matrix_becomes_an_index():
-    module = module_of(
+    module = cases.compute(
         """%a = OpAccessChain %cell %matrix %n0 %n1
         %b = OpAccessChain %cell %matrix %n1 %n0
         OpStore %a %one
@@ -271,13 +273,13 @@ def test_a_variable_pointer_into_a_matrix_becomes_an_index():
         preamble="OpCapability VariablePointers",
         declarations=pointer_cases.SHARED_MATRIX,
     )
-    assert [problem.code for problem in spvkit.check(module)] == ["variable-pointer"]
+    assert faults(module) == ["variable-pointer"]
     promises.rewrite(module, f"{PASS}:only-illegal")
     assert results(module, [0, 3]) == {0: 2, 3: 1}
 
 
 def test_non_uniform_follows_the_index_into_an_array_of_buffers():
-    module = module_of(
+    module = cases.compute(
         """%one = OpAccessChain %buffer_pointer %many %n
         %call = OpFunctionCall %void %set %one""",
         preamble="""OpCapability ShaderNonUniform
@@ -325,8 +327,7 @@ def test_input_and_output_pointers():
 
 
 def compiled(source, *options):
-    arguments = ["-fshader-stage=frag", "--target-env=vulkan1.2", *options, "-", "-o", "-"]
-    return spvkit.load(oracles.output("glslc", *arguments, data=source.encode()))
+    return oracles.glslc(source, *options, stage="frag", env="vulkan1.2")
 
 
 @pytest.mark.parametrize("options", [(), ("-g",)])
@@ -357,7 +358,7 @@ def test_debug_records_of_a_parameter_and_lines_in_arms():
 
 
 def test_broken_control_flow_around_a_returned_pointer():
-    module = module_of(
+    module = cases.compute(
         """OpBranchConditional %big %second %first
         %first = OpLabel
         %from_first = OpFunctionCall %word_pointer %word %n1
@@ -387,7 +388,7 @@ def test_broken_control_flow_around_a_returned_pointer():
 
 
 def test_structurize_alone_leaves_pointer_faults_as_they_are():
-    module = module_of(
+    module = cases.compute(
         """OpBranchConditional %big %then %else
         %then = OpLabel
         %call = OpFunctionCall %void %bump %out
@@ -398,4 +399,4 @@ def test_structurize_alone_leaves_pointer_faults_as_they_are():
         **BUMP,
     )
     assert spvkit.run(module, "structurize").changed
-    assert [problem.code for problem in spvkit.check(module)] == ["pointer-argument"]
+    assert faults(module) == ["pointer-argument"]

@@ -4,7 +4,8 @@ import pytest
 
 import spvkit
 from support import call_chains, cases, oracles, pointer_cases, promises
-from support.pointer_cases import BUMP, function, module_of
+from support.diagnostics import faults
+from support.pointer_cases import BUMP, function
 
 PASS = "direct-variable-access"
 DECLARATIONS = f"""{pointer_cases.SHARED_MATRIX}
@@ -66,7 +67,7 @@ RULES = {
 
 
 def build(body, declarations="", *, functions="", annotations="", **parts):
-    return module_of(
+    return cases.compute(
         body,
         annotations=f"{annotations}\n{pointer_cases.OTHER_BUFFER['annotations']}",
         declarations=f"{DECLARATIONS}\n{declarations}",
@@ -83,7 +84,7 @@ def test_check_agrees_with_spirv_val_and_a_target_repairs(name, capability):
     module = build(*parts, preamble=preamble, env="vulkan1.2")
     # Any edit completes the entry point's interface.
     module.entry_points[0].function.name = "main"
-    codes = [problem.code for problem in spvkit.check(module)]
+    codes = faults(module)
     is_legal = capability in allowing
     assert (not codes) == (not oracles.complaint(module, "vulkan1.2")) == is_legal
     assert capability or codes == [code]

@@ -4,7 +4,7 @@ import pytest
 
 import spvkit
 from support import cases, oracles, pointer_shell
-from support.pointer_cases import BUMP, module_of
+from support.pointer_cases import BUMP
 
 USES = {
     "whole": "%v = OpFunctionCall %uint %read_Outer {root}",
@@ -73,6 +73,6 @@ def test_the_cases_run_unrepaired(name, result):
 
 
 def test_an_illegal_argument_of_the_wrong_type_does_not_reach_the_driver():
-    module = module_of("%call = OpFunctionCall %void %bump %buffer", **BUMP)
+    module = cases.compute("%call = OpFunctionCall %void %bump %buffer", **BUMP)
     with pytest.raises(spvkit.CheckError, match="pointer-argument"):
         oracles.execute(module, [0, 0])

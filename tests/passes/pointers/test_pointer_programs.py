@@ -8,7 +8,7 @@ import spvkit
 from spvkit.passes import DirectVariableAccess
 from support import corpus, oracles, pointer_shell, promises
 from support.binaries import without_merges
-from support.pointer_programs import Program
+from support.pointer_programs import PointerProgram
 
 EVERYTHING = DirectVariableAccess(
     function=True, private=True, input=True, output=True, handles=True
@@ -48,7 +48,7 @@ def calls_made(module):
 @settings(max_examples=3)
 @given(seed=seeds, chosen=st.sampled_from([DirectVariableAccess(), EVERYTHING]))
 def test_call_graphs_keep_their_calls_and_leave_the_same_bytes(storage, env, seed, chosen):
-    program = Program(seed, [storage], env)
+    program = PointerProgram(seed, [storage], env)
     module = load(program)
     calls, expected = calls_made(module), program.expected(seed)
     # Lavapipe hangs on these originals if they pass Uniform pointers.
@@ -66,7 +66,7 @@ def test_a_target_repairs_pointers_that_are_chosen_stepped_parked_and_returned(
     storage, env, seed, capability, has_merges
 ):
     classes = list(dict.fromkeys([storage, ["Function", "Workgroup", storage][seed % 3]]))
-    program = Program(seed, classes, env, is_rich=True, capability=capability)
+    program = PointerProgram(seed, classes, env, is_rich=True, capability=capability)
     module = load(program)
     if not has_merges:
         module = spvkit.load(without_merges(bytes(module)))
@@ -80,7 +80,9 @@ def test_a_target_repairs_pointers_that_are_chosen_stepped_parked_and_returned(
 @settings(max_examples=12)
 @given(seed=seeds, storage=st.sampled_from(["StorageBuffer", "Workgroup"]))
 def test_legal_variable_pointers_all_go(seed, storage):
-    program = Program(seed, [storage], "vulkan1.2", is_rich=True, capability="VariablePointers")
+    program = PointerProgram(
+        seed, [storage], "vulkan1.2", is_rich=True, capability="VariablePointers"
+    )
     module = load(program)
     promises.rewrite(module, EVERYTHING, env="vulkan1.2")
     assert pointer_shell.run(module, [storage], seed) == program.expected(seed)

@@ -7,7 +7,7 @@ import pytest
 import spvkit
 from support import graphs, oracles
 from support.binaries import pack, unpack
-from support.programs import Program
+from support.graph_programs import GraphProgram
 from support.webgpu_target import legalized, on_wgpu
 
 
@@ -32,7 +32,7 @@ def assert_runs_as_modelled(program):
 @pytest.mark.parametrize("kind", ["structured", "damaged", "reducible", "irreducible"])
 def test_generated_programs_compute_what_the_model_does(kind, seed):
     random = Random(f"{kind} {seed}")
-    assert_runs_as_modelled(Program(graph_of(kind, random), random))
+    assert_runs_as_modelled(GraphProgram(graph_of(kind, random), random))
 
 
 def merged(successors, merges, switches=(), order=None):
@@ -65,7 +65,7 @@ SHAPES = {
 
 @pytest.mark.parametrize("name", SHAPES)
 def test_shapes_that_naga_misreads(name):
-    program = Program(SHAPES[name], Random(1))
+    program = GraphProgram(SHAPES[name], Random(1))
     oracles.assert_valid(spvkit.assemble(program.assembly(), env="vulkan1.1"))
     assert program.trial()
     assert_runs_as_modelled(program)

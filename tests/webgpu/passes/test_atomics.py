@@ -7,15 +7,12 @@ from spvkit.webgpu import Options
 from spvkit.webgpu.passes import RetypeAtomics
 from support import cases, webgpu
 from support.binaries import pack, unpack
+from support.cases import compute
 from support.oracles import glsl
 from support.promises import refusal, rewrite
 from support.webgpu_target import assert_same_everywhere, on_vulkan
 
 MINUS_FIVE = 2**32 - 5
-
-
-def compute(body):
-    return spvkit.assemble(cases.shader(f"{body}\nOpReturn"), env="vulkan1.1")
 
 
 def test_the_vector_component_case():

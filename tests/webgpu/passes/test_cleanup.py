@@ -6,8 +6,10 @@ import spvkit
 from spvkit.passes import webgpu as passes
 from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
+from support.diagnostics import codes
+from support.oracles import glsl
 from support.promises import refusal, rewrite
-from support.stages import codes, forms, glsl, legalize
+from support.webgpu_target import forms, legalize
 
 ALL = [
     passes.StripNonSemantic(),
@@ -20,8 +22,8 @@ ALL = [
 INCREMENT = "%more = OpIAdd %uint %n %n1\nOpStore %out %more\nOpReturn"
 
 
-def shader(body="", **parts):
-    return spvkit.assemble(cases.shader(f"{body}\n{INCREMENT}", **parts), env="vulkan1.1")
+def incrementing(body="", **parts):
+    return cases.assemble(f"{body}\n{INCREMENT}", **parts)
 
 
 def assert_cleaned(module):
@@ -42,7 +44,9 @@ def test_cases(name, notes):
 
 
 def test_harmless_leftovers_stay():
-    module = shader(preamble="OpCapability ImageQuery", declarations="%float = OpTypeFloat 32")
+    module = incrementing(
+        preamble="OpCapability ImageQuery", declarations="%float = OpTypeFloat 32"
+    )
     assert not rewrite(module, *ALL).changed
 
 
@@ -51,14 +55,14 @@ def test_debug_information_goes_and_names_stay(flag):
     source = """layout(binding = 0) buffer B { uint n, result; };
         uint next(uint value) { uint more = value + 1; return more; }
         void main() { result = next(n); }"""
-    module = glsl(source, "comp", flag)
+    module = glsl(source, flags=[flag])
     assert_cleaned(module)
     assert "more" in spvkit.to_wgsl(module)
 
 
 def test_groups_and_strings():
     assert_cleaned(
-        shader(
+        incrementing(
             preamble='OpExtension "SPV_GOOGLE_hlsl_functionality1"',
             annotations="""OpDecorateString %buffer UserSemantic "data"
             OpMemberDecorateString %Buffer 0 UserSemantic "words"
@@ -70,7 +74,7 @@ def test_groups_and_strings():
 
 
 def test_what_only_dead_code_uses_goes():
-    module = shader(
+    module = incrementing(
         preamble="OpCapability Float64\nOpCapability Int64Atomics",
         annotations="OpDecorate %kept SpecId 3",
         declarations="""%double = OpTypeFloat 64
@@ -136,7 +140,7 @@ def test_needed_capabilities_stay(source):
 
 def test_empty_structs():
     assert_cleaned(
-        shader(
+        incrementing(
             "%made = OpCompositeConstruct %Empty\n%whole = OpCompositeConstruct %Outer %made %n\n"
             "OpStore %variable %whole",
             declarations="""%Empty = OpTypeStruct
@@ -151,7 +155,7 @@ def test_empty_structs():
 
 @pytest.mark.parametrize("offset", [0, 16])
 def test_an_empty_struct_in_a_buffer_needs_room(offset):
-    module = shader(
+    module = incrementing(
         annotations=f"""OpMemberDecorate %Outer 0 Offset 0
         OpMemberDecorate %Outer 1 Offset {offset}""",
         declarations="%Empty = OpTypeStruct\n%Outer = OpTypeStruct %Empty %uint",

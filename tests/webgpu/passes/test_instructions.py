@@ -10,16 +10,13 @@ from spvkit.passes import webgpu as passes
 from spvkit.webgpu import Options
 from support import cases, webgpu
 from support.binaries import pack, unpack
+from support.cases import compute
 from support.oracles import glsl
 from support.promises import refusal, rewrite
 from support.webgpu_target import assert_same_everywhere, everywhere, legalized
 
 FLOATS = struct.pack("<256f", *range(256))
 BUFFER = "layout(binding = 0) buffer B { uint words[]; };"
-
-
-def compute(body, **parts):
-    return spvkit.assemble(cases.shader(f"{body}\nOpReturn", **parts), env="vulkan1.1")
 
 
 def differences(module):

@@ -9,9 +9,12 @@ from spvkit.passes import webgpu as passes
 from spvkit.webgpu import Options, legalize_pipeline
 from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
+from support.cases import edited
+from support.diagnostics import codes
+from support.oracles import glsl
 from support.promises import refusal, rewrite
-from support.stages import codes, edited, forms, glsl, legalize
 from support.webgpu import render
+from support.webgpu_target import forms, legalize
 
 SIZE = 4
 # One triangle that covers the target.

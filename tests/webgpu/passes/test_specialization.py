@@ -9,8 +9,9 @@ import spvkit
 from spvkit.passes import webgpu as passes
 from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
+from support.oracles import glsl
 from support.promises import refusal, rewrite
-from support.stages import forms, glsl, legalize
+from support.webgpu_target import forms, legalize
 
 FREEZE = passes.FreezeSpecConstants()
 ALL = (
@@ -107,11 +108,6 @@ def test_code_for_other_values_may_index_out_of_bounds():
     assert assert_agrees(glsl(source), 1, constants={0: 7}) == {0: 7}
 
 
-def shader(body, annotations, declarations):
-    text = cases.shader(f"{body}\nOpReturn", annotations=annotations, declarations=declarations)
-    return spvkit.assemble(text, env="vulkan1.1")
-
-
 def test_initializers():
     text = cases.shader(
         """%first = OpLoad %uint %local
@@ -143,10 +139,12 @@ def test_initializers():
     ],
 )
 def test_shared_and_high_ids(second, spec_id, overrides, fixed):
-    module = shader(
+    module = cases.compute(
         "%sum = OpIAdd %uint %a %b\nOpStore %out %sum",
-        f"OpDecorate %a SpecId 0\nOpDecorate %b SpecId {spec_id}",
-        f"%int = OpTypeInt 32 1\n%a = OpSpecConstant %uint 2\n%b = OpSpecConstant {second}",
+        annotations=f"OpDecorate %a SpecId 0\nOpDecorate %b SpecId {spec_id}",
+        declarations=f"""%int = OpTypeInt 32 1
+        %a = OpSpecConstant %uint 2
+        %b = OpSpecConstant {second}""",
     )
     notes = rewrite(module, *ALL).passes[0].notes
     assert frozen(notes) == fixed
@@ -227,7 +225,7 @@ def test_folding_agrees_with_the_driver():
         body.append(
             f"%p{at} = OpAccessChain %word_pointer %buffer %n0 %i{at}\nOpStore %p{at} %r{at}"
         )
-    module = shader("\n".join(body), "", "\n".join(lines))
+    module = cases.compute("\n".join(body), declarations="\n".join(lines))
     expected = oracles.execute(module, [0] * len(operations))
     rewrite(module, FREEZE)
     assert not module.find("OpSpecConstantOp")

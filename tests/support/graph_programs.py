@@ -55,7 +55,7 @@ class Step:
     """A dominator through whose access chain it updates memory."""
 
 
-class Program:
+class GraphProgram:
     """With `detour_odds`, a two-way branch takes its second edge only once in that many times."""
 
     def __init__(self, graph, random, maximal=False, detour_odds=2):
