@@ -10,13 +10,12 @@ from spvkit._checking import check
 from spvkit.errors import CheckError, RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes import DirectVariableAccess
+from spvkit.rewrite import COMPARISONS, OFFSET_CHAINS, STEPS
 
 # Its pointers into these are addresses, which it can choose among at run time.
 _ADDRESSED = ("StorageBuffer", "Workgroup")
 _STEPPED = (*_ADDRESSED, "Function", "Private")
 _CHOICES = ("OpPhi", "OpSelect", "OpConstantNull", "OpUndef")
-_OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
-_DERIVATIONS = ("OpAccessChain", "OpInBoundsAccessChain", "OpCopyObject")
 
 
 def require_runnable(module: Module) -> None:
@@ -45,13 +44,13 @@ def _pointers_run(module: Module) -> bool:
 
 def _runs(site: Instruction, has_atomics: bool) -> bool:
     opcode, type = site.opcode, site.type
-    if opcode in ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff"):
+    if opcode in COMPARISONS:
         return _is_addressed(site.operand_definition(0).type)
     if opcode == "OpFunctionCall" and not _binds_own_types(site):
         return False
     if type is None or not _is_reference(type) or _is_addressed(type):
-        return opcode not in _OFFSET_CHAINS or _has_stride(site)
-    if opcode in _OFFSET_CHAINS:
+        return opcode not in OFFSET_CHAINS or _has_stride(site)
+    if opcode in OFFSET_CHAINS:
         return type.storage_class in _STEPPED
     if opcode in _CHOICES or opcode == "OpSampledImage":
         return False
@@ -59,7 +58,7 @@ def _runs(site: Instruction, has_atomics: bool) -> bool:
         return len(site.function.find("OpReturnValue")) == 1 and _can_travel(type, has_atomics)
     if opcode == "OpVariable":
         return _is_addressed(type.element) or _is_set_once(site)
-    return opcode in _DERIVATIONS or _can_travel(type, has_atomics)
+    return opcode in STEPS or _can_travel(type, has_atomics)
 
 
 def _is_reference(type: Type) -> bool:

@@ -8,9 +8,9 @@ from __future__ import annotations
 import math
 from functools import partial
 
-from spvkit._verifying.reasoning import CHAINS, GROUP_IDS, LOCAL_IDS, used_built_ins
+from spvkit._verifying.reasoning import GROUP_IDS, LOCAL_IDS, used_built_ins
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.rewrite import Builder, at_start, pointee_of, scalar_of, type_of
+from spvkit.rewrite import CHAINS, Builder, at_start, pointee_of, scalar_of, type_of
 from spvkit.webgpu.passes.interfaces.variables import built_in_input, make_private
 
 _MOST_SCALARS = 256

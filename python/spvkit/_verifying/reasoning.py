@@ -7,10 +7,9 @@ from collections.abc import Iterator
 
 from spvkit._reflection import resources
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.rewrite import type_of
+from spvkit.rewrite import CHAINS, AccessPaths, type_of
 from spvkit.webgpu.passes.interfaces.variables import built_ins
 
-CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
 GROUP_IDS = ("WorkgroupId", "GlobalInvocationId")
 LOCAL_IDS = ("LocalInvocationId", "LocalInvocationIndex", "GlobalInvocationId")
 
@@ -88,12 +87,13 @@ def lost_update(entry: EntryPoint) -> Instruction | None:
     are_alike = not (varying or module.find(*_ELECTIONS) or ordered_atomic(entry))
     shared = {one.variable for one in resources(entry.variables)}
     shared.update(module.variables("Workgroup"))
+    paths = AccessPaths()
     for function in _functions(entry) if are_alike else [entry.function]:
         for store in function.find("OpStore"):
-            address = _address(store.operand_definition(0))
+            address = _address(store, paths)
             if address[0] not in shared or not (are_alike or _is_for_all(store, address)):
                 continue
-            if any(_address(one.operand_definition(0)) == address for one in _loads_behind(store)):
+            if any(_address(one, paths) == address for one in _loads_behind(store)):
                 return store
     return None
 
@@ -106,13 +106,10 @@ def _is_for_all(store: Instruction, address: tuple[object, ...]) -> bool:
     return is_fixed and function.post_dominator_tree.dominates(block, function.entry_block)
 
 
-def _address(pointer: Instruction) -> tuple[object, ...]:
-    """Return a pointer's variable and indices. An index that is loaded stands for its source."""
-    indices: list[object] = []
-    while pointer.opcode in CHAINS:
-        pointer, *steps = pointer.operand_definitions
-        indices[:0] = map(_index, steps)
-    return pointer, *indices
+def _address(access: Instruction, paths: AccessPaths) -> tuple[object, ...]:
+    """Return its variable and indices. An index that is loaded stands for its source."""
+    path = paths.of(access.operand_definition(0))
+    return path.root, *map(_index, path.indices)
 
 
 def _index(index: Instruction) -> object:

@@ -1,59 +1,188 @@
-"""The instructions that work on pointers, and walks along them."""
+"""Where a pointer or a handle comes from, and what accesses a variable."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
-from spvkit.ir import Instruction
+from spvkit.ir import Instruction, Type
+from spvkit.rewrite._builder import Builder
+from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._values import pointee_of, type_of, unsigned
 
 CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
+"""The instructions that index into what a pointer points to."""
 OFFSET_CHAINS = ("OpPtrAccessChain", "OpInBoundsPtrAccessChain")
 """The chains whose first index steps from one array element to another."""
 STEPS = (*CHAINS, "OpCopyObject")
-"""The instructions that make one pointer from another."""
+"""The instructions that an access path leads through."""
 DERIVING = (*STEPS, *OFFSET_CHAINS)
+"""The instructions that make a pointer from one other."""
 JOINS = ("OpPhi", "OpSelect")
+"""The instructions that choose between values."""
 COMPARISONS = ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff")
+"""The instructions that compare pointers."""
 _ATOMICS = "Load Store Exchange CompareExchange IIncrement IDecrement IAdd ISub And Or Xor"
 ATOMICS = tuple(f"OpAtomic{name}" for name in f"{_ATOMICS} SMin UMin SMax UMax".split())
-"""Those on integers."""
+"""The atomic instructions on integers."""
 DIRECT_HINT = "run direct-variable-access first"
-DIRECT_HANDLES_HINT = "run direct-variable-access:handles=true first"
+"""The hint for a refusal of a pointer that cannot be followed."""
+
+_HANDLE_STEPS = ("OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage")
+_ACCESSING = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst", "OpAtomic")
 
 
-class Origins:
-    """Follows pointers back, and takes each step only once however many pointers share it."""
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One index of an access path, which selects `part` from `composite`."""
+
+    composite: Type
+    index: Instruction
+    member: int | None
+    """The member's number, or `None` if the composite is not a struct."""
+    part: Type
+
+
+@dataclass(frozen=True, slots=True)
+class AccessPath:
+    """A pointer, and the indices that lead from it to a part of what it points to."""
+
+    root: Instruction
+    """A variable, or where tracing stops: a parameter, a phi, a loaded pointer, an offset chain."""
+    indices: tuple[Instruction, ...] = ()
+    is_non_uniform: bool = False
+    """Whether it has indices, and one of them or an instruction on the way is NonUniform."""
+
+    def steps(self) -> Iterator[Step]:
+        """Yield each index with its types. A specialization constant selects by its default."""
+        type = pointee_of(self.root)
+        for index in self.indices:
+            step = _step(type, index, self.root)
+            yield step
+            type = step.part
+
+    @property
+    def type(self) -> Type:
+        """The type of the part that it leads to."""
+        return [pointee_of(self.root), *(step.part for step in self.steps())][-1]
+
+    def pointer(self, code: Builder) -> Instruction:
+        """Write it as one access chain. With no indices, return the root."""
+        if not self.indices:
+            return self.root
+        return self.mark(code.chain(self.root, self.type, *self.indices))
+
+    def load(self, code: Builder) -> Instruction:
+        """Write a load of the part that it leads to."""
+        return self.mark(code.load(self.pointer(code)))
+
+    def mark(self, value: Instruction) -> Instruction:
+        """Decorate a value NonUniform if the path is, and return the value."""
+        return value.decorate("NonUniform") if self.is_non_uniform and self.indices else value
+
+
+def _step(type: Type, index: Instruction, root: Instruction) -> Step:
+    if type.kind in ("Array", "RuntimeArray", "Vector", "Matrix"):
+        return Step(type, index, None, type.part(0))
+    if type.kind.startswith("Cooperative"):
+        return Step(type, index, None, type.instruction.operand_definition(0).as_type())
+    member = index.operands[0] if index.opcode == "OpSpecConstant" else index.constant_value
+    if not (isinstance(member, int) and 0 <= member < type.member_count):
+        message = f"%{index.id} selects neither a member nor an element"
+        raise refusal(root, "untraceable-pointer", message)
+    return Step(type, index, member, type.part(member))
+
+
+class AccessPaths:
+    """Traces pointers and handles. It visits each instruction once, however many paths share it.
+
+    It remembers what it has seen, so make a new one after editing an access chain.
+    """
 
     def __init__(self) -> None:
-        self._known: dict[Instruction, tuple[Instruction, tuple[Instruction, ...]]] = {}
+        self._known: dict[tuple[Instruction, bool], _Traced] = {}
 
-    def of(self, pointer: Instruction) -> tuple[Instruction, tuple[Instruction, ...]]:
-        """Return what a pointer starts from, usually a variable, and the indices that lead on."""
-        steps: dict[Instruction, list[Instruction]] = {}
-        while pointer not in self._known and pointer.opcode in STEPS and pointer not in steps:
-            base, *steps[pointer] = pointer.operand_definitions
-            pointer = base
-        root, indices = self._known.get(pointer, (pointer, ()))
-        for step, more in reversed(steps.items()):
+    def of(self, value: Instruction) -> AccessPath:
+        """Return the path of a pointer, or of what a value such as an image was loaded from.
+
+        For a sampled image that is the image's. An `OpCompositeExtract` on the way has its indices
+        declared as constants.
+        """
+        return self._trace(value, False)
+
+    def sampler_of(self, sampled_image: Instruction) -> AccessPath:
+        """Return the path of its sampler, which for a combined image-sampler is the image's."""
+        return self._trace(sampled_image, True)
+
+    def _trace(self, value: Instruction, to_sampler: bool) -> AccessPath:
+        pending: dict[Instruction, None] = {}
+        while (value, to_sampler) not in self._known and value not in pending and _is_step(value):
+            pending[value] = None
+            value = value.operand_definition(int(to_sampler and value.opcode == "OpSampledImage"))
+        root, indices, is_marked = self._known.get((value, to_sampler), (value, (), False))
+        for step in reversed(pending):
+            more = _indices_of(step)
+            is_marked = is_marked or any("NonUniform" in one.decorations for one in (step, *more))
             indices = (*indices, *more)
-            self._known[step] = root, indices
-        return root, indices
+            self._known[step, to_sampler] = root, indices, is_marked
+        return AccessPath(root, indices, is_marked and bool(indices))
 
 
-def pointers_into(variable: Instruction) -> Iterator[tuple[Instruction, list[Instruction]]]:
-    """Yield the variable and each pointer made from it, each with its other users."""
-    pointers, seen = [variable], {variable}
-    for pointer in pointers:
-        others = []
-        for user in pointer.users:
-            if user.opcode not in STEPS:
-                others.append(user)
-            elif user not in seen:
-                seen.add(user)
-                pointers.append(user)
-        yield pointer, others
+_Traced = tuple[Instruction, tuple[Instruction, ...], bool]
 
 
-def accesses(variable: Instruction) -> Iterator[tuple[Instruction, Instruction]]:
-    """Yield each pointer into a variable with each user that does not just derive another."""
-    return ((pointer, user) for pointer, users in pointers_into(variable) for user in users)
+def _is_step(value: Instruction) -> bool:
+    opcode = value.opcode
+    return opcode in STEPS or (opcode in _HANDLE_STEPS and not type_of(value).storage_class)
+
+
+def _indices_of(step: Instruction) -> Sequence[Instruction]:
+    if step.opcode == "OpCompositeExtract":
+        return [unsigned(step.module, int(index)) for index in step.operands[1:]]
+    return step.operand_definitions[1:] if step.opcode in CHAINS else ()
+
+
+class Accesses:
+    """What uses a variable or another pointer. Iterating yields each `(pointer, user)`.
+
+    A user is whatever an access path does not lead through: a load, a store, an atomic, a call.
+    """
+
+    def __init__(self, root: Instruction, *, through_handles: bool = False) -> None:
+        """With `through_handles`, go on through loads to the users of the images and samplers."""
+        self.derived: list[Instruction] = []
+        """The chains, copies and handles on the way, each after the one that it is made from."""
+        self._uses: list[tuple[Instruction, Instruction]] = []
+        steps = (*STEPS, *_HANDLE_STEPS) if through_handles else STEPS
+        waiting, seen = [root], {root}
+        while waiting:
+            value = waiting.pop()
+            for user in value.users:
+                if user.opcode not in steps:
+                    self._uses.append((value, user))
+                elif user not in seen:
+                    seen.add(user)
+                    waiting.append(user)
+                    self.derived.append(user)
+
+    def __iter__(self) -> Iterator[tuple[Instruction, Instruction]]:
+        return iter(self._uses)
+
+
+def change_storage_class(variable: Instruction, storage_class: str) -> None:
+    """Move a global variable, and every pointer into it, to another global storage class."""
+    module, accesses = variable.module, Accesses(variable)
+    for pointer, user in accesses:
+        is_stored = user.opcode == "OpStore" and user.operands[1] == pointer.id
+        if is_stored or not user.opcode.startswith(_ACCESSING):
+            message = f"a pointer into %{variable.id} is passed on, so its class cannot change"
+            raise refusal(user, "pointer-escapes", message, DIRECT_HINT)
+    if storage_class == "StorageBuffer" and module.version < (1, 3):
+        module.require_extension("SPV_KHR_storage_buffer_storage_class")
+    new_types: dict[Type, Type] = {}
+    for pointer in (variable, *accesses.derived):
+        if (old := type_of(pointer)) not in new_types:
+            new_types[old] = module.pointer_type(storage_class, pointee_of(pointer))
+        pointer.type = new_types[old]
+    variable.set_operand(0, storage_class)
+    module.prune(*new_types)

@@ -13,7 +13,12 @@ from spvkit.passes.layout.indices import as_index
 from spvkit.passes.layout.memory_operands import MemoryOperands
 from spvkit.passes.layout.shapes import Place, Same
 from spvkit.passes.layout.tracing import Tracer
-from spvkit.rewrite import CHAINS, pointee_of, type_of
+from spvkit.rewrite import (
+    CHAINS,
+    AccessPath,
+    AccessPaths,
+    type_of,
+)
 
 _PASSING_ON = ("OpCopyLogical", "OpCopyObject")
 _HARMLESS = (
@@ -44,7 +49,7 @@ def find_copies(module: Module, tracer: Tracer) -> list[Copy]:
         return []
     loads = dict.fromkeys(_origin(user) for pointer in pointers for user in pointer.users)
     epochs: dict[Block, dict[Instruction, int]] = {}
-    copies = []
+    copies, paths = [], AccessPaths()
     for load in loads:
         if not (load and (copy := _from_load(load)) and (block := load.block)):
             continue
@@ -54,24 +59,14 @@ def find_copies(module: Module, tracer: Tracer) -> list[Copy]:
         if block not in epochs:
             epochs[block] = _epochs(block)
         is_undisturbed = epochs[block].get(copy.store) == epochs[block][load]
-        if is_undisturbed and _is_plain(load, tracer) and _is_plain(copy.store, tracer):
+        if is_undisturbed and all(_is_plain(one, tracer, paths) for one in (load, copy.store)):
             copies.append(copy)
     return copies
 
 
-def untraced_place(pointer: Instruction) -> Place:
-    shape = Same(pointee_of(pointer).layout)
-    base, indices, is_non_uniform = _unchained(pointer)
-    return Place(base, shape, tuple(map(as_index, indices)), is_non_uniform=is_non_uniform)
-
-
-def _unchained(pointer: Instruction) -> tuple[Instruction, list[Instruction], bool]:
-    indices: list[Instruction] = []
-    seen: set[Instruction] = set()
-    while pointer.opcode in CHAINS and pointer not in seen:
-        seen.add(pointer)
-        pointer, *indices[:0] = pointer.operand_definitions
-    return pointer, indices, any("NonUniform" in chain.decorations for chain in seen)
+def untraced_place(path: AccessPath) -> Place:
+    indices = tuple(map(as_index, path.indices))
+    return Place(path.root, Same(path.type.layout), indices, is_non_uniform=path.is_non_uniform)
 
 
 def _origin(access: Instruction) -> Instruction | None:
@@ -97,10 +92,10 @@ def _epochs(block: Block) -> dict[Instruction, int]:
     return dict(zip(instructions, counts, strict=False))
 
 
-def _is_plain(access: Instruction, tracer: Tracer) -> bool:
+def _is_plain(access: Instruction, tracer: Tracer, paths: AccessPaths) -> bool:
     pointer, flags = access.operand_definition(0), MemoryOperands.of(access).flags
     if type_of(pointer).storage_class == "PhysicalStorageBuffer":
         return False
     if pointer in tracer.shapes:
         return all(flag in _PLAIN_FLAGS for flag, _ in flags)
-    return not flags and _unchained(pointer)[0].opcode == "OpVariable"
+    return not flags and paths.of(pointer).root.opcode == "OpVariable"

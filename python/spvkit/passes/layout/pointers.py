@@ -20,6 +20,8 @@ from spvkit.rewrite import (
     JOINS,
     MOST_PARAMETERS,
     OFFSET_CHAINS,
+    STEPS,
+    AccessPaths,
     pointee_of,
     refusal,
     type_of,
@@ -61,17 +63,20 @@ class PointerRewriter:
         for user in users:
             if user not in copying:
                 self._rewrite(user)
-        spent = [pointer for copy in self._copies for pointer in self._copy(copy)]
+        paths = AccessPaths()
+        spent = [pointer for copy in self._copies for pointer in self._copy(copy, paths)]
         self._accesses.write_helpers()
         self._module.erase(*[pointer for pointer in self._shapes if pointer not in self._real])
         return [*spent, *dict.fromkeys(self._old_types.values())]
 
-    def _copy(self, copy: Copy) -> list[Instruction]:
+    def _copy(self, copy: Copy, paths: AccessPaths) -> list[Instruction]:
         """Return the untraced access chains that it used."""
         pointers = copy.load.operand_definition(0), copy.store.operand_definition(0)
-        source, target = (self._places.get(one) or untraced_place(one) for one in pointers)
+        source, target = (
+            self._places.get(one) or untraced_place(paths.of(one)) for one in pointers
+        )
         self._accesses.rewrite_copy(copy, source, target)
-        return [one for one in pointers if one not in self._places and one.opcode in CHAINS]
+        return [one for one in pointers if one not in self._places and one.opcode in STEPS]
 
     def _is_derived(self, pointer: Instruction) -> bool:
         return pointer.opcode in DERIVING and pointer.operand_definition(0) in self._shapes

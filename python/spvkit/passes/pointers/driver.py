@@ -14,7 +14,7 @@ from spvkit.passes.pointers.frames import initial_record
 from spvkit.passes.pointers.places import Plan, Signature
 from spvkit.passes.pointers.rewriting import Rewriter
 from spvkit.passes.pointers.signatures import suffix_of
-from spvkit.passes.pointers.tracing import Tracer
+from spvkit.passes.pointers.tracing import PointerAnalysis
 from spvkit.passes.pointers.uses import serve_with_switches
 from spvkit.rewrite import Variant, Variants, callee_of, counted, refusal
 
@@ -110,7 +110,7 @@ class _Planner:
         return self._plans[function, None]
 
     def _trace(self, start: Plan) -> None:
-        stack = [(start, Tracer(self._context, start).trace())]
+        stack = [(start, PointerAnalysis(self._context, start).trace())]
         answer: Plan | None = None
         while stack:
             plan, requests = stack[-1]
@@ -123,7 +123,7 @@ class _Planner:
             if (answer := self._plans.get(key)) is None:
                 self._require_room(key[0])
                 new = self._plans[key] = Plan(*key)
-                stack.append((new, Tracer(self._context, new).trace()))
+                stack.append((new, PointerAnalysis(self._context, new).trace()))
 
     def _require_room(self, callee: Function) -> None:
         self._variants.require_no_recursion(callee)

@@ -34,7 +34,7 @@ _MOST_PLACES = 256
 _DEEPEST_HANDLE = 16
 
 
-class Tracer:
+class PointerAnalysis:
     def __init__(self, context: Context, plan: Plan) -> None:
         self._context = context
         self._plan = plan

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import Origins, Pass, accesses, flood, type_of
+from spvkit.rewrite import (
+    Accesses,
+    AccessPaths,
+    Pass,
+    flood,
+    type_of,
+)
 
 # Those that do nothing with an operand but compute a value.
 _COMPUTATIONS = (
@@ -71,7 +77,7 @@ class _Flow:
     """Where values go: on to other values, and through local variables to their loads."""
 
     def __init__(self, module: Module) -> None:
-        self._origins = Origins()
+        self._paths = AccessPaths()
         self._always_run = set(_always_run(module))
         self._sources: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
 
@@ -92,7 +98,7 @@ class _Flow:
     def _carriers(self, value: Instruction) -> list[Instruction] | None:
         """Return what a value or a local variable goes on to, or `None` if it has an effect."""
         if value.opcode == "OpVariable":
-            readers = [found for _, found in accesses(value) if found.opcode != "OpStore"]
+            readers = [found for _, found in Accesses(value) if found.opcode != "OpStore"]
             return readers if all(found.opcode == "OpLoad" for found in readers) else None
         carriers = []
         for user in value.users:
@@ -107,14 +113,14 @@ class _Flow:
         return carriers
 
     def _targets(self, store: Instruction) -> list[Instruction] | None:
-        root, indices = self._origins.of(store.operand_definition(0))
-        if root.opcode != "OpVariable":
+        path = self._paths.of(store.operand_definition(0))
+        if (root := path.root).opcode != "OpVariable":
             return None
         storage = root.operands[0]
         if storage == "Function":
             return [root]
         # Any second invocation would race on this store, and so make the whole run undefined.
-        is_fixed = all(index.constant_value is not None for index in indices)
+        is_fixed = all(index.constant_value is not None for index in path.indices)
         is_shared = storage in ("StorageBuffer", "Uniform")
         return [] if is_shared and is_fixed and store in self._always_run else None
 

@@ -4,10 +4,17 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, binding_of, scalar_of, type_of
+from spvkit.rewrite import (
+    AccessPath,
+    AccessPaths,
+    Pass,
+    binding_of,
+    scalar_of,
+    type_of,
+)
 from spvkit.webgpu.facts import derived, difference
 from spvkit.webgpu.passes.handles.images import SIZE_QUERIES, Image, components_read, image_of
-from spvkit.webgpu.passes.handles.uses import Path, Tracer, leaf_of
+from spvkit.webgpu.passes.handles.uses import leaf_of, require_resource
 from spvkit.webgpu.passes.handles.vectors import VectorCode
 from spvkit.webgpu.refusals import inexpressible
 
@@ -42,13 +49,13 @@ def _rebuild(query: Instruction, extents: int, counts: dict[Instruction, Instruc
     size = code.add(query.opcode, *query.operands, type=type)
     parts = [code.component(size, index) for index in range(extents)]
     if extents in components_read(query):
-        path = Tracer().trace(query.operand_definition(0))
+        path = require_resource(AccessPaths().of(query.operand_definition(0)))
         if path.indices:
             hint = "run split-descriptor-arrays first"
             raise inexpressible(query, "the layer count of an element of a descriptor array", hint)
-        if path.variable not in counts:
-            counts[path.variable] = _add_buffer(path.variable)
-        count = Path(counts[path.variable], (code.integer(0),)).load(code)
+        if path.root not in counts:
+            counts[path.root] = _add_buffer(path.root)
+        count = AccessPath(counts[path.root], (code.integer(0),)).load(code)
         parts.append(code.as_integers(count, signed=bool(scalar_of(type).signed)))
     else:
         parts.append(code.like(size, 0))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Block, Instruction, Module
-from spvkit.rewrite import DIRECT_HANDLES_HINT, STEPS, Pass, type_of, unexpected
+from spvkit.rewrite import STEPS, Pass, type_of, unexpected
 from spvkit.webgpu import naga
+from spvkit.webgpu.passes.handles.uses import DIRECT_HANDLES_HINT
 
 _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}

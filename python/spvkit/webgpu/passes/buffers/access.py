@@ -7,7 +7,11 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, accesses, undecorate_throughout
+from spvkit.rewrite import (
+    Accesses,
+    Pass,
+    undecorate_throughout,
+)
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.buffers.blocks import block_of
 from spvkit.webgpu.refusals import inexpressible
@@ -70,7 +74,7 @@ def _make_read_only(variable: Instruction, *, is_required: bool) -> None:
 
 def _writes(variable: Instruction) -> Iterator[Instruction]:
     """Yield whatever may write. WGSL counts an atomic load as that too."""
-    for pointer, user in accesses(variable):
+    for pointer, user in Accesses(variable):
         is_copied_from = user.opcode == "OpCopyMemory" and user.operands[0] != pointer.id
         if not is_copied_from and user.opcode not in ("OpLoad", "OpArrayLength"):
             yield user

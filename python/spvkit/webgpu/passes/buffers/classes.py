@@ -7,9 +7,13 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.rewrite import Pass, free_binding
+from spvkit.rewrite import (
+    Pass,
+    change_storage_class,
+    free_binding,
+)
 from spvkit.webgpu.facts import derived
-from spvkit.webgpu.passes.buffers.blocks import block_of, change_storage_class
+from spvkit.webgpu.passes.buffers.blocks import block_of
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ class _Array:
         ]
 
     def _redirect(self, use: Use) -> None:
-        path = next((path for path in use.paths if path.variable == self._variable), None)
+        path = next((path for path in use.paths if path.root == self._variable), None)
         if path is None:
             # A sampler that was paired with the image and then taken off again.
             use.bind()

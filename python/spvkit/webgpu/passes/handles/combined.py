@@ -5,9 +5,15 @@ from dataclasses import dataclass, replace
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import ARRAYS, Pass
+from spvkit.rewrite import ARRAYS, AccessPaths, Pass
 from spvkit.webgpu.facts import derived
-from spvkit.webgpu.passes.handles.uses import Resource, Tracer, derive, leaf_of, pointer_like
+from spvkit.webgpu.passes.handles.uses import (
+    Resource,
+    derive,
+    leaf_of,
+    pointer_like,
+    require_resource,
+)
 
 _HANDLES = ("Image", "Sampler", "SampledImage")
 
@@ -36,13 +42,14 @@ class SplitCombinedSamplers(Pass):
 def _split(variable: Instruction) -> Iterator[Diagnostic]:
     """The variable stays as the texture. One that is never sampled needs no sampler."""
     resource = Resource(variable)
-    resource.retype(lambda combined: combined.element or combined)
+    combined = leaf_of(variable)
+    variable.type = pointer_like(variable, combined.element or combined)
     sampler = None
     for use in resource.uses:
         texture, *samplers = use.paths
         if samplers == [texture]:
             sampler = sampler or _add_sampler(variable)
-            replace(use, paths=(texture, replace(texture, variable=sampler))).bind()
+            replace(use, paths=(texture, replace(texture, root=sampler))).bind()
         else:
             use.bind()
     resource.prune()
@@ -64,7 +71,7 @@ def _bypass_copies(module: Module) -> None:
         module.prune(*copies)
         for copy in copies:
             if copy.is_live:
-                variable = Tracer().trace(copy).variable
+                variable = require_resource(AccessPaths().of(copy)).root
                 resource = Resource(variable)
                 for use in resource.uses:
                     use.bind()

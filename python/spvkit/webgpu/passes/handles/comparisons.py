@@ -5,15 +5,20 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, refusal, type_of
+from spvkit.rewrite import (
+    AccessPaths,
+    Pass,
+    refusal,
+    type_of,
+)
 from spvkit.webgpu.facts import Difference, Part, Unfiltered, derived, record_note
 from spvkit.webgpu.passes.handles.images import QUERIES, Image
 from spvkit.webgpu.passes.handles.uses import (
     IMAGE_USES,
     Resource,
-    Tracer,
     Use,
     derive,
+    image_use,
     leaf_of,
     pointer_like,
     textures,
@@ -29,8 +34,9 @@ class SeparateComparisons(Pass):
     wakes_on = ("OpTypeImage",)
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
-        comparisons = map(Tracer().image_use, module.find(*_COMPARISONS))
-        compared = {path.variable for use in comparisons for path in use.paths}
+        paths = AccessPaths()
+        comparisons = (image_use(one, paths) for one in module.find(*_COMPARISONS))
+        compared = {path.root for use in comparisons for path in use.paths}
         declared = {variable for variable, _ in textures(module, lambda one: one.depth == 1)}
         if not compared and not declared:
             return
@@ -84,7 +90,7 @@ def _set_depth(variable: Instruction, is_depth: bool) -> bool:
 
 def _samplers_of(texture: Instruction) -> list[Instruction]:
     paths = (path for use in Resource(texture).uses for path in use.paths[1:])
-    return list(dict.fromkeys(path.variable for path in paths if path.variable != texture))
+    return list(dict.fromkeys(path.root for path in paths if path.root != texture))
 
 
 def _separate_filters(depths: list[Instruction]) -> Iterator[Diagnostic]:
@@ -92,7 +98,7 @@ def _separate_filters(depths: list[Instruction]) -> Iterator[Diagnostic]:
     wanted = set(depths)
     for sampler in dict.fromkeys(one for texture in depths for one in _samplers_of(texture)):
         resource = Resource(sampler)
-        uses = [use for use in resource.uses if use.paths[0].variable in wanted]
+        uses = [use for use in resource.uses if use.paths[0].root in wanted]
         if len(uses) < len(resource.uses):
             yield _separate(resource, uses, "non-filtering")
 

@@ -9,9 +9,14 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from spvkit.ir import Block, Function, Id, Instruction
-from spvkit.rewrite import Builder, switch, type_of
+from spvkit.rewrite import (
+    AccessPath,
+    Builder,
+    switch,
+    type_of,
+)
 from spvkit.webgpu.passes.handles.images import Access
-from spvkit.webgpu.passes.handles.uses import Path, Use
+from spvkit.webgpu.passes.handles.uses import Use
 
 
 class Dispatcher:
@@ -26,7 +31,7 @@ class Dispatcher:
     def narrowed(self, use: Use, element: Instruction) -> Use:
         """Return the use as it is for one element."""
         paths = (
-            Path(element, path.indices[self._depth :]) if path.variable == self._array else path
+            AccessPath(element, path.indices[self._depth :]) if path.root == self._array else path
             for path in use.paths
         )
         return replace(use, paths=tuple(paths))
@@ -46,7 +51,7 @@ class Dispatcher:
         key = (
             (instruction.opcode, instruction.type, use.position, must_converge, *elements),
             tuple(places.get(one, one) if isinstance(one, Id) else (one,) for one in ids),
-            tuple((path.variable, path.is_non_uniform) for path in first.paths),
+            tuple((path.root, path.is_non_uniform) for path in first.paths),
         )
         if key not in self._functions:
             self._functions[key] = self._make(use, arguments, elements, must_converge)

@@ -11,7 +11,7 @@ from spvkit.rewrite import (
     JOINS,
     OFFSET_CHAINS,
     STEPS,
-    Origins,
+    AccessPaths,
     Pass,
     pointee_of,
     type_of,
@@ -39,9 +39,9 @@ class RetypeAtomics(Pass):
 
     def apply(self, module: Module) -> None:
         groups: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
-        origins = Origins()
+        origins = AccessPaths()
         for site in module.find(*ATOMICS):
-            groups[origins.of(site.operand_definition(0))[0]].append(site)
+            groups[origins.of(site.operand_definition(0)).root].append(site)
         for root, sites in groups.items():
             if root.opcode == "OpVariable" and (leaves := _plan(root, sites, origins)):
                 _Retyping(root, leaves).run()
@@ -57,12 +57,14 @@ def _follow(type: Type, indices: Iterable[Instruction | int]) -> tuple[Path, lis
     return tuple(path), types
 
 
-def _plan(variable: Instruction, sites: list[Instruction], origins: Origins) -> dict[Path, Type]:
+def _plan(
+    variable: Instruction, sites: list[Instruction], origins: AccessPaths
+) -> dict[Path, Type]:
     """Return the new type of each integer that must change, or whose vector must."""
     leaves: dict[Path, Type] = {}
     signs: dict[Path, bool] = {}
     for site in sites:
-        path, types = _follow(pointee_of(variable), origins.of(site.operand_definition(0))[1])
+        path, types = _follow(pointee_of(variable), origins.of(site.operand_definition(0)).indices)
         if path and types[-2].kind == "Vector":
             leaves.setdefault(path, types[-1])
         if (signed := _SIGNS.get(site.opcode)) is None:

@@ -10,9 +10,9 @@ from spvkit.ir import Instruction, Module, Type
 from spvkit.rewrite import (
     ATOMICS,
     MOST_PARTS,
-    Origins,
+    Accesses,
+    AccessPaths,
     Pass,
-    accesses,
     pointee_of,
     type_of,
     type_parts,
@@ -38,9 +38,9 @@ class SplitAtomicStructs(Pass):
                 message = "WebGPU's atomics are relaxed: they order no other access to memory"
                 yield difference(site, "relaxed-atomics", message)
                 break
-        origins = Origins()
-        for root in dict.fromkeys(origins.of(site.operand_definition(0))[0] for site in sites):
-            for pointer, user in list(accesses(root)):
+        paths = AccessPaths()
+        for root in dict.fromkeys(paths.of(site.operand_definition(0)).root for site in sites):
+            for pointer, user in Accesses(root):
                 if user.opcode in ("OpLoad", "OpStore") and _holds_integers(pointee_of(pointer)):
                     split_access(user, lambda type, _: not _holds_integers(type))
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Form, Instruction, Module, Type
 from spvkit.rewrite import (
+    Accesses,
+    AccessPaths,
     Builder,
     Pass,
     is_arithmetic,
@@ -101,12 +103,9 @@ def _is_live(leaf: Leaf) -> bool:
         return True
     if name in ("ClipDistance", "CullDistance") and not leaf.variable.module.has_capability(name):
         return False
-    for user in leaf.variable.users:
-        if not user.opcode.endswith("AccessChain") or len(user.operands) < 2:
-            return True
-        if user.operand_definition(1).constant_value in (None, *leaf.path[:1]):
-            return True
-    return False
+    paths = AccessPaths()
+    used = (paths.of(pointer).indices for pointer, _ in Accesses(leaf.variable))
+    return any(not one or one[0].constant_value in (None, *leaf.path[:1]) for one in used)
 
 
 def _place(leaf: Leaf) -> object:

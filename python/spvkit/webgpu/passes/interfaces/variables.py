@@ -6,17 +6,16 @@ So run-time indices, whole loads and stores, and reads of an output all keep wor
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import chain
 
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
 from spvkit.rewrite import (
     DIRECT_HINT,
+    Accesses,
     Builder,
     at_returns,
     at_start,
+    change_storage_class,
     entry_points_by_variable,
-    pointee_of,
-    pointers_into,
     refusal,
 )
 from spvkit.webgpu.refusals import inexpressible
@@ -89,21 +88,12 @@ def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Builder]:
 
 def make_private(variable: Instruction) -> None:
     """Take a variable out of the stage interface. It keeps its uses and its initializer."""
-    module, pointers = variable.module, _derived_pointers(variable)
-    private = module.pointer_type("Private", pointee_of(variable))
-    variable.replace("OpVariable", "Private", *variable.operands[1:], type=private)
-    for pointer in pointers:
-        pointer.type = module.pointer_type("Private", pointee_of(pointer))
-    for decoration in variable.decorations.keys() & STAGE_DECORATIONS:
-        variable.undecorate(decoration)
-
-
-def _derived_pointers(variable: Instruction) -> list[Instruction]:
-    pointers = dict(pointers_into(variable))
-    for user in chain.from_iterable(pointers.values()):
+    for _, user in Accesses(variable):
         if user.opcode == "OpExtInst" and str(user.operands[1]).startswith("InterpolateAt"):
             raise inexpressible(user, "interpolation at a chosen place")
         if user.opcode not in _ACCESSING and user.operands[1:2] not in (("Modf",), ("Frexp",)):
             message = f"a pointer into the stage variable %{variable.id} escapes here"
             raise refusal(user, "stage-pointer", message, DIRECT_HINT)
-    return list(pointers)[1:]
+    change_storage_class(variable, "Private")
+    for decoration in variable.decorations.keys() & STAGE_DECORATIONS:
+        variable.undecorate(decoration)

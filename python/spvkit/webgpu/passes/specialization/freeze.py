@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
-from spvkit.errors import Diagnostic
+from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Id, Instruction, Module, Type
-from spvkit.rewrite import CHAINS, Pass, pointee_of, refusal, scalar_of, type_of
+from spvkit.rewrite import (
+    CHAINS,
+    AccessPath,
+    Pass,
+    refusal,
+    scalar_of,
+    type_of,
+)
 from spvkit.webgpu.facts import Frozen, record_note
 from spvkit.webgpu.passes.specialization.folding import fold
 from spvkit.webgpu.passes.specialization.values import DERIVED, SCALARS, by_spec_id, default_of
@@ -110,16 +118,11 @@ def _indexed_by(constant: Instruction, user: Instruction) -> Iterator[tuple[int,
     if user.opcode not in CHAINS:
         return
     base, *indices = user.operand_definitions
-    type = pointee_of(base)
-    for position, index in enumerate(indices, 1):
-        if index == constant:
-            yield position, type
-        if type.kind != "Struct":
-            type = type.element or type
-        elif index.opcode in ("OpConstant", "OpSpecConstant"):
-            type = type.part(int(index.operands[0]))
-        else:
-            return
+    # Past a member that is still to be folded, the types are not known.
+    with suppress(RefusalError):
+        for position, step in enumerate(AccessPath(base, tuple(indices)).steps(), 1):
+            if step.index == constant:
+                yield position, step.composite
 
 
 def _conflict(spec_id: int, sharers: list[Instruction]) -> str | None:
