@@ -77,7 +77,7 @@ def _structurize(binary: bytes) -> list[float]:
 
 @cache
 def _programs() -> Path:
-    command = ["cargo", "build", "--quiet", "--release", "--target-dir", _TARGET]
+    command = ["cargo", "build", "--locked", "--quiet", "--release", "--target-dir", _TARGET]
     subprocess.run(command, cwd=_CRATE, check=True)
     return _TARGET / "release"
 

@@ -38,7 +38,7 @@ SETS_WITH_KINDS = {
 
 def rspirv_opcodes() -> set[str]:
     """Return the opcode names in the rspirv release that the build uses."""
-    command = ["cargo", "metadata", "--format-version=1"]
+    command = ["cargo", "metadata", "--locked", "--format-version=1"]
     packages = json.loads(subprocess.check_output(command, cwd=ROOT))["packages"]
     manifest = next(Path(p["manifest_path"]) for p in packages if p["name"] == "rspirv")
     table = (manifest.parent / "grammar" / "autogen_table.rs").read_text()

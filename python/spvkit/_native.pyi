@@ -229,7 +229,7 @@ def live_values(module: Module, block: int, at_end: bool) -> list[int]: ...
 # Interlocks
 
 @type_check_only
-class InterlockSurvey(TypedDict):
+class InterlockUse(TypedDict):
     is_sound: bool
     modes: list[int]
     holders: list[int]
@@ -243,7 +243,7 @@ class Placed(TypedDict):
     split_edges: int
     discarding_calls: list[int]
 
-def survey_interlocks(module: Module) -> InterlockSurvey | None: ...
+def interlock_use(module: Module) -> InterlockUse | None: ...
 def place_interlocks(
     module: Module, entries: Sequence[int], cleared: Sequence[int]
 ) -> list[Placed]: ...
@@ -277,7 +277,7 @@ def clone_region(
 def clone_regions(
     module: Module, function: int, regions: Sequence[tuple[list[int], list[list[tuple[int, int]]]]]
 ) -> None: ...
-def mend(module: Module, functions: Sequence[int]) -> None: ...
+def repair_structure(module: Module, functions: Sequence[int]) -> None: ...
 
 # Graphs and diffs
 

@@ -130,7 +130,7 @@ fn split_loops(module: &mut Module, problems: &[Diagnostic], _: u32) -> Outcome 
             entries: shared.entries.iter().map(edges).collect(),
         };
         rewrite::clone_regions(&mut Editor::new(module), function, vec![region])?;
-        rewrite::mend(module, &[function])?;
+        rewrite::repair_structure(module, &[function])?;
     }
     structurize(module, &check(module), 0)
 }

@@ -35,12 +35,18 @@ from spvkit.rewrite._entry_code import (
     users_by_function,
 )
 from spvkit.rewrite._graphs import flood, walk
-from spvkit.rewrite._interlocks import Placed, Survey, place_interlocks, survey_interlocks
+from spvkit.rewrite._interlocks import Placed, Survey, interlock_use, place_interlocks
 from spvkit.rewrite._notes import counted, refusal, usage_error
 from spvkit.rewrite._pass import Pass, option
 from spvkit.rewrite._records import add_record, read_records
 from spvkit.rewrite._resources import binding_of, free_binding, setting_for
-from spvkit.rewrite._shared_loops import SharedLoop, SharedLoops, clone_regions, mend, shared_loops
+from spvkit.rewrite._shared_loops import (
+    SharedLoop,
+    SharedLoops,
+    clone_regions,
+    repair_structure,
+    shared_loops,
+)
 from spvkit.rewrite._values import (
     ARRAYS,
     FREEZE_HINT,
@@ -111,11 +117,11 @@ __all__ = [
     "has_explicit_layout",
     "initialized_by",
     "innermost",
+    "interlock_use",
     "is_arithmetic",
     "is_storage_only",
     "isolate",
     "load_and_store",
-    "mend",
     "only_if",
     "option",
     "part_count",
@@ -124,6 +130,7 @@ __all__ = [
     "pointee_of",
     "read_records",
     "refusal",
+    "repair_structure",
     "scalar_of",
     "setting_for",
     "shaped",
@@ -132,7 +139,6 @@ __all__ = [
     "split_critical_edges",
     "store_initializers",
     "structurize",
-    "survey_interlocks",
     "switch",
     "type_of",
     "type_parts",

@@ -28,9 +28,9 @@ class Placed(NamedTuple):
     """The calls inside its section that may discard."""
 
 
-def survey_interlocks(module: Module) -> Survey | None:
+def interlock_use(module: Module) -> Survey | None:
     """Return `None` if the module has nothing to do with interlocks."""
-    if (found := _native.survey_interlocks(module._handle)) is None:
+    if (found := _native.interlock_use(module._handle)) is None:
         return None
     return Survey(
         found["is_sound"],

@@ -57,9 +57,9 @@ def clone_regions(function: Function, regions: Sequence[tuple[list[int], Entries
     _native.clone_regions(function._handle, function._slot, regions)
 
 
-def mend(module: Module, functions: Iterable[Function]) -> None:
+def repair_structure(module: Module, functions: Iterable[Function]) -> None:
     """Repair the functions whose regions have been copied."""
-    _native.mend(module._handle, [function._slot for function in functions])
+    _native.repair_structure(module._handle, [function._slot for function in functions])
 
 
 def _loop(module: Module, loop: _native.SharedLoop) -> SharedLoop:

@@ -7,9 +7,9 @@ use spvkit_core::Diagnostic;
 use spvkit_core::ir::{Id, Instruction, Slot};
 use spvkit_core::rewrite::Editor;
 
-use crate::drafts::Draft;
 use crate::errors::Failure;
 use crate::module::Module;
+use crate::new_instruction::NewInstruction;
 use crate::state::{State, number};
 use crate::views::handle_of;
 
@@ -44,9 +44,9 @@ pub fn add_global(
     result_type: Option<&Bound<'_, PyAny>>,
     is_new: bool,
 ) -> PyResult<u32> {
-    let draft = Draft::new(module, opcode, operands, result_type)?;
+    let new = NewInstruction::new(module, opcode, operands, result_type)?;
     handle_of(module)?.get().edit(module.py(), |state| {
-        let (op, words) = draft.encode(state)?;
+        let (op, words) = new.encode(state)?;
         let is_shared = !is_new || op.is_unique_type();
         match is_shared.then(|| state.indexes.globals.find(&state.module, op, &words)).flatten() {
             Some(found) => Ok(number(found)),
@@ -62,9 +62,9 @@ pub fn declarations(
     opcode: &str,
     operands: &Bound<'_, PyTuple>,
 ) -> PyResult<Vec<u32>> {
-    let draft = Draft::new(module, opcode, operands, None)?;
+    let new = NewInstruction::new(module, opcode, operands, None)?;
     handle_of(module)?.get().edit(module.py(), |state| {
-        let (op, words) = draft.encode(state)?;
+        let (op, words) = new.encode(state)?;
         Ok(state.indexes.globals.all(&state.module, op, &words).into_iter().map(number).collect())
     })
 }
@@ -77,9 +77,9 @@ pub fn array_like(
     operands: &Bound<'_, PyTuple>,
     stride: Option<i64>,
 ) -> PyResult<Option<u32>> {
-    let draft = Draft::new(module, opcode, operands, None)?;
+    let new = NewInstruction::new(module, opcode, operands, None)?;
     handle_of(module)?.get().edit(module.py(), |state| {
-        let (op, words) = draft.encode(state)?;
+        let (op, words) = new.encode(state)?;
         let alike = state.indexes.globals.all(&state.module, op, &words);
         let (module, annotations) = state.annotations();
         let is_stride = |found: Instruction<'_>| {

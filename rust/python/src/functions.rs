@@ -47,7 +47,7 @@ pub fn entry_block(py: Python<'_>, module: &Module, function: u32) -> PyResult<O
 pub fn block_end(py: Python<'_>, module: &Module, block: u32) -> PyResult<(u32, bool)> {
     module.query(py, |state| {
         let label = state.get(block)?.slot();
-        let last = state.landmarks.block_end(&state.module, label);
+        let last = state.positions.block_end(&state.module, label);
         Ok((number(last), state.module.get(last).op().is_terminator()))
     })
 }

@@ -10,7 +10,7 @@ use crate::module::Module;
 use crate::state::number;
 
 #[derive(IntoPyObject)]
-pub struct InterlockSurvey {
+pub struct InterlockUse {
     /// Whether `check` has no fault to find with the interlocks.
     is_sound: bool,
     modes: Vec<u32>,
@@ -24,7 +24,7 @@ pub struct InterlockSurvey {
 
 /// `None` for a module with no interlock instruction or mode.
 #[pyfunction]
-pub fn survey_interlocks(py: Python<'_>, module: &Module) -> PyResult<Option<InterlockSurvey>> {
+pub fn interlock_use(py: Python<'_>, module: &Module) -> PyResult<Option<InterlockUse>> {
     module.bulk(py, |state| {
         let module = &*state.module;
         let Some(interlocks) = Interlocks::new(module) else { return Ok(None) };
@@ -41,7 +41,7 @@ pub fn survey_interlocks(py: Python<'_>, module: &Module) -> PyResult<Option<Int
         };
         let faults: Vec<_> = entries.filter_map(fault).collect();
         let faults = faults.iter().map(|(entry, why)| (*entry, state.describe(why))).collect();
-        Ok(Some(InterlockSurvey { is_sound, modes, holders, discarders, faults }))
+        Ok(Some(InterlockUse { is_sound, modes, holders, discarders, faults }))
     })
 }
 

@@ -1,31 +1,31 @@
 //! The private module `spvkit._native`. Instructions cross the boundary as slot numbers, and the
 //! Python package wraps them in views.
 
-mod drafts;
+mod edit_lock;
 mod editing;
 mod errors;
 mod forms;
 mod functions;
 mod gpu;
 mod hazards;
+mod inspection;
 mod instructions;
 mod interlocks;
-mod landmarks;
 mod module;
 mod naga;
+mod new_instruction;
 mod operands;
-mod origin;
 mod pointers;
+mod position_cache;
 mod regions;
 mod rewrites;
-mod seeing;
 mod signals;
+mod source;
+mod splitting;
 mod state;
-mod surgery;
-mod surveys;
 mod transaction;
 mod triggers;
-mod turns;
+mod usage;
 mod views;
 
 use pyo3::prelude::*;
@@ -51,12 +51,14 @@ mod _native {
     #[pymodule_export]
     use crate::gpu::{Device, device_names};
     #[pymodule_export]
+    use crate::inspection::{StableNames, block_faults};
+    #[pymodule_export]
     use crate::instructions::{
         annotations, decorated, decorations, definition, describe, entry_point_variables,
         entry_points, has_capability, instructions, text, types, variables,
     };
     #[pymodule_export]
-    use crate::interlocks::{place_interlocks, survey_interlocks};
+    use crate::interlocks::{interlock_use, place_interlocks};
     #[pymodule_export]
     use crate::module::{
         Module, assemble, environment_version, environments, is_spirv, load, read_binary,
@@ -66,19 +68,17 @@ mod _native {
     #[pymodule_export]
     use crate::pointers::pointer_sites;
     #[pymodule_export]
-    use crate::regions::{clone_region, clone_regions, mend, shared_loops};
+    use crate::regions::{clone_region, clone_regions, repair_structure, shared_loops};
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
     #[pymodule_export]
-    use crate::seeing::{StableNames, block_faults};
-    #[pymodule_export]
-    use crate::surgery::{
+    use crate::splitting::{
         can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,
     };
     #[pymodule_export]
-    use crate::surveys::{feature_use, require_understood, unnatural_layouts, unused};
-    #[pymodule_export]
     use crate::triggers::Schedule;
+    #[pymodule_export]
+    use crate::usage::{feature_use, require_understood, unnatural_layouts, unused};
     #[pymodule_export]
     use crate::{
         forms::{form, forms},

@@ -10,11 +10,11 @@ use spvkit_core::ir::{self, Version};
 use spvkit_core::text::{self, AssembleOptions, DisassembleOptions};
 use spvkit_core::{binary, source};
 
+use crate::edit_lock::EditLock;
 use crate::errors::{Failure, guarded};
-use crate::origin::{Origin, Text};
 use crate::signals::{interruptible, is_handling};
+use crate::source::{Source, Text};
 use crate::state::{State, number};
-use crate::turns::Turns;
 
 /// From about here, work on a whole module takes a millisecond.
 const LARGE_BYTES: usize = 400_000;
@@ -23,24 +23,24 @@ const LARGE_INSTRUCTIONS: usize = 10_000;
 #[pyclass(frozen, module = "spvkit._native")]
 pub struct Module {
     state: Mutex<State>,
-    pub turns: Arc<Turns>,
+    pub edit_lock: Arc<EditLock>,
     /// What passes have recorded for the host. It only grows, except by a rollback.
     #[pyo3(get)]
     pub facts: Py<PyList>,
 }
 
 impl Module {
-    fn new(module: impl Into<Arc<ir::Module>>, origin: Option<Arc<Origin>>) -> Module {
+    fn new(module: impl Into<Arc<ir::Module>>, source: Option<Arc<Source>>) -> Module {
         Module {
-            state: Mutex::new(State::new(module.into(), origin)),
-            turns: Arc::default(),
+            state: Mutex::new(State::new(module.into(), source)),
+            edit_lock: Arc::default(),
             facts: Python::attach(|py| PyList::empty(py).unbind()),
         }
     }
 
     fn read_from(module: ir::Module, text: Option<Text>) -> Module {
-        let origin = Origin::new(&module, text);
-        Module::new(module, Some(origin))
+        let source = Source::new(&module, text);
+        Module::new(module, Some(source))
     }
 
     /// Runs a short read. It does not wait for another thread's transaction.
@@ -52,24 +52,24 @@ impl Module {
         self.locked(py, false, work)
     }
 
-    /// Runs a short edit, in this thread's turn.
+    /// Runs a short edit, under the edit lock.
     pub fn edit<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        let _turn = self.turns.take(py)?;
+        let _guard = self.edit_lock.acquire(py)?;
         self.locked(py, false, |state| state.within_limit(work))
     }
 
-    /// Runs work that grows with the module, which is settled first, in this thread's turn.
+    /// Runs work that grows with the module, which is settled first, under the edit lock.
     /// A signal may stop it halfway, so work that edits belongs in a transaction.
     pub fn bulk<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce(&mut State) -> Result<T, Failure> + Send,
     ) -> PyResult<T> {
-        let _turn = self.turns.take(py)?;
+        let _guard = self.edit_lock.acquire(py)?;
         self.locked(py, true, |state| {
             state.settle()?;
             interruptible(|| state.within_limit(work))
@@ -140,8 +140,8 @@ impl Module {
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Module> {
-        let origin = self.query(py, |state| Ok(state.origin.clone()))?;
-        Ok(Module::new(self.snapshot(py)?, origin))
+        let source = self.query(py, |state| Ok(state.source.clone()))?;
+        Ok(Module::new(self.snapshot(py)?, source))
     }
 }
 

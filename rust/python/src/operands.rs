@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use spvkit_core::grammar::{EnumKind, Kind, Op};
 use spvkit_core::ir::{self, Instruction, NumberType};
 
-use crate::turns::lock;
+use crate::edit_lock::lock;
 
 /// Making an `Id` costs more than reading one, and most modules have no more than these.
 const SHARED_IDS: usize = 2048;

@@ -140,9 +140,9 @@ pub fn clone_regions(
 }
 
 #[pyfunction]
-pub fn mend(py: Python<'_>, module: &Module, functions: Vec<u32>) -> PyResult<()> {
+pub fn repair_structure(py: Python<'_>, module: &Module, functions: Vec<u32>) -> PyResult<()> {
     module.bulk(py, |state| {
         let functions = slots(state, &functions)?;
-        rewrite::mend(state.edit(), &functions).map_err(|why| state.refusal(&why))
+        rewrite::repair_structure(state.edit(), &functions).map_err(|why| state.refusal(&why))
     })
 }

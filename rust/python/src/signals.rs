@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use spvkit_core::interrupt;
 
 /// The time between two looks at the signals. Each may have to win the GIL back.
-pub const PATIENCE: Duration = Duration::from_millis(50);
+pub const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 
 thread_local! {
     /// Unset until the work first polls, so that short work never reads the clock.
@@ -38,7 +38,7 @@ impl Drop for Restore {
 
 fn look() {
     let Some(last) = LAST_LOOK.get() else { return LAST_LOOK.set(Some(Instant::now())) };
-    if last.elapsed() < PATIENCE {
+    if last.elapsed() < SIGNAL_INTERVAL {
         return;
     }
     let _restore = Restore(interrupt::set_hook(None));

@@ -13,16 +13,16 @@ use spvkit_core::source::excerpt;
 use spvkit_core::text::Names;
 
 use crate::errors::{Described, Failure, general_hint};
-use crate::landmarks::Landmarks;
-use crate::origin::Origin;
+use crate::position_cache::PositionCache;
+use crate::source::Source;
 
 pub struct State {
     /// Shared with checkpoints, and copied by the first edit after one is taken.
     pub module: Arc<Module>,
-    pub origin: Option<Arc<Origin>>,
+    pub source: Option<Arc<Source>>,
     pub analyses: AnalysisCache,
     pub indexes: Indexes,
-    pub landmarks: Landmarks,
+    pub positions: PositionCache,
     /// The most slots that the present run of passes may lead to.
     pub slot_limit: usize,
     /// Whether single edits have left upkeep for [`Self::settle`].
@@ -33,14 +33,14 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(module: Arc<Module>, origin: Option<Arc<Origin>>) -> State {
+    pub fn new(module: Arc<Module>, source: Option<Arc<Source>>) -> State {
         State {
             module,
-            origin,
+            source,
             analyses: AnalysisCache::default(),
             names: None,
             indexes: Indexes::default(),
-            landmarks: Landmarks::default(),
+            positions: PositionCache::default(),
             slot_limit: usize::MAX,
             is_unsettled: false,
             problems: None,
@@ -146,8 +146,8 @@ impl State {
         let names = self.names();
         let subject = diagnostic.instruction.and_then(|slot| self.module.try_get(slot));
         let function = subject.and_then(Instruction::function).map(|slot| self.module.get(slot));
-        let map = subject.and(self.origin.as_ref()).map(|origin| origin.map(&self.module));
-        let source = subject.and_then(|found| self.landmarks.source_location(found));
+        let map = subject.and(self.source.as_ref()).map(|source| source.map(&self.module));
+        let source = subject.and_then(|found| self.positions.source_location(found));
         Described {
             code: diagnostic.code,
             message: diagnostic.named_message(|id| names.id(id)),

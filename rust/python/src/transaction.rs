@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 use pyo3::prelude::*;
 use spvkit_core::ir;
 
+use crate::edit_lock::{EditGuard, lock};
 use crate::module::Module;
-use crate::turns::{Turn, lock};
 
 /// Keeps other threads out of a module, and rolls it back if the block raises.
 #[pyclass(frozen, module = "spvkit._native")]
@@ -20,7 +20,7 @@ struct Opened {
     checkpoint: Arc<ir::Module>,
     slot_limit: usize,
     fact_count: usize,
-    _turn: Turn,
+    _guard: EditGuard,
 }
 
 #[pymethods]
@@ -32,11 +32,11 @@ impl Transaction {
 
     fn __enter__(&self, py: Python<'_>) -> PyResult<()> {
         let module = self.module.get();
-        let turn = module.turns.take(py)?;
+        let guard = module.edit_lock.acquire(py)?;
         let checkpoint = module.snapshot(py)?;
         let slot_limit = module.query(py, |state| Ok(state.slot_limit))?;
         let fact_count = module.facts.bind(py).len();
-        lock(&self.open).push(Opened { checkpoint, slot_limit, fact_count, _turn: turn });
+        lock(&self.open).push(Opened { checkpoint, slot_limit, fact_count, _guard: guard });
         Ok(())
     }
 

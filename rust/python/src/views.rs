@@ -12,9 +12,9 @@ use spvkit_core::grammar::{EnumKind, Kind, Op};
 use spvkit_core::ir::{self, Id, Instruction};
 use spvkit_core::rewrite::Side;
 
-use crate::drafts::Draft;
 use crate::errors::Failure;
 use crate::module::Module;
+use crate::new_instruction::NewInstruction;
 use crate::operands::{self, Operand, Operands, interned, opcode_name};
 use crate::state::{State, number};
 
@@ -228,12 +228,12 @@ impl View {
         result_type: Option<&Object<'py>>,
     ) -> PyResult<Object<'py>> {
         let py = operands.py();
-        let draft = Draft::new(self.module.bind(py), opcode, operands, result_type)?;
+        let new = NewInstruction::new(self.module.bind(py), opcode, operands, result_type)?;
         let side = if is_after { Side::After } else { Side::Before };
         let slot = self.handle.get().edit(py, |state| {
-            let (mut anchor, (op, words)) = (state.get(self.slot)?.slot(), draft.encode(state)?);
+            let (mut anchor, (op, words)) = (state.get(self.slot)?.slot(), new.encode(state)?);
             if is_after && !op.is_terminator() {
-                anchor = state.landmarks.past_variables(state.module.get(anchor), op);
+                anchor = state.positions.past_variables(state.module.get(anchor), op);
             }
             state.make(|editor| editor.insert(anchor, side, op, &words))
         })?;
@@ -248,9 +248,9 @@ impl View {
         result_type: Option<&Object<'py>>,
     ) -> PyResult<()> {
         let py = operands.py();
-        let draft = Draft::new(self.module.bind(py), opcode, operands, result_type)?;
+        let new = NewInstruction::new(self.module.bind(py), opcode, operands, result_type)?;
         self.handle.get().edit(py, |state| {
-            let (slot, (op, words)) = (state.get(self.slot)?.slot(), draft.encode(state)?);
+            let (slot, (op, words)) = (state.get(self.slot)?.slot(), new.encode(state)?);
             state.single_edit(|editor| editor.replace(slot, op, &words))
         })
     }

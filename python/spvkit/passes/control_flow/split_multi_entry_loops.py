@@ -12,8 +12,8 @@ from spvkit.rewrite import (
     SharedLoops,
     clone_regions,
     counted,
-    mend,
     option,
+    repair_structure,
     shared_loops,
     usage_error,
 )
@@ -78,10 +78,10 @@ def _split(module: Module, found: list[SharedLoops], budget: int) -> list[Diagno
             if not changed:
                 break
             found = shared_loops(module, budget, changed)
-        # Mending may remove dead blocks that the notes are about.
+        # The repair may remove dead blocks that the notes are about.
         notes = [note for splitter in splitters.values() for note in splitter.notes()]
-        if finished := [one.function for one in splitters.values() if one.needs_mending]:
-            mend(module, finished)
+        if finished := [one.function for one in splitters.values() if one.needs_repair]:
+            repair_structure(module, finished)
     return notes
 
 
@@ -106,7 +106,7 @@ class _Splitter:
         self.allowance = 2 * asked + _SPARE * budget
 
     @property
-    def needs_mending(self) -> bool:
+    def needs_repair(self) -> bool:
         """A declined loop stays as it is, unless a second run would take it up."""
         gave_up = any(why.reason == _MULTIPLYING for why in self.declined.values())
         return bool(self.done) and (gave_up or not self.declined)

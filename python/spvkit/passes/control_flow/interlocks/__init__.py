@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes.control_flow.interlocks import modes, placing
-from spvkit.rewrite import Pass, survey_interlocks
+from spvkit.rewrite import Pass, interlock_use
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class PlaceInterlocks(Pass):
     )
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        survey = survey_interlocks(module)
+        survey = interlock_use(module)
         if survey is None:
             return []
         notes = [] if survey.is_sound else list(placing.repair(module, survey))

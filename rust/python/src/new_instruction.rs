@@ -19,22 +19,22 @@ enum Argument {
     Value(Value),
 }
 
-pub struct Draft {
+pub struct NewInstruction {
     op: Op,
     type_slot: Option<u32>,
     arguments: SmallVec<[Argument; 6]>,
 }
 
-impl Draft {
+impl NewInstruction {
     pub fn new(
         module: &Bound<'_, PyAny>,
         opcode: &str,
         operands: &Bound<'_, PyTuple>,
         result_type: Option<&Bound<'_, PyAny>>,
-    ) -> PyResult<Draft> {
+    ) -> PyResult<NewInstruction> {
         let class = Some(type_class(module.py())?);
         let arguments = operands.iter_borrowed().map(|operand| argument(module, &operand));
-        Ok(Draft {
+        Ok(NewInstruction {
             type_slot: result_type.map(|view| slot_in(module, view, class)).transpose()?,
             arguments: arguments.collect::<PyResult<_>>()?,
             op: text::opcode_named(opcode).map_err(Failure::usage)?,

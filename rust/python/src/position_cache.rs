@@ -10,7 +10,7 @@ use spvkit_core::ir::{Instruction, Module, Slot, SourceLocation};
 const NEIGHBOURHOOD: usize = 32;
 
 #[derive(Default)]
-pub struct Landmarks {
+pub struct PositionCache {
     /// By label, as is the next.
     ends: FxHashMap<Slot, Slot>,
     last_variables: FxHashMap<Slot, Slot>,
@@ -18,7 +18,7 @@ pub struct Landmarks {
     without_line: Option<(Slot, u64)>,
 }
 
-impl Landmarks {
+impl PositionCache {
     /// The same as [`Module::block_end`].
     pub fn block_end(&mut self, module: &Module, label: Slot) -> Slot {
         let end = match still_in(module, label, self.ends.get(&label)) {

@@ -1,4 +1,4 @@
-//! Which thread may change a module. A thread keeps its turn for a whole transaction, so that a
+//! Which thread may change a module. A thread holds the lock for a whole transaction, so that a
 //! rollback never takes another thread's edits with it.
 
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -7,18 +7,18 @@ use std::thread::{self, ThreadId};
 use pyo3::prelude::*;
 
 use crate::errors::Failure;
-use crate::signals::PATIENCE;
+use crate::signals::SIGNAL_INTERVAL;
 
 /// What each blocked thread waits for, to tell a wait that could never end.
-static WAITING: Mutex<Vec<(ThreadId, Arc<Turns>)>> = Mutex::new(Vec::new());
+static WAITING: Mutex<Vec<(ThreadId, Arc<EditLock>)>> = Mutex::new(Vec::new());
 
 thread_local! {
     static ME: ThreadId = thread::current().id();
 }
 
-/// A lock that its holder may take again, and whose wait Ctrl-C ends.
+/// A reentrant lock. Ctrl-C ends a wait for it.
 #[derive(Default)]
-pub struct Turns {
+pub struct EditLock {
     holder: Mutex<Holder>,
     released: Condvar,
 }
@@ -31,27 +31,27 @@ struct Holder {
 }
 
 impl Holder {
-    fn try_take(&mut self, thread: ThreadId) -> bool {
+    fn try_acquire(&mut self, thread: ThreadId) -> bool {
         let is_free = *self.thread.get_or_insert(thread) == thread;
         self.depth += usize::from(is_free);
         is_free
     }
 }
 
-/// Ends the turn when it is dropped.
-pub struct Turn(Arc<Turns>);
+/// Releases the lock when it is dropped.
+pub struct EditGuard(Arc<EditLock>);
 
-impl Turns {
-    pub fn take(self: &Arc<Self>, py: Python<'_>) -> PyResult<Turn> {
+impl EditLock {
+    pub fn acquire(self: &Arc<Self>, py: Python<'_>) -> PyResult<EditGuard> {
         let me = ME.with(|me| *me);
-        let is_taken = lock(&self.holder).try_take(me);
-        if !is_taken {
+        let is_acquired = lock(&self.holder).try_acquire(me);
+        if !is_acquired {
             lock(&WAITING).push((me, Arc::clone(self)));
             let outcome = self.wait(py, me);
             lock(&WAITING).retain(|(thread, _)| *thread != me);
             outcome?;
         }
-        Ok(Turn(Arc::clone(self)))
+        Ok(EditGuard(Arc::clone(self)))
     }
 
     fn wait(&self, py: Python<'_>, me: ThreadId) -> PyResult<()> {
@@ -60,23 +60,24 @@ impl Turns {
                            for one that this thread is using";
             return Err(Failure::plain("UsageError", "deadlock", message).into());
         }
-        while !py.detach(|| self.take_soon(me)) {
+        while !py.detach(|| self.acquire_with_timeout(me)) {
             py.check_signals()?;
         }
         Ok(())
     }
 
-    fn take_soon(&self, me: ThreadId) -> bool {
+    fn acquire_with_timeout(&self, me: ThreadId) -> bool {
         let mut holder = lock(&self.holder);
         holder.waiters += 1;
-        let waited = self.released.wait_timeout_while(holder, PATIENCE, |now| now.thread.is_some());
+        let waited =
+            self.released.wait_timeout_while(holder, SIGNAL_INTERVAL, |now| now.thread.is_some());
         let (mut holder, _) = waited.unwrap_or_else(PoisonError::into_inner);
         holder.waiters -= 1;
-        holder.try_take(me)
+        holder.try_acquire(me)
     }
 }
 
-impl Drop for Turn {
+impl Drop for EditGuard {
     fn drop(&mut self) {
         let mut holder = lock(&self.0.holder);
         holder.depth -= 1;
@@ -93,8 +94,8 @@ impl Drop for Turn {
 fn waits_for_itself(me: ThreadId) -> bool {
     let waiting = lock(&WAITING);
     let blocker = |blocked: &ThreadId| {
-        let (_, turns) = waiting.iter().find(|(thread, _)| thread == blocked)?;
-        lock(&turns.holder).thread
+        let (_, edit_lock) = waiting.iter().find(|(thread, _)| thread == blocked)?;
+        lock(&edit_lock.holder).thread
     };
     std::iter::successors(blocker(&me), blocker).take(waiting.len()).any(|thread| thread == me)
 }

@@ -1,6 +1,6 @@
 //! Makes functions valid again after their loops were split, changing as little as it can.
 //!
-//! A copy usually has one fault: it leaves several constructs at once. That is mended in place,
+//! A copy usually has one fault: it leaves several constructs at once. That is fixed in place,
 //! which keeps every other merge as it was declared. Anything else goes to the structurizer.
 
 mod escapes;
@@ -44,7 +44,7 @@ pub fn unstructured_functions(
         .collect()
 }
 
-pub fn mend(module: &mut Module, functions: &[Slot]) -> Result<(), Diagnostic> {
+pub fn repair_structure(module: &mut Module, functions: &[Slot]) -> Result<(), Diagnostic> {
     let chosen: FxHashSet<Slot> = functions.iter().copied().collect();
     let is_an_exit =
         |problem: &Diagnostic| matches!(problem.code, "construct-exit" | "switch-case");

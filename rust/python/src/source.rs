@@ -8,16 +8,16 @@ use spvkit_core::source::SourceMap;
 /// The caller's own object, which is shared and not copied.
 pub type Text = Box<dyn AsRef<[u8]> + Send + Sync>;
 
-pub struct Origin {
+pub struct Source {
     text: Option<Text>,
     instruction_count: usize,
     map: OnceLock<SourceMap>,
 }
 
-impl Origin {
+impl Source {
     /// For a module that has just been read: from `text`, or else from a binary.
-    pub fn new(module: &Module, text: Option<Text>) -> Arc<Origin> {
-        Arc::new(Origin { text, instruction_count: module.slot_count() - 1, map: OnceLock::new() })
+    pub fn new(module: &Module, text: Option<Text>) -> Arc<Source> {
+        Arc::new(Source { text, instruction_count: module.slot_count() - 1, map: OnceLock::new() })
     }
 
     pub fn map(&self, module: &Module) -> &SourceMap {

@@ -1,4 +1,4 @@
-//! What graphs and diffs are drawn from.
+//! Queries behind `spvkit cfg` and the diffs between passes.
 
 use pyo3::prelude::*;
 use spvkit_core::text;
