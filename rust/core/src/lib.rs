@@ -1,7 +1,7 @@
 //! The native half of spvkit: everything that visits every instruction or block of a module.
 //!
 //! Each module depends only on those listed before it: [`grammar`], [`ir`], [`binary`], [`text`],
-//! [`source`], [`analysis`], [`check`], [`rewrite`].
+//! [`source`], [`model`], [`analysis`], [`check`], [`rewrite`].
 
 pub mod analysis;
 pub mod binary;
@@ -11,6 +11,7 @@ pub mod interrupt;
 pub mod ir;
 pub mod limits;
 pub mod memory;
+pub mod model;
 pub mod rewrite;
 pub mod source;
 pub mod text;

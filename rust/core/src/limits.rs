@@ -14,6 +14,8 @@ pub const MAX_TYPE_DEPTH: u32 = 255;
 pub const MAX_WIDTH: u32 = 4096;
 /// The most decorations that groups may hand out, by admission.
 pub const MAX_GROUP_DECORATIONS: usize = 1 << 20;
+/// The most parts of composites that one evaluation of constants computes.
+pub const MAX_COMPUTED_PARTS: usize = 1 << 20;
 /// The most faults of one kind that Python's `check` lists.
 pub const MAX_FAULTS: usize = 10_000;
 

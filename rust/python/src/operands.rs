@@ -128,26 +128,11 @@ fn typed_number(number: Option<NumberType>, words: &[u32]) -> Operand {
         Some(NumberType::Integer { width: width @ 1..=128, signed: true }) => {
             plain(bits << (128 - width) >> (128 - width))
         }
-        Some(NumberType::Float { width: 16, encoding: None }) => Operand::Float(half(bits as u16)),
-        Some(NumberType::Float { width: 32, encoding: None }) => {
-            Operand::Float(f32::from_bits(bits as u32).into())
-        }
-        Some(NumberType::Float { width: 64, encoding: None }) => {
-            Operand::Float(f64::from_bits(bits as u64))
+        Some(float @ NumberType::Float { encoding: None, .. }) => {
+            float.float_of_bits(bits as u64).map_or(plain(bits), Operand::Float)
         }
         _ => plain(bits),
     }
-}
-
-fn half(bits: u16) -> f64 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1F), f64::from(bits & 0x3FF));
-    let magnitude = match exponent {
-        0 => fraction * 2f64.powi(-24),
-        0x1F if fraction == 0.0 => f64::INFINITY,
-        0x1F => f64::NAN,
-        _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-    };
-    magnitude.copysign(if bits >> 15 == 0 { 1.0 } else { -1.0 })
 }
 
 fn mask_names(kind: EnumKind, value: u32) -> Option<String> {

@@ -21,6 +21,24 @@ pub struct Annotations {
 }
 
 impl<'m> Instruction<'m> {
+    /// For a decorating instruction, the decoration and then its parameters.
+    #[inline]
+    fn decoration_words(self) -> &'m [u32] {
+        let start = if self.op().is_member_decoration() { 3 } else { 2 };
+        self.words().get(start..).unwrap_or_default()
+    }
+
+    /// For a decorating instruction, whether it sets this decoration.
+    #[inline]
+    pub fn sets(self, decoration: Decoration) -> bool {
+        self.decoration_words().first() == Some(&(decoration as u32))
+    }
+
+    /// For a decorating instruction, the first parameter of its decoration.
+    pub fn decoration_value(self) -> Option<u32> {
+        self.decoration_words().get(1).copied()
+    }
+
     /// The ids that it names or decorates.
     pub fn annotation_targets(self) -> impl Iterator<Item = Id> + use<'m> {
         self.annotated_words().map(|&target| Id(target))
@@ -135,7 +153,12 @@ impl Annotations {
         id: Id,
         decoration: Decoration,
     ) -> Option<Instruction<'a>> {
-        self.decorations(module, id).find(|found| found.word(2) == decoration as u32)
+        self.decorations(module, id).find(|found| found.sets(decoration))
+    }
+
+    /// The first parameter of a decoration on an id, such as the number of its binding.
+    pub fn value(&self, module: &Module, id: Id, decoration: Decoration) -> Option<u32> {
+        self.decoration(module, id, decoration)?.decoration_value()
     }
 
     /// The definitions that have a decoration on themselves or on a member.

@@ -67,6 +67,18 @@ impl<'m> Instruction<'m> {
         (index != 0).then(|| self.id(usize::from(index)))
     }
 
+    /// Its result, or id 0 if it has none.
+    #[inline]
+    pub fn result_id(self) -> Id {
+        self.result().unwrap_or(Id(0))
+    }
+
+    /// The words after the opcode, the result type and the result.
+    #[inline]
+    pub fn operand_words(self) -> &'m [u32] {
+        self.words.get(usize::from(self.op().shape().result_word) + 1..).unwrap_or_default()
+    }
+
     #[inline]
     pub fn result_type(self) -> Option<Id> {
         self.op().shape().has_type.then(|| self.id(1))

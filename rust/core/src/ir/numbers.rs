@@ -27,6 +27,31 @@ impl NumberType {
             _ => None,
         }
     }
+
+    /// The inverse of [`Self::bits_of_float`].
+    pub fn float_of_bits(self, bits: u64) -> Option<f64> {
+        let NumberType::Float { width, encoding } = self else { return None };
+        match (width, encoding.map(FPEncoding::from_u32)) {
+            (64, None) => Some(f64::from_bits(bits)),
+            (32, None) => Some(f32::from_bits(bits as u32).into()),
+            (16, None) => Some(half(bits as u16)),
+            (16, Some(Some(FPEncoding::BFloat16KHR))) => {
+                Some(f32::from_bits((bits as u32) << 16).into())
+            }
+            _ => None,
+        }
+    }
+}
+
+fn half(bits: u16) -> f64 {
+    let (exponent, fraction) = (i32::from(bits >> 10 & 0x1F), f64::from(bits & 0x3FF));
+    let magnitude = match exponent {
+        0 => fraction * 2f64.powi(-24),
+        0x1F if fraction == 0.0 => f64::INFINITY,
+        0x1F => f64::NAN,
+        _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
+    };
+    magnitude.copysign(if bits >> 15 == 0 { 1.0 } else { -1.0 })
 }
 
 /// Rounds to the nearest value of a smaller IEEE format, ties to even. None if it overflows.
