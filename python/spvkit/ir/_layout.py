@@ -35,6 +35,24 @@ class Layout:
     """Of an array's elements, a matrix's columns or a vector's components."""
     members: tuple[Layout, ...] = ()
 
+    @property
+    def parts(self) -> tuple[Layout, ...]:
+        """Its element, or its members."""
+        return (self.element,) if self.element else self.members
+
+    @property
+    def count(self) -> int | None:
+        """The number of its elements or members, if that is fixed."""
+        return self.type.length if self.element else len(self.members)
+
+    def part(self, index: int) -> Layout:
+        """Return a member, or for any index the element."""
+        return self.element or self.members[index]
+
+    def distance_to(self, index: int) -> int:
+        """Return the bytes from its start to a part's, or 0 if the module leaves that open."""
+        return (self.members[index].offset or 0) if self.members else index * (self.stride or 0)
+
     def __repr__(self) -> str:
         keys = ("name", "offset", "size", "stride", "matrix_stride")
         known = [f"{key}={value!r}" for key in keys if (value := getattr(self, key)) is not None]

@@ -35,11 +35,17 @@ from spvkit.rewrite._entry_code import (
     users_by_function,
 )
 from spvkit.rewrite._graphs import flood, walk
+from spvkit.rewrite._indices import IndexBuilder, as_index
 from spvkit.rewrite._interlocks import Placed, Survey, interlock_use, place_interlocks
 from spvkit.rewrite._notes import counted, refusal, usage_error
 from spvkit.rewrite._pass import Pass, option
 from spvkit.rewrite._records import add_record, read_records
 from spvkit.rewrite._resources import binding_of, free_binding, setting_for
+from spvkit.rewrite._retyping.accesses import AccessWriter
+from spvkit.rewrite._retyping.common_shapes import Composite, Converted, choose_shapes
+from spvkit.rewrite._retyping.driver import Retyping
+from spvkit.rewrite._retyping.shapes import Place, Same, Shape
+from spvkit.rewrite._retyping.values import retype_values
 from spvkit.rewrite._shared_loops import (
     SharedLoop,
     SharedLoops,
@@ -85,13 +91,21 @@ __all__ = [
     "STEPS",
     "AccessPath",
     "AccessPaths",
+    "AccessWriter",
     "Accesses",
     "Argument",
     "Builder",
+    "Composite",
+    "Converted",
     "Index",
+    "IndexBuilder",
     "Isolated",
     "Pass",
+    "Place",
     "Placed",
+    "Retyping",
+    "Same",
+    "Shape",
     "SharedLoop",
     "SharedLoops",
     "SplitEdges",
@@ -102,11 +116,13 @@ __all__ = [
     "Variants",
     "add_record",
     "arrays_in",
+    "as_index",
     "at_returns",
     "at_start",
     "binding_of",
     "callee_of",
     "change_storage_class",
+    "choose_shapes",
     "clone_regions",
     "counted",
     "counted_loop",
@@ -131,6 +147,7 @@ __all__ = [
     "read_records",
     "refusal",
     "repair_structure",
+    "retype_values",
     "scalar_of",
     "setting_for",
     "shaped",

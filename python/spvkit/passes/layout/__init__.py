@@ -1,8 +1,7 @@
 """Retypes buffers without moving a byte. The layout passes differ only in their planner.
 
-A planner gives each laid-out type a *shape*: its new type, and the way to each of its parts. Only
-memory gets the new types. Values keep the old ones, which lose their layout decorations, so
-nothing but pointers, loads and stores has to change.
+A planner gives each laid-out type a shape, and `spvkit.rewrite.Retyping` applies them. Values keep
+the old types, which lose their layout decorations.
 """
 
 from __future__ import annotations
@@ -11,9 +10,9 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
+from spvkit.passes.layout.driver import retype
 from spvkit.passes.layout.matrices import MatrixStridePlanner, RowMajorPlanner
 from spvkit.passes.layout.padding import ArrayPlanner
-from spvkit.passes.layout.retyping import retype
 from spvkit.rewrite import Pass, option
 
 _MAX_VARIANTS = 4096

@@ -6,8 +6,10 @@ All arithmetic is on 32-bit words, so that a narrow integer need only be a stora
 from __future__ import annotations
 
 from spvkit.ir import Instruction, Type
-from spvkit.passes.layout.indices import IndexBuilder
-from spvkit.rewrite import type_of
+from spvkit.rewrite import (
+    IndexBuilder,
+    type_of,
+)
 
 _WORD = 32
 

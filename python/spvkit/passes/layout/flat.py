@@ -4,25 +4,30 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from spvkit.ir import Layout, Type
-from spvkit.passes.layout.indices import IndexBuilder
+from spvkit.ir import Instruction, Layout, Type
+from spvkit.passes.layout.bits import from_cells, to_cells
 from spvkit.passes.layout.measures import (
     UNIFORM_ALIGNMENT,
     WORD_SIZE,
-    count_of,
-    distance_to,
     extent,
-    part_at,
-    parts_of,
     round_up,
     scalars_in,
     within,
 )
-from spvkit.passes.layout.shapes import Place, Same, Shape
-from spvkit.rewrite import Index, refusal
+from spvkit.passes.layout.shapes import SizedSame, SizedShape
+from spvkit.rewrite import (
+    AccessWriter,
+    Index,
+    IndexBuilder,
+    Place,
+    as_index,
+    is_storage_only,
+    refusal,
+    type_of,
+)
 
 
-class Flat(Shape):
+class Flat(SizedShape):
     """A type, or a part of one, in a run of units. The pending index counts units."""
 
     def __init__(self, layout: Layout, run: Run) -> None:
@@ -31,21 +36,70 @@ class Flat(Shape):
         self.is_virtual = run is not self
         self._parts: dict[int, Flat] = {}
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         return self.run.stored
 
-    def part(self, index: int) -> Shape:
+    def part(self, index: int) -> SizedShape:
         index = 0 if self.layout.element else index
         if index not in self._parts:
-            self._parts[index] = Flat(part_at(self.layout, index), self.run)
+            self._parts[index] = Flat(self.layout.part(index), self.run)
         return self._parts[index]
 
     def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
-        if isinstance(index, int):
-            units = distance_to(self.layout, index) // self.run.unit_size
+        if isinstance(index := as_index(index), int):
+            units = self.layout.distance_to(index) // self.run.unit_size
             return place.into(self.part(index), pending=code.scaled_sum(place.pending, units, 1))
-        units = distance_to(self.layout, 1) // self.run.unit_size
+        units = self.layout.distance_to(1) // self.run.unit_size
         return place.into(self.part(0), pending=code.scaled_sum(place.pending, index, units))
+
+    def locate(self, place: Place, code: IndexBuilder) -> Place | None:
+        cell, *others = self.run.candidates(place, code).values()
+        return None if others or cell.shape.type != self.type else cell
+
+    def load(self, place: Place, access: AccessWriter) -> Instruction:
+        if self.layout.parts:
+            return super().load(place, access)
+        code, run = access.code, self.run
+        if isinstance(run, Units) and run.is_recut:
+            first, *rest = run.cells(place, code)
+            cells = [access.load(first), *map(access.moved(run.cell_size).load, rest)]
+            if shift := run.shift(place, code):
+                cells = [code.arithmetic("OpShiftRightLogical", cells[0], shift)]
+            return from_cells(cells, self.type, code)
+        (_, chosen), *others = run.candidates(place, code).items()
+        if others:
+            access = access.moved(run.unit_size)
+        value = access.load(chosen)
+        for position, other in others:
+            is_it = code.compare("OpIEqual", code.word(place.pending), position)
+            value = _select(is_it, access.load(other), value, code)
+        return code.bitcast(value, self.type)
+
+    def store(self, place: Place, value: Instruction, access: AccessWriter) -> None:
+        if self.layout.parts:
+            super().store(place, value, access)
+            return
+        code, run = access.code, self.run
+        if not isinstance(run, Units) or run.is_packed:
+            raise refusal(code.anchor, "unexpected-instruction", "this writes a uniform buffer")
+        type = run.cell.type
+        parts = to_cells(value, type, code) if run.is_recut else [code.bitcast(value, type)]
+        for number, (cell, part) in enumerate(zip(run.cells(place, code), parts, strict=True)):
+            access.moved(number * run.cell_size).store(cell, part)
+
+
+def _select(
+    condition: Instruction, yes: Instruction, no: Instruction, code: IndexBuilder
+) -> Instruction:
+    type = type_of(yes)
+    if not is_storage_only(type):
+        return code.add("OpSelect", condition, yes, no, type=type)
+    # A storage-only type can be chosen only while it is widened.
+    is_float = type.kind == "Float"
+    opcode = "OpFConvert" if is_float else "OpSConvert" if type.signed else "OpUConvert"
+    wide = code.module.float_type() if is_float else code.module.int_type()
+    choices = [code.add(opcode, value, type=wide) for value in (yes, no)]
+    return code.add(opcode, code.add("OpSelect", condition, *choices, type=wide), type=type)
 
 
 class Run(Flat):
@@ -58,13 +112,13 @@ class Run(Flat):
         self.alignment = self.unit_size
 
     @cached_property
-    def cell(self) -> Shape:
+    def cell(self) -> SizedShape:
         """What memory is made of. An integer if it has one, so that atomics need no other type."""
         integers = [one for one in self._scalars if one.type.kind == "Int"]
         found = next((one for one in integers if one.size == self.cell_size), None)
         if found or not self.is_recut:
-            return Same(found or self._scalars[0])
-        return Same(self.type.module.get_type("Int", self.cell_size * 8, 0).layout)
+            return SizedSame(found or self._scalars[0])
+        return SizedSame(self.type.module.get_type("Int", self.cell_size * 8, 0).layout)
 
     def candidates(self, place: Place, code: IndexBuilder) -> dict[int, Place]:
         """Return where the scalar at a place is. If that takes a choice, the keys are to match."""
@@ -108,7 +162,7 @@ class Units(Run):
                 return f"with physical pointers its mixed widths need Int{self.cell_size * 8}"
         return None
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         if self._obstacle:
             message = f"%{self.type.id} must be laid out as bare scalars, but {self._obstacle}"
             raise refusal(self.type, "cannot-lay-out", message)
@@ -165,8 +219,8 @@ class PackedBlock(Units):
     def __init__(self, layout: Layout) -> None:
         super().__init__(layout, is_packed=True, fits=True)
 
-    def _make_type(self) -> Type:
-        block = self.type.module.add_struct_type(super()._make_type()).copy_annotations(self.type)
+    def make_type(self) -> Type:
+        block = self.type.module.add_struct_type(super().make_type()).copy_annotations(self.type)
         block.set_member_name(0, "packed")
         return block.decorate("Offset", 0, member=0)
 
@@ -180,13 +234,13 @@ class Spread(Run):
     A uniform buffer can take no array in its place, and is never written.
     """
 
-    def __init__(self, layout: Layout, holder: Shape, members: dict[int, int]) -> None:
+    def __init__(self, layout: Layout, holder: SizedShape, members: dict[int, int]) -> None:
         """`members` gives the holder's member for each distance in bytes."""
         super().__init__(layout)
         self._holder = holder
         self._members = {distance // self.unit_size: index for distance, index in members.items()}
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         return self._holder.stored
 
     def candidates(self, place: Place, code: IndexBuilder) -> dict[int, Place]:
@@ -198,8 +252,8 @@ class Spread(Run):
 def scalar_distances(layout: Layout) -> list[int]:
     """Return how far into a vector or matrix each scalar is, in order of address."""
     distances = [0]
-    while parts_of(layout):
-        steps = [distance_to(layout, index) for index in range(count_of(layout) or 0)]
+    while layout.parts:
+        steps = [layout.distance_to(index) for index in range(layout.count or 0)]
         distances = [distance + step for distance in distances for step in steps]
-        layout = part_at(layout, 0)
+        layout = layout.part(0)
     return sorted(distances)

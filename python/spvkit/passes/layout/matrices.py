@@ -10,10 +10,9 @@ from spvkit.passes.layout.measures import (
     ANY_ALIGNMENT,
     extent,
     natural_matrix_stride,
-    part_at,
 )
 from spvkit.passes.layout.planning import Planner
-from spvkit.passes.layout.shapes import Elements, Same, Shape, Transposed
+from spvkit.passes.layout.shapes import Elements, SizedSame, SizedShape, Transposed
 from spvkit.passes.layout.structs import Struct
 
 
@@ -25,14 +24,14 @@ class MatrixPlanner(Planner):
     """
 
     @abstractmethod
-    def _replace(self, matrix: Layout) -> Shape | None: ...
+    def _replace(self, matrix: Layout) -> SizedShape | None: ...
 
-    def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> Shape:
+    def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> SizedShape:
         if layout.type.kind == "Matrix":
             shape = self._replace(layout)
             if shape and limit == 1 and shape.size != extent(layout):
                 return self._shared(Units, layout, False, True)
-            return shape or Same(layout)
+            return shape or SizedSame(layout)
         if layout.element:
             element = self._fit(layout.element, limit, layout.stride, is_uniform)
             if element.is_changed:
@@ -41,23 +40,23 @@ class MatrixPlanner(Planner):
         elif self._is_changed(layout, fields := self._fields(layout, limit, is_uniform)):
             size = max((field.offset or 0) + (field.shape.size or 0) for field in fields)
             return self._shared(Struct, layout, size, tuple(fields))
-        return Same(layout)
+        return SizedSame(layout)
 
-    def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> Shape:
+    def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> SizedShape:
         shape = self._plan(layout, 1 if aligned == 1 else ANY_ALIGNMENT, is_uniform)
         is_too_large = room is not None and (shape.size or 0) > room
         return self._plan(layout, 1, is_uniform) if is_too_large else shape
 
 
 class RowMajorPlanner(MatrixPlanner):
-    def _replace(self, matrix: Layout) -> Shape | None:
+    def _replace(self, matrix: Layout) -> SizedShape | None:
         return self._shared(Transposed, matrix, False) if matrix.row_major else None
 
 
 class MatrixStridePlanner(MatrixPlanner):
-    def _replace(self, matrix: Layout) -> Shape | None:
+    def _replace(self, matrix: Layout) -> SizedShape | None:
         if matrix.matrix_stride in (None, natural_matrix_stride(matrix)):
             return None
         if matrix.row_major:
             return self._shared(Transposed, matrix, True)
-        return self._shared(Elements, matrix, extent(matrix), Same(part_at(matrix, 0)))
+        return self._shared(Elements, matrix, extent(matrix), SizedSame(matrix.part(0)))

@@ -21,37 +21,19 @@ def alignment_at(offset: int | None) -> int:
     return min(offset & -offset, ANY_ALIGNMENT) if offset else ANY_ALIGNMENT
 
 
-def parts_of(layout: Layout) -> tuple[Layout, ...]:
-    return (layout.element,) if layout.element else layout.members
-
-
-def part_at(layout: Layout, index: int) -> Layout:
-    return layout.element or layout.members[index]
-
-
-def distance_to(layout: Layout, index: int) -> int:
-    if layout.members:
-        return layout.members[index].offset or 0
-    return index * (layout.stride or 0)
-
-
-def count_of(layout: Layout) -> int | None:
-    return layout.type.length if layout.element else len(layout.members)
-
-
 def within(layout: Layout) -> Iterator[Layout]:
     """Yield a layout and those inside it, once for each type."""
     seen, waiting = {layout.type}, [layout]
     while waiting:
         yield (current := waiting.pop())
-        for part in parts_of(current):
+        for part in current.parts:
             if part.type not in seen:
                 seen.add(part.type)
                 waiting.append(part)
 
 
 def scalars_in(layout: Layout) -> list[Layout]:
-    return [part for part in within(layout) if not parts_of(part)]
+    return [part for part in within(layout) if not part.parts]
 
 
 def extent(layout: Layout) -> int | None:
@@ -59,11 +41,11 @@ def extent(layout: Layout) -> int | None:
     if layout.size is None:
         return None
     end = 0
-    while parts_of(layout):
+    while layout.parts:
         offsets = [member.offset or 0 for member in layout.members]
         last = offsets.index(max(offsets)) if offsets else (layout.type.length or 1) - 1
-        end += distance_to(layout, last)
-        layout = part_at(layout, last)
+        end += layout.distance_to(last)
+        layout = layout.part(last)
     return end + (layout.size or 0)
 
 
@@ -73,6 +55,6 @@ def vector_alignment(count: int, scalar_size: int) -> int:
 
 def natural_matrix_stride(matrix: Layout) -> int:
     """Return the alignment of the vectors that it is stored as: its rows, or its columns."""
-    column = part_at(matrix, 0)
-    count = count_of(matrix if matrix.row_major else column)
+    column = matrix.part(0)
+    count = (matrix if matrix.row_major else column).count
     return vector_alignment(count or 1, sum(one.size or 1 for one in scalars_in(column)))

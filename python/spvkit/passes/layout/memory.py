@@ -1,15 +1,24 @@
-"""Finds which types are in laid-out memory, retypes its pointers, and strips all other types."""
+"""Plans which types in laid-out memory change, and strips the layout from all other types."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
-from spvkit.ir import Module, Type
-from spvkit.passes.layout.measures import parts_of
+from spvkit.ir import Instruction, Module, Type
 from spvkit.passes.layout.planning import Planner
-from spvkit.passes.layout.shapes import Elements, Shape
+from spvkit.passes.layout.shapes import Elements, SizedShape
 from spvkit.passes.layout.structs import MATRIX_DECORATIONS
-from spvkit.rewrite import ARRAYS, DERIVING, flood, innermost, refusal, type_parts
+from spvkit.rewrite import (
+    ARRAYS,
+    DERIVING,
+    OFFSET_CHAINS,
+    Shape,
+    flood,
+    innermost,
+    refusal,
+    type_of,
+    type_parts,
+)
 
 _LOCAL_CLASSES = ("Function", "Private", "Workgroup")
 _OTHER_LOGICAL_CLASSES = (
@@ -28,25 +37,14 @@ def _pointee(pointer_type: Type) -> Type:
     return target
 
 
-def closure(types: Iterable[Type]) -> set[Type]:
-    """Return the types and their arrays' elements and structs' members, at any depth."""
-    return flood(types, type_parts)
-
-
 class Memory:
-    """The plan for a module's types.
-
-    A pointer type has a *default* shape, its pointee's when nothing else is known. The type is
-    rewritten in place to point to that. So whatever only holds or passes on such pointers needs no
-    edit, and a type that refers to itself needs no walk.
-    """
+    """The shape for each pointer type into laid-out memory, and the decorations to remove."""
 
     def __init__(self, module: Module, planner: Planner) -> None:
         self._module = module
         self._planner = planner
-        self._other_pointers: dict[tuple[Type, Shape], Type] = {}
-        self.defaults: dict[Type, Shape] = {}
-        """For each pointer type whose default is a changed shape."""
+        self.defaults: dict[Type, SizedShape] = {}
+        """For each pointer type whose pointee changes."""
         types = module.types
         self._aggregates = [type for type in types if type.kind in (*ARRAYS, "Struct")]
         self._pointers = [type for type in types if type.kind == "Pointer"]
@@ -68,7 +66,7 @@ class Memory:
         return not storage_class.startswith((*_LOCAL_CLASSES, *_OTHER_LOGICAL_CLASSES))
 
     def _plan_pointers(self) -> None:
-        roots = []
+        roots: list[Shape] = []
         # Backwards, so that the layouts of outer types serve for those inside them.
         for pointer in filter(self._is_laid_out, reversed(self._pointers)):
             target = _pointee(pointer)
@@ -94,17 +92,20 @@ class Memory:
             if isinstance(shape, Elements) and shape.is_padded:
                 self._padded.add((shape.part(0).type, (shape.layout.stride,)))
             if shape.is_changed:
-                new = set(map(shape.part, range(len(parts_of(shape.layout))))) - seen
+                new = set(map(shape.part, range(len(shape.layout.parts)))) - seen
                 seen |= new
                 waiting += new
-        self._kept = closure(self._kept)
+        self._kept = flood(self._kept, type_parts)
 
     def _plan_stripping(self) -> list[tuple[Type, str, int | None]]:
         """Return the layout decorations of types that have a fault and are not to be in memory."""
-        stage_types = closure(
-            _pointee(pointer)
-            for pointer in self._pointers
-            if (pointer.storage_class or "").startswith(_OTHER_LOGICAL_CLASSES)
+        stage_types = flood(
+            (
+                _pointee(pointer)
+                for pointer in self._pointers
+                if (pointer.storage_class or "").startswith(_OTHER_LOGICAL_CLASSES)
+            ),
+            type_parts,
         )
         faulty: set[Type] = set()
         to_strip = []
@@ -118,41 +119,26 @@ class Memory:
                 to_strip += [(type, name, member) for name, member in settings]
         return to_strip
 
-    def retype(self) -> None:
-        """Make the new types, point the pointer types at them, and strip the old ones."""
-        if untyped := self._module.find("OpTypeUntypedPointerKHR"):
-            message = "layouts cannot be changed under untyped pointers"
-            raise refusal(untyped[0], "untyped-pointer", message)
-        stored = [(pointer, shape.stored) for pointer, shape in reversed(self.defaults.items())]
-        for pointer, type in stored:
-            pointer.instruction.set_operand(1, type)
+    def strip(self) -> None:
+        """Make the new types, which copy the old ones' decorations, and then strip the old."""
+        stored = [shape.stored for shape in reversed(self.defaults.values())]
         # An old array may be just what padding or a run of scalars needs, and so be used again.
-        in_memory = closure(type for _, type in stored)
+        in_memory = flood(stored, type_parts)
         for type, name, member in self._to_strip:
             if type not in in_memory:
                 type.undecorate(name, member=member)
 
-    def steps_over_padded_elements(self, pointer: Type) -> bool:
-        """Say whether its ArrayStride is that of an array whose elements go into structs."""
-        return (_pointee(pointer), pointer.decorations.get("ArrayStride")) in self._padded
+    def stripped_types(self) -> list[Type]:
+        return list(dict.fromkeys(type for type, _, _ in self._to_strip))
 
-    def is_default(self, pointer: Type, shape: Shape) -> bool:
-        return self.defaults[pointer] == shape if pointer in self.defaults else not shape.is_changed
+    def chains_over_padded_elements(self) -> list[Instruction]:
+        """Only an array's element may be stepped from, and these elements will be members."""
+        chains = self._module.find(*OFFSET_CHAINS)
+        return [one for one in chains if self._is_padded(type_of(one.operand_definition(0)))]
 
-    def pointer_type(self, old: Type, shape: Shape) -> Type:
-        """Return the type of a pointer that had the type `old` and has this shape."""
-        if self.is_default(old, shape):
-            return old
-        if shape.is_virtual or not old.decorations:
-            return self._module.pointer_type(old.storage_class or "", shape.stored)
-        if (old, shape) not in self._other_pointers:
-            new = self._module.add("OpTypePointer", old.storage_class or "", shape.stored)
-            self._other_pointers[old, shape] = new.as_type().copy_annotations(old)
-        return self._other_pointers[old, shape]
-
-    def leftovers(self) -> list[Type]:
-        """Return the types that may have lost their last use."""
-        return [*self.defaults, *dict.fromkeys(type for type, _, _ in self._to_strip)]
+    def _is_padded(self, pointer: Type) -> bool:
+        is_padded = (_pointee(pointer), pointer.decorations.get("ArrayStride")) in self._padded
+        return is_padded and pointer.storage_class != "PhysicalStorageBuffer"
 
 
 def _is_origin(pointer: Type) -> bool:

@@ -10,14 +10,13 @@ from spvkit.passes.layout.measures import (
     alignment_at,
     extent,
     natural_matrix_stride,
-    part_at,
     round_up,
     scalars_in,
     vector_alignment,
     within,
 )
 from spvkit.passes.layout.planning import Planner
-from spvkit.passes.layout.shapes import Elements, Same, Shape
+from spvkit.passes.layout.shapes import Elements, SizedSame, SizedShape
 from spvkit.passes.layout.structs import (
     Field,
     Padded,
@@ -34,9 +33,9 @@ class ArrayPlanner(Planner):
     def __init__(self, wgsl: bool) -> None:
         super().__init__()
         self._wgsl = wgsl
-        self._unfit_for_uniform: set[Shape] = set()
+        self._unfit_for_uniform: set[SizedShape] = set()
 
-    def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> Shape:
+    def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> SizedShape:
         kind = layout.type.kind
         if kind == "Struct":
             shape = self._struct(layout, limit, is_uniform)
@@ -48,10 +47,10 @@ class ArrayPlanner(Planner):
         if kind not in _AGGREGATES:
             size, alignment = _natural(layout)
             if alignment <= limit or not layout.element or layout.row_major:
-                return Same(layout, size, alignment)
+                return SizedSame(layout, size, alignment)
         return self._array(layout, limit, is_uniform)
 
-    def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> Shape:
+    def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> SizedShape:
         limit, valid = ANY_ALIGNMENT, None
         # Any less, and a uniform buffer would need a layout feature that it did without.
         least = UNIFORM_ALIGNMENT if is_uniform and _is_standard(layout, aligned, room) else 1
@@ -67,7 +66,9 @@ class ArrayPlanner(Planner):
         flat = self._flatten(layout, aligned, room, is_uniform)
         return flat if flat.is_possible and not flat.is_recut else valid or flat
 
-    def _flatten(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> Shape:
+    def _flatten(
+        self, layout: Layout, aligned: int, room: int | None, is_uniform: bool
+    ) -> SizedShape:
         size = extent(layout) or 0
         has_room = room is None or round_up(size, UNIFORM_ALIGNMENT) <= room
         is_packed = is_uniform and has_room and aligned >= UNIFORM_ALIGNMENT
@@ -75,12 +76,12 @@ class ArrayPlanner(Planner):
         fits = is_aligned and (room is None or size <= room)
         return self._judged(self._shared(Units, layout, is_packed, fits), is_packed)
 
-    def _must_spread(self, shape: Shape) -> bool:
+    def _must_spread(self, shape: SizedShape) -> bool:
         is_lowered = isinstance(shape, Elements) and shape.type.kind not in _AGGREGATES
         return is_lowered or super()._must_spread(shape)
 
-    def _array(self, layout: Layout, limit: int, is_uniform: bool) -> Shape:
-        stride, old, holder = layout.stride, part_at(layout, 0), None
+    def _array(self, layout: Layout, limit: int, is_uniform: bool) -> SizedShape:
+        stride, old, holder = layout.stride, layout.part(0), None
         limit = min(limit, alignment_at(stride))
         element = self._fit(old, limit, stride or None, is_uniform)
         if stride and element.size and round_up(element.size, element.alignment) < stride:
@@ -93,11 +94,11 @@ class ArrayPlanner(Planner):
         if holder or element.is_changed or layout.type.kind not in _AGGREGATES:
             shape = self._shared(Elements, layout, layout.size, element, holder)
         else:
-            shape = Same(layout, layout.size, element.alignment)
+            shape = SizedSame(layout, layout.size, element.alignment)
         is_fit = (stride or 0) % UNIFORM_ALIGNMENT == 0 and element not in self._unfit_for_uniform
         return self._judged(shape, is_fit)
 
-    def _struct(self, layout: Layout, limit: int, is_uniform: bool, end: int = 0) -> Shape:
+    def _struct(self, layout: Layout, limit: int, is_uniform: bool, end: int = 0) -> SizedShape:
         """Return the shape of a struct, padded to `end` bytes if that is given."""
         fields = self._fields(layout, limit, is_uniform)
         is_changed = bool(end) or self._is_changed(layout, fields)
@@ -107,7 +108,11 @@ class ArrayPlanner(Planner):
             if not self._is_changed(layout, roomy):
                 fields, is_changed = roomy, False
         if not fields or any(field.offset is None for field in fields):
-            return self._shared(Struct, layout, None, tuple(fields)) if is_changed else Same(layout)
+            return (
+                self._shared(Struct, layout, None, tuple(fields))
+                if is_changed
+                else SizedSame(layout)
+            )
         ordered = sorted(fields, key=lambda field: field.offset or 0)
         if is_changed or self._wgsl:
             ordered = self._without_gaps(layout, ordered, limit, is_uniform, end)
@@ -117,7 +122,7 @@ class ArrayPlanner(Planner):
         if is_changed:
             shape = self._shared(Struct, layout, size, tuple(ordered))
         else:
-            shape = Same(layout, size, alignment)
+            shape = SizedSame(layout, size, alignment)
         return self._judged(shape, self._suits_uniform(ordered))
 
     def _without_gaps(
@@ -166,7 +171,7 @@ class ArrayPlanner(Planner):
             free = start + round_up(shape.size or 0, UNIFORM_ALIGNMENT) * is_aggregate
         return True
 
-    def _judged(self, shape: Shape, suits_uniform: bool) -> Shape:
+    def _judged(self, shape: SizedShape, suits_uniform: bool) -> SizedShape:
         if not suits_uniform:
             self._unfit_for_uniform.add(shape)
         return shape
@@ -185,8 +190,8 @@ def _is_block(type: Type) -> bool:
     return "Block" in type.decorations
 
 
-def _is_struct(shape: Shape) -> bool:
-    return shape.type.kind == "Struct" and isinstance(shape, Same | Struct)
+def _is_struct(shape: SizedShape) -> bool:
+    return shape.type.kind == "Struct" and isinstance(shape, SizedSame | Struct)
 
 
 def _natural(layout: Layout) -> tuple[int | None, int]:

@@ -11,12 +11,13 @@ from spvkit.passes.layout.flat import Units, scalar_distances
 from spvkit.passes.layout.measures import (
     ANY_ALIGNMENT,
     alignment_at,
-    parts_of,
     scalars_in,
 )
-from spvkit.passes.layout.shapes import Shape
+from spvkit.passes.layout.shapes import SizedShape
 from spvkit.passes.layout.structs import Field
-from spvkit.rewrite import refusal
+from spvkit.rewrite import (
+    refusal,
+)
 
 # Shapes are walked by recursion, at up to five frames a level.
 _DEEPEST = 100
@@ -33,7 +34,7 @@ def _rooms(struct: Layout, end: int | None) -> dict[int, int]:
     return {start: stop - start for start, stop in pairwise([*offsets, end] if end else offsets)}
 
 
-def _fits(shape: Shape, room: int) -> bool:
+def _fits(shape: SizedShape, room: int) -> bool:
     return shape.is_possible and not shape.is_recut and (shape.size or 0) <= room
 
 
@@ -41,14 +42,14 @@ class Planner(ABC):
     """Gives types their shapes. `limit` is the most alignment that a shape may ask for."""
 
     def __init__(self) -> None:
-        self._plans: dict[Hashable, Shape] = {}
-        self._shapes: dict[Hashable, Shape] = {}
+        self._plans: dict[Hashable, SizedShape] = {}
+        self._shapes: dict[Hashable, SizedShape] = {}
         self._layouts: dict[Type, Layout] = {}
         self._depths: dict[Type, int] = {}
         self._leaves: dict[Type, int] = {}
         """How many members a type has once its structs are taken apart."""
 
-    def plan_root(self, type: Type, is_uniform: bool) -> Shape:
+    def plan_root(self, type: Type, is_uniform: bool) -> SizedShape:
         layout = self._layouts.get(type) or type.layout
         if self._depth(layout) > _DEEPEST:
             raise refusal(type, "limit", f"this type nests more than {_DEEPEST} deep")
@@ -58,7 +59,7 @@ class Planner(ABC):
         waiting = [root]
         while waiting:
             layout = waiting[-1]
-            parts = parts_of(layout)
+            parts = layout.parts
             if unknown := [part for part in parts if part.type not in self._depths]:
                 waiting += unknown
                 continue
@@ -69,16 +70,18 @@ class Planner(ABC):
                 self._layouts[layout.type] = layout
         return self._depths[root.type]
 
-    def _plan(self, layout: Layout, limit: int, is_uniform: bool) -> Shape:
+    def _plan(self, layout: Layout, limit: int, is_uniform: bool) -> SizedShape:
         key = _key(layout), limit, is_uniform
         if key not in self._plans:
             self._plans[key] = self._choose(layout, limit, is_uniform)
         return self._plans[key]
 
     @abstractmethod
-    def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> Shape: ...
+    def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> SizedShape: ...
 
-    def _shared(self, kind: Callable[..., Shape], layout: Layout, *rest: Hashable) -> Shape:
+    def _shared(
+        self, kind: Callable[..., SizedShape], layout: Layout, *rest: Hashable
+    ) -> SizedShape:
         """Make each distinct shape once, so that it gets one type and one function variant."""
         key = kind, _key(layout), rest
         if key not in self._shapes:
@@ -86,7 +89,7 @@ class Planner(ABC):
         return self._shapes[key]
 
     @abstractmethod
-    def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> Shape:
+    def _fit(self, layout: Layout, aligned: int, room: int | None, is_uniform: bool) -> SizedShape:
         """Return the least changed shape for a place with this alignment and this many bytes."""
 
     def _fields(
@@ -126,7 +129,7 @@ class Planner(ABC):
                 return hoisted
         return [Field(offset, shape)]
 
-    def _must_spread(self, shape: Shape) -> bool:
+    def _must_spread(self, shape: SizedShape) -> bool:
         """Say whether a member became an array of scalars, which a uniform buffer cannot hold."""
         is_small = shape.type.kind in ("Vector", "Matrix")
         return is_small and isinstance(shape, Units) and shape.is_possible

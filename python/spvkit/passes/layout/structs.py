@@ -9,10 +9,13 @@ from typing import NamedTuple
 
 from spvkit.ir import Layout, Type
 from spvkit.passes.layout.flat import Spread
-from spvkit.passes.layout.indices import IndexBuilder
 from spvkit.passes.layout.measures import UNIFORM_ALIGNMENT, WORD_SIZE, round_up, scalars_in
-from spvkit.passes.layout.shapes import Place, Shape
-from spvkit.rewrite import Index
+from spvkit.passes.layout.shapes import SizedShape
+from spvkit.rewrite import (
+    Index,
+    IndexBuilder,
+    Place,
+)
 
 MATRIX_DECORATIONS = ("RowMajor", "ColMajor", "MatrixStride")
 # A buffer counts as having one of these only if every member has it, padding included.
@@ -23,19 +26,19 @@ class Field(NamedTuple):
     """A member of a new struct."""
 
     offset: int | None
-    shape: Shape
+    shape: SizedShape
     source: tuple[int, ...] = ()
     """The way to the old member that it stands for, or is a scalar of. Padding has none."""
 
 
-class _Members(Shape):
+class _Members(SizedShape):
     """A struct whose members are among the fields of `holder`."""
 
     def _find_members(self, holder: Struct, indices: Iterable[int], depth: int) -> None:
         groups: dict[int, list[int]] = {}
         for index in indices:
             groups.setdefault(holder.fields[index].source[depth], []).append(index)
-        self._parts: dict[int, Shape] = {}
+        self._parts: dict[int, SizedShape] = {}
         self._indices: dict[int, int] = {}
         for source, group in groups.items():
             member, first = self.layout.members[source], holder.fields[group[0]]
@@ -48,7 +51,7 @@ class _Members(Shape):
             else:
                 self._parts[source], self._indices[source] = first.shape, group[0]
 
-    def part(self, index: int) -> Shape:
+    def part(self, index: int) -> SizedShape:
         return self._parts[index]
 
     def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
@@ -67,7 +70,7 @@ class Hoisted(_Members):
         self._holder = holder
         self._find_members(holder, indices, depth)
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         return self._holder.stored
 
 
@@ -79,7 +82,7 @@ class Struct(_Members):
         self.end = max((field.offset or 0) + field.shape.end for field in fields)
         self._find_members(self, [index for index, one in enumerate(fields) if one.source], 0)
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         struct = _declare(self.type, self.fields).copy_annotations(self.type)
         decorations_of = cache(lambda type: type.member_decorations)
         old = decorations_of(self.type)
@@ -101,14 +104,14 @@ class Struct(_Members):
         return struct
 
 
-class Padded(Shape):
+class Padded(SizedShape):
     """The struct that holds an array's element, and fills the rest of its stride."""
 
     def __init__(self, layout: Layout, size: int, fields: tuple[Field, ...]) -> None:
         super().__init__(layout, size, max(field.shape.alignment for field in fields))
         self.fields = fields
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         struct = _declare(self.type, self.fields)
         struct.name = f"padded_{self.size}"
         struct.set_member_name(0, "value")
@@ -130,7 +133,7 @@ def _declare(neighbour: Type, fields: tuple[Field, ...]) -> Type:
     return struct
 
 
-class Filler(Shape):
+class Filler(SizedShape):
     """Padding: a word, a narrower scalar like `scalar`, or an array of these or of four words."""
 
     def __init__(self, scalar: Layout, unit_size: int, count: int) -> None:
@@ -146,7 +149,7 @@ class Filler(Shape):
     def _key(self) -> tuple[Type, int | None, int]:
         return self.type, self.size, self.alignment
 
-    def _make_type(self) -> Type:
+    def make_type(self) -> Type:
         module, count = self.type.module, (self.size or 0) // self.alignment
         unit = self.type if self.alignment < WORD_SIZE else module.int_type()
         if self.alignment > WORD_SIZE:
@@ -154,7 +157,7 @@ class Filler(Shape):
         return unit if count == 1 else module.array_type(unit, count, stride=self.alignment)
 
 
-def is_dense_filler(shape: Shape) -> bool:
+def is_dense_filler(shape: SizedShape) -> bool:
     """Say whether it is padding in the form of an array of scalars."""
     is_array = isinstance(shape, Filler) and shape.size != shape.alignment
     return is_array and shape.alignment < UNIFORM_ALIGNMENT

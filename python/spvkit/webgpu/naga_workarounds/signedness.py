@@ -3,8 +3,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import Pass
-from spvkit.webgpu.passes.instructions.expansion import Expansion, integers_like, substitute
+from spvkit.rewrite import (
+    Pass,
+    retype_values,
+    type_of,
+)
+from spvkit.webgpu.passes.instructions.expansion import integers_like
 
 # The sign that the result and then each operand must have: signed, unsigned, any (-), or that of
 # the first operand (=).
@@ -37,17 +41,13 @@ def _mismatches(form: Form) -> dict[int, bool]:
 
 
 def _recast(site: Instruction, signs: dict[int, bool]) -> None:
-    code = Expansion(site)
-    result_type = code.result_type
     offset = 1 if site.opcode == "OpExtInst" else -1
-    for place, signed in signs.items():
-        if place:
-            operand = site.operand_definition(place + offset)
-            site.set_operand(place + offset, code.with_sign(operand, signed))
-    if 0 in signs:
-        type = integers_like(result_type, signs[0])
-        result = site.insert_before(site.opcode, *site.operands, type=type)
-        substitute(site, code.bitcast(result, result_type))
+    operands = {
+        place + offset: integers_like(type_of(site.operand_definition(place + offset)), signed)
+        for place, signed in signs.items()
+        if place
+    }
+    retype_values(site, operands, integers_like(type_of(site), signs[0]) if 0 in signs else None)
 
 
 @dataclass(frozen=True)

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from spvkit.errors import Diagnostic
-from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Builder, Pass, flood, pointee_of, type_of
-from spvkit.webgpu.facts import difference
+from spvkit.ir import Instruction, Layout, Module
+from spvkit.rewrite import (
+    Composite,
+    Pass,
+    Retyping,
+    Shape,
+    choose_shapes,
+)
 from spvkit.webgpu.refusals import inexpressible
 
 _BUILDERS = {"OpCompositeConstruct", "OpConstantComposite", "OpSpecConstantComposite"}
-_AGGREGATES = ("OpTypeStruct", "OpTypeArray")
 _FILLER_BYTES = 4
-_MOST_STORES = 4096
 
 _Rooms = dict[object, list[bool]]
 
@@ -27,13 +29,12 @@ class FillEmptyStructs(Pass):
 
     wakes_on = ("OpTypeStruct",)
 
-    def apply(self, module: Module) -> Iterable[Diagnostic]:
+    def apply(self, module: Module) -> None:
         empty = [struct for struct in module.find("OpTypeStruct") if len(struct.words) == 2]
         rooms = cache(_rooms)
         in_buffers = {struct for struct in empty if _lies_in_padding(struct, rooms)}
-        message = "this also writes 4 bytes of padding for each empty struct"
-        whole = _split_stores(module, in_buffers) if in_buffers else []
-        notes = [difference(write, "empty-struct", message) for write in whole]
+        if in_buffers:
+            _split_accesses(module, in_buffers)
         for struct in empty:
             uint = module.int_type()
             struct.replace("OpTypeStruct", uint)
@@ -42,29 +43,20 @@ class FillEmptyStructs(Pass):
             for user in struct.users:
                 if user.opcode in _BUILDERS:
                     user.replace(user.opcode, module.constant(uint, 0))
-        return notes
 
 
-def _split_stores(module: Module, empty: set[Instruction]) -> list[Instruction]:
-    """Store around the empty structs, so that the padding stays. Return the writes that cannot."""
-    holders = flood(empty, lambda type: (one for one in type.users if one.opcode in _AGGREGATES))
-    writes, whole = list(module.find("OpStore", "OpCopyMemory")), []
-    most = len(writes) + _MOST_STORES
-    for write in writes:
-        pointer, value = write.operand_definitions[:2]
-        type, storage = pointee_of(pointer), str(type_of(pointer).storage_class)
-        if type.instruction not in holders or storage not in ("StorageBuffer", "Uniform"):
-            continue
-        count = type.length or type.member_count
-        if write.opcode != "OpStore" or len(writes) + count > most:
-            whole.append(write)
-            continue
-        code = Builder(write)
-        for index in range(count):
-            place = code.chain(pointer, type.part(index), index)
-            writes.append(code.add("OpStore", place, code.extract(value, index)))
-        write.erase()
-    return whole
+def _split_accesses(module: Module, empty: set[Instruction]) -> None:
+    """Store around the empty structs, so that the padding in which they lie is not written."""
+
+    def skip(layout: Layout, parts: list[Shape]) -> Shape | None:
+        return Composite(layout, parts) if layout.type.instruction in empty else None
+
+    pointers = [one for one in module.types if one.kind == "Pointer"]
+    in_buffers = [one for one in pointers if one.storage_class in ("StorageBuffer", "Uniform")]
+    shapes = choose_shapes(in_buffers, skip)
+    writes = module.find("OpStore", "OpCopyMemory")
+    if any(write.operand_definition(0).type in shapes for write in writes):
+        Retyping(module, shapes).run()
 
 
 def _lies_in_padding(struct: Instruction, rooms: Callable[[Instruction], _Rooms]) -> bool:

@@ -2,25 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Instruction, Module, Type
+from spvkit.ir import Instruction, Layout, Module
 from spvkit.rewrite import (
     ATOMICS,
-    MOST_PARTS,
     Accesses,
     AccessPaths,
+    Composite,
     Pass,
+    Retyping,
+    Shape,
+    choose_shapes,
     pointee_of,
-    type_of,
     type_parts,
     walk,
 )
 from spvkit.webgpu.facts import difference
-from spvkit.webgpu.passes.instructions.composites import assemble, too_many_parts
-from spvkit.webgpu.passes.instructions.expansion import Expansion, count_of, substitute
 
 _ORDERING = 0x1E
 
@@ -39,38 +39,18 @@ class SplitAtomicStructs(Pass):
                 yield difference(site, "relaxed-atomics", message)
                 break
         paths = AccessPaths()
-        for root in dict.fromkeys(paths.of(site.operand_definition(0)).root for site in sites):
-            for pointer, user in Accesses(root):
-                if user.opcode in ("OpLoad", "OpStore") and _holds_integers(pointee_of(pointer)):
-                    split_access(user, lambda type, _: not _holds_integers(type))
+        roots = dict.fromkeys(paths.of(site.operand_definition(0)).root for site in sites)
+        if shapes := choose_shapes(filter(_has_whole_access, roots), _split):
+            Retyping(module, shapes).run()
 
 
-def _holds_integers(type: Type) -> bool:
+def _has_whole_access(root: Instruction) -> bool:
+    accessed = (one for one, user in Accesses(root) if user.opcode in ("OpLoad", "OpStore"))
+    aggregates = (type for type in set(map(pointee_of, accessed)) if type_parts(type))
+    return any(type.kind == "Int" for type in walk(aggregates, type_parts))
+
+
+def _split(layout: Layout, parts: list[Shape]) -> Shape | None:
     """naga merges like structs, so any integer in the variable may become atomic."""
-    return type.kind != "Int" and any(part.kind == "Int" for part in walk([type], _sized_parts))
-
-
-def _sized_parts(type: Type) -> tuple[Type, ...]:
-    return () if type.kind == "RuntimeArray" else type_parts(type)
-
-
-def split_access(access: Instruction, is_whole: Callable[[Type, tuple[int, ...]], bool]) -> None:
-    """Replace a load or a store with one for each part that may be accessed as a whole."""
-    code, pointer = Expansion(access), access.operand_definition(0)
-
-    def load(type: Type, path: tuple[int, ...]) -> Instruction | None:
-        return code.load(pointer, *path) if is_whole(type, path) else None
-
-    if access.opcode == "OpLoad":
-        substitute(access, assemble(code, code.result_type, load))
-        return
-    value = access.operand_definition(1)
-    pending: list[tuple[Type, tuple[int, ...]]] = [(type_of(value), ())]
-    for type, path in pending:
-        if is_whole(type, path):
-            code.store(code.extract(value, *path), pointer, *path)
-        elif len(pending) + count_of(type) > MOST_PARTS:
-            raise too_many_parts(access)
-        else:
-            pending += [(type.part(index), (*path, index)) for index in range(count_of(type))]
-    access.erase()
+    holds_integers = any(part.type.kind == "Int" for part in parts)
+    return Composite(layout, parts) if holds_integers and layout.type.kind != "Vector" else None

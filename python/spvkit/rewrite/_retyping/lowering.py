@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 from spvkit.ir import Instruction, Module
-from spvkit.passes.layout.memory_operands import MemoryOperands
-from spvkit.passes.layout.narrow import NarrowAccesses
-from spvkit.passes.layout.tracing import Tracer
-from spvkit.rewrite import Builder, is_storage_only, type_of
+from spvkit.rewrite._builder import Builder
+from spvkit.rewrite._retyping.inference import ShapeInference
+from spvkit.rewrite._retyping.memory_operands import MemoryOperands
+from spvkit.rewrite._retyping.storage_only import StorageOnlySplitter
+from spvkit.rewrite._values import is_storage_only, type_of
 
 _STORING_FUNCTIONS = {"Modf": "ModfStruct", "Frexp": "FrexpStruct"}
 
 
-def lower_accesses(module: Module, tracer: Tracer) -> None:
-    for user in _users(tracer):
+def lower_accesses(module: Module, inference: ShapeInference) -> None:
+    for user in _users(inference):
         if user.opcode == "OpCopyMemory":
-            _split_copy(user, tracer)
+            _split_copy(user, inference)
         elif user.opcode == "OpExtInst" and user.operands[1] in _STORING_FUNCTIONS:
-            _return_both_results(user, tracer)
+            _return_both_results(user, inference)
     numbers = map(Instruction.as_type, module.find("OpTypeFloat", "OpTypeInt"))
     if narrow := set(filter(is_storage_only, numbers)):
-        NarrowAccesses(tracer, narrow).split(_users(tracer))
+        StorageOnlySplitter(inference, narrow).split(_users(inference))
 
 
-def _users(tracer: Tracer) -> list[Instruction]:
-    return list(dict.fromkeys(user for pointer in tracer.shapes for user in pointer.users))
+def _users(inference: ShapeInference) -> list[Instruction]:
+    return list(dict.fromkeys(user for pointer in inference.shapes for user in pointer.users))
 
 
-def _split_copy(copy: Instruction, tracer: Tracer) -> None:
+def _split_copy(copy: Instruction, inference: ShapeInference) -> None:
     target, source = copy.operand_definition(0), copy.operand_definition(1)
-    shape = tracer.shapes.get(target) or tracer.shapes[source]
+    shape = inference.shapes.get(target) or inference.shapes[source]
     sets = MemoryOperands.read(copy, 2) or [MemoryOperands()]
     reading = sets[-1].without("MakePointerAvailable")
     writing = sets[0].without("MakePointerVisible")
@@ -36,10 +37,10 @@ def _split_copy(copy: Instruction, tracer: Tracer) -> None:
     copy.replace("OpStore", target, value, *writing.operands)
 
 
-def _return_both_results(call: Instruction, tracer: Tracer) -> None:
+def _return_both_results(call: Instruction, inference: ShapeInference) -> None:
     imported, name, argument, _ = call.operands
     pointer = call.operand_definition(3)
-    if shape := tracer.shapes.get(pointer):
+    if shape := inference.shapes.get(pointer):
         code, results = Builder(call), call.module.get_type("Struct", type_of(call), shape.type)
         pair = call.insert_before(
             "OpExtInst", imported, _STORING_FUNCTIONS[str(name)], argument, type=results

@@ -5,30 +5,29 @@ from __future__ import annotations
 from dataclasses import replace
 
 from spvkit.ir import Id, Instruction, Module, Type
-from spvkit.passes.layout.access import Accesses, address
-from spvkit.passes.layout.copies import Copy, find_copies, untraced_place
-from spvkit.passes.layout.flat import Flat
-from spvkit.passes.layout.indices import IndexBuilder, as_index
-from spvkit.passes.layout.measures import parts_of
-from spvkit.passes.layout.memory import Memory
-from spvkit.passes.layout.shapes import Elements, Place, Same, Shape
-from spvkit.passes.layout.tracing import NOWHERE, Tracer, indices_of, joined
-from spvkit.rewrite import (
+from spvkit.rewrite._access_paths import (
     CHAINS,
     COMPARISONS,
     DERIVING,
+    DIRECT_HINT,
     JOINS,
-    MOST_PARAMETERS,
     OFFSET_CHAINS,
     STEPS,
     AccessPaths,
-    pointee_of,
-    refusal,
-    type_of,
 )
+from spvkit.rewrite._indices import IndexBuilder, as_index
+from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._retyping.accesses import AccessRewriter, address
+from spvkit.rewrite._retyping.copies import Copy, find_copies, untraced_place
+from spvkit.rewrite._retyping.inference import NULL_OR_UNDEFINED, ShapeInference, indices_of, joined
+from spvkit.rewrite._retyping.pointer_types import PointerTypes
+from spvkit.rewrite._retyping.shapes import Place, Same, Shape
+from spvkit.rewrite._retyping.values import retype_values
+from spvkit.rewrite._values import pointee_of, type_of
+from spvkit.rewrite._variants import MOST_PARAMETERS
 
 # After these, only the pointer's type says what it points to.
-_FORGETTING = (
+_TYPED_ONLY = (
     *("OpStore", "OpReturnValue", "OpVariable", "OpCompositeConstruct", "OpCompositeInsert"),
     *("OpConstantComposite", "OpSpecConstantComposite"),
 )
@@ -39,12 +38,12 @@ _POINTER_HINT = "keep a pointer to the struct that holds it, and index from ther
 class PointerRewriter:
     """Chains are not rewritten one by one: each use gets a whole chain from the pointer's base."""
 
-    def __init__(self, module: Module, memory: Memory, tracer: Tracer) -> None:
+    def __init__(self, module: Module, types: PointerTypes, inference: ShapeInference) -> None:
         self._module = module
-        self._memory = memory
-        self._shapes = tracer.shapes
-        self._accesses = Accesses(module)
-        self._copies = find_copies(module, tracer)
+        self._types = types
+        self._shapes = inference.shapes
+        self._accesses = AccessRewriter(module)
+        self._copies = find_copies(module, inference)
         self._old_types = {pointer: type_of(pointer) for pointer in self._shapes}
         self._places: dict[Instruction, Place] = {}
         self._real: set[Instruction] = set()
@@ -64,10 +63,10 @@ class PointerRewriter:
             if user not in copying:
                 self._rewrite(user)
         paths = AccessPaths()
-        spent = [pointer for copy in self._copies for pointer in self._copy(copy, paths)]
+        unused = [pointer for copy in self._copies for pointer in self._copy(copy, paths)]
         self._accesses.write_helpers()
         self._module.erase(*[pointer for pointer in self._shapes if pointer not in self._real])
-        return [*spent, *dict.fromkeys(self._old_types.values())]
+        return [*unused, *dict.fromkeys(self._old_types.values())]
 
     def _copy(self, copy: Copy, paths: AccessPaths) -> list[Instruction]:
         """Return the untraced access chains that it used."""
@@ -82,7 +81,7 @@ class PointerRewriter:
         return pointer.opcode in DERIVING and pointer.operand_definition(0) in self._shapes
 
     def _new_type(self, pointer: Instruction) -> Type:
-        return self._memory.pointer_type(self._old_types[pointer], self._shapes[pointer])
+        return self._types.new_type(self._old_types[pointer], self._shapes[pointer])
 
     def _start_at(self, base: Instruction) -> None:
         shape, opcode = self._shapes[base], base.opcode
@@ -112,9 +111,11 @@ class PointerRewriter:
         return index
 
     def _retype_initializer(self, variable: Instruction, shape: Shape) -> None:
+        if shape.stored == shape.type and shape.keeps_zero:
+            return
         initializer = variable.operand_definition(1)
-        if initializer.opcode != "OpConstantNull":
-            message = "laid-out memory can be initialized only with OpConstantNull"
+        if initializer.opcode != "OpConstantNull" or not shape.keeps_zero:
+            message = f"%{variable.id} must change its type, and its initializer cannot follow"
             raise refusal(variable, "unexpected-instruction", message)
         variable.set_operand(1, self._module.declare("OpConstantNull", type=shape.stored))
         self._module.prune(initializer)
@@ -141,13 +142,16 @@ class PointerRewriter:
                 place, base=moved.copy_annotations(derived, value_only=True), indices=()
             )
         for index in indices_of(derived):
-            if self._has_cooperative_types and isinstance(place.shape, Elements):
+            if (
+                self._has_cooperative_types
+                and place.shape.is_changed
+                and place.shape.layout.element
+            ):
                 _require_no_cooperative_user(derived)
-            is_passed_on = place.shape.layout.element and not isinstance(place.shape, Flat)
-            place = place.step(index if is_passed_on else as_index(index), code)
+            place = place.step(index if place.shape.layout.element else as_index(index), code)
         return place
 
-    def _write_down(self, derived: Instruction, place: Place, type: Type) -> None:
+    def _write_chain(self, derived: Instruction, place: Place, type: Type) -> None:
         opcode, code = derived.opcode, IndexBuilder(derived)
         if opcode == "OpCopyObject" and not place.indices and place.base.type == type:
             derived.replace(opcode, place.base, type=type)
@@ -161,7 +165,7 @@ class PointerRewriter:
         """Make a pointer real, as far as that goes: a virtual one will point to its holder."""
         if pointer not in self._real:
             self._real.add(pointer)
-            self._write_down(pointer, self._places[pointer], self._new_type(pointer))
+            self._write_chain(pointer, self._places[pointer], self._new_type(pointer))
         return pointer
 
     def _real_pointer(self, pointer: Instruction, user: Instruction) -> Instruction:
@@ -173,7 +177,7 @@ class PointerRewriter:
         opcode = user.opcode
         if opcode in DERIVING:
             if user not in self._shapes:
-                self._write_down(user, self._follow(user), type_of(user))
+                self._write_chain(user, self._follow(user), type_of(user))
         elif opcode in JOINS:
             self._join(user)
         elif opcode == "OpFunctionCall":
@@ -207,15 +211,15 @@ class PointerRewriter:
         if pointer is None or (shape := self._shapes.get(pointer)) is None:
             return
         opcode = user.opcode
-        if opcode in _FORGETTING:
-            if not self._memory.is_default(self._old_types[pointer], shape):
+        if opcode in _TYPED_ONLY:
+            if not self._types.is_default(self._old_types[pointer], shape):
                 message = f"the type of %{pointer.id} cannot say how its pointee is laid out"
-                raise refusal(user, "pointer-layout", message, _POINTER_HINT)
+                raise refusal(user, "pointer-layout", message, _hint_for(pointer))
             self._holder(pointer)
         elif not shape.is_changed or opcode in _ADDRESS_USERS or _is_non_semantic(user):
             self._real_pointer(pointer, user)
-        elif opcode.startswith("OpAtomic") and not parts_of(shape.layout):
-            user.set_operand(position, self._first_scalar(pointer, user))
+        elif opcode.startswith("OpAtomic") and not shape.layout.parts:
+            _redirect_atomic(user, shape.type, self._first_scalar(pointer, user))
         else:
             message = f"the layout behind %{pointer.id} must change, and {opcode} cannot follow"
             raise refusal(user, "unexpected-instruction", message)
@@ -234,17 +238,19 @@ class PointerRewriter:
     def _join(self, join: Instruction) -> None:
         for position in joined(join):
             pointer = join.operand_definition(position)
-            if pointer.opcode in NOWHERE:
+            if pointer.opcode in NULL_OR_UNDEFINED:
                 join.set_operand(position, self._module.declare(pointer.opcode, type=join.type))
             elif self._shapes.get(pointer) != self._shapes.get(join):
                 message = "this chooses between pointers to different layouts"
-                raise refusal(join, "pointer-layout", message, _POINTER_HINT)
+                raise refusal(join, "pointer-layout", message, _hint_for(join))
             elif pointer in self._shapes:
                 self._holder(pointer)
 
     def _compare(self, comparison: Instruction) -> None:
         pointers = comparison.operand_definitions
-        sides = [pointer for pointer in pointers if pointer.opcode not in NOWHERE] or [*pointers]
+        sides = [pointer for pointer in pointers if pointer.opcode not in NULL_OR_UNDEFINED] or [
+            *pointers
+        ]
         shape, *others = {self._shapes.get(side) for side in sides}
         if shape and not others and not shape.is_virtual:
             type = [type_of(self._holder(side)) for side in sides][-1]
@@ -254,6 +260,8 @@ class PointerRewriter:
             ]
         elif len(sides) == len(pointers) and comparison.opcode != "OpPtrDiff":
             operands = [self._first_scalar(side, comparison) for side in sides]
+            if len(set(map(type_of, operands))) > 1:
+                raise _unnameable(comparison)
         else:
             raise _unnameable(comparison)
         comparison.replace(comparison.opcode, *operands)
@@ -262,17 +270,29 @@ class PointerRewriter:
         """Return a pointer to the first scalar there, whose address is the same in any layout."""
         code = IndexBuilder(user)
         place = self._places.get(pointer) or Place(pointer, Same(pointee_of(pointer).layout))
-        while parts_of(place.shape.layout):
+        while place.shape.layout.parts:
             place = place.step(0, code)
-        if isinstance(shape := place.shape, Flat):
-            place, *others = shape.run.candidates(place, code).values()
-            if others or place.shape.type != shape.type:
-                raise _unnameable(user)
-        return address(place, code)
+        if (scalar := place.shape.locate(place, code)) is None:
+            raise _unnameable(user)
+        return address(scalar, code)
+
+
+def _redirect_atomic(atomic: Instruction, old: Type, pointer: Instruction) -> None:
+    atomic.set_operand(0, pointer)
+    if (type := pointee_of(pointer)) != old:
+        # The values come after the pointer, the scope and the semantics.
+        first = 4 if "CompareExchange" in atomic.opcode else 3
+        values = dict.fromkeys(range(first, len(atomic.operands)), type)
+        retype_values(atomic, values, type if atomic.type else None)
+
+
+def _hint_for(pointer: Instruction) -> str:
+    is_address = type_of(pointer).storage_class == "PhysicalStorageBuffer"
+    return _POINTER_HINT if is_address else DIRECT_HINT
 
 
 def _unnameable(subject: Instruction) -> Exception:
-    message = "this needs a pointer to something that becomes separate scalars"
+    message = "this needs a pointer to something that becomes separate scalars or is converted"
     return refusal(subject, "pointer-layout", message, _POINTER_HINT)
 
 

@@ -9,16 +9,18 @@ from __future__ import annotations
 from itertools import product
 
 from spvkit.ir import Instruction, Type
-from spvkit.passes.layout.memory_operands import MemoryOperands
-from spvkit.passes.layout.tracing import Tracer
-from spvkit.rewrite import Builder, refusal, type_of
+from spvkit.rewrite._builder import Builder
+from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._retyping.inference import ShapeInference
+from spvkit.rewrite._retyping.memory_operands import MemoryOperands
+from spvkit.rewrite._values import type_of
 
 _CONVERSIONS = ("OpFConvert", "OpSConvert", "OpUConvert")
 
 
-class NarrowAccesses:
-    def __init__(self, tracer: Tracer, narrow: set[Type]) -> None:
-        self._tracer = tracer
+class StorageOnlySplitter:
+    def __init__(self, inference: ShapeInference, narrow: set[Type]) -> None:
+        self._inference = inference
         self._narrow = narrow
         self._scalars: dict[Instruction, list[Instruction]] = {}
 
@@ -44,7 +46,7 @@ class NarrowAccesses:
     def _is_affected(self, user: Instruction) -> bool:
         if user.opcode not in ("OpLoad", "OpStore"):
             return False
-        shape = self._tracer.shape_of(user.operand_definition(0))
+        shape = self._inference.shape_of(user.operand_definition(0))
         return shape is not None and self._is_narrow(shape.type)
 
     def _is_narrow(self, type: Type) -> bool:
@@ -68,7 +70,7 @@ class NarrowAccesses:
         for indices in product(*map(range, _dimensions(type))):
             chain = code.chain(base, scalar, *indices)
             parts.append(
-                (self._tracer.add(chain.copy_annotations(base, value_only=True)), operands)
+                (self._inference.add(chain.copy_annotations(base, value_only=True)), operands)
             )
         return parts
 

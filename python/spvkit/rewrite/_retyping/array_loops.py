@@ -6,12 +6,12 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from spvkit.ir import Function, Instruction, Module, Type
-from spvkit.passes.layout.indices import IndexBuilder
-from spvkit.passes.layout.measures import distance_to
-from spvkit.passes.layout.memory import closure
-from spvkit.passes.layout.memory_operands import MemoryOperands
-from spvkit.passes.layout.shapes import Place
-from spvkit.rewrite import Index, innermost, type_of, type_parts
+from spvkit.rewrite._builder import Index
+from spvkit.rewrite._graphs import walk
+from spvkit.rewrite._indices import IndexBuilder
+from spvkit.rewrite._retyping.memory_operands import MemoryOperands
+from spvkit.rewrite._retyping.shapes import Place
+from spvkit.rewrite._values import innermost, type_of, type_parts
 
 _LAST_VERSION_WITH_LAID_OUT_LOCALS = (1, 4)
 
@@ -24,7 +24,7 @@ class Side:
     memory: MemoryOperands
 
     def step(self, index: Index, code: IndexBuilder) -> Side:
-        distance = distance_to(self.place.shape.layout, index if isinstance(index, int) else 1)
+        distance = self.place.shape.layout.distance_to(index if isinstance(index, int) else 1)
         return Side(self.place.step(index, code), self.memory.moved(distance))
 
     @property
@@ -111,7 +111,9 @@ class Scratch:
 
     def _plain_type(self, type: Type) -> Type:
         if type not in self._plain:
-            self._plain[type] = self._copy(type) if any(map(_has_layout, closure([type]))) else type
+            self._plain[type] = (
+                self._copy(type) if any(map(_has_layout, walk([type], type_parts))) else type
+            )
         return self._plain[type]
 
     def _copy(self, type: Type) -> Type:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import gcd
 
 from spvkit.ir import Id, Instruction
-from spvkit.rewrite import refusal
+from spvkit.rewrite._notes import refusal
 
 _FLAGS_WITH_PARAMETER = ("Aligned", "MakePointer", "AliasScope", "NoAlias")
 

@@ -9,20 +9,16 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from spvkit.ir import Block, Instruction, Module
-from spvkit.passes.layout.indices import as_index
-from spvkit.passes.layout.memory_operands import MemoryOperands
-from spvkit.passes.layout.shapes import Place, Same
-from spvkit.passes.layout.tracing import Tracer
-from spvkit.rewrite import (
-    CHAINS,
-    AccessPath,
-    AccessPaths,
-    type_of,
-)
+from spvkit.rewrite._access_paths import CHAINS, AccessPath, AccessPaths
+from spvkit.rewrite._indices import as_index
+from spvkit.rewrite._retyping.inference import ShapeInference
+from spvkit.rewrite._retyping.memory_operands import MemoryOperands
+from spvkit.rewrite._retyping.shapes import Place, Same
+from spvkit.rewrite._values import type_of
 
-_PASSING_ON = ("OpCopyLogical", "OpCopyObject")
-_HARMLESS = (
-    *(*CHAINS, *_PASSING_ON, "OpLoad", "OpLine", "OpNoLine"),
+_VALUE_COPIES = ("OpCopyLogical", "OpCopyObject")
+_NO_WRITES = (
+    *(*CHAINS, *_VALUE_COPIES, "OpLoad", "OpLine", "OpNoLine"),
     *("OpIAdd", "OpISub", "OpIMul", "OpBitcast"),
 )
 _PLAIN_FLAGS = ("None", "Aligned", "Nontemporal")
@@ -42,8 +38,8 @@ class Copy:
         return self.steps[-1]
 
 
-def find_copies(module: Module, tracer: Tracer) -> list[Copy]:
-    pointers = {pointer: None for pointer, shape in tracer.shapes.items() if shape.has_loop}
+def find_copies(module: Module, inference: ShapeInference) -> list[Copy]:
+    pointers = {pointer: None for pointer, shape in inference.shapes.items() if shape._has_loop}
     # Places of like types overlap wholly or not at all, unless they are aliases.
     if not pointers or module.decorated("Aliased"):
         return []
@@ -59,7 +55,7 @@ def find_copies(module: Module, tracer: Tracer) -> list[Copy]:
         if block not in epochs:
             epochs[block] = _epochs(block)
         is_undisturbed = epochs[block].get(copy.store) == epochs[block][load]
-        if is_undisturbed and all(_is_plain(one, tracer, paths) for one in (load, copy.store)):
+        if is_undisturbed and all(_is_plain(one, inference, paths) for one in (load, copy.store)):
             copies.append(copy)
     return copies
 
@@ -72,7 +68,7 @@ def untraced_place(path: AccessPath) -> Place:
 def _origin(access: Instruction) -> Instruction | None:
     """Return the load itself, or the one whose value a store takes."""
     value = access.operand_definition(1) if access.opcode == "OpStore" else access
-    value = value.operand_definition(0) if value.opcode in _PASSING_ON else value
+    value = value.operand_definition(0) if value.opcode in _VALUE_COPIES else value
     return value if value.opcode == "OpLoad" else None
 
 
@@ -80,7 +76,7 @@ def _from_load(load: Instruction) -> Copy | None:
     steps = [load]
     while len(steps) < 3 and len(users := steps[-1].users) == 1:
         steps.append(users[0])
-        if users[0].opcode not in _PASSING_ON:
+        if users[0].opcode not in _VALUE_COPIES:
             break
     return Copy(tuple(steps)) if steps[-1].opcode == "OpStore" else None
 
@@ -88,14 +84,14 @@ def _from_load(load: Instruction) -> Copy | None:
 def _epochs(block: Block) -> dict[Instruction, int]:
     """Count, for each instruction, those before it that might write or synchronize."""
     instructions = block.instructions
-    counts = accumulate((one.opcode not in _HARMLESS for one in instructions), initial=0)
+    counts = accumulate((one.opcode not in _NO_WRITES for one in instructions), initial=0)
     return dict(zip(instructions, counts, strict=False))
 
 
-def _is_plain(access: Instruction, tracer: Tracer, paths: AccessPaths) -> bool:
+def _is_plain(access: Instruction, inference: ShapeInference, paths: AccessPaths) -> bool:
     pointer, flags = access.operand_definition(0), MemoryOperands.of(access).flags
     if type_of(pointer).storage_class == "PhysicalStorageBuffer":
         return False
-    if pointer in tracer.shapes:
+    if pointer in inference.shapes:
         return all(flag in _PLAIN_FLAGS for flag, _ in flags)
     return not flags and paths.of(pointer).root.opcode == "OpVariable"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from spvkit.ir import Instruction
-from spvkit.rewrite import Builder, Index
+from spvkit.rewrite._builder import Builder, Index
 
 
-def as_index(value: Instruction) -> Index:
-    number = value.constant_value
+def as_index(value: Index) -> Index:
+    """Return an index as an `int` if it is a constant."""
+    number = value if isinstance(value, int) else value.constant_value
     return number if isinstance(number, int) and 0 <= number < 2**31 else value
 
 

@@ -7,25 +7,18 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes.layout.indices import as_index
-from spvkit.passes.layout.memory import Memory
-from spvkit.passes.layout.shapes import Same, Shape
-from spvkit.rewrite import (
-    COMPARISONS,
-    DERIVING,
-    JOINS,
-    OFFSET_CHAINS,
-    Variants,
-    callee_of,
-    pointee_of,
-    refusal,
-    type_of,
-)
+from spvkit.rewrite._access_paths import COMPARISONS, DERIVING, JOINS, OFFSET_CHAINS
+from spvkit.rewrite._indices import as_index
+from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._retyping.pointer_types import PointerTypes
+from spvkit.rewrite._retyping.shapes import Same, Shape
+from spvkit.rewrite._values import pointee_of, type_of
+from spvkit.rewrite._variants import Variants, callee_of
 
 Signature: TypeAlias = tuple[Shape | None, ...]
 """The shape behind each argument, or `None` for its type's default."""
 
-NOWHERE = ("OpConstantNull", "OpUndef")
+NULL_OR_UNDEFINED = ("OpConstantNull", "OpUndef")
 _ESCAPES = {"OpStore": 1, "OpReturnValue": 0}
 _WATCHED = frozenset((*JOINS, *COMPARISONS, *OFFSET_CHAINS, *_ESCAPES))
 
@@ -40,12 +33,12 @@ def joined(join: Instruction) -> list[int]:
     return [1, 2] if join.opcode == "OpSelect" else list(range(0, len(join.operands), 2))
 
 
-class Tracer:
+class ShapeInference:
     """A pointer is *traced* if its shape is a changed one, or its type is being rewritten."""
 
-    def __init__(self, module: Module, memory: Memory, max_variants: int) -> None:
+    def __init__(self, module: Module, types: PointerTypes, max_variants: int) -> None:
         self._module = module
-        self._memory = memory
+        self._types = types
         self.shapes: dict[Instruction, Shape] = {}
         self._watched: dict[Instruction, None] = {}
         self.calls: dict[Instruction, Function] = {}
@@ -54,12 +47,14 @@ class Tracer:
             module, budget=max_variants, hint="raise the option max-variants"
         )
 
-    def trace(self) -> None:
-        seeds = self._seeds()
+    def infer(self, variables: dict[Instruction, Shape]) -> None:
+        seeds = self._seeds(variables)
         for starts in list(seeds.values()):
             self._trace_function(starts)
         for variant in self.variants:
-            starts = [variant.copy_of(seed) for seed in seeds.get(variant.original, ())]
+            own = seeds.get(variant.original, [])
+            starts = [variant.copy_of(seed) for seed in own]
+            self.shapes |= {variant.copy_of(one): variables[one] for one in own if one in variables}
             for parameter, shape in zip(
                 variant.function.parameters, variant.signature, strict=True
             ):
@@ -80,32 +75,31 @@ class Tracer:
         shape = self.shapes.get(pointer)
         return shape if shape and shape.is_changed else None
 
-    def stuck_pointers(self) -> list[Instruction]:
+    def blocked_pointers(self) -> list[Instruction]:
         """Return the logical pointers that go where no one type could say their layout."""
-        stuck = [pointer for user in self._watched for pointer in self._stuck_at(user)]
-        # Only an element of an array may be stepped from, and these will be members.
-        for chain in self._module.find(*OFFSET_CHAINS):
-            if self._memory.steps_over_padded_elements(type_of(chain.operand_definition(0))):
-                stuck.append(chain)
-        return [one for one in stuck if type_of(one).storage_class != "PhysicalStorageBuffer"]
+        blocked = [pointer for user in self._watched for pointer in self._blocked_at(user)]
+        return [one for one in blocked if type_of(one).storage_class != "PhysicalStorageBuffer"]
 
-    def _stuck_at(self, user: Instruction) -> list[Instruction]:
+    def _blocked_at(self, user: Instruction) -> list[Instruction]:
         opcode = user.opcode
         if opcode in _ESCAPES:
             value = user.operand_definition(_ESCAPES[opcode])
             return [value] if self._unusual_shape(value) else []
         if opcode in JOINS:
             sides = [user, *map(user.operand_definition, joined(user))]
-            shape, *others = {self.shapes.get(one) for one in sides if one.opcode not in NOWHERE}
+            shape, *others = {
+                self.shapes.get(one) for one in sides if one.opcode not in NULL_OR_UNDEFINED
+            }
             return [user] if others or (shape and shape.is_virtual) else []
         pointers = user.operand_definitions
         is_virtual = any(self.shapes[one].is_virtual for one in pointers if one in self.shapes)
         return [*pointers, user] if is_virtual else []
 
-    def _seeds(self) -> dict[Function, list[Instruction]]:
+    def _seeds(self, variables: dict[Instruction, Shape]) -> dict[Function, list[Instruction]]:
         """Return where tracing starts in each function."""
-        found = []
-        for pointer_type, shape in self._memory.defaults.items():
+        self.shapes |= variables
+        found = [one for variable in variables for one in (variable, *variable.users)]
+        for pointer_type, shape in self._types.defaults.items():
             for value in pointer_type.users:
                 if value.type != pointer_type or value.opcode == "OpFunction":
                     continue
@@ -126,7 +120,7 @@ class Tracer:
         for start in starts:
             # Its type's default is a changed shape, but it points into memory that stays.
             is_missed = start not in self.shapes and start.opcode in DERIVING
-            if is_missed and start.type in self._memory.defaults:
+            if is_missed and start.type in self._types.defaults:
                 self.shapes[start] = Same(pointee_of(start).layout)
                 self._propagate(start.users, calls)
         for call in calls:
@@ -149,7 +143,7 @@ class Tracer:
         opcode = value.opcode
         if (type := value.type) is None:
             return None
-        known, default = self.shapes.get(value), self._memory.defaults.get(type)
+        known, default = self.shapes.get(value), self._types.defaults.get(type)
         if opcode in DERIVING:
             shape = self.shapes.get(value.operand_definition(0))
             if shape is None:
@@ -160,7 +154,7 @@ class Tracer:
         if opcode in JOINS and known == default:
             for position in joined(value):
                 shape = self.shapes.get(value.operand_definition(position))
-                if shape and not self._memory.is_default(type, shape):
+                if shape and not self._types.is_default(type, shape):
                     return shape
         return known or default
 
@@ -178,7 +172,7 @@ class Tracer:
 
     def _unusual_shape(self, pointer: Instruction) -> Shape | None:
         shape = self.shapes.get(pointer)
-        return shape if shape and not self._memory.is_default(type_of(pointer), shape) else None
+        return shape if shape and not self._types.is_default(type_of(pointer), shape) else None
 
 
 def _part(shape: Shape, index: Instruction, chain: Instruction) -> Shape:
@@ -192,4 +186,6 @@ def _part(shape: Shape, index: Instruction, chain: Instruction) -> Shape:
 def _describe(shape: Shape) -> str:
     layout = shape.layout
     stride = layout.matrix_stride or layout.stride
-    return "_".join([*["row_major"] * layout.row_major, f"stride_{stride}" if stride else "padded"])
+    return "_".join(
+        [*["row_major"] * layout.row_major, f"stride_{stride}" if stride else "retyped"]
+    )

@@ -1,0 +1,1 @@
+"""Gives memory other types. Values keep theirs, so only pointers and their users change."""

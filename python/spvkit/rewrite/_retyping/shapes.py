@@ -1,0 +1,129 @@
+"""Shapes: what an old type becomes in memory, and how to reach, load and store its parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from spvkit.ir import Instruction, Layout, Type
+from spvkit.rewrite._builder import Index
+from spvkit.rewrite._indices import IndexBuilder
+from spvkit.rewrite._values import ARRAYS
+
+if TYPE_CHECKING:
+    from spvkit.rewrite._retyping.accesses import AccessWriter
+
+_MOST_UNROLLED = 16
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A pointer that is not written yet: indices from `base` over the new types, to a shape."""
+
+    base: Instruction
+    shape: Shape
+    indices: tuple[Index, ...] = ()
+    pending: Index = 0
+    """For a virtual shape, where it is within its holder, in units that the shape chooses."""
+    is_non_uniform: bool = False
+
+    def into(self, shape: Shape, *indices: Index, pending: Index = 0) -> Place:
+        """Return the place that these indices into the stored type lead on to."""
+        return Place(self.base, shape, (*self.indices, *indices), pending, self.is_non_uniform)
+
+    def step(self, index: Index, code: IndexBuilder) -> Place:
+        """Return the place that an index into the old type selects."""
+        return self.shape.step(self, index, code)
+
+
+class Shape:
+    """How memory holds the values of a type. Subclass it where `Composite` and `Converted` fail.
+
+    By default a value is loaded and stored part by part, so padding is never touched. Equal shapes
+    share their stored type and function variants, and by default a shape equals only itself.
+    """
+
+    is_changed = True
+    """False only for `Same`."""
+    is_virtual = False
+    """Whether no pointer can name it, so that it takes one to its holder and a pending index."""
+    keeps_zero = True
+    """Whether memory that is zero still holds the value zero."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self.type = layout.type
+        """The old type, which values keep."""
+
+    @cached_property
+    def stored(self) -> Type:
+        """The new type, which is declared when this is first read."""
+        return self.make_type()
+
+    def make_type(self) -> Type:
+        """Declare the new type. For a virtual shape, return that of its holder."""
+        return self.type
+
+    def part(self, index: int) -> Shape:
+        """Return the shape of a member, or for any index of an element."""
+        return Same(self.layout.part(index))
+
+    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+        """Return the place that an index into the old type selects. A member's is an `int`."""
+        return place.into(self.part(index if isinstance(index, int) else 0), index)
+
+    def load(self, place: Place, access: AccessWriter) -> Instruction:
+        """Write what reads a value of the old type from a place of this shape."""
+        code, parts = access.code, []
+        for index in range(self.layout.count or 0):
+            parts.append(access.moved(self.layout.distance_to(index)).load(place.step(index, code)))
+        return code.construct(self.type, *parts)
+
+    def store(self, place: Place, value: Instruction, access: AccessWriter) -> None:
+        """Write what puts a value of the old type in a place of this shape."""
+        for index in range(self.layout.count or 0):
+            target = place.step(index, access.code)
+            part = access.code.extract(value, index)
+            access.moved(self.layout.distance_to(index)).store(target, part)
+
+    def locate(self, place: Place, code: IndexBuilder) -> Place | None:  # noqa: ARG002
+        """For an atomic on a scalar: return the stored scalar with the same bits, if one has."""
+        return None if self.is_changed else place
+
+    @cached_property
+    def _is_split(self) -> bool:
+        return self.is_changed and bool(self.layout.parts)
+
+    @cached_property
+    def _weight(self) -> int:
+        """About how many accesses a whole load is written as. A loop counts its body once."""
+        if not self._is_split:
+            return 1
+        if self.layout.element:
+            return self.part(0)._weight * (1 if self._is_looped else self.layout.count or 1)
+        return sum([self.part(index)._weight for index in range(len(self.layout.members))])
+
+    @cached_property
+    def _has_loop(self) -> bool:
+        parts = range(len(self.layout.parts) if self._is_split else 0)
+        return bool(parts) and (self._is_looped or any(self.part(one)._has_loop for one in parts))
+
+    @cached_property
+    def _is_looped(self) -> bool:
+        if not (self._is_split and self.type.kind in ARRAYS):
+            return False
+        count = self.layout.count
+        return not count or count * self.part(0)._weight > _MOST_UNROLLED
+
+
+class Same(Shape):
+    """A type that stays as it is."""
+
+    is_changed = False
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Same) and self.type == other.type
+
+    def __hash__(self) -> int:
+        return hash(self.type)

@@ -1,0 +1,46 @@
+"""Makes an instruction work on other types, with a conversion at each boundary."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TypeAlias
+
+from spvkit.ir import Instruction, Type
+from spvkit.rewrite._builder import Builder
+from spvkit.rewrite._notes import usage_error
+from spvkit.rewrite._values import type_of
+
+Conversion: TypeAlias = Callable[[Builder, Instruction, Type], Instruction]
+
+
+def retype_values(
+    instruction: Instruction,
+    operands: Mapping[int, Type],
+    result: Type | None = None,
+    convert: Conversion = Builder.convert,
+) -> None:
+    """Give the operands at these positions, and the result, other types.
+
+    `convert(code, value, type)` writes each conversion. The result is converted back under its old
+    id, so its users see no change. It is not for a phi, which has no room for conversions.
+    """
+    if instruction.opcode == "OpPhi":
+        raise usage_error("the values of an OpPhi cannot be converted where it stands")
+    code = Builder(instruction)
+    for position, type in operands.items():
+        value = convert(code, instruction.operand_definition(position), type)
+        instruction.set_operand(position, value)
+    if result and result != (old := type_of(instruction)):
+        new = code.add(instruction.opcode, *instruction.operands, type=result)
+        take_over(instruction, convert(code, new.copy_annotations(instruction), old))
+        for decoration in ("NoSignedWrap", "NoUnsignedWrap", "NoContraction"):
+            instruction.undecorate(decoration)
+
+
+def take_over(instruction: Instruction, value: Instruction) -> None:
+    """Make an instruction give a value that was just written. Others may hold on to its id."""
+    if value.users or not value.block:
+        instruction.replace("OpCopyObject", value)
+    else:
+        instruction.replace(value.opcode, *value.operands)
+        value.erase()
