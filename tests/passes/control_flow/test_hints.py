@@ -59,20 +59,11 @@ BOUND = "OpDecorate %bound DescriptorSet 0\nOpDecorate %bound Binding 0\n"
 
 CASES = [
     Case("merge-barriers", "OpControlBarrier %open %two %zero"),
-    Case("retype-atomics", f"{MINIMUM} OpCopyMemory %second %first", SHARED),
     Case("retype-atomics", f"{MINIMUM} {CHOICE} OpStore %chosen %two", SHARED),
     Case(
         "localize-operands",
         f"OpBranch %a\n%a = OpLabel\n{CHOICE} OpBranch %b\n%b = OpLabel\nOpStore %chosen %two",
         SHARED,
-    ),
-    Case(
-        "split-atomic-structs",
-        """%one = OpAccessChain %to_uint %counts %zero
-        %old = OpAtomicIIncrement %uint %one %two %zero
-        %all = OpLoad %array %counts""",
-        "%array = OpTypeArray %uint %open\n%to_uint = OpTypePointer Workgroup %uint\n"
-        + variable("counts", "Workgroup", "%array"),
     ),
     Case(
         "lower-image-instructions",

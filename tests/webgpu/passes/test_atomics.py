@@ -119,3 +119,23 @@ def test_a_contended_compare_exchange_works_as_wgsl_alone(tmp_path):
     assert on_vulkan(module, {0: bytes(4)}, groups=4) == {0: pack([3 * 256])}
     spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True))
     assert spvkit.to_wgsl(module) == text
+
+
+def test_memory_whose_sign_changes_can_be_copied():
+    body = "%old = OpAtomicSMin %uint %out %n1 %n0 %n\nOpCopyMemory %in %out"
+    module = rewrite(compute(body), RetypeAtomics()).module
+    assert unpack(on_vulkan(module, {0: pack([3, MINUS_FIVE])})[0]) == [MINUS_FIVE] * 2
+
+
+def test_a_large_array_of_atomics_is_copied_in_a_loop():
+    module = glsl(
+        """
+    layout(binding = 0) buffer B { uint given[500], result[500]; };
+    shared uint local[500];
+    void main() { local = given; atomicAdd(local[499], 5); result = local; }""",
+        env="vulkan1.2",
+    )
+    words = unpack(assert_same_everywhere(module, {0: pack(range(1000))})[0])
+    assert words[500:] == [*range(499), 504]
+    spvkit.legalize(module, "webgpu")
+    assert len(module.find("OpLoad")) < 20

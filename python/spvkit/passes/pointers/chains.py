@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from spvkit.ir import Instruction, Type
 from spvkit.passes.pointers.context import (
-    COOPERATIVE_KINDS,
     Context,
-    part_of,
     places_of,
     root_type,
     types_along,
@@ -22,9 +20,7 @@ from spvkit.passes.pointers.places import (
     joined,
     roots_in,
 )
-from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, refusal, type_of
-
-_INDEXED = (*ARRAYS, "Vector", "Matrix", *COOPERATIVE_KINDS)
+from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, AccessPath, refusal, type_of
 
 
 class Chain:
@@ -35,25 +31,9 @@ class Chain:
         self.base, *indices = chain.operand_definitions
         offset = indices.pop(0) if chain.opcode in OFFSET_CHAINS else None
         self.offset = None if offset is None or offset.constant_value == 0 else offset
-        self.open: list[Instruction] = []
-        steps: list[int | None] = []
-        type = type_of(self.base).element
-        for index in indices:
-            step = self._step(type, index)
-            steps.append(step)
-            self.open += [index] if step is None else []
-            type = type and part_of(type, step)
-        self.steps = tuple(steps)
-
-    def _step(self, type: Type | None, index: Instruction) -> int | None:
-        kind = type and type.kind
-        if kind in _INDEXED:
-            return None
-        member = index.constant_value
-        if not (type and isinstance(member, int) and 0 <= member < type.member_count):
-            message = f"%{index.id} selects neither a member nor an element"
-            raise refusal(self.instruction, "untraceable-pointer", message)
-        return member
+        steps = list(AccessPath(self.base, tuple(indices)).steps()) if indices else []
+        self.steps = tuple(step.member for step in steps)
+        self.open = [step.index for step in steps if step.member is None]
 
     def extended(self, path: Path) -> Path:
         return path if path == NULL else Path(path.root, path.steps + self.steps)

@@ -186,6 +186,8 @@ class PointerRewriter:
             self._compare(user)
         elif opcode in ("OpLoad", "OpStore", "OpArrayLength"):
             self._access(user)
+        elif opcode.startswith("OpAtomic") and self._is_changed_scalar(user.operand_definition(0)):
+            self._atomic(user)
         elif not opcode.startswith(("OpDecorate", "OpMemberDecorate")):
             for position, operand in enumerate(user.operands):
                 self._pass_on(user, position, operand)
@@ -206,6 +208,20 @@ class PointerRewriter:
             self._real_pointer(pointer, user)
             user.set_operand(1, place.shape.stored.member_count - 1)
 
+    def _is_changed_scalar(self, pointer: Instruction) -> bool:
+        shape = self._shapes.get(pointer)
+        return shape is not None and shape.is_changed and not shape.layout.parts
+
+    def _atomic(self, atomic: Instruction) -> None:
+        old = atomic.operand_definition(0)
+        pointer = self._first_scalar(old, atomic)
+        atomic.set_operand(0, pointer)
+        if (type := pointee_of(pointer)) != self._shapes[old].type:
+            # The values come after the pointer, the scope and the semantics.
+            first = 4 if "CompareExchange" in atomic.opcode else 3
+            values = dict.fromkeys(range(first, len(atomic.operands)), type)
+            retype_values(atomic, values, type if atomic.type else None)
+
     def _pass_on(self, user: Instruction, position: int, operand: object) -> None:
         pointer = user.operand_definition(position) if isinstance(operand, Id) else None
         if pointer is None or (shape := self._shapes.get(pointer)) is None:
@@ -218,8 +234,6 @@ class PointerRewriter:
             self._holder(pointer)
         elif not shape.is_changed or opcode in _ADDRESS_USERS or _is_non_semantic(user):
             self._real_pointer(pointer, user)
-        elif opcode.startswith("OpAtomic") and not shape.layout.parts:
-            _redirect_atomic(user, shape.type, self._first_scalar(pointer, user))
         else:
             message = f"the layout behind %{pointer.id} must change, and {opcode} cannot follow"
             raise refusal(user, "unexpected-instruction", message)
@@ -275,15 +289,6 @@ class PointerRewriter:
         if (scalar := place.shape.locate(place, code)) is None:
             raise _unnameable(user)
         return address(scalar, code)
-
-
-def _redirect_atomic(atomic: Instruction, old: Type, pointer: Instruction) -> None:
-    atomic.set_operand(0, pointer)
-    if (type := pointee_of(pointer)) != old:
-        # The values come after the pointer, the scope and the semantics.
-        first = 4 if "CompareExchange" in atomic.opcode else 3
-        values = dict.fromkeys(range(first, len(atomic.operands)), type)
-        retype_values(atomic, values, type if atomic.type else None)
 
 
 def _hint_for(pointer: Instruction) -> str:
