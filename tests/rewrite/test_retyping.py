@@ -63,7 +63,7 @@ def test_retyped_variables_give_the_same_results(env):
         }""",
         env=env,
     )
-    notes = spvkit.run(module, FlipLocals()).notes
+    notes = spvkit.run(module, FlipLocals()).passes[0].notes
     assert {note.code for note in notes} == {"retyped", "specialized"}
     assert_valid(module, env)
     assert execute(module, [3, 7, 0]) == [3, 7, 3 * 7 + 7 + 7 + 2]

@@ -123,7 +123,8 @@ def test_a_contended_compare_exchange_works_as_wgsl_alone(tmp_path):
 
 def test_memory_whose_sign_changes_can_be_copied():
     body = "%old = OpAtomicSMin %uint %out %n1 %n0 %n\nOpCopyMemory %in %out"
-    module = rewrite(compute(body), RetypeAtomics()).module
+    module = compute(body)
+    assert rewrite(module, RetypeAtomics()).changed
     assert unpack(on_vulkan(module, {0: pack([3, MINUS_FIVE])})[0]) == [MINUS_FIVE] * 2
 
 
