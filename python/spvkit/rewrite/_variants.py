@@ -24,6 +24,7 @@ _S = TypeVar("_S", bound=Hashable)
 _V = TypeVar("_V", Instruction, Block, Function)
 
 MOST_PARAMETERS = 255
+"""The most that SPIR-V lets a function have."""
 _LONGEST_NAME = 96
 
 
