@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import shutil
+import subprocess
 from collections.abc import Sequence
 
 from spvkit import _native
@@ -26,16 +28,12 @@ def require_valid(
 
 
 def find_validator() -> str:
-    import shutil
-
     if path := shutil.which("spirv-val"):
         return path
     raise _usage_error("validation needs spirv-val, which is not on PATH", "install SPIRV-Tools")
 
 
 def _validate(module: Module, env: str, validator: Sequence[str]) -> None:
-    import subprocess
-
     command = [*validator, "--target-env", env, "-"]
     outcome = subprocess.run(command, input=module.to_bytes(), capture_output=True, check=False)
     if outcome.returncode != 0:

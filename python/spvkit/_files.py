@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import select
 import stat
 import sys
 import time
@@ -57,8 +58,6 @@ def _read_rest(descriptor: int, start: bytes, path: StrPath, timeout: float | No
 
 
 def _await_data(descriptor: int, deadline: float) -> None:
-    import select
-
     if hasattr(select, "poll"):
         poll = select.poll()
         poll.register(descriptor, select.POLLIN)
@@ -193,6 +192,15 @@ def write_all(descriptor: int, data: bytes) -> None:
     written = os.write(descriptor, data)
     while written < len(data):
         written += os.write(descriptor, memoryview(data)[written:])
+
+
+def identity(path: str) -> object:
+    """Return something that is equal for all names of one file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return os.path.abspath(path)
+    return status.st_dev, status.st_ino
 
 
 def is_temporary(name: str) -> bool:

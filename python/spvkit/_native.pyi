@@ -230,10 +230,9 @@ def live_values(module: Module, block: int, at_end: bool) -> list[int]: ...
 
 @type_check_only
 class InterlockUse(TypedDict):
-    is_sound: bool
-    modes: list[int]
-    holders: list[int]
-    discarders: list[int]
+    is_valid: bool
+    with_interlocks: list[int]
+    with_discards: list[int]
     faults: list[tuple[int, Described]]
 
 @type_check_only

@@ -278,3 +278,26 @@ def test_a_length_for_a_sized_array_that_was_split_in_place_is_named():
     host_of("--in-place", *NEEDED)
     [warning] = warned("rich.spv", "--in-place", "--array-length=pair=3")
     assert "states its own" in warning
+
+
+def needed(**settings):
+    return Options(image_formats={"canvas": "rgba8unorm"}, array_lengths={"layers": 2}, **settings)
+
+
+def test_legalize_warns_of_two_keys_for_one_thing_as_translate_does():
+    options = needed(constants={"COUNT": 3, "7": 4}, bindings={"canvas": (1, 1), "0.2": (2, 2)})
+    with pytest.warns(UserWarning, match="conflicting-settings") as alone:
+        report = spvkit.legalize(spvkit.load("rich.spv"), "webgpu", options=options)
+    with pytest.warns(UserWarning, match="conflicting-settings") as in_batch:
+        [result] = spvkit.translate("rich.spv", target="webgpu", options=options)
+    assert report.host == result.host
+    said = [str(one.message).replace("this module", "rich.spv") for one in alone]
+    assert said == [str(one.message) for one in in_batch]
+    assert len(said) == 2
+
+
+def test_legalize_refuses_another_value_for_what_was_set_in_place():
+    host_of("--in-place", *NEEDED)
+    options = Options(array_lengths={"0.4": 1})
+    with pytest.raises(spvkit.RefusalError, match="by an earlier run"):
+        spvkit.legalize(spvkit.load("rich.spv"), "webgpu", options=options)

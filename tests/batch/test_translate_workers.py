@@ -118,6 +118,6 @@ def test_an_executor_needs_no_more_threads_than_its_own(monkeypatch):
 
 def test_the_progress_bar_gives_way(monkeypatch, capfd):
     allow_threads(monkeypatch, 0)
-    with progress_bar(1, {}, 0):
+    with progress_bar(1, {}):
         time.sleep(0.01)
     assert not capfd.readouterr().err

@@ -120,14 +120,13 @@ def test_a_name_is_never_markup(tmp_path):
     assert b"\\u540d" in spvkit_command("info", path, env=ascii_only).stdout
 
 
-def test_nothing_is_imported_before_it_is_needed():
+def test_click_rich_and_dask_are_imported_only_when_used():
     program = f"""if True:
         import sys, spvkit
-        assert not [name for name in sys.modules if name.split(".")[-1] in
-                    ("_seeing", "_verifying", "_reflection", "gpu", "subprocess")]
+        assert "click" not in sys.modules
         from spvkit.cli import main
         main(["info", "--json", {str(BROKEN)!r}], standalone_mode=False)
-        assert "rich" not in sys.modules
+        assert not {{"rich", "distributed"}} & set(sys.modules)
     """
     subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
 

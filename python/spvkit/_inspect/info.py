@@ -163,8 +163,8 @@ def _node(layout: Layout) -> Json:
 
 
 def _targets(load: Callable[[str], Module], options: Options | None) -> dict[str, Json]:
-    # Vulkan's targets differ only in the versions that they take, so one trial serves them all.
-    trials: dict[object, Json] = {}
+    # Vulkan's targets differ only in the versions that they take, so one dry run serves them all.
+    dry_runs: dict[object, Json] = {}
     verdicts = {}
     for target in TARGETS:
         try:
@@ -172,15 +172,15 @@ def _targets(load: Callable[[str], Module], options: Options | None) -> dict[str
             kind = target if target == "webgpu" else module.version
             if target != "webgpu":
                 _vulkan.environment(module, target)
-            if kind not in trials:
-                trials[kind] = _trial(module, target, options if target == "webgpu" else None)
-            verdicts[target] = trials[kind]
+            if kind not in dry_runs:
+                dry_runs[kind] = _dry_run(module, target, options if target == "webgpu" else None)
+            verdicts[target] = dry_runs[kind]
         except Error as error:
             verdicts[target] = _refused(error)
     return verdicts
 
 
-def _trial(module: Module, target: str, options: Options | None) -> Json:
+def _dry_run(module: Module, target: str, options: Options | None) -> Json:
     try:
         repairs = [one for one in legalize(module, target, options=options) if one.changed]
     except Error as error:

@@ -15,6 +15,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from subprocess import PIPE, Popen
 from typing import IO, Any, TypeVar, cast
 
 from spvkit._processes import child
@@ -151,8 +152,6 @@ class _Process:
         self._wait = lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
     def _spawn(self, settings: bytes, lifeline: int) -> None:
-        from subprocess import PIPE, Popen
-
         is_windows = sys.platform == "win32"
         process = Popen(
             [sys.executable, "-P", "-c", _BOOTSTRAP],

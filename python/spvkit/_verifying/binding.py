@@ -28,7 +28,7 @@ REPORT_HINT = "if the webgpu target did that, give its report: --report FILE, or
 
 
 @dataclass(frozen=True)
-class Moves:
+class HostMapping:
     """What the `webgpu` target has told the host."""
 
     sources: Mapping[Place, Source] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Moves:
     """The values that the new module has, for good or by default."""
 
     @classmethod
-    def read(cls, host: Mapping[str, Any]) -> Moves:
+    def read(cls, host: Mapping[str, Any]) -> HostMapping:
         try:
             sources = {
                 _place(one["new"]): _place(one["old"]) if one["old"] else str(one["key"])
@@ -57,11 +57,13 @@ def _value(value: Any) -> Scalar:
 
 
 class Bindings:
-    def __init__(self, before: EntryPoint, after: EntryPoint, moves: Moves, length: int) -> None:
+    def __init__(
+        self, before: EntryPoint, after: EntryPoint, mapping: HostMapping, length: int
+    ) -> None:
         """`length` is how many elements a runtime array gets."""
         old, new = _by_source(before), _by_source(after)
         self.old_sources = {place: place for place in old}
-        self.new_sources = {place: _source(place, old, moves) for place in new}
+        self.new_sources = {place: _source(place, old, mapping) for place in new}
         self._memories = {source: Memory.of(aliases, length) for source, aliases in old.items()}
         declared = {
             one.place or _PUSHED for one in _reflection.resources(before.module.variables())
@@ -103,9 +105,9 @@ def arguments(sources: Mapping[Source, Source], contents: Contents) -> dict[str,
     return {"push_constants": buffers.pop(_PUSHED, b""), "buffers": buffers}
 
 
-def _source(place: Source, old: Mapping[Source, object], moves: Moves) -> Source:
-    if isinstance(place, tuple) and place in moves.sources:
-        return moves.sources[place]
+def _source(place: Source, old: Mapping[Source, object], mapping: HostMapping) -> Source:
+    if isinstance(place, tuple) and place in mapping.sources:
+        return mapping.sources[place]
     # Where push constants go is fixed, so that much needs no report.
     is_pushed = place == _FIXED_PLACES[_PUSHED] and place not in old and _PUSHED in old
     return _PUSHED if is_pushed else place

@@ -1,4 +1,4 @@
-"""Changes that leave a well-defined shader's results alone, and upset those of any other.
+"""Changes that leave a well-defined shader's results alone, and change those of any other.
 
 A driver tends to repeat itself, so running a racy shader twice proves little.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from functools import partial
 
-from spvkit._verifying.reasoning import GROUP_IDS, LOCAL_IDS, used_built_ins
+from spvkit._verifying.analysis import GROUP_IDS, LOCAL_IDS, used_built_ins
 from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.rewrite import CHAINS, Builder, at_start, pointee_of, scalar_of, type_of
 from spvkit.webgpu.passes.interfaces.variables import built_in_input, make_private
@@ -24,7 +24,7 @@ _MAGNITUDE, _FRACTION, _ONE = 0x7FFFFFFF, 0x7FFFFF, 0x3F800000
 _SEQUENCES = ("Vector", "Matrix", "Array")
 
 
-def confine_indices(module: Module) -> None:
+def clamp_indices(module: Module) -> None:
     """Wrap each run-time index into its array, vector or matrix."""
     for chain in module.find(*CHAINS):
         base, *indices = chain.operand_definitions
@@ -32,14 +32,14 @@ def confine_indices(module: Module) -> None:
         for position, index in enumerate(indices, 1):
             value = index.constant_value
             if value is None and type.kind in _SEQUENCES and type.length:
-                _confine(chain, position, type.length)
+                _clamp(chain, position, type.length)
             type = type.part(int(value or 0))
     for access in module.find("OpVectorExtractDynamic", "OpVectorInsertDynamic"):
         length = type_of(access.operand_definition(0)).length or 1
-        _confine(access, len(access.operands) - 1, length)
+        _clamp(access, len(access.operands) - 1, length)
 
 
-def _confine(user: Instruction, position: int, length: int) -> None:
+def _clamp(user: Instruction, position: int, length: int) -> None:
     module, index = user.module, user.operand_definition(position)
     if type_of(index).width != 32:
         return

@@ -26,14 +26,14 @@ class Values:
     and the larger constants too.
     """
 
-    def __init__(self, seed: int, index: int, landmarks: Sequence[float], is_wide: bool) -> None:
+    def __init__(self, seed: int, index: int, literals: Sequence[float], is_wide: bool) -> None:
         self._random = Random(f"{seed} {index}")
         self._kind = index % _KINDS
-        small = [mark for mark in landmarks if abs(mark) <= _LARGEST_COUNT]
-        self._landmarks = small if self._kind == len(_RANGES) else []
+        small = [value for value in literals if abs(value) <= _LARGEST_COUNT]
+        self._literals = small if self._kind == len(_RANGES) else []
         self._is_wide = is_wide and self._kind == len(_RANGES) - 1
         self._large = [
-            mark for mark in landmarks if isinstance(mark, int) and abs(mark) > _LARGEST_COUNT
+            value for value in literals if isinstance(value, int) and abs(value) > _LARGEST_COUNT
         ]
 
     def draw(self, format: str, count: int) -> Sequence[float]:
@@ -44,14 +44,14 @@ class Values:
         low = -(1 << bits - 1) if format.islower() else 0
         if self._is_wide:
             return [(number - low) % (1 << bits) + low for number in self._wide(bits, count)]
-        near = [int(mark) + step for mark in self._landmarks for step in (-1, 0, 1)]
+        near = [int(value) + step for value in self._literals for step in (-1, 0, 1)]
         pool = [*_RANGES[self._kind % len(_RANGES)], *near]
         return self._random.choices([one for one in pool if 0 <= one - low < 1 << bits], k=count)
 
     def _wide(self, bits: int, count: int) -> list[int]:
         """Half are at or next to a large constant or to a limit, which chance would never hit."""
-        marks = [*self._large, 0, 1 << bits - 1]
-        near = [mark + step for mark in marks for step in (-1, 0, 1)]
+        boundaries = [*self._large, 0, 1 << bits - 1]
+        near = [value + step for value in boundaries for step in (-1, 0, 1)]
         self._random.shuffle(near)
         return [
             self._random.getrandbits(bits) if index % 2 else near[index // 2 % len(near)]
@@ -64,8 +64,8 @@ class Values:
         # Sums and products of a few eighths are exact, in whatever order a driver takes them.
         eighths = range(1, 17) if self._kind == 0 else range(-32, 33)
         pool = [eighth / 8 for eighth in eighths]
-        if self._landmarks:
-            pool = [*pool[::8], *self._landmarks]
+        if self._literals:
+            pool = [*pool[::8], *self._literals]
         return self._random.choices(pool, k=count)
 
     def constant(self, constant: Constant) -> Scalar:
@@ -74,7 +74,7 @@ class Values:
         return self._floats(1)[0] if constant.type.kind == "Float" else self._random.randint(1, 4)
 
 
-def landmarks(module: Module) -> list[float]:
+def literals(module: Module) -> list[float]:
     """Return the module's finite constants."""
     values = (constant.constant_value or 0 for constant in module.find("OpConstant"))
     return sorted({value for value in values if math.isfinite(value)})

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 from spvkit import _files, _reflection
 from spvkit._reading import load
 from spvkit._runnable import require_runnable
-from spvkit._verifying.binding import Moves
-from spvkit._verifying.trial import Settings, Trial, Version
+from spvkit._verifying.binding import HostMapping
+from spvkit._verifying.comparison import Comparison, Settings, Version
 from spvkit._verifying.verdict import Concluded, Verification, different, not_verified
 from spvkit.errors import CheckError, Diagnostic, Error, _unknown_name, _usage_error
 from spvkit.gpu import _group_counts
@@ -53,10 +53,10 @@ def verify(
     counts = None if groups is None else _group_counts(groups)
     if counts and 0 in counts:
         raise _usage_error("each count of groups must be more than 0")
-    moves = Moves()
+    mapping = HostMapping()
     if host is not None:
-        moves = Moves.read(host if isinstance(host, Mapping) else host.to_json())
-    settings = Settings(moves, seed, rounds, counts, timeout, device)
+        mapping = HostMapping.read(host if isinstance(host, Mapping) else host.to_json())
+    settings = Settings(mapping, seed, rounds, counts, timeout, device)
     old, new = (one.copy() if isinstance(one, Module) else load(one) for one in (before, after))
     entries = [one for one in old.entry_points if entry_point in (None, one.name)]
     if entry_point is not None and not entries:
@@ -77,13 +77,13 @@ def _combined(results: Sequence[Verification]) -> Verification:
 
 
 def _verify_entry(entry: EntryPoint, after: Module, settings: Settings) -> Verification:
-    trial = None
+    comparison = None
     try:
-        trial = Trial(*_versions(entry, after, settings.moves), settings)
-        trial.run()
-        message = f"both write the same in {counted(trial.agreed, 'round')}"
-        if trial.skipped:
-            reason = trial.skipped[0].verification.message
+        comparison = Comparison(*_versions(entry, after, settings.mapping), settings)
+        comparison.run()
+        message = f"both write the same in {counted(comparison.agreed, 'round')}"
+        if comparison.skipped:
+            reason = comparison.skipped[0].verification.message
             message += f" of {settings.rounds}; in others, {reason}"
         result = Verification(status="verified", code="same-results", message=message)
     except Concluded as concluded:
@@ -91,10 +91,10 @@ def _verify_entry(entry: EntryPoint, after: Module, settings: Settings) -> Verif
     except Error as error:
         message = f"its inputs cannot be worked out: {error.diagnostics[0].message}"
         result = not_verified("unsupported-resource", message).verification
-    return replace(result, entry_point=entry.name, rounds=trial.agreed if trial else 0)
+    return replace(result, entry_point=entry.name, rounds=comparison.agreed if comparison else 0)
 
 
-def _versions(entry: EntryPoint, after: Module, moves: Moves) -> tuple[Version, Version]:
+def _versions(entry: EntryPoint, after: Module, mapping: HostMapping) -> tuple[Version, Version]:
     before, stage = entry.module, entry.execution_model
     if stage != _COMPUTE:
         raise not_verified("stage", f"it is a {stage} shader, and only compute shaders can be run")
@@ -103,10 +103,10 @@ def _versions(entry: EntryPoint, after: Module, moves: Moves) -> tuple[Version, 
         raise not_verified("original-invalid", message)
     if any(type.storage_class == "PhysicalStorageBuffer" for type in before.types):
         raise not_verified("unsupported-resource", "it uses buffer addresses")
-    original = _version(before, entry.name, moves)
+    original = _version(before, entry.name, mapping)
     if fault := _first_fault(after):
         raise different("rewrite-invalid", f"the rewrite is invalid: {fault.message}")
-    return original, _version(after, entry.name, Moves())
+    return original, _version(after, entry.name, HostMapping())
 
 
 def _first_fault(module: Module) -> Diagnostic | None:
@@ -117,8 +117,8 @@ def _first_fault(module: Module) -> Diagnostic | None:
     return None
 
 
-def _version(module: Module, name: str, moves: Moves) -> Version:
-    for entry in _reflection.with_fixed_sizes(module, moves.constants).entry_points:
+def _version(module: Module, name: str, mapping: HostMapping) -> Version:
+    for entry in _reflection.with_fixed_sizes(module, mapping.constants).entry_points:
         if (entry.name, entry.execution_model) == (name, _COMPUTE):
             return Version(module.to_bytes(), frozenset(by_spec_id(module)), entry)
     raise different("interface", f"the rewrite has no compute entry point {name!r}")

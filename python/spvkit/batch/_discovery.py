@@ -22,15 +22,15 @@ _DOCUMENT_SUFFIXES = (".adoc", ".htm", ".html", ".log", ".markdown", ".md", ".rs
 _C_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".hxx", ".inc", ".inl")
 _SEARCHED_BYTES = 1 << 24
 _SNIFFED_BYTES = 1 << 16
-_MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 
 
 class Found(NamedTuple):
     """Inputs that lie side by side."""
 
     folder: str
-    """Empty, or with a separator at its end, as is `place`."""
-    place: str
+    """Empty, or with a separator at its end, as is `subpath`."""
+    subpath: str
     """Where they go under the output folder."""
     names: Iterator[tuple[str, bool]]
     """In no order, each with whether it is a link. Take them all before the next `Found`."""
@@ -51,16 +51,16 @@ def find(given: str, output_dir: str | None = None) -> Iterator[Found]:
     return iter([_alone(given, "")])
 
 
-def _alone(path: str, place: str) -> Found:
+def _alone(path: str, subpath: str) -> Found:
     name = os.path.basename(path)
-    return Found(path.removesuffix(name), place, iter([(name, os.path.islink(path))]))
+    return Found(path.removesuffix(name), subpath, iter([(name, os.path.islink(path))]))
 
 
 def _walk(root: str, excluded: str | None) -> Iterator[Found]:
     # A level has a folder's real path, which no link may lead back to, and the folders left in it.
     levels: list[tuple[str, str, str, list[str]]] = [("", "", "", [root])]
     while levels:
-        _, parent, parent_place, left = levels[-1]
+        _, parent, parent_subpath, left = levels[-1]
         if not left:
             levels.pop()
             continue
@@ -76,14 +76,14 @@ def _walk(root: str, excluded: str | None) -> Iterator[Found]:
             entries = os.scandir(path)
         except OSError:
             # Reading it as an input fails in the same way, and puts that in the report.
-            yield _alone(path, parent_place)
+            yield _alone(path, parent_subpath)
             continue
-        folder, place = os.path.join(path, ""), "" if is_root else parent_place + name + os.sep
+        folder, subpath = os.path.join(path, ""), "" if is_root else parent_subpath + name + os.sep
         inner: list[str] = []
         with entries:
-            yield Found(folder, place, _inputs_among(entries, inner))
+            yield Found(folder, subpath, _inputs_among(entries, inner))
         inner.sort(reverse=True)
-        levels.append((real, folder, place, inner))
+        levels.append((real, folder, subpath, inner))
 
 
 def _holds(folder: str, path: str) -> bool:
@@ -135,7 +135,7 @@ def _holds_module(path: str, name: str) -> bool:
             file.seek(0)
             limit = None if is_named or suffix in _C_SUFFIXES else _SEARCHED_BYTES
             verdict = _native.is_spirv(file.read(limit), is_named)
-    if verdict and suffix in _DOCUMENT_SUFFIXES and not start.startswith(_MAGIC_NUMBERS):
+    if verdict and suffix in _DOCUMENT_SUFFIXES and not start.startswith(MAGIC_NUMBERS):
         try:
             load(path)
         except Error:
@@ -152,12 +152,3 @@ def stem(name: str) -> str:
         if suffix.lower() in suffixes:
             name = rest
     return name
-
-
-def identity(path: str) -> object:
-    """Return something that is equal for all names of one file."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return os.path.abspath(path)
-    return status.st_dev, status.st_ino

@@ -142,7 +142,7 @@ def _take_idle(run: bytes) -> Worker | None:
 
 
 @contextmanager
-def dask_executor(address: str) -> Iterator[tuple[Executor, int, Callable[[], bool] | None]]:
+def dask_executor(address: str) -> Iterator[tuple[Executor, int, Callable[[], bool]]]:
     """Connect, and yield an executor, the workers' number of threads, and its `is_lost`."""
     try:
         distributed = import_module("distributed")

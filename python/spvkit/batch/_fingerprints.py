@@ -10,6 +10,7 @@ import sysconfig
 import threading
 from binascii import crc32
 from collections.abc import Callable, Iterator
+from dis import get_instructions
 from functools import cache, cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -189,7 +190,5 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def _operands(code: CodeType, *opnames: str) -> list[str]:
-    from dis import get_instructions
-
     instructions = (one for inner in _nested(code) for one in get_instructions(inner))
     return list(dict.fromkeys(one.argval for one in instructions if one.opname in opnames))

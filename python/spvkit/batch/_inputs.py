@@ -18,16 +18,16 @@ _CONTENT = (Module, bytes, bytearray, memoryview)
 _PATH = (str, os.PathLike)
 
 
-class Held(NamedTuple):
+class InMemory(NamedTuple):
     """An input that is in memory."""
 
     name: str
-    place: str
+    subpath: str
     """Where it goes under the output folder."""
     data: bytes
 
 
-def sources(inputs: Inputs) -> Iterator[str | Held]:
+def sources(inputs: Inputs) -> Iterator[str | InMemory]:
     """Yield each path, and a copy of each input that is in memory."""
     items: Iterable[object]
     if isinstance(inputs, _PATH + _CONTENT) or _named(inputs):
@@ -38,13 +38,13 @@ def sources(inputs: Inputs) -> Iterator[str | Held]:
         items = inputs if isinstance(inputs, Iterable) else [inputs]
     for index, item in enumerate(items):
         if isinstance(item, _CONTENT):
-            yield Held(f"module-{index}", f"module-{index}", bytes(item))
-        elif held := _named(item):
-            yield Held(held[0], held[0], bytes(held[1]))
+            yield InMemory(f"module-{index}", f"module-{index}", bytes(item))
+        elif given := _named(item):
+            yield InMemory(given[0], given[0], bytes(given[1]))
         elif not isinstance(item, _PATH):
             raise TypeError(f"expected a path, a module, bytes or (name, module), not {item!r:.80}")
         elif item == STANDARD_INPUT:
-            yield Held(STANDARD_INPUT, "stdin", _files.read_standard_input())
+            yield InMemory(STANDARD_INPUT, "stdin", _files.read_standard_input())
         else:
             yield os.fsdecode(item)
 

@@ -15,7 +15,8 @@ from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from typing import NamedTuple
 
-from spvkit.batch._scratch import digest, packed
+from spvkit.batch._journal_v1 import read_records
+from spvkit.batch._scratch import digest, encode_path
 from spvkit.errors import Diagnostic
 
 FORMAT_VERSION = 2
@@ -24,6 +25,7 @@ _SUFFIX = ".sqlite"
 _VERSION_1_SUFFIX = ".journal"
 _KEPT_SECONDS = 30 * 24 * 3600
 _LOCK_SECONDS = 30
+# `recipe` holds a record's cache key, and `subjects` its settables.
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS outputs (
@@ -38,17 +40,17 @@ COMMIT;
 class Record(NamedTuple):
     key: bytes
     """The digest of the output's absolute path."""
-    recipe: bytes | None
+    cache_key: bytes | None
     """`None` for a record of format 1."""
     digest: bytes
     in_place: bool
     line: str
     """Its line in the report, without the paths."""
-    subjects: str = "[]"
+    settables: str = "[]"
 
 
 def key_of(output: str) -> bytes:
-    return digest(packed(os.path.abspath(output)))
+    return digest(encode_path(os.path.abspath(output)))
 
 
 def append(path: str, records: Iterable[Record]) -> bool:
@@ -64,7 +66,7 @@ def append(path: str, records: Iterable[Record]) -> bool:
 class Journal:
     def __init__(self, output_dir: str | None, warn: Callable[[Diagnostic], None]) -> None:
         self._warn = warn
-        name = digest(packed(os.path.realpath(output_dir) if output_dir else "")).hex()
+        name = digest(encode_path(os.path.realpath(output_dir) if output_dir else "")).hex()
         stem = os.path.join(_cache_folder(), name)
         self._file = stem + _SUFFIX
         self.path: str | None = self._file
@@ -80,8 +82,6 @@ class Journal:
             self._migrate(stem + _VERSION_1_SUFFIX)
 
     def _migrate(self, old: str) -> None:
-        from spvkit.batch._journal_v1 import read_records
-
         try:
             records = (Record(key, None, sum, False, line) for key, sum, line in read_records(old))
             _insert(self._database, records)

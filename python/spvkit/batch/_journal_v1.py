@@ -1,7 +1,7 @@
 """Reads a journal of format 1.
 
-After a header, each line is in base 64: a CRC-32, the key, the recipe, the output's digest, whether
-it changed, and a pickle of the passes, diagnostics, host report and verification.
+After a header, each line is in base 64: a CRC-32, the key, the cache key, the output's digest,
+whether it changed, and a pickle of the passes, diagnostics, host report and verification.
 """
 
 from __future__ import annotations

@@ -39,8 +39,8 @@ def _record(task: Task, outcome: Outcome) -> Record | None:
     # The old record is still all that marks the file as an output.
     if task.earlier and outcome.status == "unchanged":
         return None
-    key, fields = _journal.key_of(task.output), (outcome.line, outcome.subjects)
-    return Record(key, task.recipe, outcome.digest, task.overwrites, *fields)
+    key, fields = _journal.key_of(task.output), (outcome.line, outcome.settables)
+    return Record(key, task.cache_key, outcome.digest, task.overwrites, *fields)
 
 
 def _written_if_possible(task: Task, outcome: Outcome) -> Outcome:
@@ -76,7 +76,7 @@ def remove_old(path: str, name: str, journal: Journal, *, has_input: bool) -> Di
         return None
     record = journal.find(path)
     # Format 1 does not say which were, so a mistyped input must not remove one.
-    is_only_copy = record and (record.in_place or (record.recipe is None and not has_input))
+    is_only_copy = record and (record.in_place or (record.cache_key is None and not has_input))
     if record is None or is_only_copy or intact(path, record.digest) is None:
         message = f"a stale file stands at {name}, and was kept since it is no known output"
         return Diagnostic(code="stale-output", message=message)

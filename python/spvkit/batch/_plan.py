@@ -11,12 +11,12 @@ from itertools import count
 from typing import NamedTuple, TypeAlias
 
 from spvkit import _files
-from spvkit.batch._discovery import Found, expand, find, identity, stem
-from spvkit.batch._inputs import Held
-from spvkit.batch._scratch import packed, unpacked
+from spvkit.batch._discovery import Found, expand, find, stem
+from spvkit.batch._inputs import InMemory
+from spvkit.batch._scratch import decode_path, encode_path
 from spvkit.errors import _usage_error
 
-_Row: TypeAlias = tuple[int, bytearray, bytearray, int, int, int]
+_Row: TypeAlias = tuple[int, bytes, bytes, int, int, int]
 _IGNORES_CASE = sys.platform in ("darwin", "win32")
 
 
@@ -29,13 +29,13 @@ class Job(NamedTuple):
     """The content, if it is not in a file."""
 
 
-def jobs_without_outputs(sources: Iterable[str | Held], base: str) -> Iterator[Job]:
+def jobs_without_outputs(sources: Iterable[str | InMemory], base: str) -> Iterator[Job]:
     """Nothing can clash, so the inputs are taken only as they are needed.
 
     Relative paths are taken from `base`, since the caller may change directory meanwhile.
     """
     for source in sources:
-        if isinstance(source, Held):
+        if isinstance(source, InMemory):
             yield Job(source.name, None, data=source.data)
         else:
             whole = os.path.join(base, source) if source else source
@@ -53,32 +53,34 @@ class Plan:
     def __init__(self, database: sqlite3.Connection, output_dir: str | None, suffix: str) -> None:
         self._database, self._output_dir, self._suffix = database, output_dir, suffix
         self._folder_key = lru_cache(maxsize=256)(_folder_key)
-        database.execute("CREATE TABLE jobs (turn, input, output, source, target, linked, data)")
+        database.execute(
+            "CREATE TABLE jobs (position, input, output, source, target, linked, data)"
+        )
         database.execute("CREATE TABLE folders (path PRIMARY KEY) WITHOUT ROWID")
 
-    def add(self, sources: Iterable[str | Held]) -> None:
-        turns = count()
+    def add(self, sources: Iterable[str | InMemory]) -> None:
+        positions = count()
         for source in sources:
-            if isinstance(source, Held):
-                row = *self._held_row(next(turns), source), source.data
+            if isinstance(source, InMemory):
+                row = *self._in_memory_row(next(positions), source), source.data
                 self._database.execute("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?)", row)
             else:
                 for found in find(source, self._output_dir):
-                    self._insert(self._rows(next(turns), found))
+                    self._insert(self._rows(next(positions), found))
 
     def _insert(self, rows: Iterable[_Row]) -> None:
         self._database.executemany("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
 
-    def _rows(self, turn: int, found: Found) -> Iterator[_Row]:
+    def _rows(self, position: int, found: Found) -> Iterator[_Row]:
         folder = found.folder
-        into = folder if self._output_dir is None else os.path.join(self._output_dir, found.place)
+        into = folder if self._output_dir is None else os.path.join(self._output_dir, found.subpath)
         folder_key, into_key = self._folder_key(folder), self._folder_key(into)
         exists = self._note_folder(into)
         for name, is_link in found.names:
             path = folder + name
             source = self._key(path) if is_link else _entry_key(folder_key, name)
             if self._output_dir is None:
-                yield turn, packed(path), packed(path), source, source, source
+                yield position, encode_path(path), encode_path(path), source, source, source
                 continue
             output_name = stem(name) + self._suffix
             output = into + output_name
@@ -87,25 +89,32 @@ class Plan:
                 target = linked = source
             elif exists and os.path.islink(output):
                 linked = self._key(output)
-            yield turn, packed(path), packed(output), source, target, linked
+            yield position, encode_path(path), encode_path(output), source, target, linked
 
-    def _held_row(self, turn: int, held: Held) -> _Row:
+    def _in_memory_row(self, position: int, given: InMemory) -> _Row:
         if self._output_dir is None:
-            raise _usage_error(f"{held.name} is not a file, so it cannot be rewritten in place")
-        place = os.path.normpath(held.place)
-        leaves = os.path.splitdrive(place)[0] or place.split(os.sep)[0] in ("", ".", "..")
-        if leaves or "\0" in place:
-            raise _usage_error(f"the name {held.name!r} is not a path inside the output folder")
-        output = os.path.join(self._output_dir, stem(place) + self._suffix)
+            raise _usage_error(f"{given.name} is not a file, so it cannot be rewritten in place")
+        subpath = os.path.normpath(given.subpath)
+        leaves = os.path.splitdrive(subpath)[0] or subpath.split(os.sep)[0] in ("", ".", "..")
+        if leaves or "\0" in subpath:
+            raise _usage_error(f"the name {given.name!r} is not a path inside the output folder")
+        output = os.path.join(self._output_dir, stem(subpath) + self._suffix)
         self._note_folder(os.path.dirname(output))
-        source = hash((held.name, turn))
+        source = hash((given.name, position))
         folder, name = os.path.split(output)
         target = _entry_key(self._folder_key(folder), name)
-        return turn, packed(held.name), packed(output), source, target, self._key(output)
+        return (
+            position,
+            encode_path(given.name),
+            encode_path(output),
+            source,
+            target,
+            self._key(output),
+        )
 
     def _note_folder(self, folder: str) -> bool:
         """Remember where outputs go, and return whether that exists yet."""
-        self._database.execute("INSERT OR IGNORE INTO folders VALUES (?)", (packed(folder),))
+        self._database.execute("INSERT OR IGNORE INTO folders VALUES (?)", (encode_path(folder),))
         return os.path.isdir(folder or os.curdir)
 
     def _key(self, path: str) -> int:
@@ -150,23 +159,23 @@ class Plan:
 
     def _first(self, query: str, *values: object) -> list[object] | None:
         row = self._database.execute(f"{query} LIMIT 1", values).fetchone()
-        return row and [unpacked(value) if isinstance(value, bytes) else value for value in row]
+        return row and [decode_path(value) if isinstance(value, bytes) else value for value in row]
 
     def sweep(self, base: str) -> None:
         for (folder,) in self._database.execute("SELECT path FROM folders"):
-            _files.sweep(os.path.join(base, unpacked(folder)))
+            _files.sweep(os.path.join(base, decode_path(folder)))
 
     def __len__(self) -> int:
         return int(self._database.execute("SELECT count(*) FROM jobs").fetchone()[0])
 
     def __iter__(self) -> Iterator[Job]:
-        query = "SELECT input, output, source = target, data FROM jobs ORDER BY turn, input"
+        query = "SELECT input, output, source = target, data FROM jobs ORDER BY position, input"
         for path, output, overwrites, data in self._database.execute(query):
-            yield Job(unpacked(path), unpacked(output), bool(overwrites), data)
+            yield Job(decode_path(path), decode_path(output), bool(overwrites), data)
 
 
 def _folder_key(folder: str) -> object:
-    return identity(os.path.realpath(folder))
+    return _files.identity(os.path.realpath(folder))
 
 
 def _entry_key(folder_key: object, name: str) -> int:

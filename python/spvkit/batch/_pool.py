@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -10,7 +9,8 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Protocol, TypeAlias
 
-from spvkit._guards import is_ours
+import cloudpickle  # type: ignore[import-untyped]
+
 from spvkit._processes.limits import threads_that_fit, try_start, workers_that_fit
 from spvkit._processes.worker import Lost, Worker, can_fork
 from spvkit.batch._tasks import Outcome, Settings, Task, failure
@@ -36,11 +36,7 @@ class Pool(Protocol):
 
 
 def pickled(settings: Settings) -> bytes:
-    if not settings.passes and is_ours(type(settings.target).__module__):
-        return pickle.dumps(settings)
-    # It sends the code of a class that a worker could not import, such as a notebook's.
-    import cloudpickle  # type: ignore[import-untyped]
-
+    # cloudpickle sends the code of a class that a worker could not import, such as a notebook's.
     try:
         return bytes(cloudpickle.dumps(settings))
     except Exception as error:

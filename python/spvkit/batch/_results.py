@@ -5,17 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-import spvkit
 from spvkit._reading import load
+from spvkit._verifying import Verification
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes._manager import PassReport
-
-if TYPE_CHECKING:
-    from spvkit._verifying import Verification
-    from spvkit.webgpu import HostReport
+from spvkit.webgpu import HostReport
+from spvkit.webgpu._stored_report import restore
 
 REPORT_VERSION = 1
 
@@ -48,8 +46,6 @@ class Result:
         if self._module is None and source is not None:
             module = load(source)
             if self.host is not None and self.data is not None:
-                from spvkit.webgpu._stored_report import restore
-
                 restore(module, self.host, is_current=True)
             object.__setattr__(self, "_module", module)
         return self._module
@@ -77,8 +73,8 @@ class Result:
             status=stored["status"],
             passes=tuple([_pass_report(**one) for one in stored["passes"]]),
             diagnostics=tuple(map(Diagnostic._from_json, stored["diagnostics"])),
-            host=host and spvkit.webgpu.HostReport._from_json(host),
-            verification=verification and spvkit.Verification(**verification),
+            host=host and HostReport._from_json(host),
+            verification=verification and Verification(**verification),
         )
 
 

@@ -5,22 +5,24 @@ from __future__ import annotations
 import os
 import sqlite3
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
-from typing import TYPE_CHECKING, NamedTuple, SupportsIndex, cast
+from typing import NamedTuple, SupportsIndex
 
-import spvkit
 from spvkit import targets
 from spvkit._checking import find_validator
 from spvkit._reading import environment_version
+from spvkit.batch._cache import CacheKeys
+from spvkit.batch._dispatcher import Dispatcher, Finished
+from spvkit.batch._executors import ExecutorPool, dask_executor
 from spvkit.batch._fingerprints import build_checksum
-from spvkit.batch._flow import Finished, Flow
 from spvkit.batch._inputs import Inputs, sources
 from spvkit.batch._journal import Journal
+from spvkit.batch._pipelines import link_pipelines
 from spvkit.batch._plan import Plan, jobs_without_outputs
 from spvkit.batch._pool import InProcess, LocalPool, Pool, pickled
-from spvkit.batch._recipes import Recipes
 from spvkit.batch._scratch import scratch_database
 from spvkit.batch._tasks import Settings
 from spvkit.errors import Diagnostic, UsageError, _unknown_name, _usage_error
@@ -28,13 +30,8 @@ from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
 from spvkit.targets._legalize import configured
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-    from spvkit.batch._executors import ExecutorPool
-    from spvkit.batch._pipelines import FileOptions
-    from spvkit.webgpu import Options
+from spvkit.webgpu import Options
+from spvkit.webgpu._file_options import FileOptions
 
 
 class Run(NamedTuple):
@@ -76,18 +73,17 @@ class Run(NamedTuple):
             if plan:
                 journal = stack.enter_context(closing(Journal(self.output_dir, self.warn)))
             pool = self._pool(stack, settings, sent, max(1, len(first_jobs)), journal)
-            flow: Flow | None = None
             if plan:
                 plan.sweep(base)
-                stack.callback(lambda: None if flow and flow.is_tidy else plan.sweep(base))
+                stack.callback(plan.sweep, base)
             stack.callback(pool.close)
-            recipes = Recipes(settings, journal and self._builds(pool))
-            for diagnostic in recipes.warnings if self.resume else ():
+            cache_keys = CacheKeys(settings, journal and _builds(pool))
+            for diagnostic in cache_keys.warnings if self.resume else ():
                 self.warn(diagnostic)
-            flow = Flow(
+            dispatcher = Dispatcher(
                 database,
                 pool,
-                recipes,
+                cache_keys,
                 options,
                 journal,
                 base=base,
@@ -95,13 +91,8 @@ class Run(NamedTuple):
                 timeout=self.timeout,
             )
             total = None if plan is None else len(plan)
-            finished = self._then_warn(flow.run(chain(first_jobs, jobs), total), options)
+            finished = self._then_warn(dispatcher.run(chain(first_jobs, jobs), total), options)
             yield total, stack.enter_context(closing(finished))
-
-    def _builds(self, pool: Pool) -> set[int | None]:
-        if isinstance(pool, LocalPool | InProcess):
-            return {build_checksum()}
-        return {build_checksum(), cast("ExecutorPool", pool).build()}
 
     def _then_warn(
         self, finished: Iterator[Finished], options: FileOptions | None
@@ -121,14 +112,11 @@ class Run(NamedTuple):
     def _check_types(self) -> None:
         if self.jobs is not None and not isinstance(self.jobs, SupportsIndex):
             raise TypeError(f"jobs takes a whole number, not {self.jobs!r}")
-        if self.options is not None and not isinstance(self.options, spvkit.webgpu.Options):
+        if self.options is not None and not isinstance(self.options, Options):
             raise TypeError(f"options takes a webgpu.Options, not {type(self.options).__name__}")
-        if self.executor is not None:
-            from concurrent.futures import Executor
-
-            if not isinstance(self.executor, Executor):
-                hint = "; give its get_executor()" * hasattr(self.executor, "get_executor")
-                raise TypeError(f"{self.executor!r} is no concurrent.futures.Executor{hint}")
+        if self.executor is not None and not isinstance(self.executor, Executor):
+            hint = "; give its get_executor()" if hasattr(self.executor, "get_executor") else ""
+            raise TypeError(f"{self.executor!r} is no concurrent.futures.Executor{hint}")
 
     def _check_outputs(self) -> None:
         if self.emit not in Module._writers:
@@ -177,13 +165,12 @@ class Run(NamedTuple):
     def _file_options(self, settings: Settings, sent: bytes | None) -> FileOptions | None:
         if self.options is None and self.emit != "wgsl":
             return None
-        from spvkit.batch._pipelines import FileOptions
-        from spvkit.webgpu import Options
-
         options = self.options or Options()
         if self.emit == "wgsl":
             options = replace(options, wgsl_only=True)
-        return FileOptions(options, settings, sent, self.timeout)
+        by_file = FileOptions(options)
+        link_pipelines(by_file, settings, sent, self.timeout)
+        return by_file
 
     def _pool(
         self,
@@ -201,14 +188,17 @@ class Run(NamedTuple):
                 message = f"the system's limits leave room for {pool.width} of {width} workers"
                 self.warn(Diagnostic(code="fewer-workers", message=message))
             return pool
-        from spvkit.batch._executors import ExecutorPool, dask_executor
-
         if self.executor is None:
             executor, threads, is_lost = stack.enter_context(dask_executor(self.scheduler or ""))
         else:
             executor, threads, is_lost = self.executor, 0, None
         width = self.jobs or threads or _core_count()
         return ExecutorPool(executor, sent, width, self.timeout, is_lost)
+
+
+def _builds(pool: Pool) -> set[int | None]:
+    local = build_checksum()
+    return {local, pool.build() if isinstance(pool, ExecutorPool) else local}
 
 
 def _working_directory() -> str:

@@ -5,20 +5,12 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from hashlib import blake2b
 
 from spvkit.errors import Diagnostic, FileError
 
-try:
-    # What `hashlib` would give, without loading OpenSSL.
-    from _blake2 import blake2b
-except ImportError:
-    from hashlib import blake2b
-
 DIGEST_SIZE = 16
 _CACHE_KIB = 2000
-
-# `sqlite3` looks for an adapter for each `bytes` or `None`, which takes longer than storing it.
-blob = bytearray
 
 
 @contextmanager
@@ -38,15 +30,15 @@ def scratch_database() -> Iterator[sqlite3.Connection]:
         raise FileError(Diagnostic(code="cannot-write", message=message, hint=hint)) from error
 
 
-def digest(data: bytes | bytearray) -> bytes:
+def digest(data: bytes) -> bytes:
     """Return what stands for a content or a path in a table."""
     return blake2b(data, digest_size=DIGEST_SIZE).digest()
 
 
-def packed(path: str) -> bytearray:
+def encode_path(path: str) -> bytes:
     """SQLite's text cannot hold a name with undecodable bytes."""
-    return blob(path, "utf-8", "surrogatepass")
+    return path.encode("utf-8", "surrogatepass")
 
 
-def unpacked(path: bytes) -> str:
+def decode_path(path: bytes) -> str:
     return path.decode("utf-8", "surrogatepass")

@@ -5,16 +5,14 @@ from __future__ import annotations
 import json
 import pickle
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from spvkit._guards import is_ours
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic
-
-if TYPE_CHECKING:
-    from spvkit.passes import Pass
-    from spvkit.targets import Target
-    from spvkit.webgpu import Options
+from spvkit.passes import Pass
+from spvkit.targets import Target
+from spvkit.webgpu import Options
 
 Status: TypeAlias = Literal["unchanged", "changed", "failed"]
 
@@ -36,7 +34,7 @@ class Settings(NamedTuple):
 class Task(NamedTuple):
     data: bytes
     options: Options | None
-    recipe: bytes
+    cache_key: bytes
     """Equal for tasks that have equal outcomes."""
     output: str | None
     """An absolute path."""
@@ -44,27 +42,20 @@ class Task(NamedTuple):
     earlier: str
     """If only a journal of format 1 knows that the input is an output, its line there."""
 
-    def __reduce__(self) -> tuple[object, ...]:
-        # The default takes twice as long, for every file.
-        return Task, (*self,)
-
 
 class Outcome(NamedTuple):
-    """What any input with the same recipe comes to. It names no file."""
+    """What any input with the same cache key comes to. It names no file."""
 
     status: Status
     line: str
     """Its line in the report, without the version and the paths."""
     digest: bytes = b""
-    subjects: str = "[]"
+    settables: str = "[]"
     """What WebGPU settings can refer to in the input, as JSON."""
     data: bytes | None = None
     """The output, until it has been written."""
     pickled: bytes = b""
     """The result, if it has a user's subclass of `Diagnostic`, whose own fields the line lacks."""
-
-    def __reduce__(self) -> tuple[object, ...]:
-        return Outcome, (*self,)
 
     @classmethod
     def of(cls, result: Result) -> Outcome:

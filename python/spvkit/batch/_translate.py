@@ -5,19 +5,16 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Generator, Iterable
-from typing import TYPE_CHECKING, cast
+from concurrent.futures import Executor
+from typing import cast
 
 from spvkit._files import StrPath
+from spvkit.batch._inputs import Inputs
 from spvkit.batch._results import Result
-
-if TYPE_CHECKING:
-    from concurrent.futures import Executor
-
-    from spvkit.batch._inputs import Inputs
-    from spvkit.batch._run import Run
-    from spvkit.passes import Pass
-    from spvkit.targets import Target
-    from spvkit.webgpu import Options
+from spvkit.batch._run import Run
+from spvkit.passes import Pass
+from spvkit.targets import Target
+from spvkit.webgpu import Options
 
 
 def translate(
@@ -91,12 +88,8 @@ def translate_iter(
 
     A wrong call is refused at once. Closing the generator ends the run.
     """
-    # Importing the machinery here keeps `import spvkit` quick.
-    from spvkit.batch._run import Run
-
-    folder = None if output_dir is None else os.fsdecode(output_dir)
     run = Run(
-        output_dir=folder,
+        output_dir=None if output_dir is None else os.fsdecode(output_dir),
         target=target,
         jobs=jobs,
         emit=emit,

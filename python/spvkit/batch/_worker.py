@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-import spvkit
 from spvkit import _native
+from spvkit._verifying import Verification, verify
+from spvkit.batch._discovery import MAGIC_NUMBERS
+from spvkit.batch._extra_passes import record_earlier, run_new
 from spvkit.batch._outputs import write_each
-from spvkit.batch._own_passes import record_earlier, run_new
 from spvkit.batch._results import Result
 from spvkit.batch._scratch import DIGEST_SIZE, digest
 from spvkit.batch._tasks import Outcome, Settings, Task, failure
@@ -19,13 +20,8 @@ from spvkit.ir import Module
 from spvkit.passes._manager import PassReport
 from spvkit.targets import legalize
 from spvkit.targets._vulkan import default_version
-
-if TYPE_CHECKING:
-    from spvkit._verifying import Verification
-    from spvkit.batch._subjects import Subject
-    from spvkit.webgpu import HostReport
-
-_MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
+from spvkit.webgpu import _settables, _stored_report
+from spvkit.webgpu._settables import Settable
 
 
 def translate_all(settings: Settings, tasks: Sequence[Task]) -> list[Outcome]:
@@ -43,9 +39,9 @@ def load_input(settings: Settings, data: bytes) -> Module:
 
 
 def _translate_safely(settings: Settings, task: Task) -> Outcome:
-    subjects: list[Subject] = []
+    settables: list[Settable] = []
     try:
-        outcome = _translate(settings, task, subjects)
+        outcome = _translate(settings, task, settables)
     except Error as error:
         outcome = failure(*error.diagnostics or [Diagnostic(code="error", message=repr(error))])
     except MemoryError:
@@ -54,37 +50,38 @@ def _translate_safely(settings: Settings, task: Task) -> Outcome:
         )
     except Exception as error:
         outcome = failure(Diagnostic(code="internal", message=f"translating it raised {error!r}"))
-    return outcome._replace(subjects=json.dumps(subjects)) if subjects else outcome
+    return outcome._replace(settables=json.dumps(settables)) if settables else outcome
 
 
-def _translate(settings: Settings, task: Task, subjects: list[Subject]) -> Outcome:
-    """`subjects` gets what settings can refer to in the input, even if it then fails."""
+def _translate(settings: Settings, task: Task, settables: list[Settable]) -> Outcome:
+    """`settables` gets what settings can refer to in the input, even if it then fails."""
     module = load_input(settings, task.data)
     if task.earlier:
         earlier = Result._from_json(json.loads(task.earlier))
         record_earlier(module, earlier.passes)
-        _store_report(module, earlier.host)
+        if earlier.host:
+            _stored_report.store(module, earlier.host)
     if options := task.options:
-        from spvkit.batch import _subjects
-
-        subjects += _subjects.find_subjects(module, options)
-        options = _subjects.settle(module, options, subjects)
+        # Now, since an extra pass may strip the names that settings use.
+        settables += _settables.find_settables(module, options)
+        options = _settables.resolve_keys(module, options, settables)
     original = module.copy() if settings.verify else None
     first = run_new(module, settings.passes, record=task.overwrites)
     report = legalize(module, settings.target, validate=settings.validate, options=options)
     passes = first + report.passes
-    if options and options.bindings:
-        subjects += _subjects.bound_subjects(report.host)
+    if options and options.bindings and report.host:
+        settables += _settables.bound_settables(report.host)
     verification = None
     if original is not None:
-        verification = spvkit.verify(original, module, host=_since(original, report.host))
+        host = report.host and _stored_report.relative_to(original, report.host)
+        verification = verify(original, module, host=host)
         if verification.status == "different":
             return _miscompiled(passes, verification)
     is_changed = any(one.changed for one in passes)
-    if is_changed and task.overwrites:
-        _store_report(module, report.host)
+    if is_changed and task.overwrites and report.host:
+        _stored_report.store(module, report.host)
         if options:
-            _subjects.record(module, options, subjects)
+            _settables.record_applied(module, options, settables)
     if not is_changed and (settings.emit is None or task.earlier):
         data = task.data
     else:
@@ -97,42 +94,20 @@ def _translate(settings: Settings, task: Task, subjects: list[Subject]) -> Outco
         host=report.host,
         verification=verification,
     )
-    data_digest = task.recipe[-DIGEST_SIZE:] if data == task.data else digest(data)
+    data_digest = task.cache_key[-DIGEST_SIZE:] if data == task.data else digest(data)
     return Outcome.of(result)._replace(digest=data_digest, data=data)
-
-
-def _store_report(module: Module, host: HostReport | None) -> None:
-    if host:
-        from spvkit.webgpu._stored_report import store
-
-        store(module, host)
-
-
-def _since(original: Module, host: HostReport | None) -> HostReport | None:
-    if host is None:
-        return None
-    from spvkit.webgpu._stored_report import relative_to
-
-    return relative_to(original, host)
 
 
 def _miscompiled(passes: Sequence[PassReport], verification: Verification) -> Outcome:
     message = f"the output does not compute what the input does: {verification.message}"
     hint = "unless a pass of your own or --approximate is the cause, this is a bug in spvkit"
     reason = Diagnostic(code="different", message=message, hint=hint)
-    result = Result(
-        input="",
-        output=None,
-        status="failed",
-        passes=tuple(passes),
-        diagnostics=(reason,),
-        verification=verification,
-    )
-    return Outcome.of(result)
+    result = Result(input="", output=None, status="failed", diagnostics=(reason,))
+    return Outcome.of(replace(result, passes=tuple(passes), verification=verification))
 
 
 def _own_form(data: bytes) -> str:
-    if data.startswith(_MAGIC_NUMBERS):
+    if data.startswith(MAGIC_NUMBERS):
         return "spv"
     with suppress(Error, UnicodeDecodeError):
         _native.assemble(data.decode("utf-8-sig"), None)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from spvkit.errors import Diagnostic
@@ -48,11 +47,7 @@ class Cause(NamedTuple):
 
 
 def cause_of(diagnostic: Diagnostic) -> Cause:
-    return _cause(diagnostic.code, diagnostic.message[:_READ_CHARACTERS])
-
-
-@lru_cache(maxsize=256)
-def _cause(code: str, message: str) -> Cause:
+    code, message = diagnostic.code, diagnostic.message[:_READ_CHARACTERS]
     if code in _CODES_WITH_ONE_CAUSE:
         return Cause(code)
     detail = message.partition("\n")[0]

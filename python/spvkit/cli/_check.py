@@ -22,12 +22,12 @@ def check(inputs: tuple[str, ...], env: str | None, validate: bool) -> None:
     paths = [path for given in inputs for path in expand(given)]
     if not paths:
         raise _console.no_inputs(inputs)
-    verdicts = [_is_sound(path, env, validator) for path in paths]
+    verdicts = [_is_valid(path, env, validator) for path in paths]
     if not all(verdicts):
         sys.exit(_console.INPUT_FAILED)
 
 
-def _is_sound(path: str, env: str | None, validator: str | None) -> bool:
+def _is_valid(path: str, env: str | None, validator: str | None) -> bool:
     try:
         module = _console.read_module(path, env)
         with _console.blaming(path):

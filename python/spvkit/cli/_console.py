@@ -29,7 +29,7 @@ def show_errors(diagnostics: Sequence[Diagnostic]) -> None:
         click.echo(f"{click.style('error:', fg='red', bold=True)} {_coloured(text)}", err=True)
 
 
-def show_warning(diagnostic: Diagnostic) -> None:
+def show_warning(diagnostic: Diagnostic | Warning | str) -> None:
     label = click.style("warning:", fg="yellow", bold=True)
     click.echo(f"{label} {_coloured(str(diagnostic))}", err=True)
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from spvkit.cli._causes import Cause
 from spvkit.cli._console import is_terminal
+from spvkit.cli._table import table
 from spvkit.errors import _printable
 from spvkit.rewrite import counted
 
@@ -57,8 +58,6 @@ class Counts:
         if not rows:
             return
         if is_terminal(sys.stderr):
-            from spvkit.cli._table import table
-
             yield table((*self._headings, "Example"), rows, sys.stderr)
         else:
             yield f"{self._title}:"

@@ -1,42 +1,15 @@
-"""Finds the command that was asked for, and turns its errors into messages and exit statuses."""
+"""Gathers the commands, and turns their errors into messages and exit statuses."""
 
 from __future__ import annotations
 
-import atexit
-import gc
 import os
 import signal
-from collections.abc import Iterator, Mapping
-from importlib import import_module
-from typing import Any, cast
 
 import click
 
 import spvkit
+from spvkit.cli import _cfg, _check, _convert, _info, _opt, _passes, _translate, _verify
 from spvkit.cli._console import INPUT_FAILED, SIGNALLED, WRONG_CALL, show_errors
-
-_HOMES = {
-    "as": ("_convert", "assemble"),
-    "dis": ("_convert", "disassemble"),
-    **{
-        name: (f"_{name}", name)
-        for name in ("cfg", "check", "info", "opt", "passes", "translate", "verify")
-    },
-}
-
-
-class _Commands(Mapping[str, click.Command]):
-    """Imports each command when it is asked for, so that none pays for the others."""
-
-    def __getitem__(self, name: str) -> click.Command:
-        module, attribute = _HOMES[name]
-        return cast("click.Command", getattr(import_module(f"spvkit.cli.{module}"), attribute))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(_HOMES)
-
-    def __len__(self) -> int:
-        return len(_HOMES)
 
 
 class _Group(click.Group):
@@ -59,7 +32,17 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=cast("Any", _Commands()),
+    commands=[
+        _cfg.cfg,
+        _check.check,
+        _convert.assemble,
+        _convert.disassemble,
+        _info.info,
+        _opt.opt,
+        _passes.passes,
+        _translate.translate,
+        _verify.verify,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(spvkit.__version__, prog_name="spvkit")
@@ -69,5 +52,3 @@ def main() -> None:
     Inputs may be binaries, assembly or hex lists, and - is a standard stream. The exit status is
     0 if all went well, 1 if an input failed and 2 for a wrong call.
     """
-    # The collections at exit would walk every imported module: a tenth of a short run.
-    atexit.register(gc.freeze)

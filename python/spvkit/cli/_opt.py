@@ -7,6 +7,7 @@ import sys
 import click
 
 from spvkit import _checking
+from spvkit._inspect.diff import History
 from spvkit.cli import _console, _options
 from spvkit.errors import _printable
 from spvkit.ir._module import Module, form_for
@@ -57,8 +58,6 @@ def opt(
 
 
 def _run_with_diffs(module: Module, passes: list[Pass], path: str) -> Report:
-    from spvkit._inspect.diff import History
-
     history, reports = History(module), list[PassReport]()
     name = _printable(path)
     for one in passes:

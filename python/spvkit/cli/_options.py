@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
 from spvkit import _native
-
-if TYPE_CHECKING:
-    from spvkit.passes import Pass
+from spvkit.passes._registry import parse
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -31,13 +29,7 @@ def pass_option(summary: str) -> Callable[[Command], Command]:
         "--pass",
         "passes",
         multiple=True,
-        callback=lambda _context, _option, spellings: _parse_passes(spellings),
+        callback=lambda _context, _option, given: [parse(one, os.getcwd()) for one in given],
         metavar="NAME[:OPTION=VALUE,...]",
         help=f"{summary} Repeat it for several, in order. NAME may be MODULE:CLASS.",
     )
-
-
-def _parse_passes(spellings: Sequence[str]) -> list[Pass]:
-    from spvkit.passes._registry import parse
-
-    return [parse(spelling, os.getcwd()) for spelling in spellings]

@@ -12,10 +12,10 @@ _REFRESH_SECONDS = 0.2
 
 
 @contextmanager
-def progress_bar(total: int, statuses: Mapping[str, int], delay: float) -> Iterator[None]:
+def progress_bar(total: int, statuses: Mapping[str, int]) -> Iterator[None]:
     """A thread reads the counts as they grow, so the bar costs nothing for each file."""
     is_over = threading.Event()
-    thread = threading.Thread(target=_draw, args=(total, statuses, delay, is_over), daemon=True)
+    thread = threading.Thread(target=_draw, args=(total, statuses, is_over), daemon=True)
     # Where threads or memory are short, the work needs them more.
     is_drawn = threads_that_fit() > 0 and try_start(thread)
     try:
@@ -26,9 +26,7 @@ def progress_bar(total: int, statuses: Mapping[str, int], delay: float) -> Itera
             thread.join()
 
 
-def _draw(total: int, statuses: Mapping[str, int], delay: float, is_over: threading.Event) -> None:
-    if delay and is_over.wait(delay):
-        return
+def _draw(total: int, statuses: Mapping[str, int], is_over: threading.Event) -> None:
     from rich import progress
     from rich.console import Console
 

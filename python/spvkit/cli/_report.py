@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from spvkit import _files
-from spvkit.batch._flow import Finished
+from spvkit.batch._dispatcher import Finished
 from spvkit.batch._results import REPORT_VERSION
 from spvkit.cli._console import STREAM
 
 
 @contextmanager
-def reporting(path: str) -> Iterator[Callable[[Finished], None]]:
+def reporting(path: str | None) -> Iterator[Callable[[Finished], None]]:
     """Yield a function that adds an input's line."""
-    if path == STREAM:
+    if path is None:
+        yield lambda _: None
+    elif path == STREAM:
         yield lambda one: _files.write_standard_output(_line(one))
     else:
         report = _ReportFile(path)

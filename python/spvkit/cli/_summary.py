@@ -7,28 +7,23 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 import click
 
-from spvkit.batch._flow import Finished
+from spvkit._verifying import Verification
+from spvkit.batch._dispatcher import Finished
+from spvkit.batch._extra_passes import ALREADY_APPLIED
 from spvkit.batch._outputs import OLD_OUTPUT_CODES
-from spvkit.batch._own_passes import ALREADY_APPLIED
 from spvkit.cli._causes import Cause, cause_of
 from spvkit.cli._console import is_terminal, show_errors, show_warning
 from spvkit.cli._counts import Counts, Finding
+from spvkit.cli._progress import progress_bar
 from spvkit.errors import Diagnostic
+from spvkit.passes._manager import PassReport
 from spvkit.rewrite import counted
-
-if TYPE_CHECKING:
-    from spvkit._verifying import Verification
-    from spvkit.passes._manager import PassReport
-    from spvkit.webgpu import HostReport
+from spvkit.webgpu import HostReport
 
 _SHOWN_FAILURES = 5
-# A run that is over before this needs no bar, nor the time that importing rich takes.
-_QUIET_SECONDS = 0.25
-_FEW_FILES = 20
 
 
 class Summary:
@@ -109,10 +104,7 @@ class Summary:
         if not is_terminal(sys.stderr) or (not is_output_free and is_terminal(sys.stdout)):
             yield
             return
-        from spvkit.cli._progress import progress_bar
-
-        delay = _QUIET_SECONDS if total < _FEW_FILES else 0
-        with progress_bar(total, self._statuses, delay):
+        with progress_bar(total, self._statuses):
             yield
 
     def show(self) -> None:

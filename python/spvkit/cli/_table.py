@@ -21,7 +21,7 @@ def table(headings: Sequence[str], rows: Iterable[Row], stream: TextIO) -> str:
 
 
 def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Rich's own tables take longer to import than most commands take to run."""
+    """Never wrap a row, so that the output can be searched line by line."""
     widths = [max(map(_width, column)) for column in zip_longest(*rows, fillvalue="")]
     return [
         "".join(

@@ -5,24 +5,23 @@ from __future__ import annotations
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
-from spvkit.batch._flow import Finished
 from spvkit.batch._run import Run
 from spvkit.cli import _console, _options, _webgpu
+from spvkit.cli._report import reporting
 from spvkit.cli._summary import Summary
 from spvkit.ir import Module
-from spvkit.passes import Pass
 from spvkit.targets import TARGETS
 
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
-@click.option("-o", "--output", metavar="DIR", help="Input trees are mirrored here.")
+@click.option("-o", "--output", "output_dir", metavar="DIR", help="Input trees are mirrored here.")
 @click.option("--in-place", is_flag=True, help="Let each output replace its own input.")
 @click.option(
     "--target",
@@ -46,53 +45,27 @@ from spvkit.targets import TARGETS
     "--verify", is_flag=True, help="Run each compute shader before and after, and compare."
 )
 @_webgpu.webgpu_options
-def translate(
-    inputs: tuple[str, ...],
-    output: str | None,
-    in_place: bool,
-    target: str,
-    jobs: int | None,
-    report: str | None,
-    emit: str,
-    timeout: float | None,
-    resume: bool,
-    scheduler: str | None,
-    passes: list[Pass],
-    env: str | None,
-    validate: bool,
-    verify: bool,
-    **webgpu_flags: object,
-) -> None:
+def translate(inputs: tuple[str, ...], report: str | None, **flags: Any) -> None:
     """Repair files and folders for a target."""
-    if output is None and not in_place:
+    if flags["output_dir"] is None and not flags["in_place"]:
         raise click.UsageError("Missing option '-o' / '--output', or '--in-place'.")
-    if output == _console.STREAM:
+    if flags["output_dir"] == _console.STREAM:
         raise click.BadParameter(
             "translate writes to a folder; opt can write to a stream", param_hint="-o"
         )
+    webgpu_flags = {name: flags.pop(name) for name in list(flags) if name not in Run._fields}
     run = Run(
-        output_dir=output,
-        target=target,
-        jobs=jobs,
-        emit=emit,
-        validate=validate,
-        verify=verify,
-        env=env,
-        passes=passes,
-        options=_webgpu.read_options(target, webgpu_flags),
-        timeout=timeout,
-        resume=resume,
-        in_place=in_place,
+        **flags,
+        options=_webgpu.read_options(flags["target"], webgpu_flags),
         warn=_console.show_warning,
-        scheduler=scheduler,
         report=None if report == _console.STREAM else report,
     )
-    summary = Summary(verify)
+    summary = Summary(run.verify)
     try:
         with _stopping_on_signals(), run.started(inputs) as (total, finished):
             if not total:
                 raise _console.no_inputs(inputs)
-            with _reporting(report) as record, summary.progress(total, report != _console.STREAM):
+            with reporting(report) as record, summary.progress(total, report != _console.STREAM):
                 for one in finished:
                     record(one)
                     summary.add(one)
@@ -103,14 +76,6 @@ def translate(
     summary.show()
     if summary.has_failures:
         sys.exit(_console.INPUT_FAILED)
-
-
-def _reporting(path: str | None) -> AbstractContextManager[Callable[[Finished], None]]:
-    if path is None:
-        return nullcontext(lambda _: None)
-    from spvkit.cli._report import reporting
-
-    return reporting(path)
 
 
 class _Stopped(KeyboardInterrupt):

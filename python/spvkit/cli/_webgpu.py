@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from spvkit.cli._options import Command
 from spvkit.errors import _usage_error
 from spvkit.passes._options import read_value
-
-if TYPE_CHECKING:
-    from spvkit.webgpu import Options
+from spvkit.webgpu import Options
 
 _DEFAULT_CONFIG = "spvkit.toml"
 
@@ -81,8 +79,6 @@ def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
         if given:
             raise _usage_error("the WebGPU options need --target webgpu")
         return None
-    from spvkit.webgpu import Options
-
     config = given.pop("config", _DEFAULT_CONFIG if os.path.exists(_DEFAULT_CONFIG) else None)
     options = Options.load(config) if config else Options()
     pipelines = [*options.pipelines, *(text.split(",") for text in given.pop("pipelines", ()))]

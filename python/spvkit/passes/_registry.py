@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import sys
-from functools import cache, lru_cache
+from functools import cache
 from importlib import import_module
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
 from typing import TypeGuard
 
 from spvkit.errors import _unknown_name, _usage_error
@@ -12,7 +14,7 @@ from spvkit.passes import Pass
 from spvkit.passes._options import configure
 
 ENTRY_POINT_GROUP = "spvkit.passes"
-# Each is imported only if those before it lack the name.
+# By name, since `webgpu` is a layer above this one.
 _MODULES = ("spvkit.passes", "spvkit.webgpu.passes", "spvkit.webgpu.naga_workarounds")
 
 
@@ -21,21 +23,15 @@ def _is_pass(found: object) -> TypeGuard[type[Pass]]:
 
 
 @cache
-def _passes_of(module_name: str) -> dict[str, type[Pass]]:
-    module = import_module(module_name)
-    exports = (getattr(module, name) for name in module.__all__)
-    return {kind.name: kind for kind in exports if _is_pass(kind)}
-
-
 def built_in() -> dict[str, type[Pass]]:
-    return {name: kind for module in _MODULES for name, kind in _passes_of(module).items()}
+    modules = map(import_module, _MODULES)
+    exports = (getattr(module, name) for module in modules for name in module.__all__)
+    return {kind.name: kind for kind in exports if _is_pass(kind)}
 
 
 @cache
 def installed() -> dict[str, str]:
     """Return `module:Class` for each pass that a package advertises. Nothing is imported."""
-    from importlib.metadata import entry_points
-
     found = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name)
     return {one.name: f"{one.module}:{one.attr}" for one in found if one.name not in built_in()}
 
@@ -48,16 +44,14 @@ def resolve(given: str | Pass) -> Pass:
     raise TypeError(f"expected a pass or the name of one, not {given!r}")
 
 
-@lru_cache(maxsize=64)
 def parse(spelling: str, folder: str | None = None) -> Pass:
     """Make a pass from `name` or `module:Class`, which `:option=value,...` may follow.
 
     A module is looked for in `folder` too, after all else, so nothing there hides a package.
     """
     name, _, settings = spelling.partition(":")
-    for known in map(_passes_of, _MODULES):
-        if name in known:
-            return configure(known[name], settings)
+    if name in built_in():
+        return configure(built_in()[name], settings)
     if name in installed():
         return configure(load(installed()[name]), settings)
     class_name, _, settings = settings.partition(":")
@@ -70,11 +64,8 @@ def parse(spelling: str, folder: str | None = None) -> Pass:
 
 def load(path: str) -> type[Pass]:
     """Import the pass at `module:Class`."""
-    module_name, _, class_name = path.partition(":")
     try:
-        found: object = import_module(module_name)
-        for part in class_name.split("."):
-            found = getattr(found, part)
+        found = resolve_name(path)
     except Exception as error:
         message = f"cannot load the pass {path}: {type(error).__name__}: {error}"
         raise _usage_error(message, "its module must be installed, or on PYTHONPATH") from error

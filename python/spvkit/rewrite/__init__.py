@@ -17,14 +17,7 @@ from spvkit.rewrite._access_paths import (
 )
 from spvkit.rewrite._builder import Argument, Builder, Index
 from spvkit.rewrite._constructs import counted_loop, end_with, only_if, switch
-from spvkit.rewrite._control_flow import (
-    Isolated,
-    SplitEdges,
-    Structurized,
-    isolate,
-    split_critical_edges,
-    structurize,
-)
+from spvkit.rewrite._control_flow import isolate_instructions, split_critical_edges, structurize
 from spvkit.rewrite._edits import load_and_store, undecorate_throughout
 from spvkit.rewrite._entry_code import (
     at_returns,
@@ -36,7 +29,7 @@ from spvkit.rewrite._entry_code import (
 )
 from spvkit.rewrite._graphs import flood, walk
 from spvkit.rewrite._indices import IndexBuilder, as_index
-from spvkit.rewrite._interlocks import Placed, Survey, interlock_use, place_interlocks
+from spvkit.rewrite._interlocks import InterlockUse, interlock_use, place_interlocks
 from spvkit.rewrite._notes import counted, refusal, usage_error
 from spvkit.rewrite._pass import Pass, option
 from spvkit.rewrite._records import add_record, read_records
@@ -47,8 +40,9 @@ from spvkit.rewrite._retyping.driver import Retyping
 from spvkit.rewrite._retyping.shapes import Place, Same, Shape
 from spvkit.rewrite._retyping.values import retype_values
 from spvkit.rewrite._shared_loops import (
+    FunctionLoops,
+    LoopRegion,
     SharedLoop,
-    SharedLoops,
     clone_regions,
     repair_structure,
     shared_loops,
@@ -97,21 +91,18 @@ __all__ = [
     "Builder",
     "Composite",
     "Converted",
+    "FunctionLoops",
     "Index",
     "IndexBuilder",
-    "Isolated",
+    "InterlockUse",
+    "LoopRegion",
     "Pass",
     "Place",
-    "Placed",
     "Retyping",
     "Same",
     "Shape",
     "SharedLoop",
-    "SharedLoops",
-    "SplitEdges",
     "Step",
-    "Structurized",
-    "Survey",
     "Variant",
     "Variants",
     "add_record",
@@ -136,7 +127,7 @@ __all__ = [
     "interlock_use",
     "is_arithmetic",
     "is_storage_only",
-    "isolate",
+    "isolate_instructions",
     "load_and_store",
     "only_if",
     "option",

@@ -1,79 +1,61 @@
-"""Rewrites of control flow that work on a whole module in one native call."""
+"""Rewrites of a whole module's control flow. Each returns notes on what it did."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 from spvkit import _native
-from spvkit.errors import _usage_error
+from spvkit.errors import Diagnostic, _usage_error
 from spvkit.ir import Function, Instruction, Module
+from spvkit.rewrite._notes import counted
 
 
-class Structurized(NamedTuple):
-    function: Function
-    faults: list[str]
-    """The codes of what `check` had found in it."""
-    added_blocks: int
-    removed_blocks: int
-    dispatch_loops: int
-    """How many loops with several entries got a header that dispatches to them."""
+def structurize(module: Module, *, kernels: bool = False) -> list[Diagnostic]:
+    """Repair each function whose control flow is not structured; with `kernels`, in any module."""
+    notes = []
+    for result in _native.structurize(module._handle, kernels):
+        parts = [f"repaired {', '.join(result['faults'])}"]
+        if count := result["added_blocks"]:
+            parts.append(f"added {counted(count, 'block')}")
+        if count := result["removed_blocks"]:
+            parts.append(f"removed {counted(count, 'unreachable block')}")
+        if count := result["dispatch_loops"]:
+            parts.append(f"gave {counted(count, 'loop')} a dispatch header")
+        function = Function(module, result["function"])
+        notes.append(function.diagnostic("restructured", "; ".join(parts)))
+    return notes
 
 
-class SplitEdges(NamedTuple):
-    function: Function
-    added_blocks: int
-    left: list[tuple[Instruction, list[int], str]]
-    """Each branch with edges that can take no block, the ids of their targets, and the reason."""
-
-
-class Isolated(NamedTuple):
-    function: Function
-    added_blocks: int
-    left: list[tuple[Instruction, int, str]]
-    """For each reason why some instructions stay, the first of them, their count and the reason."""
-
-
-def structurize(module: Module, *, kernels: bool = False) -> list[Structurized]:
-    """Repair each function whose control flow is not structured."""
-    results = _native.structurize(module._handle, kernels)
-    return [
-        Structurized(
-            Function(module, one["function"]),
-            one["faults"],
-            one["added_blocks"],
-            one["removed_blocks"],
-            one["dispatch_loops"],
-        )
-        for one in results
-    ]
-
-
-def split_critical_edges(module: Module) -> list[SplitEdges]:
+def split_critical_edges(module: Module) -> list[Diagnostic]:
     """Put a block on every critical edge that can take one."""
-    return [
-        SplitEdges(
-            Function(module, one["function"]),
-            one["count"],
-            [(Instruction(module, slot), ends, why) for slot, ends, why in one["left"]],
-        )
-        for one in _native.split_critical_edges(module._handle)
-    ]
+    notes = []
+    for result in _native.split_critical_edges(module._handle):
+        if count := result["count"]:
+            message = f"split {counted(count, 'critical edge')}"
+            notes.append(Function(module, result["function"]).diagnostic("edges-split", message))
+        for slot, targets, reason in result["left"]:
+            branch = Instruction(module, slot)
+            source = branch.block.id if branch.block else 0
+            ends = ", ".join(f"%{target}" for target in targets)
+            edges = "edges" if targets[1:] else "edge"
+            message = f"left the {edges} from %{source} to {ends}: {reason}"
+            notes.append(branch.diagnostic("edge-left", message))
+    return notes
 
 
-def isolate(
+def isolate_instructions(
     module: Module, instructions: Collection[Instruction] = (), opcodes: Iterable[str] = ()
-) -> list[Isolated]:
+) -> list[Diagnostic]:
     """Put these instructions, and all with these opcodes, each in a block of its own."""
     for found in instructions:
         if found.module is not module or found.block is None or found.opcode == "OpLabel":
             raise _usage_error(f"{found!r} is not inside a block of this module")
-    slots = [found._slot for found in instructions]
-    return [
-        Isolated(
-            Function(module, one["function"]),
-            one["added_blocks"],
-            [(Instruction(module, slot), count, why) for slot, count, why in one["left"]],
-        )
-        for one in _native.isolate(module._handle, tuple(opcodes), slots)
-    ]
+    notes = []
+    for result in _native.isolate(module._handle, tuple(opcodes), [i._slot for i in instructions]):
+        if count := result["added_blocks"]:
+            message = f"added {counted(count, 'block')}"
+            notes.append(Function(module, result["function"]).diagnostic("blocks-split", message))
+        for first, count, reason in result["left"]:
+            message = f"did not isolate {counted(count, 'instruction')}: {reason}"
+            notes.append(Instruction(module, first).diagnostic("not-isolated", message))
+    return notes

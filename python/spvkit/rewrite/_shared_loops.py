@@ -16,39 +16,46 @@ Entries: TypeAlias = list[list[tuple[int, int]]]
 """For each copy, the `(source, target)` edges that go to it."""
 
 
-class Extent(NamedTuple):
+class LoopRegion(NamedTuple):
     """The blocks of a loop, with any others that could be copied along with it."""
 
     blocks: list[int]
     convergent: Instruction | None
+    """An operation in them that must not be copied, such as a barrier."""
 
 
 class SharedLoop(NamedTuple):
+    """A loop that is reached in several ways, each of which could have a copy of its own."""
+
     header: Block
     entries: Entries
-    extents: list[Extent]
-    is_tangled: bool
+    regions: list[LoopRegion]
+    """The choices of what to copy, from the largest down."""
+    is_nested_irreducible: bool
+    """Whether it lies in a cycle with several entries, or is one that holds another."""
 
 
-class SharedLoops(NamedTuple):
-    """Those of one function."""
+class FunctionLoops(NamedTuple):
+    """The shared loops of one function."""
 
     function: Function
     loops: list[SharedLoop]
     obstacle: Diagnostic | None
+    """Why nothing in the function can be copied."""
 
 
 def shared_loops(
-    module: Module, most_blocks: int, functions: Iterable[Function] | None = None
-) -> list[SharedLoops]:
+    module: Module, max_blocks: int, functions: Iterable[Function] | None = None
+) -> list[FunctionLoops]:
+    """Look in some functions, or in all with faulty control flow, for regions up to a size."""
     slots = None if functions is None else [function._slot for function in functions]
     return [
-        SharedLoops(
+        FunctionLoops(
             Function(module, found["function"]),
             [_loop(module, loop) for loop in found["loops"]],
             Diagnostic(**found["obstacle"]) if found["obstacle"] else None,
         )
-        for found in _native.shared_loops(module._handle, slots, most_blocks)
+        for found in _native.shared_loops(module._handle, slots, max_blocks)
     ]
 
 
@@ -58,13 +65,13 @@ def clone_regions(function: Function, regions: Sequence[tuple[list[int], Entries
 
 
 def repair_structure(module: Module, functions: Iterable[Function]) -> None:
-    """Repair the functions whose regions have been copied."""
+    """Make functions structured again after `clone_regions`, changing as little as it can."""
     _native.repair_structure(module._handle, [function._slot for function in functions])
 
 
 def _loop(module: Module, loop: _native.SharedLoop) -> SharedLoop:
-    extents = [
-        Extent(extent["blocks"], Instruction._maybe(module, extent["convergent"]))
+    regions = [
+        LoopRegion(extent["blocks"], Instruction._maybe(module, extent["convergent"]))
         for extent in loop["extents"]
     ]
-    return SharedLoop(Block(module, loop["header"]), loop["entries"], extents, loop["is_tangled"])
+    return SharedLoop(Block(module, loop["header"]), loop["entries"], regions, loop["is_tangled"])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Protocol, runtime_checkable
 
@@ -66,8 +67,6 @@ def get(target: str | Target) -> Target:
 
 @cache
 def _installed() -> dict[str, str]:
-    from importlib.metadata import entry_points
-
     found = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name)
     return {entry.name: f"{entry.module}:{entry.attr}" for entry in found}
 

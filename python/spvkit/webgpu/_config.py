@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import glob
-import os
 import tomllib
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from spvkit import _files
 from spvkit.errors import FileError, UsageError, _unknown_name, _usage_error
-from spvkit.webgpu._options import SETTINGS, Options
 
 FORMAT_VERSION = 1
 
 
-def read_options(path: _files.StrPath) -> Options:
-    with _files.blaming(os.fspath(path)):
-        document = _parse(path)
-        _check_version(document.pop("version", None))
-        for name in document.keys() - {"webgpu"}:
-            raise _unknown_name("table", name, ["webgpu"])
-        settings = _settings(document.get("webgpu", {}))
-        if isinstance(files := settings.get("files"), dict):
-            settings["files"] = {pattern: _settings(table) for pattern, table in files.items()}
-        return _relative_to(os.path.dirname(os.path.abspath(path)), Options(**settings))
+def read_settings(path: _files.StrPath, names: Collection[str]) -> dict[str, Any]:
+    """Return the `[webgpu]` table, with each key spelled as in `names`. Values are not checked."""
+    document = _parse(path)
+    _check_version(document.pop("version", None))
+    for name in document.keys() - {"webgpu"}:
+        raise _unknown_name("table", name, ["webgpu"])
+    settings = _settings(document.get("webgpu", {}), names)
+    if isinstance(files := settings.get("files"), dict):
+        settings["files"] = {pattern: _settings(table, names) for pattern, table in files.items()}
+    return settings
 
 
 def _parse(path: _files.StrPath) -> dict[str, Any]:
@@ -53,10 +49,10 @@ def _check_version(version: object) -> None:
         raise _usage_error(message, hint)
 
 
-def _settings(table: object) -> dict[str, Any]:
+def _settings(table: object, names: Collection[str]) -> dict[str, Any]:
     if not isinstance(table, dict):
         raise _usage_error(f"expected a table of settings, not {table!r}")
-    known = {name.replace("_", "-"): name for name in SETTINGS}
+    known = {name.replace("_", "-"): name for name in names}
     settings = {}
     for key, value in table.items():
         if (name := known.get(key.replace("_", "-"))) is None:
@@ -71,9 +67,3 @@ def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:
     for key in [key for key in table if key not in flat]:
         flat.update((f"{key}.{inner}", value) for inner, value in table[key].items())
     return flat
-
-
-def _relative_to(folder: str, options: Options) -> Options:
-    pipelines = [[os.path.join(folder, path) for path in paths] for paths in options.pipelines]
-    files = {os.path.join(glob.escape(folder), key): one for key, one in options.files.items()}
-    return replace(options, pipelines=pipelines, files=files)

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import glob
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeGuard
 
-from spvkit._files import StrPath
+from spvkit._files import StrPath, blaming
 from spvkit.errors import _unknown_name, _usage_error
+from spvkit.webgpu._config import read_settings
 from spvkit.webgpu._patterns import Patterns
 from spvkit.webgpu.passes.handles.storage import _FORMATS
 
@@ -64,9 +66,12 @@ class Options:
     @classmethod
     def load(cls, path: StrPath) -> Options:
         """Read a `spvkit.toml`."""
-        from spvkit.webgpu._config import read_options
-
-        return read_options(path)
+        with blaming(path):
+            options = cls(**read_settings(path, SETTINGS))
+        folder = os.path.dirname(os.path.abspath(path))
+        pipelines = [[os.path.join(folder, one) for one in paths] for paths in options.pipelines]
+        files = {os.path.join(glob.escape(folder), key): one for key, one in options.files.items()}
+        return replace(options, pipelines=pipelines, files=files)
 
     def _updated(self, settings: Mapping[str, Any]) -> Options:
         """Return these options with more on top. Tables are merged."""

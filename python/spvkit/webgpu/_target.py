@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ from spvkit.webgpu._options import Options
 from spvkit.webgpu._passes import passes_for
 from spvkit.webgpu._report import Place
 from spvkit.webgpu._resources import Claim, Placed, find_claims
+from spvkit.webgpu._settables import conflicts, find_settables, resolve_keys
 from spvkit.webgpu.facts import Derived, Legalized
 from spvkit.webgpu.naga_workarounds.sample_mask import without_sample_masks
 from spvkit.webgpu.passes.inexpressible import refuse_what_remains
@@ -49,6 +51,10 @@ class Rewritten:
     """A module after the target's passes, whose bindings are still those of Vulkan."""
 
     def __init__(self, module: Module, options: Options) -> None:
+        settables = find_settables(module, options)
+        for conflict in conflicts(options, settables, "this module").values():
+            warnings.warn(str(conflict), stacklevel=2)
+        options = resolve_keys(module, options, settables)
         self._module, self._options = module, options
         _stored_report.load(module)
         _stored_report.require_same_constants(module, options.constants)

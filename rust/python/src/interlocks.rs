@@ -1,7 +1,7 @@
 //! The facts and the rewrite behind `place-interlocks`. A function is the slot of its `OpFunction`.
 
 use pyo3::prelude::*;
-use spvkit_core::analysis::{Interlocks, interlock_modes};
+use spvkit_core::analysis::Interlocks;
 use spvkit_core::check::{interlock_problems, path_problem};
 use spvkit_core::rewrite::interlocks::place;
 
@@ -12,12 +12,11 @@ use crate::state::number;
 #[derive(IntoPyObject)]
 pub struct InterlockUse {
     /// Whether `check` has no fault to find with the interlocks.
-    is_sound: bool,
-    modes: Vec<u32>,
+    is_valid: bool,
     /// The functions that have a begin or an end, or call one that does.
-    holders: Vec<u32>,
+    with_interlocks: Vec<u32>,
     /// Those that may discard, or call one that may.
-    discarders: Vec<u32>,
+    with_discards: Vec<u32>,
     /// The functions of entry points that would be wrong under an interlock mode, and why.
     faults: Vec<(u32, Described)>,
 }
@@ -32,16 +31,16 @@ pub fn interlock_use(py: Python<'_>, module: &Module) -> PyResult<Option<Interlo
             let functions = module.functions().iter().zip(marks);
             functions.filter(|(_, is_marked)| **is_marked).map(|(&f, _)| number(f)).collect()
         };
-        let (holders, discarders) = (marked(&interlocks.holds), marked(&interlocks.discards));
-        let is_sound = interlock_problems(module, &interlocks).is_empty();
-        let modes = interlock_modes(module).map(|mode| number(mode.slot())).collect();
+        let (with_interlocks, with_discards) =
+            (marked(&interlocks.holds), marked(&interlocks.discards));
+        let is_valid = interlock_problems(module, &interlocks).is_empty();
         let entries = module.entry_points().filter_map(|entry| interlocks.calls.node(entry.id(2)));
         let fault = |node| {
             Some((number(module.functions()[node]), path_problem(module, &interlocks, node)?))
         };
         let faults: Vec<_> = entries.filter_map(fault).collect();
         let faults = faults.iter().map(|(entry, why)| (*entry, state.describe(why))).collect();
-        Ok(Some(InterlockUse { is_sound, modes, holders, discarders, faults }))
+        Ok(Some(InterlockUse { is_valid, with_interlocks, with_discards, faults }))
     })
 }
 

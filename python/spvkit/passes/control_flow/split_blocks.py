@@ -1,11 +1,11 @@
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Isolated, Pass, counted, isolate, option
+from spvkit.rewrite import Pass, isolate_instructions, option
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,4 @@ class SplitBlocks(Pass):
             raise TypeError("instructions must be Instruction views")
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        results = isolate(module, self.instructions, self.opcodes)
-        return [note for result in results for note in _notes(result)]
-
-
-def _notes(result: Isolated) -> Iterator[Diagnostic]:
-    if count := result.added_blocks:
-        yield result.function.diagnostic("blocks-split", f"added {counted(count, 'block')}")
-    for first, count, reason in result.left:
-        message = f"did not isolate {counted(count, 'instruction')}: {reason}"
-        yield first.diagnostic("not-isolated", message)
+        return isolate_instructions(module, self.instructions, self.opcodes)

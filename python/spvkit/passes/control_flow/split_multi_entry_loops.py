@@ -7,9 +7,9 @@ from typing import NamedTuple
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Block, Function, Instruction, Module
 from spvkit.rewrite import (
+    FunctionLoops,
     Pass,
     SharedLoop,
-    SharedLoops,
     clone_regions,
     counted,
     option,
@@ -66,7 +66,7 @@ class SplitMultiEntryLoops(Pass):
                 return notes + [_refusal_note(*item) for item in refused.items()]
 
 
-def _split(module: Module, found: list[SharedLoops], budget: int) -> list[Diagnostic]:
+def _split(module: Module, found: list[FunctionLoops], budget: int) -> list[Diagnostic]:
     splitters = {one.function: _Splitter(one, budget) for one in found}
     with module.transaction():
         for number in range(_MOST_ROUNDS + 1):
@@ -85,7 +85,7 @@ def _split(module: Module, found: list[SharedLoops], budget: int) -> list[Diagno
     return notes
 
 
-class _Objection(NamedTuple):
+class _Declined(NamedTuple):
     subject: Instruction
     reason: str
     hint: str
@@ -94,15 +94,15 @@ class _Objection(NamedTuple):
 class _Splitter:
     """Decides on the shared loops of one function."""
 
-    def __init__(self, found: SharedLoops, budget: int) -> None:
+    def __init__(self, found: FunctionLoops, budget: int) -> None:
         self.function, self.budget = found.function, budget
         self.done: list[tuple[Block, str]] = []
-        self.declined: dict[Block, _Objection] = {}
-        # Copies multiply along chains of loops and in tangles, so all of them together may cost
-        # little more than twice what the input's own loops ask for.
-        plain = [loop for loop in found.loops if not loop.is_tangled]
-        extents = [(loop, self._extent(loop)) for loop in plain]
-        asked = sum(_cost(loop, blocks) for loop, blocks in extents if isinstance(blocks, list))
+        self.declined: dict[Block, _Declined] = {}
+        # Copies multiply along chains of loops and in nested irreducible ones, so together they
+        # may cost little more than twice what the input's own loops ask for.
+        plain = [loop for loop in found.loops if not loop.is_nested_irreducible]
+        chosen = [(loop, self._blocks_to_copy(loop)) for loop in plain]
+        asked = sum(_cost(loop, blocks) for loop, blocks in chosen if isinstance(blocks, list))
         self.allowance = 2 * asked + _SPARE * budget
 
     @property
@@ -115,11 +115,11 @@ class _Splitter:
         """Copy as many of the loops as do not overlap, and return whether there were any."""
         regions, taken = [], set[int]()
         for loop in loops:
-            header, blocks = loop.header, self._extent(loop)
-            if isinstance(blocks, _Objection):
+            header, blocks = loop.header, self._blocks_to_copy(loop)
+            if isinstance(blocks, _Declined):
                 self.declined.setdefault(header, blocks)
             elif is_over or _cost(loop, blocks) > self.allowance:
-                self.declined[header] = _Objection(header.instruction, _MULTIPLYING, _BUDGET_HINT)
+                self.declined[header] = _Declined(header.instruction, _MULTIPLYING, _BUDGET_HINT)
             elif taken.isdisjoint(blocks):
                 taken.update(blocks)
                 self.allowance -= _cost(loop, blocks)
@@ -132,19 +132,19 @@ class _Splitter:
             self.declined.clear()
         return bool(regions)
 
-    def _extent(self, loop: SharedLoop) -> list[int] | _Objection:
+    def _blocks_to_copy(self, loop: SharedLoop) -> list[int] | _Declined:
         """Return the most blocks that may be copied with a loop, or why none may."""
         subject, hint = loop.header.instruction, _BUDGET_HINT
-        why = _Objection(subject, f"it has more than {counted(self.budget, 'block')} to copy", hint)
-        for extent in loop.extents:
-            if (operation := extent.convergent) is not None:
-                why = _Objection(
+        why = _Declined(subject, f"it has more than {counted(self.budget, 'block')} to copy", hint)
+        for region in loop.regions:
+            if (operation := region.convergent) is not None:
+                why = _Declined(
                     operation, f"its {operation.opcode} is convergent", _CONVERGENT_HINT
                 )
-            elif _cost(loop, extent.blocks) > _COPIES_OF_ONE_LOOP * self.budget:
-                why = _Objection(subject, f"it has {len(loop.entries) + 1} entries", hint)
+            elif _cost(loop, region.blocks) > _COPIES_OF_ONE_LOOP * self.budget:
+                why = _Declined(subject, f"it has {len(loop.entries) + 1} entries", hint)
             else:
-                return extent.blocks
+                return region.blocks
         return why
 
     def notes(self) -> Iterator[Diagnostic]:

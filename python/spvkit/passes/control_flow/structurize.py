@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.rewrite import Pass, Structurized, counted, option, structurize
+from spvkit.rewrite import Pass, option, structurize
 
 
 @dataclass(frozen=True)
@@ -20,16 +20,4 @@ class Structurize(Pass):
         return not self.kernels
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        results = structurize(module, kernels=self.kernels)
-        return [one.function.diagnostic("restructured", _summary(one)) for one in results]
-
-
-def _summary(result: Structurized) -> str:
-    parts = [f"repaired {', '.join(result.faults)}"]
-    if count := result.added_blocks:
-        parts.append(f"added {counted(count, 'block')}")
-    if count := result.removed_blocks:
-        parts.append(f"removed {counted(count, 'unreachable block')}")
-    if count := result.dispatch_loops:
-        parts.append(f"gave {counted(count, 'loop')} a dispatch header")
-    return "; ".join(parts)
+        return structurize(module, kernels=self.kernels)

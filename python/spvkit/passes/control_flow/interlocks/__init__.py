@@ -23,8 +23,8 @@ class PlaceInterlocks(Pass):
     )
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        survey = interlock_use(module)
-        if survey is None:
+        use = interlock_use(module)
+        if use is None:
             return []
-        notes = [] if survey.is_sound else list(placing.repair(module, survey))
+        notes = [] if use.is_valid else list(placing.repair(module, use))
         return [*notes, *modes.declare_requirements(module)]

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import Survey, counted, flood
+from spvkit.rewrite import InterlockUse, counted, flood
 
 
 class Calls:
     """The calls of a module as it was before the pass."""
 
-    def __init__(self, module: Module, survey: Survey) -> None:
+    def __init__(self, module: Module, use: InterlockUse) -> None:
         self.entries: dict[Function, set[str]] = {}
         """The function of each entry point, with its execution models."""
         for entry in module.entry_points:
@@ -20,8 +20,8 @@ class Calls:
                 self.entries.setdefault(function, set()).add(entry.execution_model)
         self.callees = {function: function.callees for function in module.functions}
         self.callers = {function: function.callers for function in module.functions}
-        self.holders = survey.holders
-        self.discarders = survey.discarders
+        self.with_interlocks = use.with_interlocks
+        self.with_discards = use.with_discards
 
     def reached_from(self, roots: Iterable[Function | None]) -> set[Function]:
         return flood(filter(None, roots), self.callees.__getitem__)
@@ -39,7 +39,7 @@ def end_before_discards(inside: list[Instruction], calls: Calls) -> Iterator[Dia
     """
     if not inside:
         return
-    closing = calls.discarders & calls.reached_from(map(_callee, inside))
+    closing = calls.with_discards & calls.reached_from(map(_callee, inside))
     direct = (call for entry in calls.entries for call in entry.find("OpFunctionCall"))
     outside = calls.reached_from(map(_callee, set(direct).difference(inside)))
     variants = {

@@ -30,7 +30,7 @@ def by_function(module: Module) -> dict[Function | None, list[Instruction]]:
 def repair(module: Module, calls: Calls) -> Iterator[Diagnostic]:
     """Leave one mode on each fragment entry point that has or reaches any, and none elsewhere."""
     modes = by_function(module)
-    fragments = _fragment_functions(calls, calls.holders.union(filter(None, modes)))
+    fragments = _fragment_functions(calls, calls.with_interlocks.union(filter(None, modes)))
     wanted = {entry: list(modes.get(entry, ())) for entry in fragments}
     misplaced = {function: found for function, found in modes.items() if function not in wanted}
     positions = {function: position for position, function in enumerate(misplaced)}
@@ -39,7 +39,7 @@ def repair(module: Module, calls: Calls) -> Iterator[Diagnostic]:
         for callee in sorted(reached, key=positions.__getitem__):
             found += misplaced[callee]
     for entry, found in wanted.items():
-        if found or entry in calls.holders:
+        if found or entry in calls.with_interlocks:
             yield from _give_mode(entry, _agreed_mode(entry, found), modes.get(entry, []))
     for mode in (mode for found in misplaced.values() for mode in found):
         message = f"removed {_name(mode)} from %{mode.words[1]}, which is no fragment entry point"

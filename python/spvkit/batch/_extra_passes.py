@@ -15,6 +15,7 @@ from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._manager import PassReport, run
+from spvkit.passes._registry import built_in
 from spvkit.rewrite import add_record, read_records
 
 ALREADY_APPLIED = "already-applied"
@@ -38,8 +39,6 @@ def run_new(module: Module, passes: Sequence[Pass], *, record: bool) -> tuple[Pa
 
 def record_earlier(module: Module, reports: Iterable[PassReport]) -> None:
     """Record the passes of a run that left no records of its own."""
-    from spvkit.passes._registry import built_in
-
     for report in reports:
         is_idempotent = report.name in (*built_in(), "assign-bindings") and report.name != "flip-y"
         if report.changed and not is_idempotent:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.rewrite import add_record, binding_of, read_records
 from spvkit.rewrite._records import unreadable_record
-from spvkit.webgpu import HostReport, Options, Resource, _stored_report
-from spvkit.webgpu._options import BINDINGS
+from spvkit.webgpu import _stored_report
+from spvkit.webgpu._options import BINDINGS, Options
+from spvkit.webgpu._report import HostReport, Resource
 from spvkit.webgpu.passes.handles.storage import _NAMES as FORMAT_NAMES
 from spvkit.webgpu.passes.handles.uses import arrays_of, leaf_of, textures
 from spvkit.webgpu.passes.specialization.values import by_spec_id
@@ -31,7 +31,9 @@ _PERMANENT = ("image_formats", "array_lengths")
 _RECORD_KIND = "setting"
 
 
-class Subject(NamedTuple):
+class Settable(NamedTuple):
+    """A constant or resource that the settings in one table can apply to."""
+
     table: str
     keys: list[str]
     """In the order in which the target tries them."""
@@ -39,76 +41,95 @@ class Subject(NamedTuple):
     """The shader's own value, which no setting changes."""
 
 
-def find_subjects(module: Module, options: Options) -> list[Subject]:
+def find_settables(module: Module, options: Options) -> list[Settable]:
     """Return those of each table that is set."""
-    subjects: list[Subject] = []
+    settables: list[Settable] = []
     for table, find in _FINDERS.items():
         # Nothing has checked the module yet, and its translation will report what is wrong.
         if getattr(options, table):
             with suppress(Exception):
-                subjects.extend(find(module, options))
-    return subjects
+                settables.extend(find(module, options))
+    return settables
 
 
-def bound_subjects(host: HostReport | None) -> list[Subject]:
+def bound_settables(host: HostReport) -> list[Settable]:
     """Return the resources as the report has them, with those that translation made."""
-    return [_subject("bindings", one.key, one.name) for one in (host.resources if host else ())]
+    return [_settable("bindings", one.key, one.name) for one in host.resources]
 
 
-def settle(module: Module, options: Options, subjects: Iterable[Subject]) -> Options:
-    """Return options in which the target finds each subject's strongest key first.
+def resolve_keys(module: Module, options: Options, settables: Iterable[Settable]) -> Options:
+    """Return options in which the winning value of each is under the key that is tried first.
 
     Refuse a value other than the one that an earlier run applied in place.
     """
-    for table, keys, _ in subjects:
-        given = getattr(options, table)
-        if len(given.keys() & keys) > 1:
-            weaker = keys[: keys.index(options._strongest(table, keys)[0])]
-            kept: Any = {key: value for key, value in given.items() if key not in weaker}
-            options = replace(options, **{table: kept})
     for table, keys, applied in _recorded(module):
         for key in options._strongest(table, keys)[:1]:
             if getattr(options, table)[key] != applied:
                 message = f"the {TABLES[table][0]} of {key} was set to {applied} by an earlier run"
                 hint = "translate the original"
                 raise RefusalError(Diagnostic(code="wrong-setting", message=message, hint=hint))
-    return options
+    winners: dict[str, dict[str, object]] = {}
+    for table, keys, _ in settables:
+        given = getattr(options, table)
+        if len(given.keys() & keys) > 1:
+            winners.setdefault(table, {})[keys[0]] = given[options._strongest(table, keys)[0]]
+    return options._updated(winners) if winners else options
 
 
-def record(module: Module, options: Options, subjects: Iterable[Subject]) -> None:
+def conflicts(
+    options: Options, settables: Iterable[Settable], where: str
+) -> dict[tuple[str, str, str], Diagnostic]:
+    """Return a warning for each value that loses to another in its own layer of settings."""
+    found = {}
+    for table, keys, stated in settables:
+        given = getattr(options, table)
+        first, *others = options._strongest(table, keys) or [""]
+        for other in others:
+            if stated is None and given[other] != given[first]:
+                message = (
+                    f"the {TABLES[table][0]} '{other}' is ignored in {where}, where"
+                    f" '{first}' means the same and is set to {given[first]}"
+                )
+                hint = "remove one of them, or move one under a pattern"
+                warning = Diagnostic(code="conflicting-settings", message=message, hint=hint)
+                found[table, first, other] = warning
+    return found
+
+
+def record_applied(module: Module, options: Options, settables: Iterable[Settable]) -> None:
     """Note in a module that is rewritten in place which formats and lengths it was given."""
     known = [(one.table, one.keys) for one in _recorded(module)]
-    for table, keys, stated in subjects:
+    for table, keys, stated in settables:
         if table in _PERMANENT and stated is None and (table, keys) not in known:
             for key in options._strongest(table, keys)[:1]:
                 add_record(module, _RECORD_KIND, [table, keys, getattr(options, table)[key]])
 
 
-def _recorded(module: Module) -> Iterator[Subject]:
+def _recorded(module: Module) -> Iterator[Settable]:
     for value in read_records(module, _RECORD_KIND):
         match value:
             case [str(table), list(keys), str(applied) | int(applied)] if table in _PERMANENT:
-                yield Subject(table, list(map(str, keys)), applied)
+                yield Settable(table, list(map(str, keys)), applied)
             case _:
                 raise unreadable_record("is damaged")
 
 
-def _set_earlier(module: Module, table: str) -> list[Subject]:
-    """Settings still match these, and `settle` refuses another value."""
-    return [Subject(table, one.keys) for one in _recorded(module) if one.table == table]
+def _set_earlier(module: Module, table: str) -> list[Settable]:
+    """Settings still match these, and `resolve_keys` refuses another value."""
+    return [Settable(table, one.keys) for one in _recorded(module) if one.table == table]
 
 
-def _constants(module: Module, _options: Options) -> Iterator[Subject]:
+def _constants(module: Module, _options: Options) -> Iterator[Settable]:
     for spec_id, sharers in by_spec_id(module).items():
-        yield _subject("constants", str(spec_id), *(constant.name for constant in sharers))
+        yield _settable("constants", str(spec_id), *(constant.name for constant in sharers))
     if earlier := _stored_report.read(module):
-        yield from (_subject("constants", str(one.spec_id), one.name) for one in earlier.constants)
+        yield from (_settable("constants", str(one.spec_id), one.name) for one in earlier.constants)
 
 
-def _bindings(module: Module, options: Options) -> Iterator[Subject]:
+def _bindings(module: Module, options: Options) -> Iterator[Settable]:
     moved = {one.new: one for one in _earlier_resources(module)}
     for variable in module.variables("PushConstant"):
-        yield _subject("bindings", "push-constants", variable.name)
+        yield _settable("bindings", "push-constants", variable.name)
     for variable in _resources(module):
         name, key = _keys_of(variable, moved)
         parts = [(key, name)]
@@ -123,23 +144,23 @@ def _bindings(module: Module, options: Options) -> Iterator[Subject]:
             ]
         if leaf_of(variable).kind == "SampledImage":
             parts += [(f"{key}:sampler", name and f"{name}_sampler") for key, name in parts]
-        yield from (_subject("bindings", *keys) for keys in parts)
+        yield from (_settable("bindings", *keys) for keys in parts)
 
 
-def _image_formats(module: Module, _options: Options) -> Iterator[Subject]:
+def _image_formats(module: Module, _options: Options) -> Iterator[Settable]:
     yield from _set_earlier(module, "image_formats")
     moved = {one.new: one for one in _earlier_resources(module)}
     for variable, image in textures(module, lambda image: image.is_storage):
         stated = None if image.format == "Unknown" else FORMAT_NAMES.get(image.format, image.format)
-        yield _subject("image_formats", *_keys_of(variable, moved), stated=stated)
+        yield _settable("image_formats", *_keys_of(variable, moved), stated=stated)
 
 
-def _array_lengths(module: Module, _options: Options) -> Iterator[Subject]:
+def _array_lengths(module: Module, _options: Options) -> Iterator[Settable]:
     recorded = _set_earlier(module, "array_lengths")
     yield from recorded
     for variable in _resources(module):
         if arrays := arrays_of(variable):
-            yield _subject("array_lengths", *_keys_of(variable, {}), stated=arrays[0].length)
+            yield _settable("array_lengths", *_keys_of(variable, {}), stated=arrays[0].length)
     # Of any other array that was split in place, only the elements are left to count.
     elements = [one for one in _earlier_resources(module) if one.element is not None]
     last = {one.old: one for one in sorted(elements, key=lambda one: one.element or 0)}
@@ -147,10 +168,10 @@ def _array_lengths(module: Module, _options: Options) -> Iterator[Subject]:
         key = one.key.partition("[")[0]
         if not any(key in known.keys for known in recorded):
             name = one.name and re.sub(r"_\d+(_sampler)?$", "", one.name)
-            yield _subject("array_lengths", name, key, stated=(one.element or 0) + 1)
+            yield _settable("array_lengths", name, key, stated=(one.element or 0) + 1)
 
 
-_FINDERS: dict[str, Callable[[Module, Options], Iterator[Subject]]] = {
+_FINDERS: dict[str, Callable[[Module, Options], Iterator[Settable]]] = {
     "constants": _constants,
     "bindings": _bindings,
     "image_formats": _image_formats,
@@ -158,8 +179,8 @@ _FINDERS: dict[str, Callable[[Module, Options], Iterator[Subject]]] = {
 }
 
 
-def _subject(table: str, *keys: str | None, stated: str | int | None = None) -> Subject:
-    return Subject(table, list(dict.fromkeys(filter(None, keys))), stated)
+def _settable(table: str, *keys: str | None, stated: str | int | None = None) -> Settable:
+    return Settable(table, list(dict.fromkeys(filter(None, keys))), stated)
 
 
 def _resources(module: Module) -> Iterator[Instruction]:

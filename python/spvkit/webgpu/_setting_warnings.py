@@ -8,58 +8,50 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
-from spvkit.batch._subjects import TABLES, Subject
 from spvkit.errors import Diagnostic
-from spvkit.webgpu import Options
+from spvkit.webgpu._options import Options
+from spvkit.webgpu._settables import TABLES, Settable, conflicts
 
 _NUMBERED = re.compile(r"\d|push-constants|host-values")
 _LISTED_KEYS = 12
 _REMEMBERED_INPUTS = 1000
 
-_Offered = dict[str, dict[str, bool]]
+_Available = dict[str, dict[str, bool]]
 """By table and key, whether a setting can take effect. It cannot if the shader states another."""
 
 
-class Matches:
-    """What the inputs of a run offered: to all settings, and to those under each pattern."""
+class SettingUsage:
+    """The keys that the inputs of a run have, in all and under each pattern."""
 
     def __init__(self, options: Options, folder: str) -> None:
         self._options, self._folder = options, folder
-        self._offered: dict[str | None, _Offered] = {None: {}}
+        self._available: dict[str | None, _Available] = {None: {}}
         self._inputs: list[str] = []
         self._conflicts: dict[tuple[str, str, str], Diagnostic] = {}
 
     def record(
-        self, name: str, patterns: Iterable[str], options: Options, subjects: Sequence[Subject]
+        self, name: str, patterns: Iterable[str], options: Options, settables: Sequence[Settable]
     ) -> None:
         """Note an input, with the patterns that it matches and the options that they give it."""
         if len(self._inputs) < _REMEMBERED_INPUTS:
             self._inputs.append(name)
-        scopes = [self._offered.setdefault(pattern, {}) for pattern in (None, *patterns)]
-        for table, keys, stated in subjects:
+        scopes = [self._available.setdefault(pattern, {}) for pattern in (None, *patterns)]
+        for table, keys, stated in settables:
             given = getattr(options, table)
-            for offered in (scope.setdefault(table, {}) for scope in scopes):
+            for available in (scope.setdefault(table, {}) for scope in scopes):
                 for key in keys:
-                    offered[key] = offered.get(key) or stated in (None, given.get(key))
-            first, *others = options._strongest(table, keys) or [""]
-            for other in others:
-                if stated is None and given[other] != given[first]:
-                    message = (
-                        f"the {TABLES[table][0]} '{other}' is ignored in {name}, where"
-                        f" '{first}' means the same and is set to {given[first]}"
-                    )
-                    hint = "remove one of them, or move one under a pattern"
-                    warning = Diagnostic(code="conflicting-settings", message=message, hint=hint)
-                    self._conflicts.setdefault((table, first, other), warning)
+                    available[key] = available.get(key) or stated in (None, given.get(key))
+        for pair, warning in conflicts(options, settables, name).items():
+            self._conflicts.setdefault(pair, warning)
 
     def warnings(self) -> Iterator[Diagnostic]:
         yield from self._conflicts.values()
-        yield from _unmatched_keys(self._options, self._offered[None], "any input")
+        yield from _unmatched_keys(self._options, self._available[None], "any input")
         for pattern, settings in self._options.files.items():
             shown = pattern.removeprefix(os.path.join(glob.escape(self._folder), ""))
-            if pattern in self._offered:
+            if pattern in self._available:
                 where = f"the inputs that match '{shown}'"
-                yield from _unmatched_keys(Options(**settings), self._offered[pattern], where)
+                yield from _unmatched_keys(Options(**settings), self._available[pattern], where)
             else:
                 yield _warning(f"the pattern '{shown}' matches no input", self._inputs_near(shown))
 
@@ -73,16 +65,16 @@ class Matches:
         return f"the inputs are {_listed(sorted(inputs))}" if inputs else None
 
 
-def _unmatched_keys(options: Options, offered: _Offered, where: str) -> Iterator[Diagnostic]:
-    for table, (setting, subject) in TABLES.items():
-        known = offered.get(table, {})
+def _unmatched_keys(options: Options, available: _Available, where: str) -> Iterator[Diagnostic]:
+    for table, (setting, noun) in TABLES.items():
+        known = available.get(table, {})
         keys = [key for key in known if known[key]]
         for key in getattr(options, table):
             if not known.get(key):
                 hint = (
                     "the shader states its own, which stays" if key in known else _near(key, keys)
                 )
-                yield _warning(f"the {setting} '{key}' matches no {subject} in {where}", hint)
+                yield _warning(f"the {setting} '{key}' matches no {noun} in {where}", hint)
 
 
 def _near(key: str, keys: Collection[str]) -> str:

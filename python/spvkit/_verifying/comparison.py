@@ -10,11 +10,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from spvkit import _reflection
-from spvkit._verifying import probes, reasoning
-from spvkit._verifying.binding import REPORT_HINT, Bindings, Contents, Moves, Source, arguments
+from spvkit._verifying import analysis, probes
+from spvkit._verifying.binding import (
+    REPORT_HINT,
+    Bindings,
+    Contents,
+    HostMapping,
+    Source,
+    arguments,
+)
 from spvkit._verifying.memory import Mismatch
 from spvkit._verifying.runner import RunError, runner
-from spvkit._verifying.values import Values, landmarks
+from spvkit._verifying.values import Values, literals
 from spvkit._verifying.verdict import Concluded, different, not_verified
 from spvkit.errors import Error
 from spvkit.ir import EntryPoint, Module
@@ -34,7 +41,7 @@ _FILLERS = (3, 2)
 
 @dataclass(frozen=True)
 class Settings:
-    moves: Moves
+    mapping: HostMapping
     seed: int
     rounds: int
     groups: tuple[int, ...] | None
@@ -57,7 +64,7 @@ class _Input(NamedTuple):
     groups: tuple[int, ...]
 
 
-class Trial:
+class Comparison:
     def __init__(self, before: Version, after: Version, settings: Settings) -> None:
         self.agreed = 0
         self.skipped: list[Concluded] = []
@@ -68,15 +75,15 @@ class Trial:
         self._groups = settings.groups or self._own_groups()
         self._invocations = math.prod(self._size) * math.prod(self._groups)
         length = max(_SHORTEST_ARRAY, _ELEMENTS_PER_INVOCATION * self._invocations)
-        self._bindings = Bindings(before.entry, after.entry, settings.moves, length)
+        self._bindings = Bindings(before.entry, after.entry, settings.mapping, length)
         # A host may set any that it was not told is frozen, even one that the rewrite lacks.
-        frozen = settings.moves.constants.keys() - after.spec_ids
+        frozen = settings.mapping.constants.keys() - after.spec_ids
         constants = _reflection.constants(self._module)
         self._constants = [one for one in constants if one.spec_id not in frozen]
-        self._landmarks = landmarks(self._module)
+        self._literals = literals(self._module)
 
     def _own_groups(self) -> tuple[int, ...]:
-        axes = reasoning.group_axes(self._before.entry)
+        axes = analysis.group_axes(self._before.entry)
         counts = max(3, _FEWEST_INVOCATIONS // math.prod(self._size)), 2, 2
         return tuple(count if axis in axes else 1 for axis, count in enumerate(counts))
 
@@ -104,15 +111,15 @@ class Trial:
         entry = self._before.entry
         if self._invocations == 1:
             return
-        if store := reasoning.lost_update(entry):
+        if store := analysis.lost_update(entry):
             raise _nondeterministic(f"all invocations update one address, at `{store}`")
-        if self._reordered is None and (atomic := reasoning.ordered_atomic(entry)):
+        if self._reordered is None and (atomic := analysis.ordered_atomic(entry)):
             raise _nondeterministic(f"the order of invocations may show, at `{atomic}`")
 
     def _input(self, number: int) -> _Input:
         # Any bits will do only where none can be a loop's count or an index.
-        is_wide = not reasoning.has_loops(self._module) and self._confined is None
-        values = Values(self._settings.seed, number, self._landmarks, is_wide)
+        is_wide = not analysis.has_loops(self._module) and self._clamped is None
+        values = Values(self._settings.seed, number, self._literals, is_wide)
         # The first round runs one workgroup, and every other one takes the constants' defaults.
         varied = self._constants if number % 2 else ()
         constants = {one.spec_id: values.constant(one) for one in varied}
@@ -125,14 +132,14 @@ class Trial:
         started = time.monotonic()
         expected = self._run_original(given)
         is_slow = (time.monotonic() - started) * _SLOWDOWN > self._settings.timeout
-        if not self._is_well_defined(given, expected, self._upset[given.number % len(_SHIFTS)]):
+        if not self._is_well_defined(given, expected, self._perturbed[given.number % len(_SHIFTS)]):
             return False
         if conclusion := self._difference(given, expected, is_slow):
             if conclusion.verification.code == "rounding":
                 # A later round may still show a real difference.
                 self._rounding = self._rounding or conclusion
                 return False
-            probes = (*self._upset, *[None] * _REPEATS)
+            probes = (*self._perturbed, *[None] * _REPEATS)
             if all(self._is_well_defined(given, expected, probe) for probe in probes):
                 raise conclusion
             return False
@@ -172,7 +179,7 @@ class Trial:
 
         if not (changes := changed_by(probe)):
             return True
-        if self._confined and changed_by(self._confined) and not changed_by(None):
+        if self._clamped and changed_by(self._clamped) and not changed_by(None):
             message = "the inputs make the original index out of bounds"
             self.skipped.append(not_verified("out-of-bounds", message, "try other --groups"))
             return False
@@ -197,7 +204,7 @@ class Trial:
 
     def _run_original(self, given: _Input, probe: bytes | None = None) -> Contents:
         # A probe has the target's values for its defaults already.
-        pinned = {} if probe else self._settings.moves.constants
+        pinned = {} if probe else self._settings.mapping.constants
         pinned = {key: pinned[key] for key in pinned.keys() & self._before.spec_ids}
         binary, sources = probe or self._before.binary, self._bindings.old_sources
         return self._run(binary, sources, given, {**pinned, **given.constants})
@@ -226,12 +233,12 @@ class Trial:
 
     @cached_property
     def _rounds_otherwise(self) -> bool:
-        old, new = map(reasoning.float_operations, (self._module, self._after.entry.module))
+        old, new = map(analysis.float_operations, (self._module, self._after.entry.module))
         return old != new
 
     @cached_property
-    def _confined(self) -> bytes | None:
-        return self._probe(lambda module, _: probes.confine_indices(module))
+    def _clamped(self) -> bytes | None:
+        return self._probe(lambda module, _: probes.clamp_indices(module))
 
     @cached_property
     def _filled(self) -> list[bytes | None]:
@@ -243,20 +250,20 @@ class Trial:
     @cached_property
     def _reordered(self) -> bytes | None:
         # A subgroup's results rightly depend on which invocations it holds.
-        if reasoning.has_subgroups(self._module):
+        if analysis.has_subgroups(self._module):
             return None
         return self._probe(lambda _, entry: probes.reorder_invocations(entry, self._size, 0))
 
     @cached_property
-    def _upset(self) -> list[bytes | None]:
+    def _perturbed(self) -> list[bytes | None]:
         """All the changes at once, in two ways."""
 
-        def upset(shift: int, filler: int) -> bytes | None:
+        def perturbed(shift: int, filler: int) -> bytes | None:
             def change(module: Module, entry: EntryPoint) -> None:
                 if self._invocations > 1:
                     probes.count_atomically(module)
-                if self._confined:
-                    probes.confine_indices(module)
+                if self._clamped:
+                    probes.clamp_indices(module)
                 if self._reordered:
                     probes.reorder_invocations(entry, self._size, shift)
                 if all(self._filled):
@@ -264,7 +271,7 @@ class Trial:
 
             return self._probe(change)
 
-        return [upset(*pair) for pair in zip(_SHIFTS, _FILLERS, strict=True)]
+        return [perturbed(*pair) for pair in zip(_SHIFTS, _FILLERS, strict=True)]
 
 
 def _nondeterministic(reason: str, hint: str | None = None) -> Concluded:

@@ -11,22 +11,19 @@ import sqlite3
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spvkit import _files
-from spvkit.batch._done import Done
+from spvkit.batch._cache import CacheKeys, OutcomeCache
 from spvkit.batch._journal import Journal
 from spvkit.batch._outputs import intact, remove_old, write
 from spvkit.batch._plan import Job
 from spvkit.batch._pool import Pending, Pool
-from spvkit.batch._recipes import Recipes
 from spvkit.batch._results import Result
 from spvkit.batch._scratch import DIGEST_SIZE, digest
 from spvkit.batch._tasks import Outcome, Task, failure
 from spvkit.errors import Error, FileError
-
-if TYPE_CHECKING:
-    from spvkit.batch._pipelines import FileOptions
+from spvkit.webgpu._file_options import FileOptions
 
 # A small file takes less time than a message to a worker, so they travel in groups.
 _GROUP_FILES = 128
@@ -56,16 +53,16 @@ class _Group:
         """An outcome is that of an input that was resumed, or could not be read."""
         self.size = 0
         self.sent: list[Task] = []
-        """The tasks whose recipes are new."""
+        """The tasks whose cache keys are new."""
         self.pending: Pending = list
 
 
-class Flow:
+class Dispatcher:
     def __init__(
         self,
         database: sqlite3.Connection,
         pool: Pool,
-        recipes: Recipes,
+        cache_keys: CacheKeys,
         options: FileOptions | None,
         journal: Journal | None,
         *,
@@ -75,11 +72,8 @@ class Flow:
     ) -> None:
         """The jobs' paths are relative to `base`, since the caller may change directory."""
         self._base, self._resume = base, resume
-        self._done, self._pool, self._recipes = Done(database), pool, recipes
+        self._outcomes, self._pool, self._cache_keys = OutcomeCache(database), pool, cache_keys
         self._options, self._journal, self._timeout = options, journal, timeout
-        self.is_tidy = False
-        """Whether it ran to its end, and no worker can have been killed while it wrote."""
-        self._has_failures = False
         self._in_flight: set[bytes] = set()
 
     def run(self, jobs: Iterable[Job], total: int | None) -> Generator[Finished]:
@@ -91,7 +85,6 @@ class Flow:
                 yield from self._finish(window.popleft())
         while window:
             yield from self._finish(window.popleft())
-        self.is_tidy = not self._has_failures
 
     def _groups(self, jobs: Iterable[Job], total: int | None) -> Iterator[_Group]:
         """Groups are small at the start, for early results, and at the end, to share the rest."""
@@ -119,8 +112,8 @@ class Flow:
             output = os.path.realpath(path)
             if migrated := self._journal.find_migrated(digest(data)):
                 earlier = migrated.line
-        recipe = self._recipes.of(data, options, job.overwrites, earlier)
-        task = Task(data, options, recipe, output, job.overwrites, earlier)
+        cache_key = self._cache_keys.of(data, options, job.overwrites, earlier)
+        task = Task(data, options, cache_key, output, job.overwrites, earlier)
         group.size += len(data)
         group.steps.append((job, self._resumed(task) or task))
 
@@ -131,40 +124,41 @@ class Flow:
             return Outcome("changed", task.earlier)
         if not (self._resume and self._journal and task.output):
             return None
-        if (found := self._journal.find(task.output)) is None or found.recipe is None:
+        if (found := self._journal.find(task.output)) is None or found.cache_key is None:
             return None
         if task.overwrites:
-            is_current = task.recipe == found.recipe[:DIGEST_SIZE] + found.digest
+            is_current = task.cache_key == found.cache_key[:DIGEST_SIZE] + found.digest
         else:
-            is_current = task.recipe == found.recipe and bool(intact(task.output, found.digest))
+            is_same = task.cache_key == found.cache_key
+            is_current = is_same and bool(intact(task.output, found.digest))
         if not is_current:
             return None
         fields = json.loads(found.line)
         # A driver may have been installed since. In place, the input to verify against is gone.
         if not task.overwrites and (fields["verification"] or {}).get("code") == "no-vulkan":
             return None
-        return Outcome(fields["status"], found.line, found.digest, found.subjects)
+        return Outcome(fields["status"], found.line, found.digest, found.settables)
 
     def _send(self, group: _Group) -> None:
-        """Submit the first task for each recipe that is neither done nor on its way."""
+        """Submit the first task for each cache key that is neither done nor on its way."""
         tasks = [step for _, step in group.steps if isinstance(step, Task)]
-        done = self._done.among(tasks)
+        done = self._outcomes.among(tasks)
         for task in tasks:
-            if task.recipe not in done and task.recipe not in self._in_flight:
-                self._in_flight.add(task.recipe)
+            if task.cache_key not in done and task.cache_key not in self._in_flight:
+                self._in_flight.add(task.cache_key)
                 group.sent.append(task)
         if group.sent:
             group.pending = self._pool.submit(group.sent)
 
     def _finish(self, group: _Group) -> Iterator[Finished]:
         arrived = group.pending()
-        self._done.add(group.sent, arrived)
-        outcomes = {task.recipe: one for task, one in zip(group.sent, arrived, strict=True)}
+        self._outcomes.add(group.sent, arrived)
+        outcomes = {task.cache_key: one for task, one in zip(group.sent, arrived, strict=True)}
         self._in_flight.difference_update(outcomes)
         for job, step in group.steps:
             if isinstance(step, Task):
-                is_first = step.recipe in outcomes
-                outcome = outcomes.pop(step.recipe) if is_first else self._repeated(step)
+                is_first = step.cache_key in outcomes
+                outcome = outcomes.pop(step.cache_key) if is_first else self._repeated(step)
                 if outcome.data is not None and step.output is not None:
                     outcome = self._write(job, step, outcome)
                 yield self._finished(job, outcome, step)
@@ -173,17 +167,16 @@ class Flow:
 
     def _finished(self, job: Job, outcome: Outcome, task: Task | None) -> Finished:
         if self._options:
-            self._options.record(job.input, json.loads(outcome.subjects))
+            self._options.record(job.input, json.loads(outcome.settables))
         if outcome.status == "failed":
-            self._has_failures = True
             return Finished(job.input, None, self._without_old_output(job, outcome, task), False)
         if task and task.earlier and self._resume and outcome.status == "unchanged":
             outcome, task = Outcome("changed", task.earlier), None
         return Finished(job.input, job.output, outcome, task is None, self._base)
 
     def _repeated(self, task: Task) -> Outcome:
-        """Return the outcome of an earlier task with this recipe, with the content to write."""
-        outcome, output = self._done.find(task.recipe)
+        """Return the outcome of an earlier task with this cache key, with the content to write."""
+        outcome, output = self._outcomes.find(task.cache_key)
         if outcome.status == "failed" or outcome.data is not None:
             return outcome
         if output and (data := intact(output, outcome.digest)):
@@ -196,7 +189,7 @@ class Flow:
         try:
             return write(task, outcome, self._journal)
         except FileError as error:
-            return _failure_at(job.output, error)._replace(subjects=outcome.subjects)
+            return _failure_at(job.output, error)._replace(settables=outcome.settables)
 
     def _without_old_output(self, job: Job, outcome: Outcome, task: Task | None) -> Outcome:
         if job.output is None or job.overwrites or self._journal is None:
