@@ -23,8 +23,17 @@ LAYERS = (
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names.split()}
 # The package's front page, and the released home of the passes that moved to `webgpu`.
 EXEMPT = ("spvkit", "spvkit.passes.webgpu")
-# A function draws itself in a notebook.
-ALLOWED = {("spvkit.ir._functions", "spvkit._inspect.graph")}
+ALLOWED = {
+    # A function draws itself in a notebook.
+    ("spvkit.ir._functions", "spvkit._inspect.graph"),
+    # The operators of the builder's values and types call the functions that make new values.
+    *(
+        ("spvkit.build._values", f"spvkit.build.{name}")
+        for name in ("_conversions", "_operators", "_parts", "_references")
+    ),
+    ("spvkit.build._types", "spvkit.build._conversions"),
+    ("spvkit.build._parts", "spvkit.build._references"),
+}
 PASS_PACKAGES = (
     *(f"spvkit.passes.{name}" for name in ("cleanup", "control_flow", "layout", "pointers")),
     "spvkit.webgpu.passes",

@@ -17,6 +17,7 @@ from spvkit.rewrite import (
     setting_for,
 )
 from spvkit.webgpu.facts import derived
+from spvkit.webgpu.passes.handles.dispatch import Dispatcher
 from spvkit.webgpu.passes.handles.uses import Resource, Use, arrays_of, derive, leaf_of
 from spvkit.webgpu.passes.handles.vectors import VectorCode
 from spvkit.webgpu.refusals import inexpressible, missing_setting
@@ -55,8 +56,6 @@ class _Array:
         if None in self._lengths[1:]:
             feature = "descriptor arrays whose inner length is not fixed"
             raise inexpressible(variable, feature, FREEZE_HINT)
-        from spvkit.webgpu.passes.handles.dispatch import Dispatcher
-
         self._elements: dict[int, Instruction] = {}
         self._dispatcher = Dispatcher(variable, len(self._lengths))
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import ARRAYS, AccessPaths, Pass
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import AccessPaths, Pass
 from spvkit.webgpu.facts import derived
 from spvkit.webgpu.passes.handles.uses import (
     Resource,
@@ -16,11 +16,6 @@ from spvkit.webgpu.passes.handles.uses import (
 )
 
 _HANDLES = ("Image", "Sampler", "SampledImage")
-
-
-def _may_hold_combined(pointer: Form) -> bool:
-    storage_class, shape = pointer.operands
-    return storage_class == "UniformConstant" and shape in ("SampledImage", *ARRAYS)
 
 
 @dataclass(frozen=True)

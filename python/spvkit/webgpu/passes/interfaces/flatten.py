@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from spvkit.ir import EntryPoint, Form, Instruction, Module, Type
+from spvkit.ir import EntryPoint, Instruction, Module, Type
 from spvkit.rewrite import (
     Accesses,
     AccessPaths,
     Builder,
     Pass,
-    is_arithmetic,
     pointee_of,
     refusal,
     scalar_of,
@@ -37,12 +36,6 @@ _INTERPOLATION = {"Flat", "NoPerspective", "Centroid", "Sample"}
 
 Slot = list[Leaf]
 """The leaves that one new variable holds."""
-
-
-def _may_be_unfit(pointer: Form) -> bool:
-    storage_class, shape = pointer.operands
-    is_fit = is_arithmetic(shape) and shape.count("x") < 2 and shape[1:3] != "16"
-    return storage_class in STAGE_CLASSES and not is_fit
 
 
 @dataclass(frozen=True)
