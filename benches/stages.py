@@ -23,7 +23,6 @@ _CHECK = "`check` before and after, and admission"
 _STAGES = (
     (_manager, "_apply", _PASSES),
     (_native, "validate_for_webgpu", _NAGA),
-    (_native, "reflect_for_webgpu", _NAGA),
     (_native, "admit", _CHECK),
     (_native, "check", _CHECK),
 )

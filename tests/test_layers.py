@@ -13,10 +13,10 @@ LAYERS = (
     "ir",
     "_guards _checking _reading",
     "rewrite",
-    "passes",
+    "_reflection passes",
     "targets",
     "webgpu",
-    "_reflection _runnable gpu _verifying _inspect build",
+    "_runnable gpu _verifying _inspect build",
     "batch",
     "cli __main__",
 )

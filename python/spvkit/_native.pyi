@@ -1,7 +1,7 @@
 """The private extension module. An `int` that stands for an instruction is its slot."""
 
 from collections.abc import Iterable, Sequence
-from typing import Generic, Self, TypedDict, TypeVar, final, overload, type_check_only
+from typing import Generic, Self, TypeAlias, TypedDict, TypeVar, final, overload, type_check_only
 
 from typing_extensions import disjoint_base
 
@@ -295,6 +295,36 @@ class StableNames:
 
 def block_faults(module: Module) -> list[BlockFault]: ...
 
+# Reflection
+
+@type_check_only
+class StageVariable(TypedDict):
+    slot: int
+    is_output: bool
+    location: int | None
+    index: int | None
+    built_in: str | int | None
+
+@type_check_only
+class Interface(TypedDict):
+    """Of an entry point. The last three hold the ids of variables, as `model::Usage` does."""
+
+    workgroup_size: tuple[int, int, int] | None
+    workgroup_memory: list[int]
+    variables: list[StageVariable]
+    named: set[int]
+    accessed: list[int]
+    samplings: list[tuple[int, int, bool]]
+
+_Facts: TypeAlias = tuple[
+    str, str, tuple[int, int] | None, list[int | None], str | None, int | None
+]
+
+def reflect(
+    module: Module,
+) -> tuple[list[Interface], list[tuple[int, int, _Facts]], list[tuple[int, int]]]: ...
+def bindings(module: Module) -> list[tuple[int, tuple[int, int]]]: ...
+
 # Vulkan
 
 @type_check_only
@@ -317,16 +347,8 @@ def device_names() -> list[str]: ...
 
 # WebGPU
 
-@type_check_only
-class Reflection(TypedDict):
-    entry_points: list[tuple[str, str, str]]
-    resources: list[tuple[str, dict[str, str | int | bool], list[int]]]
-    features: list[str]
-    demands: list[tuple[str, int]]
-
-def validate_for_webgpu(module: Module, wgsl_only: bool) -> Reflection: ...
-def reflect_for_webgpu(module: Module) -> Reflection: ...
-def bindings(module: Module) -> list[tuple[int, tuple[int, int]]]: ...
+def validate_for_webgpu(module: Module, wgsl_only: bool) -> list[str]: ...
+def validate_unbound(module: Module) -> None: ...
 def form(module: Module, slot: int) -> ir.Form: ...
 def forms(module: Module, names: tuple[str, ...]) -> list[tuple[ir.Form, list[int]]]: ...
 def restructure(module: Module, functions: Sequence[int]) -> None: ...

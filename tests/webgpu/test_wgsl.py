@@ -57,7 +57,7 @@ def test_a_specialization_constant_stays_overridable_by_its_id():
 )
 def test_an_entry_point_keeps_its_name_where_wgsl_allows(name, written):
     module = compute(name=name)
-    assert naga.validate(module)["entry_points"] == [(name, "compute", written)]
+    assert naga.validate(module) == [written]
     assert results(naga.write(module), 7, entry_point=written) == [7, 7]
 
 
@@ -73,12 +73,6 @@ def test_the_reported_name_is_the_written_one_whatever_the_types_are_called(name
 def test_y_is_not_flipped():
     text = naga.write(compiled("vertex", "void main() { gl_Position = vec4(1, 2, 3, 4); }"))
     assert "-" not in text.replace("->", "")
-
-
-def test_optional_features_are_named():
-    module = compute(preamble="OpCapability Float16", declarations="%half = OpTypeFloat 16")
-    assert naga.validate(module)["features"] == ["shader-f16"]
-    assert naga.validate(compute())["features"] == []
 
 
 def test_an_unsupported_instruction_is_named():

@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from spvkit import _reflection
 from spvkit._checking import check
-from spvkit._reflection import Resource, type_name
+from spvkit._inspect.type_names import ARRAYS, type_name
+from spvkit._reflection import BLOCKS, Reflection, Resource
 from spvkit.errors import Diagnostic, Error
 from spvkit.ir import EntryPoint, Instruction, Layout, Module
 from spvkit.rewrite import pointee_of
 from spvkit.targets import TARGETS, _vulkan, legalize
 
 if TYPE_CHECKING:
+    from spvkit._native import StageVariable
     from spvkit.webgpu import Options
 
 Json: TypeAlias = dict[str, Any]
@@ -33,7 +33,7 @@ def describe(load: Callable[[str], Module], options: Options | None) -> Json:
     module = load("vulkan")
     describer = _Describer(module)
     entry_points, resources = describer.entry_points(), describer.resources()
-    constants = describer.attempt(_constants, module) or []
+    constants = describer.constants()
     problems = check(module) or describer.problems
     return {
         "format_version": FORMAT_VERSION,
@@ -51,14 +51,9 @@ def describe(load: Callable[[str], Module], options: Options | None) -> Json:
 class _Describer:
     def __init__(self, module: Module) -> None:
         self.problems: list[Diagnostic] = []
-        self._module = module
-        self._entries = module.entry_points
-        self._used = {
-            entry: set(self.attempt(lambda one: one.variables, entry) or ())
-            for entry in self._entries
-        }
+        self._reflection = Reflection(module)
 
-    def attempt(self, describe: Callable[[_T], Any], subject: _T) -> Any:
+    def _attempt(self, describe: Callable[[_T], Any], subject: _T) -> Any:
         try:
             return describe(subject)
         except Error as error:
@@ -66,60 +61,57 @@ class _Describer:
             return None
 
     def _each(self, describe: Callable[[_T], Json | None], subjects: Iterable[_T]) -> list[Json]:
-        return [found for subject in subjects if (found := self.attempt(describe, subject))]
+        return [found for subject in subjects if (found := self._attempt(describe, subject))]
 
     def entry_points(self) -> list[Json]:
-        sizes: list[tuple[int, ...] | None] = [None] * len(self._entries)
-        with suppress(Error):
-            fixed = _reflection.with_fixed_sizes(self._module, {})
-            sizes = [_reflection.workgroup_size(entry) for entry in fixed.entry_points]
-        return [self._entry_point(*pair) for pair in zip(self._entries, sizes, strict=True)]
+        return [self._entry_point(entry) for entry in self._reflection.interfaces]
 
-    def _entry_point(self, entry: EntryPoint, size: tuple[int, ...] | None) -> Json:
-        listed = self.attempt(lambda one: one.interface, entry) or ()
+    def _entry_point(self, entry: EntryPoint) -> Json:
+        interface = self._reflection.interfaces[entry]
+        size, listed = interface["workgroup_size"], interface["variables"]
         return {
             "name": entry.name,
             "stage": entry.execution_model,
             "workgroup_size": size and list(size),
             "modes": list(entry.execution_modes),
-            "inputs": self._each(lambda one: _stage_variable(one, "Input"), listed),
-            "outputs": self._each(lambda one: _stage_variable(one, "Output"), listed),
+            "inputs": self._each(self._variable, [one for one in listed if not one["is_output"]]),
+            "outputs": self._each(self._variable, [one for one in listed if one["is_output"]]),
         }
 
+    def _variable(self, found: StageVariable) -> Json:
+        variable = Instruction(self._reflection.module, found["slot"])
+        return {
+            "name": variable.name or None,
+            "type": type_name(pointee_of(variable)),
+            "location": found["location"],
+            "built_in": found["built_in"],
+        }
+
+    def constants(self) -> list[Json]:
+        return self._attempt(_constants, self._reflection) or []
+
     def resources(self) -> list[Json]:
-        found = (self.attempt(_reflection.resource, one) for one in self._module.variables())
-        ordered = sorted(filter(None, found), key=lambda one: one.place or (math.inf,))
+        ordered = sorted(self._reflection.resources, key=lambda one: one.place or (math.inf,))
         return self._each(self._resource, ordered)
 
     def _resource(self, resource: Resource) -> Json:
         descriptor_set, binding = resource.place or (None, None)
-        users = [entry.name for entry, used in self._used.items() if resource.variable in used]
+        interfaces = self._reflection.interfaces.items()
+        users = [entry.name for entry, one in interfaces if resource.variable.id in one["named"]]
         return {
             "name": resource.name,
             "kind": resource.kind,
             "set": descriptor_set,
             "binding": binding,
-            "counts": list(resource.counts),
+            "counts": resource.counts,
             "type": type_name(resource.type),
             "access": resource.access,
             "entry_points": users,
-            "layout": _tree(resource.type.layout) if resource.kind in _reflection.BLOCKS else None,
+            "layout": _tree(resource.type.layout) if resource.kind in BLOCKS else None,
         }
 
 
-def _stage_variable(variable: Instruction, storage_class: str) -> Json | None:
-    if variable.opcode != "OpVariable" or variable.operands[0] != storage_class:
-        return None
-    decorations = variable.decorations
-    return {
-        "name": variable.name or None,
-        "type": type_name(pointee_of(variable)),
-        "location": decorations.get("Location", (None,))[0],
-        "built_in": decorations.get("BuiltIn", (None,))[0],
-    }
-
-
-def _constants(module: Module) -> list[Json]:
+def _constants(reflection: Reflection) -> list[Json]:
     return [
         {
             "spec_id": one.spec_id,
@@ -127,7 +119,7 @@ def _constants(module: Module) -> list[Json]:
             "type": type_name(one.type),
             "default": one.default if math.isfinite(one.default) else str(one.default),
         }
-        for one in _reflection.constants(module)
+        for one in reflection.constants()
     ]
 
 
@@ -155,7 +147,7 @@ def _node(layout: Layout) -> Json:
         "type": type_name(layout.type),
         "offset": layout.offset,
         "size": layout.size,
-        "array_stride": layout.stride if layout.type.kind in _reflection.ARRAYS else None,
+        "array_stride": layout.stride if layout.type.kind in ARRAYS else None,
         "matrix_stride": layout.matrix_stride,
         "row_major": layout.row_major,
         "members": [],

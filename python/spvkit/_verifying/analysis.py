@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from spvkit._reflection import resources
+from spvkit._reflection import Reflection
 from spvkit.ir import EntryPoint, Function, Instruction, Module
 from spvkit.rewrite import CHAINS, AccessPaths, type_of
 from spvkit.webgpu.passes.interfaces.variables import built_ins
@@ -85,7 +85,7 @@ def lost_update(entry: EntryPoint) -> Instruction | None:
     varying = [name for name in names if name in (*GROUP_IDS, *LOCAL_IDS) or "Subgroup" in name]
     module = entry.module
     are_alike = not (varying or module.find(*_ELECTIONS) or ordered_atomic(entry))
-    shared = {one.variable for one in resources(entry.variables)}
+    shared = {one.variable for one in Reflection(module).resources_of(entry)}
     shared.update(module.variables("Workgroup"))
     paths = AccessPaths()
     for function in _functions(entry) if are_alike else [entry.function]:

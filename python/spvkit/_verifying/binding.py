@@ -7,8 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from spvkit import _reflection
-from spvkit._reflection import PUSH_CONSTANTS, STORAGE_BUFFER, Resource
+from spvkit._reflection import BLOCKS, PUSH_CONSTANTS, STORAGE_BUFFER, Reflection, Resource
 from spvkit._verifying.memory import Memory, Mismatch
 from spvkit._verifying.runner import Place
 from spvkit._verifying.values import Values
@@ -65,9 +64,7 @@ class Bindings:
         self.old_sources = {place: place for place in old}
         self.new_sources = {place: _source(place, old, mapping) for place in new}
         self._memories = {source: Memory.of(aliases, length) for source, aliases in old.items()}
-        declared = {
-            one.place or _PUSHED for one in _reflection.resources(before.module.variables())
-        }
+        declared = {one.place or _PUSHED for one in Reflection(before.module).resources}
         for place, source in self.new_sources.items():
             if source not in (*declared, _HOST_VALUES):
                 message = f"it uses {_described(new[place][0])}, which the original does not have"
@@ -115,9 +112,9 @@ def _source(place: Source, old: Mapping[Source, object], mapping: HostMapping) -
 
 def _by_source(entry: EntryPoint) -> dict[Source, list[Resource]]:
     found: dict[Source, list[Resource]] = {}
-    used = _reflection.resources(entry.variables)
+    used = Reflection(entry.module).resources_of(entry)
     for resource in sorted(used, key=lambda one: one.place or ()):
-        if resource.kind not in _reflection.BLOCKS or resource.counts:
+        if resource.kind not in BLOCKS or resource.counts:
             message = f"it uses {_described(resource)}, and only single buffers can be supplied"
             raise not_verified("unsupported-resource", message)
         if resource.place is None and resource.kind != PUSH_CONSTANTS:

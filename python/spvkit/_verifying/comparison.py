@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from spvkit import _reflection
+from spvkit._reflection import Reflection
 from spvkit._verifying import analysis, probes
 from spvkit._verifying.binding import (
     REPORT_HINT,
@@ -71,15 +71,19 @@ class Comparison:
         self._rounding: Concluded | None = None
         self._before, self._after, self._settings = before, after, settings
         self._module = before.entry.module
-        self._size = _reflection.workgroup_size(before.entry) or (1, 1, 1)
+        reflection = Reflection(self._module)
+        size = reflection.interfaces[before.entry]["workgroup_size"]
+        if size is None or 0 in size:
+            message = "its workgroup size is not three positive constants"
+            raise not_verified("unsupported-resource", message)
+        self._size = size
         self._groups = settings.groups or self._own_groups()
         self._invocations = math.prod(self._size) * math.prod(self._groups)
         length = max(_SHORTEST_ARRAY, _ELEMENTS_PER_INVOCATION * self._invocations)
         self._bindings = Bindings(before.entry, after.entry, settings.mapping, length)
         # A host may set any that it was not told is frozen, even one that the rewrite lacks.
         frozen = settings.mapping.constants.keys() - after.spec_ids
-        constants = _reflection.constants(self._module)
-        self._constants = [one for one in constants if one.spec_id not in frozen]
+        self._constants = [one for one in reflection.constants() if one.spec_id not in frozen]
         self._literals = literals(self._module)
 
     def _own_groups(self) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from spvkit import _files, _reflection
+from spvkit import _files
 from spvkit._reading import load
 from spvkit._runnable import require_runnable
 from spvkit._verifying.binding import HostMapping
@@ -15,7 +15,9 @@ from spvkit._verifying.verdict import Concluded, Verification, different, not_ve
 from spvkit.errors import CheckError, Diagnostic, Error, _unknown_name, _usage_error
 from spvkit.gpu import _group_counts
 from spvkit.ir import EntryPoint, Module
+from spvkit.passes._manager import run
 from spvkit.rewrite import counted
+from spvkit.webgpu.passes import FreezeSpecConstants, SetSpecConstants
 from spvkit.webgpu.passes.specialization.values import by_spec_id
 
 if TYPE_CHECKING:
@@ -118,7 +120,11 @@ def _first_fault(module: Module) -> Diagnostic | None:
 
 
 def _version(module: Module, name: str, mapping: HostMapping) -> Version:
-    for entry in _reflection.with_fixed_sizes(module, mapping.constants).entry_points:
+    # The probes and the inputs need arrays whose lengths are plain constants.
+    fixed = module.copy()
+    defaults = {str(spec_id): value for spec_id, value in mapping.constants.items()}
+    run(fixed, SetSpecConstants(defaults), FreezeSpecConstants())
+    for entry in fixed.entry_points:
         if (entry.name, entry.execution_model) == (name, _COMPUTE):
             return Version(module.to_bytes(), frozenset(by_spec_id(module)), entry)
     raise different("interface", f"the rewrite has no compute entry point {name!r}")

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from operator import attrgetter
 
-from spvkit import _native
+from spvkit._reflection import Reflection
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
 from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Place, Resource
+from spvkit.webgpu._requirements import STAGES, features, stage_demands
 from spvkit.webgpu._resources import Claim
 from spvkit.webgpu.facts import Difference, Frozen, Legalized, Supplied, difference
-from spvkit.webgpu.passes.specialization.values import by_spec_id
-
-_STAGES = {"Vertex": "vertex", "Fragment": "fragment", "GLCompute": "compute"}
+from spvkit.webgpu.refusals import inexpressible
 
 _DEFAULT_LIMITS = {
     "maxColorAttachments": 8,
@@ -43,11 +41,12 @@ _COUNTED_AS = {
 
 
 def describe(
-    module: Module,
-    reflection: _native.Reflection,
+    reflection: Reflection,
+    wgsl_names: Sequence[str],
     claims: Sequence[Claim],
     moves: Mapping[Claim, Place],
 ) -> HostReport:
+    module = reflection.module
     used = [claim for claim in claims if claim.entry_points]
     resources = [
         replace(one.resource, new=moves[one]) if one in moves else one.resource for one in used
@@ -55,26 +54,17 @@ def describe(
     if moves:
         _record_aliasing(module, resources)
     return HostReport(
-        entry_points=_entry_points(module, reflection["entry_points"]),
+        entry_points=tuple(
+            EntryPoint(entry.name, STAGES[entry.execution_model], wgsl_name)
+            for entry, wgsl_name in zip(reflection.interfaces, wgsl_names, strict=True)
+        ),
         resources=tuple(sorted(resources, key=attrgetter("new"))),
         host_values=_host_values(module),
-        constants=tuple(sorted(_constants(module), key=attrgetter("spec_id"))),
-        features=tuple(reflection["features"]),
-        limits=_limits([*reflection["demands"], *_resource_demands(used)]),
+        constants=tuple(sorted(_constants(reflection), key=attrgetter("spec_id"))),
+        features=features(reflection),
+        limits=_limits([*stage_demands(reflection), *_resource_demands(used)]),
         differences=tuple(_differences(module)),
     )
-
-
-_entry_point = lru_cache(maxsize=64)(EntryPoint)
-
-
-def _entry_points(module: Module, reflected: list[tuple[str, str, str]]) -> tuple[EntryPoint, ...]:
-    if len(reflected) == 1:
-        return (_entry_point(*reflected[0]),)
-    # naga has them in the order of their functions.
-    found = {(name, stage): wgsl_name for name, stage, wgsl_name in reflected}
-    declared = [(entry.name, _STAGES[entry.execution_model]) for entry in module.entry_points]
-    return tuple([EntryPoint(*key, found[key]) for key in declared])
 
 
 def _differences(module: Module) -> Iterable[Diagnostic]:
@@ -94,20 +84,19 @@ def _host_values(module: Module) -> tuple[HostValue, ...]:
     return tuple(sorted(values, key=attrgetter("offset")))
 
 
-def _constants(module: Module) -> Iterator[Constant]:
-    for note, _ in module.facts(Frozen):
+def _constants(reflection: Reflection) -> Iterator[Constant]:
+    for note, _ in reflection.module.facts(Frozen):
         yield Constant(note.spec_id, note.name, note.value, frozen=True)
-    for spec_id, sharers in by_spec_id(module).items():
-        for found in sharers:
-            [value] = found.operands or [found.opcode == "OpSpecConstantTrue"]
-            assert not isinstance(value, str)
-            yield Constant(spec_id, found.name, value, frozen=False)
+    for one in reflection.constants():
+        yield Constant(one.spec_id, one.name, one.default, frozen=False)
 
 
 def _resource_demands(claims: Sequence[Claim]) -> list[tuple[str, int]]:
     demands = []
     counts: dict[tuple[str, int], int] = {}
     for claim in claims:
+        if claim.resource.kind not in _COUNTED_AS:
+            raise inexpressible(claim.variable, "a resource of this type")
         limit, layout = _COUNTED_AS[claim.resource.kind], claim.resource.layout
         if layout.get("type") == "uniform":
             limit = "maxUniformBuffersPerShaderStage"

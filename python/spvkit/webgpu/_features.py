@@ -39,7 +39,7 @@ def _blamed_declaration(module: Module, blame: Diagnostic) -> Instruction | None
 
 def _complaint(module: Module) -> Diagnostic | None:
     try:
-        _native.reflect_for_webgpu(module._handle)
+        _native.validate_unbound(module._handle)
     except RefusalError as error:
         return error.diagnostics[0]
     return None

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from spvkit import _native
-from spvkit.ir import Instruction, Module
+from spvkit._reflection import Reflection
+from spvkit.ir import EntryPoint, Instruction
 from spvkit.webgpu._report import Place, Resource, identity
+from spvkit.webgpu._requirements import STAGES, Layout, layout_entries
 from spvkit.webgpu.facts import Derived, Unfiltered
 
 _SUFFIXES = ("sampler", "comparison", "non-filtering", "layer-count")
@@ -46,15 +47,16 @@ _Derivations = Mapping[Instruction, tuple[Derived, Sequence[Instruction]]]
 """For each variable that a pass made, how, and its source if it has one."""
 
 
-def find_claims(module: Module, reflection: _native.Reflection) -> list[Claim]:
+def find_claims(reflection: Reflection) -> list[Claim]:
     """Describe a module's resources, and trace each back to what it was on Vulkan."""
-    if not reflection["resources"]:
+    if not reflection.resources:
         return []
+    module, users = reflection.module, _users(reflection)
     derivations = {about[0]: (fact, about[1:]) for fact, about in module.facts(Derived)}
-    bound = zip(_native.bindings(module._handle), reflection["resources"], strict=True)
     claims = [
-        _claim(Instruction(module, slot), place, facts, reflection["entry_points"], derivations)
-        for (slot, place), facts in bound
+        _claim(one.variable, one.place, kind, layout, users.get(one.variable.id, {}), derivations)
+        for one, kind, layout in layout_entries(reflection)
+        if one.place
     ]
     if unfiltered := {one for _, about in module.facts(Unfiltered) for one in about}:
         claims = [_unfiltered(one) if one.variable in unfiltered else one for one in claims]
@@ -62,6 +64,19 @@ def find_claims(module: Module, reflection: _native.Reflection) -> list[Claim]:
         claims = _tell_apart(claims)
     placed = {about[0]: fact.resource for fact, about in module.facts(Placed)}
     return list(_as_placed(claims, placed)) if placed else claims
+
+
+def _users(reflection: Reflection) -> dict[int | None, dict[int, EntryPoint]]:
+    """For each variable's id, the entry points that access it, numbered as their functions lie."""
+    entries = list(reflection.interfaces)
+    if len(entries) > 1:
+        positions = {function: at for at, function in enumerate(reflection.module.functions)}
+        entries.sort(key=lambda entry: positions[entry.function])
+    users: dict[int | None, dict[int, EntryPoint]] = {}
+    for number, entry in enumerate(entries):
+        for variable in reflection.interfaces[entry]["accessed"]:
+            users.setdefault(variable, {})[number] = entry
+    return users
 
 
 def _as_placed(claims: list[Claim], placed: Mapping[Instruction, Resource]) -> Iterator[Claim]:
@@ -85,11 +100,11 @@ def _unfiltered(claim: Claim) -> Claim:
 def _claim(
     variable: Instruction,
     place: Place,
-    facts: tuple[str, dict[str, str | int | bool], list[int]],
-    entry_points: Sequence[tuple[str, str, str]],
+    kind: str,
+    layout: Layout,
+    users: Mapping[int, EntryPoint],
     derivations: _Derivations,
 ) -> Claim:
-    kind, layout, users = facts
     origin = _origin(variable, derivations) if derivations else _OWN
     resource = Resource(
         key=(origin.made or f"{place[0]}.{place[1]}") + origin.suffix,
@@ -97,8 +112,8 @@ def _claim(
         old=None if origin.made else place,
         new=place,
         element=origin.element,
-        stages=tuple({entry_points[index][1]: None for index in users}),
-        entry_points=tuple({entry_points[index][0]: None for index in users}),
+        stages=tuple({STAGES[entry.execution_model]: None for entry in users.values()}),
+        entry_points=tuple({entry.name: None for entry in users.values()}),
         kind=kind,
         layout=layout,
     )

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from spvkit import _checking, _guards, _native
+from spvkit._reflection import Reflection
 from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._manager import PassReport, Pipeline, Report
@@ -79,12 +80,7 @@ class Rewritten:
         return len({place for _, place in bound if _bindings.is_within_limits(place)}) < len(bound)
 
     def stage(self) -> _bindings.Stage:
-        try:
-            reflection = _native.reflect_for_webgpu(self._module._handle)
-        except RefusalError as error:
-            raise_if_for_a_feature(self._module, error)
-            raise
-        claims = find_claims(self._module, reflection)
+        claims = find_claims(Reflection(self._module))
         return _bindings.Stage(claims, self._options.bindings, frozenset(self._reserved))
 
     def finish(
@@ -94,10 +90,11 @@ class Rewritten:
         module = self._module
         moves = {one: places[one] for one in claims or () if places[one] != one.resource.new}
         notes = tuple(map(_move, moves, moves.values()))
-        reflection = self._validate(validator)
+        wgsl_names = self._validate(validator)
+        reflection = Reflection(module)
         if claims is None:
-            claims = find_claims(module, reflection)
-        host = describe(module, reflection, claims, moves)
+            claims = find_claims(reflection)
+        host = describe(reflection, wgsl_names, claims, moves)
         for claim in claims if moves or module.facts(Derived) else ():
             module.add_fact(Placed(claim.resource), claim.variable)
         _stored_report.update(module, host)
@@ -105,7 +102,7 @@ class Rewritten:
         assigned = PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES
         return Report((*self._passes, assigned), host)
 
-    def _validate(self, validator: str | None) -> _native.Reflection:
+    def _validate(self, validator: str | None) -> list[str]:
         module = self._module
         if validator:
             environment = _vulkan.environment(module, "vulkan")

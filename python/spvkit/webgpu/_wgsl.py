@@ -33,7 +33,7 @@ def to_wgsl(module: Module) -> str:
 def _read_rightly(module: Module) -> Module:
     """Return a copy without what naga would take and then misread."""
     require_valid(module)
-    _native.reflect_for_webgpu(module._handle)
+    _native.validate_unbound(module._handle)
 
     # The copy has no facts, so its report is of what happens to it now.
     copy = Module(module._handle.copy())

@@ -10,8 +10,11 @@ Site = tuple[Instruction, int]
 """An instruction, and the position of one of its operands."""
 
 
-def validate(module: Module, *, wgsl_only: bool = False) -> _native.Reflection:
-    """Raise unless wgpu compiles the module with standard features: as SPIR-V, or else WGSL."""
+def validate(module: Module, *, wgsl_only: bool = False) -> list[str]:
+    """Raise unless wgpu compiles the module with standard features: as SPIR-V, or else WGSL.
+
+    Return the name that each entry point has in WGSL.
+    """
     require_valid(module)
     return _native.validate_for_webgpu(module._handle, wgsl_only)
 

@@ -36,10 +36,10 @@ fn compile_each(shader: &naga::Module, info: &ModuleInfo) -> Result<(), Diagnost
             let mut part = shader.clone();
             part.entry_points = half.to_vec();
             compact(&mut part, KeepUnused::No);
-            let validated = features::validate(&part, ValidationFlags::all()).map_err(|error| {
+            let info = features::validate(&part, ValidationFlags::all()).map_err(|error| {
                 refusal(CODE, None, format!("wgpu cannot make a pipeline: {}", causes(&error)))
             })?;
-            compile_each(&part, &validated.info)
+            compile_each(&part, &info)
         });
     }
     for entry_point in &shader.entry_points {

@@ -12,7 +12,6 @@ pub mod hazards;
 mod layout;
 mod names;
 mod read;
-mod reflect;
 mod sampling;
 mod size_limits;
 mod statements;
@@ -23,34 +22,29 @@ use std::sync::Arc;
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::Module;
 
-pub use reflect::{Entry, EntryPoint, Reflection, Resource};
-
-/// Describes a module that is sound but for its bindings. It must pass `check`.
-pub fn reflect(module: &Arc<Module>) -> Result<Reflection, Diagnostic> {
-    guard::isolated(module, move |module| {
-        let (shader, validated) = read::read_unbound(module)?;
-        Ok(Reflection::new(&shader, validated))
-    })
+/// Refuses a module that wgpu would reject whatever its bindings were. It must pass `check`.
+pub fn validate_unbound(module: &Arc<Module>) -> Result<(), Diagnostic> {
+    guard::isolated(module, move |module| read::read_unbound(module).map(drop))
 }
 
-/// Refuses what wgpu would not compile from SPIR-V, or with `wgsl_only` from WGSL either.
-/// The module must pass `check`.
-pub fn validate(module: &Arc<Module>, wgsl_only: bool) -> Result<Reflection, Diagnostic> {
+/// Refuses what wgpu would not compile from SPIR-V, or with `wgsl_only` from WGSL either. Returns
+/// each entry point's name in WGSL. The module must pass `check`.
+pub fn validate(module: &Arc<Module>, wgsl_only: bool) -> Result<Vec<String>, Diagnostic> {
     guard::isolated(module, move |module| {
-        let (shader, validated) = read::read(module)?;
+        let (shader, info) = read::read(module)?;
         match exchange::refuse_used_results(module) {
-            Ok(()) => compile::compile(module, &shader, &validated.info)?,
-            Err(_) if wgsl_only => _ = write::write(module, shader.clone(), &validated.info)?,
+            Ok(()) => compile::compile(module, &shader, &info)?,
+            Err(_) if wgsl_only => _ = write::write(module, shader.clone(), &info)?,
             Err(refusal) => return Err(refusal),
         }
-        Ok(Reflection::new(&shader, validated))
+        Ok(names::in_declared_order(module, &shader))
     })
 }
 
 /// Writes WGSL that naga has read back and compiled. The module must pass `check`.
 pub fn to_wgsl(module: &Arc<Module>) -> Result<String, Diagnostic> {
     guard::isolated(module, move |module| {
-        let (shader, validated) = read::read(module)?;
-        write::write(module, shader, &validated.info)
+        let (shader, info) = read::read(module)?;
+        write::write(module, shader, &info)
     })
 }

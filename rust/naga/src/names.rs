@@ -3,6 +3,10 @@
 use naga::keywords::wgsl::{BUILTIN_IDENTIFIER_SET, RESERVED_SET};
 use naga::proc::{CaseInsensitiveKeywordSet, NameKey, Namer};
 use naga::{FastHashMap, FastHashSet};
+use spvkit_core::ir::{Annotations, Module};
+use spvkit_core::model::EntryPoint;
+
+use crate::read::execution_model;
 
 pub struct EntryName {
     /// What naga's writer calls it.
@@ -31,6 +35,16 @@ pub fn of_entry_points(shader: &naga::Module) -> Vec<EntryName> {
         EntryName { kept: if is_restored { entry.name.clone() } else { written.clone() }, written }
     };
     shader.entry_points.iter().enumerate().map(name_of).collect()
+}
+
+/// The names that the entry points keep, in the module's order. naga has that of their functions.
+pub fn in_declared_order(module: &Module, shader: &naga::Module) -> Vec<String> {
+    let keys = shader.entry_points.iter().map(|one| (execution_model(one), one.name.clone()));
+    let mut names: FastHashMap<_, _> = keys.zip(of_entry_points(shader)).collect();
+    let mut kept = |entry: &EntryPoint| Some(names.remove(&(entry.model?, entry.name()))?.kept);
+    let annotations = Annotations::default();
+    let declared = EntryPoint::all(module, &annotations);
+    declared.iter().map(|entry| kept(entry).unwrap_or_else(|| entry.name())).collect()
 }
 
 /// Gives the entry points in naga's text the names that they keep.

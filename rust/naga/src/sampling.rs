@@ -1,8 +1,11 @@
 //! Puts back Centroid and Sample, which naga's reader loses under perspective interpolation.
 
 use naga::{Binding, FastHashMap, Interpolation, Sampling, ShaderStage, TypeInner};
-use spirv::{Decoration, ExecutionModel, StorageClass};
-use spvkit_core::ir::{Annotations, Instruction, Module};
+use spirv::Decoration;
+use spvkit_core::ir::{Annotations, Module};
+use spvkit_core::model::EntryPoint;
+
+use crate::read::execution_model;
 
 pub fn restore(module: &Module, shader: &mut naga::Module) {
     let decorations = [Decoration::Centroid, Decoration::Sample];
@@ -10,19 +13,16 @@ pub fn restore(module: &Module, shader: &mut naga::Module) {
         return;
     }
     let annotations = Annotations::new(module);
+    let declared = EntryPoint::all(module, &annotations);
     let sources: FastHashMap<_, _> =
-        module.entry_points().map(|one| ((one.word(1), one.string(3)), one)).collect();
+        declared.iter().map(|one| ((one.model, one.name()), one)).collect();
     for entry in &mut shader.entry_points {
-        let (model, class) = match entry.stage {
-            ShaderStage::Vertex => (ExecutionModel::Vertex, StorageClass::Output),
-            ShaderStage::Fragment => (ExecutionModel::Fragment, StorageClass::Input),
-            _ => continue,
-        };
-        let Some(&source) = sources.get(&(model as u32, entry.name.clone())) else { continue };
-        let wanted = samplings(source, class, &annotations);
+        let key = (Some(execution_model(entry)), entry.name.clone());
+        let Some(source) = sources.get(&key) else { continue };
+        let wanted = samplings(source, entry.stage == ShaderStage::Vertex);
         if entry.stage == ShaderStage::Fragment {
             entry.function.arguments.iter_mut().for_each(|one| apply(&mut one.binding, &wanted));
-        } else if let Some(result) = &entry.function.result {
+        } else if let (ShaderStage::Vertex, Some(result)) = (entry.stage, &entry.function.result) {
             let mut outputs = shader.types[result.ty].clone();
             if let TypeInner::Struct { members, .. } = &mut outputs.inner {
                 members.iter_mut().for_each(|member| apply(&mut member.binding, &wanted));
@@ -35,22 +35,13 @@ pub fn restore(module: &Module, shader: &mut naga::Module) {
 }
 
 /// The locations of an entry point that ask for a sampling.
-fn samplings(
-    entry: Instruction<'_>,
-    class: StorageClass,
-    annotations: &Annotations,
-) -> FastHashMap<u32, Sampling> {
-    let mut found = FastHashMap::default();
-    entry.each_use_word(|word| {
-        let decoration = |kind| annotations.decoration(entry.module(), entry.id(word), kind);
-        let is_varying =
-            entry.operand_definition(word).is_some_and(|one| one.word(3) == class as u32);
-        let sampling = (decoration(Decoration::Sample).map(|_| Sampling::Sample))
-            .or(decoration(Decoration::Centroid).map(|_| Sampling::Centroid));
-        let location = decoration(Decoration::Location).filter(|_| is_varying);
-        found.extend(location.map(|location| location.word(3)).zip(sampling));
-    });
-    found
+fn samplings(entry: &EntryPoint<'_>, of_outputs: bool) -> FastHashMap<u32, Sampling> {
+    let varyings = entry.stage_variables().filter(|one| one.is_output == of_outputs);
+    let sampling = |decoration| match decoration {
+        Decoration::Sample => Sampling::Sample,
+        _ => Sampling::Centroid,
+    };
+    varyings.filter_map(|one| one.location.zip(one.sampling.map(sampling))).collect()
 }
 
 fn apply(binding: &mut Option<Binding>, wanted: &FastHashMap<u32, Sampling>) {

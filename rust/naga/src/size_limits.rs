@@ -2,7 +2,8 @@
 
 use spvkit_core::Diagnostic;
 use spvkit_core::grammar::Op;
-use spvkit_core::ir::{Instruction, Module};
+use spvkit_core::ir::{Id, Instruction, Module};
+use spvkit_core::model::{Constants, TypeKind};
 
 /// About 500 MB of naga's expressions and their analyses.
 const EXPRESSION_BUDGET: u64 = 1 << 22;
@@ -21,21 +22,22 @@ struct Extent {
 
 pub fn check_types(module: &Module) -> Result<(), Diagnostic> {
     let mut extents = module.id_map::<Extent>();
-    for global in module.globals() {
-        let part = |word| extents.get(global.id(word)).unwrap_or_default();
-        let repeated = |count: u32| Extent { bytes: part(2).bytes * u64::from(count), ..part(2) };
-        let extent = match global.op() {
-            Op::TypeBool => Extent { members: 0, bytes: 1 },
-            Op::TypeInt | Op::TypeFloat => {
-                Extent { members: 0, bytes: (global.word(2) / 8).into() }
+    let constants = Constants::specialized(module, |_| None);
+    for ty in module.globals().filter_map(Instruction::as_type) {
+        let of = |id: Id| extents.get(id).unwrap_or_default();
+        let extent = match (ty.kind(), ty.element()) {
+            (TypeKind::Bool, _) => Extent { members: 0, bytes: 1 },
+            (TypeKind::Number(number), _) => {
+                Extent { members: 0, bytes: (number.width() / 8).into() }
             }
-            Op::TypeVector | Op::TypeMatrix => repeated(global.word(3)),
-            Op::TypeArray => repeated(array_length(global)),
-            Op::TypeRuntimeArray => repeated(1),
-            Op::TypeStruct => Extent {
-                members: (2..global.words().len()).map(|word| 1 + part(word).members).sum(),
-                bytes: (2..global.words().len()).map(|word| part(word).bytes).sum(),
+            (TypeKind::Struct { members }, _) => Extent {
+                members: members.ids().map(|id| 1 + of(id).members).sum(),
+                bytes: members.ids().map(|id| of(id).bytes).sum(),
             },
+            (_, Some(element)) => {
+                let (one, count) = (of(element.id()), constants.length(ty).unwrap_or(1));
+                Extent { bytes: one.bytes.saturating_mul(count), ..one }
+            }
             _ => continue,
         };
         let excess = if extent.bytes > MOST_BYTES {
@@ -43,18 +45,12 @@ pub fn check_types(module: &Module) -> Result<(), Diagnostic> {
         } else if extent.members > MOST_MEMBERS {
             format!("this type has over {MOST_MEMBERS} members in all, which is too many for naga")
         } else {
-            extents.insert(global.id(1), extent);
+            extents.insert(ty.id(), extent);
             continue;
         };
-        return Err(Diagnostic::new("limit", global.slot(), excess));
+        return Err(Diagnostic::new("limit", ty.declaration().slot(), excess));
     }
     Ok(())
-}
-
-fn array_length(array: Instruction) -> u32 {
-    let length = array.operand_definition(3);
-    let is_number = |found: &Instruction| matches!(found.op(), Op::Constant | Op::SpecConstant);
-    length.filter(is_number).map_or(0, |found| found.word(3))
 }
 
 /// WGSL spells a composite constant out wherever it is used, in other constants too.
@@ -64,7 +60,7 @@ pub fn check_spelling(module: &Module) -> Result<(), Diagnostic> {
         let mut size = 0;
         user.each_use_word(|word| size += sizes.get(user.id(word)).unwrap_or(0));
         if matches!(user.op(), Op::ConstantComposite | Op::SpecConstantComposite) {
-            sizes.insert(user.id(2), size + user.words().len() as u64 - 3);
+            sizes.insert(user.result_id(), size + user.operand_words().len() as u64);
         }
         total += size;
         if total > SPELLING_BUDGET {
@@ -79,11 +75,12 @@ pub fn check_spelling(module: &Module) -> Result<(), Diagnostic> {
 /// so a small module can ask for any amount of time and memory. Returns the count of expressions.
 pub fn check_expansion(module: &Module) -> Result<u64, Diagnostic> {
     let globals = module.globals().filter(|global| global.result_type().is_some()).count() as u64;
+    let constants = Constants::specialized(module, |_| None);
     let mut expressions = 0;
     for instruction in module.instructions() {
         expressions += match instruction.op() {
             Op::Function => globals,
-            Op::CompositeInsert => spelled_elements(instruction),
+            Op::CompositeInsert => spelled_elements(instruction, &constants),
             _ => continue,
         };
         if expressions > EXPRESSION_BUDGET {
@@ -95,18 +92,13 @@ pub fn check_expansion(module: &Module) -> Result<u64, Diagnostic> {
 }
 
 /// The lengths of the arrays and structures on the path of an `OpCompositeInsert`, added up.
-fn spelled_elements(insert: Instruction) -> u64 {
-    let mut level = insert.type_definition();
-    let mut count = 0;
-    for &index in insert.words().iter().skip(5) {
-        let Some(composite) = level else { break };
-        let (length, child) = match composite.op() {
-            Op::TypeArray => (array_length(composite), 2),
-            Op::TypeStruct => (composite.words().len() as u32, (index as usize).saturating_add(2)),
-            _ => break,
-        };
-        count += u64::from(length);
-        level = composite.operand_definition(child);
+fn spelled_elements(insert: Instruction<'_>, constants: &Constants<'_>) -> u64 {
+    let (mut level, mut count) = (insert.ty(), 0_u64);
+    let [_object, _composite, path @ ..] = insert.operand_words() else { return 0 };
+    for &index in path {
+        let Some(aggregate) = level.filter(|ty| ty.is_aggregate()) else { break };
+        count += constants.length(aggregate).unwrap_or(0).min(EXPRESSION_BUDGET + 1);
+        level = aggregate.part(index as usize);
     }
     count
 }

@@ -53,11 +53,11 @@ fn takes_derivatives(shader: &naga::Module) -> bool {
 fn read_back(text: &str) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
     let shader = front::wgsl::parse_str(text)
         .map_err(|error| rejection(text, &causes(&error), error.location(text)))?;
-    let validated = features::validate(&shader, ValidationFlags::all()).map_err(|error| {
+    let info = features::validate(&shader, ValidationFlags::all()).map_err(|error| {
         let innermost = error.spans().last().map(|(span, _)| span.location(text));
         rejection(text, &causes(&error), innermost)
     })?;
-    Ok((shader, validated.info))
+    Ok((shader, info))
 }
 
 fn rejection(text: &str, causes: &str, place: Option<SourceLocation>) -> Diagnostic {

@@ -17,6 +17,7 @@ mod new_instruction;
 mod operands;
 mod pointers;
 mod position_cache;
+mod reflection;
 mod regions;
 mod rewrites;
 mod signals;
@@ -64,9 +65,11 @@ mod _native {
         Module, assemble, environment_version, environments, is_spirv, load, read_binary,
     };
     #[pymodule_export]
-    use crate::naga::{bindings, reflect_for_webgpu, to_wgsl, validate_for_webgpu};
+    use crate::naga::{to_wgsl, validate_for_webgpu, validate_unbound};
     #[pymodule_export]
     use crate::pointers::pointer_sites;
+    #[pymodule_export]
+    use crate::reflection::{bindings, reflect};
     #[pymodule_export]
     use crate::regions::{clone_region, clone_regions, repair_structure, shared_loops};
     #[pymodule_export]

@@ -2,11 +2,17 @@
 //! what the module does not settle.
 
 mod constants;
+mod interfaces;
 mod layout;
+mod resources;
 mod scalar;
 mod types;
+mod variables;
 
 pub use constants::{Composite, Constants, Value};
+pub use interfaces::{EntryPoint, Mode, StageVariable, workgroup_memory};
 pub use layout::{Layout, LayoutId, Layouts, Member, Rule};
+pub use resources::{Access, Resource, ResourceKind, spec_constants};
 pub use scalar::Scalar;
 pub use types::{Image, Type, TypeKind, Types};
+pub use variables::{Sampling, Usage, Usages, Variable};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::reflection::{BufferKind, Descriptor, Interface, Location};
+use super::interface::{BufferKind, Descriptor, Interface, Location};
 use super::{Limits, listed};
 use crate::error::invalid;
 use crate::{Buffer, GpuError};

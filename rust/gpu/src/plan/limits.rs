@@ -1,8 +1,8 @@
 //! What a device can take, and the checks against it.
 
 use spirv::{Capability, ExecutionMode};
-use spvkit_core::grammar::Op;
-use spvkit_core::ir::{Instruction, Module, Version};
+use spvkit_core::ir::{Module, Version};
+use spvkit_core::model::EntryPoint;
 
 use crate::GpuError;
 use crate::error::invalid;
@@ -27,7 +27,11 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub(super) fn check_module(&self, module: &Module) -> Result<(), GpuError> {
+    pub(super) fn check_module(
+        &self,
+        module: &Module,
+        entry_points: &[EntryPoint<'_>],
+    ) -> Result<(), GpuError> {
         let (version, highest) = (module.header().version, self.spirv_version);
         if version > highest {
             return Err(invalid!(
@@ -38,10 +42,8 @@ impl Limits {
         if let Some(capability) = self.missing_capabilities.iter().find(declares) {
             return Err(invalid!("the device lacks the module's {capability:?} capability"));
         }
-        let is_local_size_id = |mode: Instruction<'_>| {
-            mode.op() == Op::ExecutionModeId && mode.word(2) == ExecutionMode::LocalSizeId as u32
-        };
-        if !self.has_local_size_id && module.globals().any(is_local_size_id) {
+        let mut modes = entry_points.iter().flat_map(|entry| entry.modes.iter());
+        if !self.has_local_size_id && modes.any(|mode| mode.kind == ExecutionMode::LocalSizeId) {
             return Err(invalid!("the module uses LocalSizeId, and the device lacks maintenance4"));
         }
         Ok(())

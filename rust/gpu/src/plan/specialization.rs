@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use spirv::Decoration;
-use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Annotations, Id, Instruction, Module, NumberType};
+use spvkit_core::model::spec_constants;
 
 use super::listed;
-use super::reflection::literal;
 use crate::error::invalid;
 use crate::{GpuError, SpecValue};
 
@@ -25,7 +23,10 @@ impl Specialization {
         annotations: &Annotations,
         values: &[(u32, SpecValue)],
     ) -> Result<Specialization, GpuError> {
-        let declared = declared_constants(module, annotations);
+        let mut declared: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+        for (spec_id, constant) in spec_constants(module, annotations) {
+            declared.entry(spec_id).or_default().push(constant);
+        }
         let mut specialization = Specialization::default();
         for &(spec_id, value) in values {
             let Some(constants) = declared.get(&spec_id) else {
@@ -67,24 +68,9 @@ impl Specialization {
         if self.entries.insert(spec_id, bytes.clone()).is_some_and(|earlier| earlier != bytes) {
             return Err(invalid!("constants of different types share SpecId {spec_id}"));
         }
-        self.bits.insert(constant.id(2), bits);
+        self.bits.insert(constant.result_id(), bits);
         Ok(())
     }
-}
-
-fn declared_constants<'m>(
-    module: &'m Module,
-    annotations: &Annotations,
-) -> BTreeMap<u32, Vec<Instruction<'m>>> {
-    let mut declared: BTreeMap<u32, Vec<_>> = BTreeMap::new();
-    for global in module.globals() {
-        if matches!(global.op(), Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse)
-            && let Some(spec_id) = literal(annotations, global, Decoration::SpecId)
-        {
-            declared.entry(spec_id).or_default().push(global);
-        }
-    }
-    declared
 }
 
 /// The bits of a value, if it fits the type. A constant that is no number is a boolean.

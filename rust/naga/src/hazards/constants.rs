@@ -2,19 +2,17 @@
 //! wild index is an error. In SPIR-V it is only a value, often in code that never runs.
 
 use spvkit_core::grammar::Op;
-use spvkit_core::ir::{IdMap, Instruction, Module, NumberType, Slot};
+use spvkit_core::ir::{IdMap, Instruction, Module, Slot};
+use spvkit_core::model::{Constants, Type, Value};
 
-use super::{Site, each_operand, site};
+use super::{Site, each_operand, first_operand_word, site};
 
 /// The scalar constants that are infinite or not a number, for which WGSL has no literal.
 pub fn non_finite_constants(module: &Module) -> Vec<Slot> {
+    let constants = Constants::fixed(module);
+    let value = |constant: &Instruction<'_>| constants.get(constant.result()?)?.scalar()?.float();
     let is_wanted = |constant: &Instruction<'_>| {
-        let exponent = match (constant.op() == Op::Constant).then(|| constant.literal_type()) {
-            Some(Some(NumberType::Float { width: 16, encoding: None })) => 0x7c00,
-            Some(Some(NumberType::Float { width: 32, .. })) => 0x7f80_0000,
-            _ => return false,
-        };
-        constant.word(3) & exponent == exponent
+        constant.op() == Op::Constant && value(constant).is_some_and(|value| !value.is_finite())
     };
     module.globals().filter(is_wanted).map(Instruction::slot).collect()
 }
@@ -23,14 +21,17 @@ pub fn non_finite_constants(module: &Module) -> Vec<Slot> {
 pub fn folded_operands(module: &Module) -> Vec<Site> {
     let overrides = [Op::SpecConstant, Op::SpecConstantTrue, Op::SpecConstantFalse];
     let has_overrides = overrides.into_iter().any(|op| module.summary().has_opcode(op));
-    let mut search = Search { has_overrides, computed: module.id_map(), sites: Vec::new() };
+    let constants = Constants::fixed(module);
+    let mut search =
+        Search { constants, has_overrides, computed: module.id_map(), sites: Vec::new() };
     for &function in module.functions() {
         module.function_instructions(function).for_each(|user| search.visit(user));
     }
     search.sites
 }
 
-struct Search {
+struct Search<'m> {
+    constants: Constants<'m>,
     /// Then wgpu evaluates too, as it makes a pipeline, and fails if that picks an existing value.
     has_overrides: bool,
     /// The results in functions that depend on constants and overrides alone.
@@ -38,7 +39,7 @@ struct Search {
     sites: Vec<Site>,
 }
 
-impl Search {
+impl Search<'_> {
     fn visit(&mut self, user: Instruction<'_>) {
         let op = user.op();
         let hidden = self.sites.len();
@@ -92,17 +93,10 @@ impl Search {
 
     /// Hides an operand that the compiler knows, unless it is made of literals that are all fine.
     fn require(&mut self, user: Instruction<'_>, word: usize, is_fine: impl Fn(u32) -> bool) {
-        let Some(operand) = user.operand_definition(word) else { return };
-        let is_fine = |scalar: Instruction<'_>| match scalar.op() {
-            Op::Constant => is_fine(scalar.word(3)),
-            Op::ConstantNull => is_fine(0),
-            _ => false,
-        };
-        let mut parts = (3..operand.words().len()).map(|part| operand.operand_definition(part));
-        let is_safe = match operand.op() {
-            Op::ConstantComposite => parts.all(|part| part.is_some_and(is_fine)),
-            _ => is_fine(operand),
-        };
+        let is_fine = |value: &Value| value.scalar().is_some_and(|one| is_fine(one.bits() as u32));
+        let is_safe = self.constants.get(user.id(word)).is_some_and(|value| {
+            self.constants.parts(value).map_or(is_fine(&value), |parts| parts.iter().all(is_fine))
+        });
         if !is_safe {
             self.hide(user, word);
         }
@@ -115,37 +109,23 @@ impl Search {
     }
 
     fn visit_indices(&mut self, chain: Instruction<'_>) {
-        let pointer = chain.operand_definition(3).and_then(Instruction::type_definition);
-        let mut current = pointer.and_then(|pointer| pointer.operand_definition(3));
-        for word in 4..chain.words().len() {
+        let base = first_operand_word(chain);
+        let mut current = chain.operand_definition(base).and_then(|base| base.ty()?.pointee());
+        for word in base + 1..chain.words().len() {
             let Some(container) = current else { return };
-            let literal =
-                |of: Instruction<'_>, word| of.operand_definition(word).map(|c| c.word(3));
-            let length = match container.op() {
-                Op::TypeStruct => {
-                    let member = literal(chain, word).unwrap_or(0) as usize;
-                    current = container.operand_definition(member.saturating_add(2));
-                    continue;
-                }
-                Op::TypeArray => literal(container, 3).unwrap_or(0),
-                Op::TypeVector | Op::TypeMatrix => container.word(3),
-                _ => 1 << 31,
-            };
-            self.require(chain, word, |index| index < length);
-            current = container.operand_definition(2);
+            if container.op() != Op::TypeStruct {
+                let open = if container.op() == Op::TypeArray { 0 } else { 1 << 31 };
+                let length = self.constants.length(container).unwrap_or(open);
+                self.require(chain, word, |index| u64::from(index) < length);
+            }
+            current = container.part(self.constants.integer(chain.id(word)).unwrap_or(0) as usize);
         }
     }
 }
 
 fn can_fail(user: Instruction<'_>) -> bool {
-    let gives_floats = || {
-        let ty = user.type_definition();
-        let scalar =
-            ty.filter(|ty| ty.op() == Op::TypeVector).and_then(|v| v.operand_definition(2));
-        scalar.or(ty).is_some_and(|scalar| scalar.op() == Op::TypeFloat)
-    };
     match user.op() {
-        Op::Bitcast => gives_floats(),
+        Op::Bitcast => user.ty().map(Type::scalar).is_some_and(|ty| ty.op() == Op::TypeFloat),
         Op::IAdd | Op::ISub | Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem => false,
         Op::ShiftLeftLogical | Op::ExtInst => true,
         op => [

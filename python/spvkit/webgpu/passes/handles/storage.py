@@ -23,7 +23,7 @@ _FORMATS = {
         for kind, suffix in (("float", "f"), ("uint", "ui"), ("sint", "i"))
     },
 }
-_NAMES = {spelling: name for name, spelling in _FORMATS.items()}
+FORMAT_NAMES = {spelling: name for name, spelling in _FORMATS.items()}
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class SetImageFormats(Pass):
         hint = f"the formats for its texel type are {', '.join(fitting)}" if fitting else None
         if image.format != "Unknown" or not fitting:
             feature = f"storage images of the format {image.format}"
-            if image.format in _NAMES or not fitting:
+            if image.format in FORMAT_NAMES or not fitting:
                 feature += f" with texels of the type %{image.texel.id}"
             raise inexpressible(variable, feature, hint)
         name = setting_for(variable, self.image_formats)
@@ -73,7 +73,7 @@ def _fits(name: str, image: Image) -> bool:
 
 
 def _is_unfit(image: Image) -> bool:
-    name = _NAMES.get(image.format)
+    name = FORMAT_NAMES.get(image.format)
     return image.is_storage and (name is None or not _fits(name, image) or image.multisampled != 0)
 
 
@@ -94,7 +94,7 @@ class InferImageAccess(Pass):
                 if write.function in in_vertex_stage:
                     raise inexpressible(write, "writes to an image from a vertex shader")
             if writes and is_read and not image.format.startswith("R32"):
-                name = _NAMES.get(image.format, image.format)
+                name = FORMAT_NAMES.get(image.format, image.format)
                 hint = "only r32float, r32uint and r32sint allow both: read from a second image"
                 raise inexpressible(writes[0], f"reading and writing one {name} image", hint)
             # One that is only measured counts as read, which every stage allows.

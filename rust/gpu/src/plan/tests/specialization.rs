@@ -90,7 +90,7 @@ fn a_local_size_is_computed_from_its_ids() {
     shader.add(Op::ExecutionModeId, &[MAIN, ExecutionMode::LocalSizeId as u32, width, one, one]);
     shader.assert_accepts(&Dispatch::default());
     shader.assert_refuses(&with_values(&[(0, Int(1))]), "local size [256, 1, 1]");
-    shader.assert_refuses(&with_values(&[(0, Int(0))]), "whose value is unknown");
+    shader.assert_refuses(&with_values(&[(0, Int(0))]), "has a dimension of 0");
     shader.limits.has_local_size_id = false;
     shader.assert_refuses(&Dispatch::default(), "maintenance4");
 }
