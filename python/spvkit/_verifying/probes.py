@@ -6,11 +6,10 @@ A driver tends to repeat itself, so running a racy shader twice proves little.
 from __future__ import annotations
 
 import math
-from functools import partial
 
 from spvkit._verifying.analysis import GROUP_IDS, LOCAL_IDS, used_built_ins
 from spvkit.ir import EntryPoint, Instruction, Module, Type
-from spvkit.rewrite import CHAINS, Builder, at_start, pointee_of, scalar_of, type_of
+from spvkit.rewrite import CHAINS, Builder, pointee_of, scalar_of, type_of
 from spvkit.webgpu.passes.interfaces.variables import built_in_input, make_private
 
 _MOST_SCALARS = 256
@@ -40,29 +39,21 @@ def clamp_indices(module: Module) -> None:
 
 
 def _clamp(user: Instruction, position: int, length: int) -> None:
-    module, index = user.module, user.operand_definition(position)
-    if type_of(index).width != 32:
-        return
-    word = module.int_type()
-    bits = index if index.type == word else user.insert_before("OpBitcast", index, type=word)
-    limit = module.constant(word, length)
-    user.set_operand(position, user.insert_before("OpUMod", bits, limit, type=word))
+    code, index = Builder(user), user.operand_definition(position)
+    if type_of(index).width == 32:
+        user.set_operand(position, code.binary("OpUMod", code.word(index), length))
 
 
 def replace_denormals(module: Module) -> None:
     """Have each bitcast from integers give 1.0 where it would give a denormal float."""
     for cast in module.find("OpBitcast"):
         bits = cast.operand_definition(0)
-        words, old, new = type_of(bits), scalar_of(type_of(bits)), scalar_of(type_of(cast))
+        old, new = scalar_of(type_of(bits)), scalar_of(type_of(cast))
         if not cast.block or (old.kind, old.width, new.kind, new.width) != ("Int", 32, "Float", 32):
             continue
-        truth = module.get_type("Bool")
-        truth = module.vector_type(truth, words.length) if words.length else truth
-        constant, add = partial(module.constant, words), cast.insert_before
-        magnitude = add("OpBitwiseAnd", bits, constant(_MAGNITUDE), type=words)
-        below = add("OpISub", magnitude, constant(1), type=words)
-        is_denormal = add("OpULessThan", below, constant(_FRACTION), type=truth)
-        cast.set_operand(0, add("OpSelect", is_denormal, constant(_ONE), bits, type=words))
+        code = Builder(cast)
+        below = code.binary("OpISub", code.binary("OpBitwiseAnd", bits, _MAGNITUDE), 1)
+        cast.set_operand(0, code.select(code.compare("OpULessThan", below, _FRACTION), _ONE, bits))
 
 
 def fill_undefined(entry: EntryPoint, size: tuple[int, ...], value: int) -> None:
@@ -79,27 +70,25 @@ def fill_undefined(entry: EntryPoint, size: tuple[int, ...], value: int) -> None
             undefined.replace_uses(filler, users=users)
     shared = [one for one in entry.variables if one.operands == ("Workgroup",)]
     if shared:
-        code = at_start(entry.function)
+        code = Builder.at_start(entry.function)
         index = _read(code, entry, "LocalInvocationIndex", module.int_type())
         for variable in shared:
             _fill_shared(code, variable, index, math.prod(size), value)
-        scope, semantics = (_word(module, one) for one in (_WORKGROUP_SCOPE, _WORKGROUP_MEMORY))
+        scope, semantics = code.word(_WORKGROUP_SCOPE), code.word(_WORKGROUP_MEMORY)
         code.add("OpControlBarrier", scope, scope, semantics)
 
 
 def _fill_shared(
     code: Builder, variable: Instruction, index: Instruction, count: int, value: int
 ) -> None:
-    module, type = code.module, pointee_of(variable)
+    type = pointee_of(variable)
     if type.kind != "Array":
         if filler := _filler(type, value):
             code.store(filler, variable)
     elif (filler := _filler(type.part(0), value)) and type.length:
-        pointer, word = module.pointer_type("Workgroup", type.part(0)), module.int_type()
         for start in range(0, type.length, count)[:_MOST_SHARED_STORES]:
-            at = code.add("OpIAdd", index, _word(module, start), type=word)
-            at = code.add("OpUMod", at, _word(module, type.length), type=word)
-            code.add("OpStore", code.add("OpAccessChain", variable, at, type=pointer), filler)
+            at = code.binary("OpUMod", code.binary("OpIAdd", index, start), type.length)
+            code.store(filler, code.chain(variable, type.part(0), at))
 
 
 def _filler(whole: Type, value: int) -> Instruction | None:
@@ -138,28 +127,20 @@ def reorder_invocations(entry: EntryPoint, size: tuple[int, ...], shift: int) ->
         return
     for variable in ids:
         make_private(variable)
-    code, word = at_start(entry.function), module.int_type()
+    code, word = Builder.at_start(entry.function), module.int_type()
     triple, count = module.vector_type(word, 3), math.prod(size)
-
-    def scalar(opcode: str, left: Instruction, right: int) -> Instruction:
-        return code.add(opcode, left, _word(module, right), type=word)
-
-    def vector(opcode: str, *operands: Instruction) -> Instruction:
-        return code.add(opcode, *operands, type=triple)
-
     real = _read(code, entry, "LocalInvocationIndex", word)
-    mirrored = code.add("OpISub", _word(module, count - 1 + shift), real, type=word)
-    index = scalar("OpUMod", mirrored, count)
-    rows = [scalar("OpUDiv", index, math.prod(size[:axis])) for axis in range(3)]
+    index = code.binary("OpUMod", code.binary("OpISub", count - 1 + shift, real), count)
+    rows = [code.binary("OpUDiv", index, math.prod(size[:axis])) for axis in range(3)]
     sizes = module.constant(triple, size)
-    local = vector("OpUMod", vector("OpCompositeConstruct", *rows), sizes)
-    last = vector("OpISub", _read(code, entry, "NumWorkgroups", triple), module.constant(triple, 1))
-    group = vector("OpISub", last, _read(code, entry, "WorkgroupId", triple))
+    local = code.binary("OpUMod", code.join(*rows), sizes)
+    last = code.binary("OpISub", _read(code, entry, "NumWorkgroups", triple), 1)
+    group = code.binary("OpISub", last, _read(code, entry, "WorkgroupId", triple))
     values = {
         "LocalInvocationIndex": index,
         "LocalInvocationId": local,
         "WorkgroupId": group,
-        "GlobalInvocationId": vector("OpIAdd", vector("OpIMul", group, sizes), local),
+        "GlobalInvocationId": code.binary("OpIAdd", code.binary("OpIMul", group, sizes), local),
     }
     for variable, name in ids.items():
         code.store(code.convert(values[name], pointee_of(variable)), variable)
@@ -176,10 +157,9 @@ def count_atomically(module: Module) -> None:
         left, right = value.operand_definitions
         for load, amount in (left, right), (right, left):
             if amount.type == value.type and _reads_what_is_replaced(load, store):
-                scope, relaxed = _word(module, _DEVICE_SCOPE), _word(module, 0)
-                store.insert_before(
-                    "OpAtomicIAdd", pointer, scope, relaxed, amount, type=value.type
-                )
+                code = Builder(store)
+                scope, relaxed = code.word(_DEVICE_SCOPE), code.word(0)
+                code.add("OpAtomicIAdd", pointer, scope, relaxed, amount, type=value.type)
                 store.erase()
                 break
 
@@ -198,7 +178,3 @@ def _reads_what_is_replaced(load: Instruction, store: Instruction) -> bool:
 
 def _read(code: Builder, entry: EntryPoint, built_in: str, type: Type) -> Instruction:
     return code.convert(code.load(built_in_input(entry, built_in, type)), type)
-
-
-def _word(module: Module, value: int) -> Instruction:
-    return module.constant(module.int_type(), value)

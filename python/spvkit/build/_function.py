@@ -4,44 +4,76 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from spvkit import ir
-from spvkit.build import _constructs
 from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._flow import Flow
 from spvkit.build._guesses import missing_attribute
 from spvkit.build._operations import Operations, effect
 from spvkit.build._ranges import Range
-from spvkit.build._types import INTEGERS, Type, bool_, limits
+from spvkit.build._references import Reference, Root
+from spvkit.build._types import INTEGERS, Type, bool_, limits, type_from
 from spvkit.build._unit import Unit
 from spvkit.build._values import Operand, Value, as_value, coerce, instruction_of
 from spvkit.build._with_block import WithBlock
 from spvkit.errors import _usage_error
+from spvkit.rewrite import Builder, pointee_of, type_of
+from spvkit.rewrite._builder import MOST_CASES
 
 Condition: TypeAlias = Value | bool | Callable[[], Value | bool]
+_READ_ONLY = {"Input": "an input", "PushConstant": "a push constant"}
 _GROUPS = (list, tuple, set, frozenset, range)
 
 
 class FunctionBuilder(Operations):
-    """Writes one function. `Kernel.main` and `Kernel.function` make it."""
+    """Writes one function. `Kernel.main`, `Kernel.function` and `FunctionBuilder.at` make it."""
 
     def __init__(
-        self, unit: Unit, function: ir.Function, parameters: Sequence[Type], returns: Type | None
+        self, unit: Unit, flow: Flow, parameters: Sequence[Type] | None, returns: Type | None
     ) -> None:
+        """Without `parameters`, the function is one that exists, whose types may be any."""
         self._unit = unit
-        self._flow = Flow(function, unit.has_single_exit)
-        self._chain: _constructs.Chain | None = None
+        self._flow = flow
+        self._scope = flow.scope
         self._returns = returns
         self._is_callable = False
-        self._parameters = tuple(
-            Value(type, parameter, unit, self._flow.scope)
-            for type, parameter in zip(parameters, function.parameters, strict=True)
-        )
+        self._parameters = None
+        if parameters is not None:
+            pairs = zip(parameters, flow.function.parameters, strict=True)
+            self._parameters = tuple(Value(type, one, unit, flow.scope) for type, one in pairs)
+
+    @classmethod
+    def at(cls, place: ir.Instruction | Builder) -> AbstractContextManager[FunctionBuilder]:
+        """Write into a function that exists: before an instruction, or where a builder is."""
+        builder = place if isinstance(place, Builder) else Builder(place)
+        if (block := builder.anchor.block) is None:
+            raise _usage_error(f"{builder.anchor!r} is not in a block")
+        unit = Unit(builder.module, False)
+        opened = cls(unit, Flow(block.function, builder), None, None)
+        return WithBlock(unit, "at", opened._inserting())
+
+    def wrap(self, instruction: ir.Instruction) -> Any:
+        """Return a scalar, vector or matrix as a `Value`, or a pointer to one as a `Reference`."""
+        unit, declared = self._here(), type_of(instruction)
+        if (storage_class := declared.storage_class) is None:
+            return Value(type_from(declared), instruction, unit, self._scope)
+        type = type_from(pointee_of(instruction))
+        read_only_as = _READ_ONLY.get(storage_class)
+        root = Root(instruction, type, storage_class, read_only_as, is_wrapped=True)
+        return Reference(unit, root, self._scope)
+
+    def unwrap(self, value: Value) -> ir.Instruction:
+        """Return the instruction that defines a value."""
+        if not isinstance(value, Value):
+            raise mismatch(f"unwrap takes a value, not {value!r}")
+        return instruction_of(self._here(), value)
 
     @property
     def parameters(self) -> tuple[Value, ...]:
+        if self._parameters is None:
+            return tuple(map(self.wrap, self._flow.function.parameters))
         return self._parameters
 
     if not TYPE_CHECKING:
@@ -51,40 +83,30 @@ class FunctionBuilder(Operations):
         unit = self._here()
         test = self._test(condition)
         self._flow.start_statement()
-        return WithBlock(unit, "if_", self._arm(_constructs.Chain(self._flow), test))
+        return WithBlock(unit, "if_", self._flow.if_(test))
 
     def elif_(self, condition: Condition) -> AbstractContextManager[None]:
         """Its condition is computed only if no earlier one held. It may be a callable."""
-        chain = self._open_chain("elif_")
+        self._require_chain("elif_")
         test = self._test(condition)
         source = condition._source if isinstance(condition, Value) else None
         if any(one != source and not one.users for one in self._flow.effects):
             raise self._stray("elif_")
-        return WithBlock(self._unit, "elif_", self._arm(chain, test))
+        return WithBlock(self._unit, "elif_", self._flow.arm(self._flow.builder.elif_(test)))
 
     def else_(self) -> AbstractContextManager[None]:
-        chain, cursor = self._open_chain("else_"), self._flow.cursor
-        if cursor.last != cursor.block.instruction:
-            raise self._stray("else_")
-        return WithBlock(self._unit, "else_", chain.otherwise())
+        self._require_chain("else_")
+        return WithBlock(self._unit, "else_", self._flow.body(self._flow.builder.else_()))
 
-    @contextmanager
-    def _arm(self, chain: _constructs.Chain, test: _constructs.Test) -> Iterator[None]:
-        with chain.arm(test):
-            yield
-        self._chain = chain
-
-    def _open_chain(self, name: str) -> _constructs.Chain:
-        self._here()
-        if not (self._chain and self._chain.is_open):
+    def _require_chain(self, name: str) -> None:
+        if not self._here().flow.around_chain:
             raise self._stray(name)
-        return self._chain
 
     def _stray(self, name: str) -> Exception:
         hint = "if its condition needs statements, pass a function" if name == "elif_" else None
         return _usage_error(f"{name} must directly follow an if_ or elif_ block", hint)
 
-    def _test(self, condition: Condition) -> _constructs.Test:
+    def _test(self, condition: Condition) -> Callable[[], ir.Instruction]:
         def checked(given: object) -> ir.Instruction:
             if isinstance(given, Value) and given.type != bool_:
                 hint = (
@@ -93,8 +115,13 @@ class FunctionBuilder(Operations):
                 raise mismatch(f"a condition is a bool_, not {given.type}", hint)
             return instruction_of(self._unit, coerce(given, bool_))
 
+        def computed(write: Callable[[], object]) -> ir.Instruction:
+            result = checked(write())
+            self._flow.start_statement()
+            return result
+
         if callable(condition):
-            return lambda: checked(condition())
+            return lambda: computed(condition)
         known = checked(condition)
         return lambda: known
 
@@ -107,23 +134,22 @@ class FunctionBuilder(Operations):
 
     @contextmanager
     def _switch(self, type: Type, selector: ir.Instruction) -> Iterator[Switch]:
-        self._flow.start_statement()
-        cases = _constructs.Cases(self._flow)
-        with cases.switch(selector):
-            yield Switch(self, cases, type)
+        flow = self._flow
+        flow.start_statement()
+        with flow.body(flow.builder.switch(selector)):
+            flow.is_between_cases = True
+            yield Switch(self, type)
 
     def loop(self) -> AbstractContextManager[None]:
         """Repeat until a `break_` or a `return_`."""
-        return WithBlock(self._here(), "loop", _constructs.loop(self._flow, None))
+        return WithBlock(self._here(), "loop", self._flow.loop(None))
 
     def while_(self, condition: Callable[[], Value | bool] | bool) -> AbstractContextManager[None]:
         """Repeat while a condition holds. It is a callable, and may have statements of its own."""
         if not (callable(condition) or isinstance(condition, bool)):
             message = "while_ needs a callable, since a value never changes"
             raise mismatch(message, "write while_(lambda: ...)")
-        return WithBlock(
-            self._here(), "while_", _constructs.loop(self._flow, self._test(condition))
-        )
+        return WithBlock(self._here(), "while_", self._flow.loop(self._test(condition)))
 
     def range(
         self,
@@ -148,16 +174,24 @@ class FunctionBuilder(Operations):
         return WithBlock(unit, "range", Range(unit, start, stop, step, inclusive, type).loop())
 
     def break_(self) -> None:
-        self._here().flow.jump("break_")
+        self._statement().break_()
 
     def continue_(self) -> None:
-        self._here().flow.jump("continue_")
+        self._statement().continue_()
 
     def return_(self, value: Operand | None = None) -> None:
         unit, type = self._here(), self._returns
+        declared = self._flow.function.return_type
+        if type is None and declared.kind != "Void":
+            type = type_from(declared)
         if (value is None) != (type is None):
             raise mismatch(f"this function returns {type or 'nothing'}")
-        self._flow.jump("return_", instruction_of(unit, coerce(value, type)) if type else None)
+        result = instruction_of(unit, coerce(value, type)) if type else None
+        self._statement().return_(result)
+
+    def _statement(self) -> Builder:
+        self._here().flow.start_statement()
+        return self._flow.builder
 
     def __call__(self, *arguments: Operand) -> Any:
         """Call this helper from the function that is being written."""
@@ -182,44 +216,60 @@ class FunctionBuilder(Operations):
         callee, type = self._flow.function, self._returns
         if type is None:
             caller.start_statement()
-        result = unit.add("OpFunctionCall", callee, *values, type=callee.return_type)
+        result = unit.builder.add("OpFunctionCall", callee, *values, type=callee.return_type)
         return type and effect(unit, type, result)
 
+    @classmethod
     @contextmanager
-    def _writing(self) -> Iterator[FunctionBuilder]:
-        unit, flow = self._unit, self._flow
-        unit.flows.append(flow)
+    def _define(
+        cls, unit: Unit, function: ir.Function, parameters: Sequence[Type], returns: Type | None
+    ) -> Iterator[FunctionBuilder]:
         is_finished = False
         try:
-            yield self
-            if not flow.is_abandoned:
-                flow.end_chain()
-                if self._returns and flow.cursor.is_reached:
-                    message = f"this function can end without returning its {self._returns}"
+            with ExitStack() as stack:
+                definition = Builder.define(function, single_exit=unit.has_single_exit)
+                flow = Flow(function, stack.enter_context(definition))
+                with unit.writing(flow):
+                    yield cls(unit, flow, parameters, returns)
+                if flow.is_abandoned:
+                    stack.pop_all()
+                    return
+                if returns and flow.builder.is_reached:
+                    message = f"this function can end without returning its {returns}"
                     raise _usage_error(message, "end each path with return_(value)")
-                flow.close()
-                is_finished = True
+            function.promote_variables()
+            is_finished = True
         finally:
-            unit.flows.remove(flow)
             unit.is_abandoned |= not is_finished
+
+    @contextmanager
+    def _inserting(self) -> Iterator[FunctionBuilder]:
+        with self._unit.writing(self._flow):
+            yield self
+        if self._flow.is_abandoned:
+            raise _usage_error("an exception left a block of this function unfinished")
 
 
 class Switch:
     """What `with f.switch(x)` gives."""
 
-    def __init__(self, builder: FunctionBuilder, cases: _constructs.Cases, type: Type) -> None:
+    def __init__(self, builder: FunctionBuilder, type: Type) -> None:
         self._builder = builder
-        self._cases = cases
+        self._scope = builder._flow.scope
         self._type = type
 
     def case(self, *values: int | Value | Iterable[int]) -> AbstractContextManager[None]:
         """The block for any of these values, which may come in lists or ranges."""
         groups = (one if isinstance(one, _GROUPS) else [one] for one in values)
         # One past the limit is enough to be refused, however long a range is.
-        flat = itertools.islice(itertools.chain.from_iterable(groups), _constructs.MOST_CASES + 1)
-        if not (numbers := list(map(self._number, flat))):
-            raise _usage_error("a case needs a value")
-        return WithBlock(self._builder._here(), "case", self._cases.case(numbers))
+        flat = itertools.islice(itertools.chain.from_iterable(groups), MOST_CASES + 1)
+        numbers, flow = list(map(self._number, flat)), self._flow()
+        return WithBlock(self._builder._unit, "case", flow.body(flow.builder.case(*numbers)))
+
+    def _flow(self) -> Flow:
+        if (flow := self._builder._here().flow).scope is not self._scope:
+            raise _usage_error("a case must stand directly inside its switch")
+        return flow
 
     def _number(self, given: object) -> int:
         if isinstance(given, Value) and isinstance(given._source, int):
@@ -228,4 +278,5 @@ class Switch:
 
     def default(self) -> AbstractContextManager[None]:
         """The block for every value that has no case."""
-        return WithBlock(self._builder._here(), "default", self._cases.case([None]))
+        flow = self._flow()
+        return WithBlock(self._builder._unit, "default", flow.body(flow.builder.default()))

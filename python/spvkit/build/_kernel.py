@@ -138,28 +138,29 @@ class Kernel:
     @contextmanager
     def _main(self) -> Iterator[FunctionBuilder]:
         self._claim("a main function")
-        module, builder = self._unit.module, self._builder((), None, "main")
-        module.add("OpEntryPoint", "GLCompute", builder._flow.function, "main")
-        module.add("OpExecutionMode", builder._flow.function, "LocalSize", *self._local_size)
-        with builder._writing():
+        module, function = self._unit.module, self._function((), None, "main")
+        module.add("OpEntryPoint", "GLCompute", function, "main")
+        module.add("OpExecutionMode", function, "LocalSize", *self._local_size)
+        with FunctionBuilder._define(self._unit, function, (), None) as builder:
             yield builder
 
     @contextmanager
     def _helper(
         self, parameters: Sequence[Type], returns: Type | None, name: str | None
     ) -> Iterator[FunctionBuilder]:
-        with self._builder(parameters, returns, name)._writing() as builder:
+        function = self._function(parameters, returns, name)
+        with FunctionBuilder._define(self._unit, function, parameters, returns) as builder:
             yield builder
         builder._is_callable = True
 
-    def _builder(
+    def _function(
         self, parameters: Sequence[Type], returns: Type | None, name: str | None
-    ) -> FunctionBuilder:
+    ) -> ir.Function:
         unit = self._unit
         result = unit.type(returns) if returns else unit.module.get_type("Void")
         function = unit.module.add_function(result, [unit.type(type) for type in parameters])
         function.name = name
-        return FunctionBuilder(unit, function, parameters, returns)
+        return function
 
     def _claim(self, what: str) -> None:
         if what in self._claimed:

@@ -92,9 +92,10 @@ class Operations:
             raise _unknown_name("built-in", name, _BUILT_INS)
         if name not in unit.builtins:
             _requirements.of_built_in(unit, name)
-            variable = unit.module.add_variable(unit.type(_BUILT_INS[name]), "Input")
-            unit.builtins[name] = variable.decorate("BuiltIn", name)
-        return compute(unit, _BUILT_INS[name], "OpLoad", unit.builtins[name])
+            unit.builtins[name] = _input(unit, name)
+        # A module that exists may have declared it signed.
+        type, loaded = _BUILT_INS[name], unit.builder.load(unit.builtins[name])
+        return Value(type, unit.builder.convert(loaded, unit.type(type)), unit, unit.flow.scope)
 
     def select(self, condition: Operand, if_true: Operand, if_false: Operand) -> Value:
         """Choose between two values, both already computed. A vector chooses by component."""
@@ -209,9 +210,11 @@ class Operations:
         _requirements.of_instruction(unit, opcode, operands, types[0] if types else type)
         if type is None:
             self._flow.start_statement()
-            unit.add(opcode, *arguments)
+            unit.builder.add(opcode, *arguments)
             return None
-        return effect(unit, type, unit.add(opcode, *arguments, type=unit.type(value_type(type))))
+        return effect(
+            unit, type, unit.builder.add(opcode, *arguments, type=unit.type(value_type(type)))
+        )
 
     def _raw(self, operand: RawOperand) -> ir.Instruction | ir.Type | int | float | str:
         if isinstance(operand, Value):
@@ -226,9 +229,21 @@ class Operations:
         return operand
 
 
+def _input(unit: Unit, name: str) -> ir.Instruction:
+    module = unit.module
+    found = [
+        one for one in module.decorated("BuiltIn") if one.decorations.get("BuiltIn") == (name,)
+    ]
+    if len(found) > 1:
+        raise _usage_error(f"the module has several variables for {name}", "`wrap` the right one")
+    if found:
+        return found[0]
+    return module.add_variable(unit.type(_BUILT_INS[name]), "Input").decorate("BuiltIn", name)
+
+
 def effect(unit: Unit, type: Type, instruction: ir.Instruction) -> Value:
     """Wrap a result whose instruction may do more than compute it."""
     flow = unit.flow
-    if flow.finish_chain:
+    if flow.around_chain:
         flow.effects.append(instruction)
     return Value(type, instruction, unit, flow.scope)

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from spvkit import ir
-from spvkit.build import _constructs
 from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._operators import select
 from spvkit.build._references import local
@@ -63,7 +62,7 @@ class Range:
                 goes_on.set(self._has_room(current))
             counter.set(current + (step if isinstance(step, Value) else self._wrapped(step)))
 
-        with _constructs.loop(unit.flow, test, advance):
+        with unit.flow.loop(test, advance):
             yield counter.get()
 
     def _wrapped(self, number: int) -> int:

@@ -28,10 +28,12 @@ class Root:
     storage_class: str
     read_only_as: str | None = None
     """What to call it when refusing a store."""
+    is_wrapped: bool = False
+    """Whether it is a pointer from outside, which leads straight to a value of its type."""
 
     @property
     def layout(self) -> Layout:
-        return LAYOUTS.get(self.storage_class)
+        return None if self.is_wrapped else LAYOUTS.get(self.storage_class)
 
 
 class Reference(Symbolic):
@@ -73,7 +75,7 @@ class Reference(Symbolic):
         unit, type, layout = self._unit, value_type(self._type), self._root.layout
         if self._is_local_component:
             return self._whole().get()[self._path[0]]
-        loaded = unit.add("OpLoad", self._pointer(), type=unit.type(type, layout))
+        loaded = unit.builder.load(self._pointer())
         return Value(type, _relaid(unit, loaded, type, layout, None), unit, unit.flow.scope)
 
     def set(self, value: Operand) -> None:
@@ -85,7 +87,7 @@ class Reference(Symbolic):
         stored = _relaid(unit, instruction_of(unit, given), self._type, None, self._root.layout)
         pointer = self._pointer()
         unit.flow.start_statement()
-        unit.add("OpStore", pointer, stored)
+        unit.builder.store(stored, pointer)
 
     # What these give depends on the shader's types, which Python's cannot follow.
     def __getitem__(self, index: Index | tuple[Index, ...]) -> Any:
@@ -157,21 +159,14 @@ class Reference(Symbolic):
         path = (0, *self._path) if root.layout else self._path
         if not path:
             return root.variable
-        indexes = [
-            unit.constant(u32, step) if isinstance(step, int) else instruction_of(unit, step)
-            for step in path
-        ]
-        type = unit.module.pointer_type(root.storage_class, unit.type(self._type, root.layout))
-        return unit.add("OpAccessChain", root.variable, *indexes, type=type)
+        indexes = [step if isinstance(step, int) else instruction_of(unit, step) for step in path]
+        return unit.builder.chain(root.variable, unit.type(self._type, root.layout), *indexes)
 
 
 def local(unit: Unit, initial: Value) -> Reference:
     """Make a variable that takes its first value here, each time that this place is reached."""
-    flow, value = unit.flow, instruction_of(unit, initial)
-    flow.require_writable()
-    variable = flow.function.add_variable(unit.type(initial.type))
-    unit.add("OpStore", variable, value)
-    return Reference(unit, Root(variable, initial.type, "Function"), flow.scope)
+    variable = unit.builder.variable(instruction_of(unit, initial))
+    return Reference(unit, Root(variable, initial.type, "Function"), unit.flow.scope)
 
 
 def _relaid(
@@ -180,8 +175,8 @@ def _relaid(
     """Rebuild an array or a struct as its twin in another layout."""
     if old == new or type.kind not in AGGREGATES:
         return value
-    parts = []
-    for index, part in enumerate(parts_of(type)):
-        extracted = unit.add("OpCompositeExtract", value, index, type=unit.type(part, old))
-        parts.append(_relaid(unit, extracted, part, old, new))
-    return unit.add("OpCompositeConstruct", *parts, type=unit.type(type, new))
+    parts = [
+        _relaid(unit, unit.builder.extract(value, index), part, old, new)
+        for index, part in enumerate(parts_of(type))
+    ]
+    return unit.builder.construct(unit.type(type, new), *parts)

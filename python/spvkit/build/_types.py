@@ -9,6 +9,7 @@ from spvkit.build._errors import mismatch, whole_number
 from spvkit.errors import _usage_error
 
 if TYPE_CHECKING:
+    from spvkit import ir
     from spvkit.build._values import Operand, Value
 
 
@@ -88,6 +89,23 @@ def value_type(type: object) -> Type:
     if type.length is None and type.element:
         raise mismatch("a runtime array is not a value", "index it")
     return type
+
+
+def type_from(declared: ir.Type) -> Type:
+    """Arrays and structs are left out, since a module may have several that look alike."""
+    match declared.kind:
+        case "Bool":
+            return bool_
+        case "Int":
+            return Type("signed" if declared.signed else "unsigned", declared.width or 0)
+        case "Float" if len(declared.instruction.operands) == 1:
+            return Type("float", declared.width or 0)
+        case "Vector":
+            return Type("vector", 0, type_from(declared.part(0)), declared.length)
+        case "Matrix":
+            return Type("matrix", 0, type_from(declared.part(0)), declared.length)
+    hint = "reach its parts with `spvkit.rewrite.Builder` first"
+    raise mismatch(f"expected a scalar, a vector or a matrix, not {declared!r}", hint)
 
 
 def is_scalar(type: Type) -> bool:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from spvkit import ir
 from spvkit.build._declarations import Declarations
 from spvkit.build._flow import Flow, Scope
 from spvkit.errors import _usage_error
-
-if TYPE_CHECKING:
-    from spvkit.ir._operands import Argument
+from spvkit.rewrite import Builder
 
 
 class Unit(Declarations):
@@ -37,10 +36,20 @@ class Unit(Declarations):
             self.unentered = None
             raise _usage_error(f"{name} was called without `with`", "write it as a `with` block")
 
-    def add(self, opcode: str, *operands: Argument, type: ir.Type | None = None) -> ir.Instruction:
+    @property
+    def builder(self) -> Builder:
+        """Where the next instruction goes."""
         flow = self.flow
         flow.require_writable()
-        return flow.cursor.add(opcode, *operands, type=type)
+        return flow.builder
+
+    @contextmanager
+    def writing(self, flow: Flow) -> Iterator[None]:
+        self.flows.append(flow)
+        try:
+            yield
+        finally:
+            self.flows.remove(flow)
 
     def require_visible(self, what: object, owner: Unit | None, scope: Scope | None) -> None:
         if owner is not self:

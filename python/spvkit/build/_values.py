@@ -189,12 +189,14 @@ def compute(
     unit: Unit, type: Type, opcode: str, *operands: Value | ir.Instruction | int | str
 ) -> Value:
     given = [instruction_of(unit, one) if isinstance(one, Value) else one for one in operands]
-    return Value(type, unit.add(opcode, *given, type=unit.type(type)), unit, unit.flow.scope)
+    return Value(
+        type, unit.builder.add(opcode, *given, type=unit.type(type)), unit, unit.flow.scope
+    )
 
 
 def extended(unit: Unit, type: Type, name: str, *operands: Value) -> Value:
-    imported = unit.module.declare("OpExtInstImport", "GLSL.std.450")
-    return compute(unit, type, "OpExtInst", imported, name, *operands)
+    given = [instruction_of(unit, one) for one in operands]
+    return Value(type, unit.builder.glsl(name, *given, type=unit.type(type)), unit, unit.flow.scope)
 
 
 def as_value(operand: object) -> Value | None:

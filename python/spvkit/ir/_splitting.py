@@ -16,7 +16,7 @@ def split_block(block: Block, before: Instruction) -> Block:
     slot = slot_in(block.module, before, ir.Instruction)
     if before.block != block or before.opcode == "OpLabel":
         raise _usage_error(f"{before!r} is not one of the instructions of {block!r}")
-    return ir.Block(block.module, _native.split_block(block._handle, block._slot, slot))
+    return ir.Block(block.module, _native.split_block(block._handle, slot))
 
 
 def split_edge(source: Block, target: Block) -> Block:

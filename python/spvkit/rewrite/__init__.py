@@ -15,22 +15,12 @@ from spvkit.rewrite._access_paths import (
     Step,
     change_storage_class,
 )
-from spvkit.rewrite._builder import Argument, Builder, Index
-from spvkit.rewrite._constructs import counted_loop, end_with, only_if, switch
+from spvkit.rewrite._builder import Builder
 from spvkit.rewrite._control_flow import isolate_instructions, split_critical_edges, structurize
-from spvkit.rewrite._edits import load_and_store, undecorate_throughout
-from spvkit.rewrite._entry_code import (
-    at_returns,
-    at_start,
-    entry_points_by_variable,
-    initialized_by,
-    store_initializers,
-    users_by_function,
-)
-from spvkit.rewrite._graphs import flood, walk
-from spvkit.rewrite._indices import IndexBuilder, as_index
+from spvkit.rewrite._graphs import walk
 from spvkit.rewrite._interlocks import InterlockUse, interlock_use, place_interlocks
 from spvkit.rewrite._notes import counted, refusal, usage_error
+from spvkit.rewrite._operations import Argument, Index, as_index
 from spvkit.rewrite._pass import Pass, option
 from spvkit.rewrite._records import add_record, read_records
 from spvkit.rewrite._resources import binding_of, free_binding, setting_for
@@ -49,10 +39,8 @@ from spvkit.rewrite._shared_loops import (
 )
 from spvkit.rewrite._values import (
     ARRAYS,
-    FREEZE_HINT,
-    MOST_PARTS,
     arrays_in,
-    has_explicit_layout,
+    fits_phi,
     innermost,
     is_arithmetic,
     is_storage_only,
@@ -64,9 +52,6 @@ from spvkit.rewrite._values import (
     shaped_like,
     type_of,
     type_parts,
-    types_within,
-    unexpected,
-    unsigned,
 )
 from spvkit.rewrite._variants import MOST_PARAMETERS, Variant, Variants, callee_of
 
@@ -77,10 +62,8 @@ __all__ = [
     "COMPARISONS",
     "DERIVING",
     "DIRECT_HINT",
-    "FREEZE_HINT",
     "JOINS",
     "MOST_PARAMETERS",
-    "MOST_PARTS",
     "OFFSET_CHAINS",
     "STEPS",
     "AccessPath",
@@ -93,7 +76,6 @@ __all__ = [
     "Converted",
     "FunctionLoops",
     "Index",
-    "IndexBuilder",
     "InterlockUse",
     "LoopRegion",
     "Pass",
@@ -108,28 +90,19 @@ __all__ = [
     "add_record",
     "arrays_in",
     "as_index",
-    "at_returns",
-    "at_start",
     "binding_of",
     "callee_of",
     "change_storage_class",
     "choose_shapes",
     "clone_regions",
     "counted",
-    "counted_loop",
-    "end_with",
-    "entry_points_by_variable",
-    "flood",
+    "fits_phi",
     "free_binding",
-    "has_explicit_layout",
-    "initialized_by",
     "innermost",
     "interlock_use",
     "is_arithmetic",
     "is_storage_only",
     "isolate_instructions",
-    "load_and_store",
-    "only_if",
     "option",
     "part_count",
     "part_type",
@@ -145,16 +118,9 @@ __all__ = [
     "shaped_like",
     "shared_loops",
     "split_critical_edges",
-    "store_initializers",
     "structurize",
-    "switch",
     "type_of",
     "type_parts",
-    "types_within",
-    "undecorate_throughout",
-    "unexpected",
-    "unsigned",
     "usage_error",
-    "users_by_function",
     "walk",
 ]

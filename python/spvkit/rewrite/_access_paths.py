@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from spvkit.ir import Instruction, Type
 from spvkit.rewrite._builder import Builder
 from spvkit.rewrite._notes import refusal
-from spvkit.rewrite._values import pointee_of, type_of, unsigned
+from spvkit.rewrite._values import pointee_of, type_of
 
 CHAINS = ("OpAccessChain", "OpInBoundsAccessChain")
 """The instructions that index into what a pointer points to."""
@@ -138,7 +138,9 @@ def _is_step(value: Instruction) -> bool:
 
 def _indices_of(step: Instruction) -> Sequence[Instruction]:
     if step.opcode == "OpCompositeExtract":
-        return [unsigned(step.module, int(index)) for index in step.operands[1:]]
+        return [
+            step.module.constant(step.module.int_type(), int(index)) for index in step.operands[1:]
+        ]
     return step.operand_definitions[1:] if step.opcode in CHAINS else ()
 
 

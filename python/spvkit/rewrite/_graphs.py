@@ -16,7 +16,3 @@ def walk(roots: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> Iterat
             seen.add(node)
             yield node
             stack.extend(following(node))
-
-
-def flood(roots: Iterable[_T], following: Callable[[_T], Iterable[_T]]) -> set[_T]:
-    return set(walk(roots, following))

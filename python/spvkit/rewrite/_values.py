@@ -2,44 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from spvkit.errors import RefusalError
-from spvkit.ir import Instruction, Module, Type
-from spvkit.rewrite._graphs import walk
+from spvkit.ir import Instruction, Type
 from spvkit.rewrite._notes import refusal
 
 ARRAYS = ("Array", "RuntimeArray")
-MOST_PARTS = 65_532
-"""What fits in one OpCompositeConstruct, and so a bound on the work for one instruction."""
-FREEZE_HINT = "run freeze-spec-constants first"
+"""The kinds of type that are arrays."""
 
+_PLAIN_DATA = ("Bool", "Int", "Float", "Vector", "Matrix", "Array", "Struct")
 _NARROW = (("Float", 16), ("Int", 16), ("Int", 8))
 
 
-def unexpected(instruction: Instruction, why: str, hint: str | None = None) -> RefusalError:
-    return refusal(instruction, "unexpected-instruction", why, hint)
-
-
 def type_of(value: Instruction) -> Type:
+    """Return its type, or refuse a module in which it has none."""
     if (type := value.type) is None:
-        raise unexpected(value, "it is used as a value, and has no type")
+        raise refusal(value, "unexpected-instruction", "it is used as a value, and has no type")
     return type
 
 
 def pointee_of(pointer: Instruction) -> Type:
+    """Return the type that it points to, or refuse a module in which it is no pointer."""
     if (type := type_of(pointer)).kind != "Pointer" or (pointee := type.element) is None:
-        raise unexpected(pointer, "it is not a pointer with a type to point at")
+        raise refusal(
+            pointer, "unexpected-instruction", "it is not a pointer with a type to point at"
+        )
     return pointee
 
 
 def part_type(type: Type, path: Iterable[int]) -> Type:
+    """Return the type that these indices select."""
     for index in path:
         type = type.part(index)
     return type
 
 
 def scalar_of(type: Type) -> Type:
+    """Return a vector's component type. Any other type is its own."""
     return type.part(0) if type.kind == "Vector" else type
 
 
@@ -51,19 +50,6 @@ def part_count(type: Type) -> int | None:
 def type_parts(type: Type) -> tuple[Type, ...]:
     """Return an array's element, or a struct's members."""
     return (type.part(0),) if type.kind in ARRAYS else type.members
-
-
-def types_within(*roots: Type | None) -> Iterator[Type]:
-    """Yield these types and their elements, members and pointees, at any depth."""
-    return walk(filter(None, roots), lambda type: filter(None, (type.element, *type.members)))
-
-
-def has_explicit_layout(*types: Type | None) -> bool:
-    return any(
-        {"Block", "ArrayStride", "Offset"} & decorations.keys()
-        for type in types_within(*types)
-        for decorations in (type.decorations, *type.member_decorations)
-    )
 
 
 def arrays_in(type: Type) -> list[Type]:
@@ -86,19 +72,24 @@ def is_storage_only(scalar: Type) -> bool:
     return (kind, width) in _NARROW and not scalar.module.has_capability(f"{kind}{width}")
 
 
+def fits_phi(type: Type) -> bool:
+    """Say whether a phi may have this type. None may have a handle's or a logical pointer's."""
+    if type.kind == "Pointer":
+        return type.storage_class == "PhysicalStorageBuffer"
+    scalar = scalar_of(type.part(0) if type.kind == "Matrix" else type)
+    return type.kind in _PLAIN_DATA and not is_storage_only(scalar)
+
+
 def is_arithmetic(shape: str) -> bool:
     """Say whether a shape in a `Form` is a scalar, a vector or a matrix."""
     return shape[0].islower() and shape != "none"
 
 
 def shaped(scalar: Type, count: int) -> Type:
+    """Return a vector type, or for a count of one the scalar."""
     return scalar if count == 1 else scalar.module.vector_type(scalar, count)
 
 
 def shaped_like(scalar: Type, like: Type) -> Type:
+    """Return the scalar, or a vector of it if `like` is a vector, with as many components."""
     return shaped(scalar, like.length or 1) if like.kind == "Vector" else scalar
-
-
-def unsigned(module: Module, number: int) -> Instruction:
-    """Return a constant of the 32-bit unsigned type."""
-    return module.declare("OpConstant", number, type=module.int_type())

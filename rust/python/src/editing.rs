@@ -5,7 +5,7 @@ use pyo3::types::PyTuple;
 use spirv::Decoration;
 use spvkit_core::Diagnostic;
 use spvkit_core::ir::{Id, Instruction, Slot};
-use spvkit_core::rewrite::Editor;
+use spvkit_core::rewrite::{Editor, Side};
 
 use crate::errors::Failure;
 use crate::module::Module;
@@ -133,6 +133,21 @@ fn replace_uses_in(
         }
     }
     Ok(())
+}
+
+#[pyfunction]
+pub fn relocate(
+    py: Python<'_>,
+    module: &Module,
+    slot: u32,
+    anchor: u32,
+    is_after: bool,
+) -> PyResult<()> {
+    module.edit(py, |state| {
+        let (slot, anchor) = (state.get(slot)?.slot(), state.get(anchor)?.slot());
+        let side = if is_after { Side::After } else { Side::Before };
+        state.single_edit(|editor| editor.relocate(slot, anchor, side))
+    })
 }
 
 #[pyfunction]

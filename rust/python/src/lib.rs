@@ -42,7 +42,7 @@ mod _native {
     #[pymodule_export]
     use crate::editing::{
         add_block, add_function, add_global, add_parameter, array_like, copy_annotations,
-        declarations, erase, prune, replace_uses,
+        declarations, erase, prune, relocate, replace_uses,
     };
     #[pymodule_export]
     use crate::functions::{
@@ -76,7 +76,8 @@ mod _native {
     use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
     #[pymodule_export]
     use crate::splitting::{
-        can_split_edge, isolate, live_values, split_block, split_critical_edges, split_edge,
+        add_arm, can_split_edge, isolate, live_values, split_block, split_critical_edges,
+        split_edge, split_for_construct,
     };
     #[pymodule_export]
     use crate::triggers::Schedule;

@@ -30,6 +30,10 @@ impl PositionCache {
         end
     }
 
+    pub fn note_end(&mut self, terminator: Instruction<'_>) {
+        self.ends.extend(terminator.block().map(|label| (label, terminator.slot())));
+    }
+
     /// What to insert after, in place of `anchor`: for a label, the last of its variables.
     pub fn past_variables(&mut self, anchor: Instruction<'_>, inserted: Op) -> Slot {
         let label = anchor.slot();

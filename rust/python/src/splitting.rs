@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
+use spvkit_core::Diagnostic;
 use spvkit_core::analysis::{FunctionAnalyses, Node};
 use spvkit_core::grammar::Op;
-use spvkit_core::ir::{self, Instruction};
-use spvkit_core::rewrite::require_understood;
-use spvkit_core::rewrite::split::{self, EdgeRules};
+use spvkit_core::ir::{self, Instruction, Slot};
+use spvkit_core::rewrite::split::{self, Cut, EdgeRules};
+use spvkit_core::rewrite::{Editor, require_understood};
 use spvkit_core::text::opcode_named;
 
 use crate::errors::Failure;
@@ -17,10 +18,50 @@ use crate::module::Module;
 use crate::state::{State, number};
 
 #[pyfunction]
-pub fn split_block(py: Python<'_>, module: &Module, block: u32, before: u32) -> PyResult<u32> {
+pub fn split_block(py: Python<'_>, module: &Module, before: u32) -> PyResult<u32> {
     module.edit(py, |state| {
-        let ((analyses, node), before) = (state.block(block)?, state.get(before)?.slot());
-        state.rewrite(|editor| split::split_block(editor, &analyses, node, before)).map(number)
+        let before = state.get(before)?.slot();
+        Ok(number(cut(state, before, split::split_block)?.label))
+    })
+}
+
+/// Returns the branch that ends the first half, and the place after which code goes in the second.
+#[pyfunction]
+pub fn split_for_construct(
+    py: Python<'_>,
+    module: &Module,
+    anchor: u32,
+    is_after: bool,
+) -> PyResult<(u32, u32)> {
+    module.edit(py, |state| {
+        let anchor = state.get(anchor)?;
+        let place = if is_after { anchor.next().unwrap_or(anchor) } else { anchor }.slot();
+        let Cut { branch, label } = cut(state, place, split::split_for_construct)?;
+        let start = state.module.get(split::piece_start(&state.module, label)).previous();
+        Ok((number(branch), number(start.map_or(label, Instruction::slot))))
+    })
+}
+
+fn cut(
+    state: &mut State,
+    place: Slot,
+    split: fn(&mut Editor<'_>, Slot, Slot) -> Result<Cut, Diagnostic>,
+) -> Result<Cut, Failure> {
+    let Some(label) = state.module.get(place).block().filter(|&label| label != place) else {
+        return Err(state.refusal(&Diagnostic::misuse("that place is not inside a finished block")));
+    };
+    let last = state.positions.block_end(&state.module, label);
+    let made = state.rewrite(|editor| split(editor, place, last))?;
+    [made.branch, last].into_iter().for_each(|end| state.positions.note_end(state.module.get(end)));
+    Ok(made)
+}
+
+/// `after` is a terminator, and so is the result.
+#[pyfunction]
+pub fn add_arm(py: Python<'_>, module: &Module, after: u32, target: u32) -> PyResult<u32> {
+    module.edit(py, |state| {
+        let (after, target) = (state.get(after)?.slot(), state.id(target)?);
+        state.make(|editor| split::add_arm(editor, after, target))
     })
 }
 

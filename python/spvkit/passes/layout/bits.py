@@ -7,38 +7,38 @@ from __future__ import annotations
 
 from spvkit.ir import Instruction, Type
 from spvkit.rewrite import (
-    IndexBuilder,
+    Builder,
     type_of,
 )
 
 _WORD = 32
 
 
-def from_cells(cells: list[Instruction], type: Type, code: IndexBuilder) -> Instruction:
+def from_cells(cells: list[Instruction], type: Type, code: Builder) -> Instruction:
     """The first cell has the lowest bits. Those beyond the type's width are dropped."""
     width = type_of(cells[0]).width or _WORD
     words: list[Instruction] = []
     for number, cell in enumerate(cells):
         if shift := number * width % _WORD:
-            shifted = code.arithmetic("OpShiftLeftLogical", cell, shift)
-            words[-1] = code.arithmetic("OpBitwiseOr", words[-1], shifted)
+            shifted = code.binary("OpShiftLeftLogical", code.word(cell), shift)
+            words[-1] = code.binary("OpBitwiseOr", code.word(words[-1]), shifted)
         else:
             words.append(code.word(cell))
     return _from_words(words, type, code)
 
 
-def to_cells(value: Instruction, cell: Type, code: IndexBuilder) -> list[Instruction]:
+def to_cells(value: Instruction, cell: Type, code: Builder) -> list[Instruction]:
     """A cell is no wider than the value, nor than a word."""
     shifts = range(0, min(type_of(value).width or _WORD, _WORD), cell.width or _WORD)
     parts = [
-        code.arithmetic("OpShiftRightLogical", word, shift) if shift else word
+        code.binary("OpShiftRightLogical", code.word(word), shift) if shift else word
         for word in _to_words(value, code)
         for shift in shifts
     ]
     return [_from_words([part], cell, code) for part in parts]
 
 
-def _from_words(words: list[Instruction], type: Type, code: IndexBuilder) -> Instruction:
+def _from_words(words: list[Instruction], type: Type, code: Builder) -> Instruction:
     module = code.module
     if len(words) > 1:
         pair = module.vector_type(module.int_type(), 2)
@@ -51,7 +51,7 @@ def _from_words(words: list[Instruction], type: Type, code: IndexBuilder) -> Ins
     return code.extract(halves, 0)
 
 
-def _to_words(value: Instruction, code: IndexBuilder) -> list[Instruction]:
+def _to_words(value: Instruction, code: Builder) -> list[Instruction]:
     module, type, uint = code.module, type_of(value), code.module.int_type()
     if (type.width or _WORD) > _WORD:
         pair = code.bitcast(value, module.vector_type(uint, 2))

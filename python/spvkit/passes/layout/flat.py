@@ -17,8 +17,8 @@ from spvkit.passes.layout.measures import (
 from spvkit.passes.layout.shapes import SizedSame, SizedShape
 from spvkit.rewrite import (
     AccessWriter,
+    Builder,
     Index,
-    IndexBuilder,
     Place,
     as_index,
     is_storage_only,
@@ -45,14 +45,14 @@ class Flat(SizedShape):
             self._parts[index] = Flat(self.layout.part(index), self.run)
         return self._parts[index]
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+    def step(self, place: Place, index: Index, code: Builder) -> Place:
         if isinstance(index := as_index(index), int):
             units = self.layout.distance_to(index) // self.run.unit_size
             return place.into(self.part(index), pending=code.scaled_sum(place.pending, units, 1))
         units = self.layout.distance_to(1) // self.run.unit_size
         return place.into(self.part(0), pending=code.scaled_sum(place.pending, index, units))
 
-    def locate(self, place: Place, code: IndexBuilder) -> Place | None:
+    def locate(self, place: Place, code: Builder) -> Place | None:
         cell, *others = self.run.candidates(place, code).values()
         return None if others or cell.shape.type != self.type else cell
 
@@ -64,7 +64,7 @@ class Flat(SizedShape):
             first, *rest = run.cells(place, code)
             cells = [access.load(first), *map(access.moved(run.cell_size).load, rest)]
             if shift := run.shift(place, code):
-                cells = [code.arithmetic("OpShiftRightLogical", cells[0], shift)]
+                cells = [code.binary("OpShiftRightLogical", code.word(cells[0]), shift)]
             return from_cells(cells, self.type, code)
         (_, chosen), *others = run.candidates(place, code).items()
         if others:
@@ -89,7 +89,7 @@ class Flat(SizedShape):
 
 
 def _select(
-    condition: Instruction, yes: Instruction, no: Instruction, code: IndexBuilder
+    condition: Instruction, yes: Instruction, no: Instruction, code: Builder
 ) -> Instruction:
     type = type_of(yes)
     if not is_storage_only(type):
@@ -120,7 +120,7 @@ class Run(Flat):
             return SizedSame(found or self._scalars[0])
         return SizedSame(self.type.module.get_type("Int", self.cell_size * 8, 0).layout)
 
-    def candidates(self, place: Place, code: IndexBuilder) -> dict[int, Place]:
+    def candidates(self, place: Place, code: Builder) -> dict[int, Place]:
         """Return where the scalar at a place is. If that takes a choice, the keys are to match."""
         raise NotImplementedError
 
@@ -171,24 +171,24 @@ class Units(Run):
         count = (self.size or 0) // self.alignment
         return module.array_type(element, count, stride=self.alignment)
 
-    def candidates(self, place: Place, code: IndexBuilder) -> dict[int, Place]:
+    def candidates(self, place: Place, code: Builder) -> dict[int, Place]:
         return {0: self.cells(place, code)[0]}
 
-    def cells(self, place: Place, code: IndexBuilder) -> list[Place]:
+    def cells(self, place: Place, code: Builder) -> list[Place]:
         """Return the cells that the scalar at a place lies in."""
         first = _quotient(place.pending, self.cell_size // self.unit_size, code)
         count = (place.shape.layout.size or 0) // self.cell_size or 1
         positions = [code.scaled_sum(number, first, 1) for number in range(count)]
         return [place.into(self.cell, *self._indices(one, code)) for one in positions]
 
-    def shift(self, place: Place, code: IndexBuilder) -> Index:
+    def shift(self, place: Place, code: Builder) -> Index:
         """Return how many bits into its cell the scalar at a place is."""
         if (place.shape.layout.size or 0) >= self.cell_size:
             return 0
         units = _remainder(place.pending, self.cell_size // self.unit_size, code)
         return code.scaled_sum(0, units, self.unit_size * 8)
 
-    def _indices(self, position: Index, code: IndexBuilder) -> tuple[Index, ...]:
+    def _indices(self, position: Index, code: Builder) -> tuple[Index, ...]:
         if not self.is_packed:
             return (position,)
         return _quotient(position, self._lanes, code), _remainder(position, self._lanes, code)
@@ -200,17 +200,17 @@ def _can_recut(scalar: Type) -> bool:
     return scalar.instruction.operands == (16,) and scalar.module.has_capability("Float16")
 
 
-def _quotient(number: Index, power_of_two: int, code: IndexBuilder) -> Index:
+def _quotient(number: Index, power_of_two: int, code: Builder) -> Index:
     if isinstance(number, int):
         return number // power_of_two
     shift = power_of_two.bit_length() - 1
-    return code.arithmetic("OpShiftRightLogical", number, shift) if shift else number
+    return code.binary("OpShiftRightLogical", code.word(number), shift) if shift else number
 
 
-def _remainder(number: Index, power_of_two: int, code: IndexBuilder) -> Index:
+def _remainder(number: Index, power_of_two: int, code: Builder) -> Index:
     if isinstance(number, int):
         return number % power_of_two
-    return code.arithmetic("OpBitwiseAnd", number, power_of_two - 1)
+    return code.binary("OpBitwiseAnd", code.word(number), power_of_two - 1)
 
 
 class PackedBlock(Units):
@@ -224,7 +224,7 @@ class PackedBlock(Units):
         block.set_member_name(0, "packed")
         return block.decorate("Offset", 0, member=0)
 
-    def _indices(self, position: Index, code: IndexBuilder) -> tuple[Index, ...]:
+    def _indices(self, position: Index, code: Builder) -> tuple[Index, ...]:
         return (0, *super()._indices(position, code))
 
 
@@ -243,7 +243,7 @@ class Spread(Run):
     def make_type(self) -> Type:
         return self._holder.stored
 
-    def candidates(self, place: Place, code: IndexBuilder) -> dict[int, Place]:
+    def candidates(self, place: Place, code: Builder) -> dict[int, Place]:
         known = place.pending
         positions = [known] if isinstance(known, int) and known in self._members else self._members
         return {one: place.into(self.cell, self._members[one]) for one in positions}

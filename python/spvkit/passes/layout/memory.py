@@ -13,11 +13,11 @@ from spvkit.rewrite import (
     DERIVING,
     OFFSET_CHAINS,
     Shape,
-    flood,
     innermost,
     refusal,
     type_of,
     type_parts,
+    walk,
 )
 
 _LOCAL_CLASSES = ("Function", "Private", "Workgroup")
@@ -95,17 +95,19 @@ class Memory:
                 new = set(map(shape.part, range(len(shape.layout.parts)))) - seen
                 seen |= new
                 waiting += new
-        self._kept = flood(self._kept, type_parts)
+        self._kept = set(walk(self._kept, type_parts))
 
     def _plan_stripping(self) -> list[tuple[Type, str, int | None]]:
         """Return the layout decorations of types that have a fault and are not to be in memory."""
-        stage_types = flood(
-            (
-                _pointee(pointer)
-                for pointer in self._pointers
-                if (pointer.storage_class or "").startswith(_OTHER_LOGICAL_CLASSES)
-            ),
-            type_parts,
+        stage_types = set(
+            walk(
+                (
+                    _pointee(pointer)
+                    for pointer in self._pointers
+                    if (pointer.storage_class or "").startswith(_OTHER_LOGICAL_CLASSES)
+                ),
+                type_parts,
+            )
         )
         faulty: set[Type] = set()
         to_strip = []
@@ -123,7 +125,7 @@ class Memory:
         """Make the new types, which copy the old ones' decorations, and then strip the old."""
         stored = [shape.stored for shape in reversed(self.defaults.values())]
         # An old array may be just what padding or a run of scalars needs, and so be used again.
-        in_memory = flood(stored, type_parts)
+        in_memory = set(walk(stored, type_parts))
         for type, name, member in self._to_strip:
             if type not in in_memory:
                 type.undecorate(name, member=member)

@@ -9,8 +9,8 @@ from spvkit.ir import Instruction, Layout, Type
 from spvkit.passes.layout.measures import extent
 from spvkit.rewrite import (
     AccessWriter,
+    Builder,
     Index,
-    IndexBuilder,
     Place,
     Same,
     Shape,
@@ -76,7 +76,7 @@ class Elements(SizedShape):
     def part(self, index: int) -> Shape:
         return self._element
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+    def step(self, place: Place, index: Index, code: Builder) -> Place:
         return place.into(self._element, index, *[0] * bool(self._holder))
 
 
@@ -106,7 +106,7 @@ class Transposed(SizedShape):
     def part(self, index: int) -> Shape:
         return self._column
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+    def step(self, place: Place, index: Index, code: Builder) -> Place:
         return place.into(self._column, pending=index)
 
     def load(self, place: Place, access: AccessWriter) -> Instruction:
@@ -129,5 +129,5 @@ class Column(SizedShape):
     def make_type(self) -> Type:
         return self._matrix.stored
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+    def step(self, place: Place, index: Index, code: Builder) -> Place:
         return place.into(self.part(0), index, place.pending)

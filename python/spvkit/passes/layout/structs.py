@@ -12,8 +12,8 @@ from spvkit.passes.layout.flat import Spread
 from spvkit.passes.layout.measures import UNIFORM_ALIGNMENT, WORD_SIZE, round_up, scalars_in
 from spvkit.passes.layout.shapes import SizedShape
 from spvkit.rewrite import (
+    Builder,
     Index,
-    IndexBuilder,
     Place,
 )
 
@@ -54,7 +54,7 @@ class _Members(SizedShape):
     def part(self, index: int) -> SizedShape:
         return self._parts[index]
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+    def step(self, place: Place, index: Index, code: Builder) -> Place:
         assert isinstance(index, int), "tracing refuses any other index into a struct"
         indices = [self._indices[index]] if index in self._indices else []
         return place.into(self._parts[index], *indices)

@@ -87,7 +87,6 @@ def serve_with_switches(context: Context, orders: list[Order]) -> None:
     all_forks: list[branching.Fork] = []
     while orders:
         forks = {user: _fork(user, one) for _, user, (one, *_) in orders if _is_open(one)}
-        branching.branch(context.module, list(forks.values()))
         all_forks += forks.values()
         onward = []
         for frame, user, (operand, *rest) in orders:

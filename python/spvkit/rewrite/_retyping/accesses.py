@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite._constructs import counted_loop
-from spvkit.rewrite._indices import IndexBuilder
+from spvkit.rewrite._builder import Builder
 from spvkit.rewrite._notes import refusal
 from spvkit.rewrite._retyping.array_loops import Scratch, Side, converted
 from spvkit.rewrite._retyping.copies import Copy
@@ -21,7 +20,7 @@ from spvkit.rewrite._values import type_of
 _MOST_ACCESSES = 100_000
 
 
-def address(place: Place, code: IndexBuilder) -> Instruction:
+def address(place: Place, code: Builder) -> Instruction:
     """Write the pointer to a place, or for a virtual one to its holder."""
     if not place.indices:
         return place.base
@@ -33,7 +32,7 @@ def address(place: Place, code: IndexBuilder) -> Instruction:
 class AccessWriter:
     """What a `Shape` writes one load or store with. It carries the memory operands along."""
 
-    code: IndexBuilder
+    code: Builder
     _memory: MemoryOperands
     _rewriter: AccessRewriter
 
@@ -66,27 +65,25 @@ class AccessRewriter:
     def rewrite_load(self, load: Instruction, place: Place) -> None:
         _require_bounded(load, place.shape)
         # The load keeps its id, since places may hold it as an index.
-        take_over(load, self.load(place, MemoryOperands.of(load), IndexBuilder(load)))
+        take_over(load, self.load(place, MemoryOperands.of(load), Builder(load)))
 
     def rewrite_store(self, store: Instruction, place: Place) -> None:
         _require_bounded(store, place.shape)
-        self.store(
-            place, store.operand_definition(1), MemoryOperands.of(store), IndexBuilder(store)
-        )
+        self.store(place, store.operand_definition(1), MemoryOperands.of(store), Builder(store))
         store.erase()
 
     def rewrite_copy(self, copy: Copy, source: Place, target: Place) -> None:
         _require_bounded(copy.load, source.shape)
         _require_bounded(copy.store, target.shape)
         reading, writing = MemoryOperands.of(copy.load), MemoryOperands.of(copy.store)
-        self._copy(Side(source, reading), Side(target, writing), IndexBuilder(copy.store))
+        self._copy(Side(source, reading), Side(target, writing), Builder(copy.store))
         self._module.erase(*copy.steps)
 
     def write_helpers(self) -> None:
         while self._unwritten:
             self._unwritten.popleft()()
 
-    def load(self, place: Place, memory: MemoryOperands, code: IndexBuilder) -> Instruction:
+    def load(self, place: Place, memory: MemoryOperands, code: Builder) -> Instruction:
         shape = place.shape
         if not shape.is_changed:
             load = code.add("OpLoad", address(place, code), *memory.operands, type=shape.type)
@@ -97,7 +94,7 @@ class AccessRewriter:
         return shape.load(place, AccessWriter(code, memory, self))
 
     def store(
-        self, place: Place, value: Instruction, memory: MemoryOperands, code: IndexBuilder
+        self, place: Place, value: Instruction, memory: MemoryOperands, code: Builder
     ) -> None:
         shape = place.shape
         if not shape.is_changed:
@@ -107,7 +104,7 @@ class AccessRewriter:
         else:
             shape.store(place, value, AccessWriter(code, memory, self))
 
-    def _copy(self, source: Side, target: Side, code: IndexBuilder) -> None:
+    def _copy(self, source: Side, target: Side, code: Builder) -> None:
         shape = target.place.shape
         looped = [side.place.shape for side in (source, target) if side.place.shape._has_loop]
         if not looped:
@@ -120,7 +117,7 @@ class AccessRewriter:
                 self._copy(source.step(index, code), target.step(index, code), code)
 
     def _call_helper(
-        self, job: str, sides: list[Side], values: list[Instruction], code: IndexBuilder
+        self, job: str, sides: list[Side], values: list[Instruction], code: Builder
     ) -> Instruction:
         """A global is named in the helper, since a pointer into a buffer may not be passed."""
         array = sides[0].place.shape.type
@@ -141,19 +138,21 @@ class AccessRewriter:
 
     def _write_helper(self, job: str, helper: Function, sides: list[Side]) -> None:
         array = sides[0].place.shape.type
-        loop = counted_loop(helper, array.instruction.operand_definition(1))
-        before, body, after = map(IndexBuilder, (loop.before, loop.body, loop.after))
-        first, *others = (side.step(loop.counter, body) for side in sides)
-        if job == "copy":
-            self._copy(first, others[0], body)
-            return
-        local = self._scratch.variable(helper, array)
-        if job == "store":
-            local.write(helper.parameters[-1], before)
-            self.store(first.place, local.read(body, loop.counter), first.memory, body)
-        else:
-            local.write(self.load(first.place, first.memory, body), body, loop.counter)
-            after.anchor.replace("OpReturnValue", local.read(after))
+        with Builder.define(helper) as code:
+            count = code.word(array.instruction.operand_definition(1))
+            local = None if job == "copy" else self._scratch.variable(helper, array)
+            if local and job == "store":
+                local.write(helper.parameters[-1], code)
+            with code.range(count) as index:
+                first, *others = (side.step(index, code) for side in sides)
+                if local is None:
+                    self._copy(first, others[0], code)
+                elif job == "store":
+                    self.store(first.place, local.read(code, index), first.memory, code)
+                else:
+                    local.write(self.load(first.place, first.memory, code), code, index)
+            if local and job == "load":
+                code.return_(local.read(code))
 
 
 def _require_bounded(access: Instruction, shape: Shape) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 
 from spvkit.ir import Function, Instruction, Module, Type
-from spvkit.rewrite._builder import Index
+from spvkit.rewrite._builder import Builder
 from spvkit.rewrite._graphs import walk
-from spvkit.rewrite._indices import IndexBuilder
+from spvkit.rewrite._operations import Index
 from spvkit.rewrite._retyping.memory_operands import MemoryOperands
 from spvkit.rewrite._retyping.shapes import Place
 from spvkit.rewrite._values import innermost, type_of, type_parts
@@ -23,7 +23,7 @@ class Side:
     place: Place
     memory: MemoryOperands
 
-    def step(self, index: Index, code: IndexBuilder) -> Side:
+    def step(self, index: Index, code: Builder) -> Side:
         distance = self.place.shape.layout.distance_to(index if isinstance(index, int) else 1)
         return Side(self.place.step(index, code), self.memory.moved(distance))
 
@@ -71,26 +71,22 @@ class Local:
     outer: Type
     inner: Type
 
-    def read(self, code: IndexBuilder, index: Instruction | None = None) -> Instruction:
+    def read(self, code: Builder, index: Instruction | None = None) -> Instruction:
         pointer, outer, inner = self._part(code, index)
         return converted(code.add("OpLoad", pointer, type=inner), outer, code)
 
-    def write(
-        self, value: Instruction, code: IndexBuilder, index: Instruction | None = None
-    ) -> None:
+    def write(self, value: Instruction, code: Builder, index: Instruction | None = None) -> None:
         pointer, _, inner = self._part(code, index)
         code.add("OpStore", pointer, converted(value, inner, code))
 
-    def _part(
-        self, code: IndexBuilder, index: Instruction | None
-    ) -> tuple[Instruction, Type, Type]:
+    def _part(self, code: Builder, index: Instruction | None) -> tuple[Instruction, Type, Type]:
         if index is None:
             return self.variable, self.outer, self.inner
         element = self.inner.part(0)
         return code.chain(self.variable, element, index), self.outer.part(0), element
 
 
-def converted(value: Instruction, type: Type, code: IndexBuilder) -> Instruction:
+def converted(value: Instruction, type: Type, code: Builder) -> Instruction:
     return value if type_of(value) == type else code.add("OpCopyLogical", value, type=type)
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
 from spvkit.ir import Instruction, Layout, Type
-from spvkit.rewrite._builder import Builder, Index
-from spvkit.rewrite._indices import IndexBuilder
+from spvkit.rewrite._builder import Builder
 from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._operations import Index
 from spvkit.rewrite._retyping.accesses import AccessWriter
 from spvkit.rewrite._retyping.pointer_types import target_pointee
 from spvkit.rewrite._retyping.shapes import Place, Same, Shape
@@ -75,7 +75,7 @@ class Converted(Shape):
     def make_type(self) -> Type:
         return self._stored.type
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:  # noqa: ARG002
+    def step(self, place: Place, index: Index, code: Builder) -> Place:  # noqa: ARG002
         message = f"this points into %{self.type.id}, which is converted only as a whole"
         raise refusal(code.anchor, "pointer-layout", message)
 
@@ -85,7 +85,7 @@ class Converted(Shape):
     def store(self, place: Place, value: Instruction, access: AccessWriter) -> None:
         access.store(place.into(self._stored), self._convert(access.code, value, self.stored))
 
-    def locate(self, place: Place, code: IndexBuilder) -> Place | None:  # noqa: ARG002
+    def locate(self, place: Place, code: Builder) -> Place | None:  # noqa: ARG002
         old, new = self.type, self.stored
         keeps_bits = self._convert is Builder.convert and old.width == new.width
         return place.into(self._stored) if keeps_bits and old.kind == new.kind == "Int" else None

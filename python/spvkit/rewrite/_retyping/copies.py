@@ -10,7 +10,7 @@ from itertools import accumulate
 
 from spvkit.ir import Block, Instruction, Module
 from spvkit.rewrite._access_paths import CHAINS, AccessPath, AccessPaths
-from spvkit.rewrite._indices import as_index
+from spvkit.rewrite._operations import as_index
 from spvkit.rewrite._retyping.inference import ShapeInference
 from spvkit.rewrite._retyping.memory_operands import MemoryOperands
 from spvkit.rewrite._retyping.shapes import Place, Same

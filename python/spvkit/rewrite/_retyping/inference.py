@@ -8,8 +8,8 @@ from typing import TypeAlias
 
 from spvkit.ir import Function, Instruction, Module
 from spvkit.rewrite._access_paths import COMPARISONS, DERIVING, JOINS, OFFSET_CHAINS
-from spvkit.rewrite._indices import as_index
 from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._operations import as_index
 from spvkit.rewrite._retyping.pointer_types import PointerTypes
 from spvkit.rewrite._retyping.shapes import Same, Shape
 from spvkit.rewrite._values import pointee_of, type_of

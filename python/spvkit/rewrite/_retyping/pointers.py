@@ -15,8 +15,9 @@ from spvkit.rewrite._access_paths import (
     STEPS,
     AccessPaths,
 )
-from spvkit.rewrite._indices import IndexBuilder, as_index
+from spvkit.rewrite._builder import Builder
 from spvkit.rewrite._notes import refusal
+from spvkit.rewrite._operations import as_index
 from spvkit.rewrite._retyping.accesses import AccessRewriter, address
 from spvkit.rewrite._retyping.copies import Copy, find_copies, untraced_place
 from spvkit.rewrite._retyping.inference import NULL_OR_UNDEFINED, ShapeInference, indices_of, joined
@@ -129,7 +130,7 @@ class PointerRewriter:
             self._places[derived] = self._follow(derived)
 
     def _follow(self, derived: Instruction) -> Place:
-        base, code = derived.operand_definition(0), IndexBuilder(derived)
+        base, code = derived.operand_definition(0), Builder(derived)
         if (place := self._places.get(base)) is None:
             raise refusal(derived, "unexpected-instruction", "this uses a pointer as an index")
         if "NonUniform" in derived.decorations:
@@ -152,7 +153,7 @@ class PointerRewriter:
         return place
 
     def _write_chain(self, derived: Instruction, place: Place, type: Type) -> None:
-        opcode, code = derived.opcode, IndexBuilder(derived)
+        opcode, code = derived.opcode, Builder(derived)
         if opcode == "OpCopyObject" and not place.indices and place.base.type == type:
             derived.replace(opcode, place.base, type=type)
         else:
@@ -246,7 +247,7 @@ class PointerRewriter:
             if place := self._places.get(argument):
                 self._holder(argument)
                 if place.shape.is_virtual:
-                    arguments.append(IndexBuilder(call).word(place.pending))
+                    arguments.append(Builder(call).word(place.pending))
         call.replace("OpFunctionCall", callee, *arguments)
 
     def _join(self, join: Instruction) -> None:
@@ -282,7 +283,7 @@ class PointerRewriter:
 
     def _first_scalar(self, pointer: Instruction, user: Instruction) -> Instruction:
         """Return a pointer to the first scalar there, whose address is the same in any layout."""
-        code = IndexBuilder(user)
+        code = Builder(user)
         place = self._places.get(pointer) or Place(pointer, Same(pointee_of(pointer).layout))
         while place.shape.layout.parts:
             place = place.step(0, code)

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from spvkit.ir import Instruction, Layout, Type
-from spvkit.rewrite._builder import Index
-from spvkit.rewrite._indices import IndexBuilder
+from spvkit.rewrite._builder import Builder
+from spvkit.rewrite._operations import Index
 from spvkit.rewrite._values import ARRAYS
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ class Place:
         """Return the place that these indices into the stored type lead on to."""
         return Place(self.base, shape, (*self.indices, *indices), pending, self.is_non_uniform)
 
-    def step(self, index: Index, code: IndexBuilder) -> Place:
+    def step(self, index: Index, code: Builder) -> Place:
         """Return the place that an index into the old type selects."""
         return self.shape.step(self, index, code)
 
@@ -69,7 +69,7 @@ class Shape:
         """Return the shape of a member, or for any index of an element."""
         return Same(self.layout.part(index))
 
-    def step(self, place: Place, index: Index, code: IndexBuilder) -> Place:
+    def step(self, place: Place, index: Index, code: Builder) -> Place:
         """Return the place that an index into the old type selects. A member's is an `int`."""
         return place.into(self.part(index if isinstance(index, int) else 0), index)
 
@@ -87,7 +87,7 @@ class Shape:
             part = access.code.extract(value, index)
             access.moved(self.layout.distance_to(index)).store(target, part)
 
-    def locate(self, place: Place, code: IndexBuilder) -> Place | None:  # noqa: ARG002
+    def locate(self, place: Place, code: Builder) -> Place | None:  # noqa: ARG002
         """For an atomic on a scalar: return the stored scalar with the same bits, if one has."""
         return None if self.is_changed else place
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from spvkit.ir import Block, Function, Instruction, Module
-from spvkit.rewrite import Pass, unexpected
+from spvkit.rewrite import Pass, refusal
 from spvkit.webgpu import naga
 from spvkit.webgpu.passes.instructions.discards import return_instead
 from spvkit.webgpu.passes.instructions.expansion import Expansion
@@ -30,7 +30,7 @@ class SimplifyControlFlow(Pass):
                 if fault.opcode == "OpSwitch":
                     _lower_switch(fault)
                 elif function in rebuilt:
-                    raise unexpected(fault, "naga would misread this branch")
+                    raise refusal(fault, "unexpected-instruction", "naga would misread this branch")
                 elif fault.opcode == "OpBranchConditional" and len({*fault.operands[1:3]}) == 1:
                     _make_unconditional(fault)
             module.restructure(*functions.values())
@@ -51,7 +51,7 @@ def _drop_default_cases(switch: Instruction) -> None:
 
 def _block_of(instruction: Instruction) -> Block:
     if (block := instruction.block) is None:
-        raise unexpected(instruction, "it is not in a block")
+        raise refusal(instruction, "unexpected-instruction", "it is not in a block")
     return block
 
 

@@ -6,14 +6,8 @@ from collections.abc import Callable
 from functools import partial
 
 from spvkit.ir import Instruction, Module, Type
-from spvkit.rewrite import (
-    ATOMICS,
-    COMPARISONS,
-    OFFSET_CHAINS,
-    has_explicit_layout,
-    types_within,
-    unsigned,
-)
+from spvkit.rewrite import ATOMICS, COMPARISONS, OFFSET_CHAINS
+from spvkit.webgpu.passes.composite_types import has_explicit_layout, types_within
 
 _ACCESSES = ("OpLoad", "OpStore", "OpCopyMemory", "OpImageRead", "OpImageWrite")
 _POINTER_MAKERS = (
@@ -45,7 +39,7 @@ def release(module: Module) -> None:
         for user in module.find(*ATOMICS, "OpControlBarrier", "OpMemoryBarrier"):
             position = int(user.opcode != "OpMemoryBarrier")
             if user.operand_definition(position).constant_value == _DEVICE_SCOPE:
-                user.set_operand(position, unsigned(module, _QUEUE_FAMILY_SCOPE))
+                user.set_operand(position, module.constant(module.int_type(), _QUEUE_FAMILY_SCOPE))
 
 
 def _types(module: Module, *opcodes: str) -> list[Type]:

@@ -5,17 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import (
-    Builder,
-    Pass,
-    at_start,
-    initialized_by,
-    store_initializers,
-    type_of,
-    unsigned,
-    users_by_function,
-)
+from spvkit.rewrite import Builder, Pass, type_of
 from spvkit.webgpu import naga
+from spvkit.webgpu.passes.global_values import initialized_by, store_initializers, users_by_function
 from spvkit.webgpu.passes.instructions.expansion import Expansion
 
 _WITHOUT_NULL = ("Pointer", "Image", "Sampler", "SampledImage", "Void")
@@ -79,7 +71,7 @@ def _with_composites(scalars: tuple[Instruction, ...]) -> dict[Instruction, None
 def _compute(
     function: Function, uses: dict[Instruction, list[Instruction]], special: dict[Instruction, None]
 ) -> None:
-    code = Expansion(at_start(function).anchor, is_after=True)
+    code = Expansion.at_start(function)
     values: dict[Instruction, Instruction] = {}
     pending = list(uses)
     while pending:
@@ -99,4 +91,4 @@ def _scalar(code: Expansion, constant: Instruction) -> Instruction:
     type, bits = type_of(constant), constant.words[3]
     if type.width == 16:
         bits = (bits & 0x8000) << 16 | 0x7F800000 | (bits & 0x3FF) << 13
-    return code.from_bits(unsigned(code.module, bits), type)
+    return code.from_bits(code.word(bits), type)

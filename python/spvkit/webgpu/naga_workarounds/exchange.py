@@ -6,13 +6,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import (
-    Accesses,
-    AccessPaths,
-    Pass,
-    flood,
-    type_of,
-)
+from spvkit.rewrite import Accesses, AccessPaths, Pass, type_of, walk
 
 # Those that do nothing with an operand but compute a value.
 _COMPUTATIONS = (
@@ -92,8 +86,8 @@ class _Flow:
                 self._sources[carrier].append(value)
             return carriers or []
 
-        flood(sites, onward)
-        return flood(escaping, self._sources.__getitem__)
+        set(walk(sites, onward))
+        return set(walk(escaping, self._sources.__getitem__))
 
     def _carriers(self, value: Instruction) -> list[Instruction] | None:
         """Return what a value or a local variable goes on to, or `None` if it has an effect."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Block, Instruction, Module
-from spvkit.rewrite import STEPS, Pass, type_of, unexpected
+from spvkit.rewrite import STEPS, Pass, refusal, type_of
 from spvkit.webgpu import naga
 from spvkit.webgpu.passes.handles.uses import DIRECT_HANDLES_HINT
 
@@ -53,5 +53,5 @@ def _duplicate(value: Instruction, before: Instruction) -> Instruction:
     opcode = value.opcode
     if opcode not in _RECOMPUTABLE or (opcode == "OpLoad" and type_of(value).kind == "Pointer"):
         message = "WebGPU cannot choose a pointer or a handle at run time"
-        raise unexpected(value, message, DIRECT_HANDLES_HINT)
+        raise refusal(value, "unexpected-instruction", message, DIRECT_HANDLES_HINT)
     return before.insert_before(opcode, *value.operands, type=value.type).copy_annotations(value)

@@ -8,14 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import (
-    Pass,
-    at_start,
-    flood,
-    type_of,
-    users_by_function,
-    walk,
-)
+from spvkit.rewrite import Builder, Pass, type_of, walk
+from spvkit.webgpu.passes.global_values import users_by_function
 from spvkit.webgpu.passes.specialization.freeze import demands
 from spvkit.webgpu.passes.specialization.values import SCALARS
 
@@ -42,7 +36,7 @@ class ShieldOverrides(Pass):
             copy = module.add_variable(type_of(override), "Private", override)
             for function, users in users_by_function([override]).items():
                 if readers := [user for user in users[override] if user.opcode != "OpVariable"]:
-                    override.replace_uses(at_start(function).load(copy), users=readers)
+                    override.replace_uses(Builder.at_start(function).load(copy), users=readers)
                     exposure.cut(readers)
 
 
@@ -57,7 +51,7 @@ class _Exposure:
                 if _is_fragile(user) or is_folded(user):
                     sources[user].append(value)
         failing = [user for user in sources if _is_fragile(user) or _may_overflow(user)]
-        self.values = flood(failing, sources.__getitem__)
+        self.values = set(walk(failing, sources.__getitem__))
         self._sources = sources
         self._ways_on = Counter(source for user in self.values for source in sources[user])
 

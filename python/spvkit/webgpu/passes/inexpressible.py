@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, has_explicit_layout
+from spvkit.rewrite import Pass
+from spvkit.webgpu.passes.composite_types import has_explicit_layout
 from spvkit.webgpu.refusals import inexpressible
 
 _STAGES = {

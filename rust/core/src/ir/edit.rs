@@ -101,6 +101,7 @@ impl Module {
             Op::Function | Op::Label => Some(anchor.slot()),
             _ => anchor.parent(),
         });
+        let parent = parent.map(|parent| self.block_keys.key(parent));
         let next = self.entry(anchor).next.replace(slot);
         self.entry(next).previous = Some(slot);
         let offset = self.entries[slot.index()].offset;
@@ -109,6 +110,12 @@ impl Module {
             self.list_function(slot);
         }
         self.touch(Some(slot));
+    }
+
+    /// Makes each label the [block](Instruction::block) of what the other held, in constant time.
+    /// Nothing moves, so the caller must then move any that stand under the wrong label.
+    pub fn swap_blocks(&mut self, first: Slot, second: Slot) {
+        self.block_keys.swap(first, second);
     }
 
     fn list_function(&mut self, function: Slot) {

@@ -100,7 +100,7 @@ impl<'m> Instruction<'m> {
     /// The label for an instruction in a block; else the function, if it is in one.
     #[inline]
     pub fn parent(self) -> Option<Slot> {
-        self.module.entries[self.slot.index()].parent
+        self.module.entries[self.slot.index()].parent.map(|key| self.module.block_keys.label(key))
     }
 
     /// The label of the block that holds it. A label is in its own block.

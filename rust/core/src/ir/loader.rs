@@ -42,6 +42,7 @@ impl Loader {
             clock: 0,
             revision: 0,
             naming_revision: 0,
+            block_keys: Default::default(),
             function_revisions: FxHashMap::default(),
             journal: Journal::default(),
         };

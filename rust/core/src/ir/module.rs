@@ -73,8 +73,34 @@ pub(super) struct Entry {
     pub offset: u32,
     pub previous: Option<Slot>,
     pub next: Option<Slot>,
-    /// The label for an instruction in a block; else the function, if it is in one.
+    /// The [key](BlockKeys) for an instruction in a block; else the function, if it is in one.
     pub parent: Option<Slot>,
+}
+
+/// An instruction knows its block by a key. That is the label's slot, until blocks swap keys.
+#[derive(Clone, Default)]
+pub(super) struct BlockKeys {
+    keys: FxHashMap<Slot, Slot>,
+    labels: FxHashMap<Slot, Slot>,
+}
+
+impl BlockKeys {
+    #[inline]
+    pub fn key(&self, label: Slot) -> Slot {
+        self.keys.get(&label).copied().unwrap_or(label)
+    }
+
+    #[inline]
+    pub fn label(&self, key: Slot) -> Slot {
+        if self.labels.is_empty() { key } else { self.labels.get(&key).copied().unwrap_or(key) }
+    }
+
+    pub fn swap(&mut self, first: Slot, second: Slot) {
+        for (label, key) in [(first, self.key(second)), (second, self.key(first))] {
+            self.keys.insert(label, key);
+            self.labels.insert(key, label);
+        }
+    }
 }
 
 /// An `OpExtInstImport`, resolved.
@@ -93,6 +119,7 @@ pub struct Module {
     pub(super) definitions: IdMap<Slot>,
     pub(super) imports: FxHashMap<Id, Import>,
     pub(super) functions: Vec<Slot>,
+    pub(super) block_keys: BlockKeys,
     pub(super) summary: Summary,
     /// Whether the arena still holds exactly the instructions, in order.
     pub(super) contiguous: bool,
@@ -248,6 +275,13 @@ impl Module {
     /// The grammar of an imported instruction set, if it is known.
     pub fn extended_set(&self, import: Id) -> Option<&'static ExtendedSet> {
         self.imports.get(&import)?.set
+    }
+
+    pub fn imports_debug_info(&self) -> bool {
+        self.imports
+            .values()
+            .filter_map(|import| import.set)
+            .any(|set| set.name.contains("DebugInfo"))
     }
 
     pub fn is_non_semantic_set(&self, import: Id) -> bool {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import InterlockUse, counted, flood
+from spvkit.rewrite import InterlockUse, counted, walk
 
 
 class Calls:
@@ -24,7 +24,7 @@ class Calls:
         self.with_discards = use.with_discards
 
     def reached_from(self, roots: Iterable[Function | None]) -> set[Function]:
-        return flood(filter(None, roots), self.callees.__getitem__)
+        return set(walk(filter(None, roots), self.callees.__getitem__))
 
 
 def function_named(module: Module, id: int) -> Function | None:

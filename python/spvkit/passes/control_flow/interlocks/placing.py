@@ -8,7 +8,7 @@ from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Function, Module
 from spvkit.passes.control_flow.interlocks import modes
 from spvkit.passes.control_flow.interlocks.calls import Calls, end_before_discards
-from spvkit.rewrite import InterlockUse, flood, place_interlocks
+from spvkit.rewrite import InterlockUse, place_interlocks, walk
 
 
 def repair(module: Module, use: InterlockUse) -> Iterator[Diagnostic]:
@@ -37,7 +37,7 @@ def _functions_to_clear(calls: Calls, entries: list[Function]) -> set[Function]:
     def neighbours(function: Function) -> frozenset[Function]:
         return live.intersection((*calls.callees[function], *calls.callers[function]))
 
-    return flood(entries, neighbours)
+    return set(walk(entries, neighbours))
 
 
 def _require_placeable(entry: Function, calls: Calls, fault: Diagnostic | None) -> None:

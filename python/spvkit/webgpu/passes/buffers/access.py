@@ -7,13 +7,10 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import (
-    Accesses,
-    Pass,
-    undecorate_throughout,
-)
+from spvkit.rewrite import Accesses, Pass
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.buffers.blocks import block_of
+from spvkit.webgpu.passes.edits import undecorate_throughout
 from spvkit.webgpu.refusals import inexpressible
 
 

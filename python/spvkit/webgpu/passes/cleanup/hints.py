@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
-from spvkit.rewrite import Pass, undecorate_throughout
+from spvkit.rewrite import Pass
 from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.edits import undecorate_throughout
 
 _DECORATIONS = (
     "AlignmentId",

@@ -96,17 +96,17 @@ def _wrap_into_rows(access: Access) -> None:
         index = code.binary("OpIAdd", index, code.as_integers(offset, signed=False))
     width = code.component(size_of(code, access.handle), 0)
     width = code.as_integers(width, signed=False)
-    access.coordinate = code.join([code.binary(op, index, width) for op in ("OpUMod", "OpUDiv")])
+    access.coordinate = code.join(*[code.binary(op, index, width) for op in ("OpUMod", "OpUDiv")])
 
 
 def _add_axis(access: Access) -> None:
     access.unproject()
     code, position = access.code, access.position()
     middle = 0.5 if "Sample" in access.opcode else 0
-    access.move_to(code.join([position, code.like(position, middle)]))
+    access.move_to(code.join(position, code.like(position, middle)))
     for name in ("Grad", "Offset"):
         if values := access.operands.get(name):
-            access.operands[name] = tuple(code.join([one, code.like(one, 0)]) for one in values)
+            access.operands[name] = tuple(code.join(one, code.like(one, 0)) for one in values)
     if offset := access.take("ConstOffset"):
         opcode = "OpSpecConstantComposite" if "Spec" in offset.opcode else "OpConstantComposite"
         type = shaped(type_of(offset), 2)

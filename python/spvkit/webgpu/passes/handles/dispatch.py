@@ -8,11 +8,10 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
-from spvkit.ir import Block, Function, Id, Instruction
+from spvkit.ir import Function, Id, Instruction
 from spvkit.rewrite import (
     AccessPath,
     Builder,
-    switch,
     type_of,
 )
 from spvkit.webgpu.passes.handles.images import Access
@@ -78,7 +77,8 @@ class Dispatcher:
         selector, *parameters = function.parameters
         inside = {one.id: parameter for one, parameter in zip(arguments, parameters, strict=True)}
         cases = [self.narrowed(use, element) for element in elements]
-        (_select if must_converge else _switch)(function, selector, cases, inside)
+        with Builder.define(function) as code:
+            (_select if must_converge else _switch)(code, selector, cases, inside)
         return function
 
 
@@ -100,38 +100,29 @@ def _prepare_derivatives(use: Use) -> bool:
 _Parameters = dict[Id | None, Instruction]
 
 
-def _switch(
-    function: Function, selector: Instruction, cases: list[Use], inside: _Parameters
-) -> None:
-    entry = _entry_of(function)
-    blocks = [function.add_block() for _ in cases]
-    switch(entry, selector, enumerate(blocks[:-1]), default=blocks[-1], merge=blocks[-1])
-    for block, case in zip(blocks, cases, strict=True):
-        value = _copy(case, block, inside)
-        block.append(*(("OpReturn",) if value.id is None else ("OpReturnValue", value)))
+def _switch(code: Builder, selector: Instruction, cases: list[Use], inside: _Parameters) -> None:
+    def serve(case: Use) -> None:
+        value = _copy(case, code, inside)
+        code.return_(None if value.id is None else value)
+
+    with code.switch(selector):
+        for number, case in enumerate(cases[:-1]):
+            with code.case(number):
+                serve(case)
+    serve(cases[-1])
 
 
-def _select(
-    function: Function, selector: Instruction, cases: list[Use], inside: _Parameters
-) -> None:
-    block = _entry_of(function)
-    *others, chosen = [_copy(case, block, inside) for case in cases]
-    end = block.append("OpReturnValue", chosen)
-    code = Builder(end)
+def _select(code: Builder, selector: Instruction, cases: list[Use], inside: _Parameters) -> None:
+    *others, chosen = [_copy(case, code, inside) for case in cases]
     for number, value in enumerate(others):
-        is_meant = code.compare("OpIEqual", selector, number)
-        chosen = code.select(is_meant, value, chosen, type_of(value))
-    end.set_operand(0, chosen)
+        chosen = code.select(code.compare("OpIEqual", selector, number), value, chosen)
+    code.return_(chosen)
 
 
-def _entry_of(function: Function) -> Block:
-    return function.entry_block or function.add_block()
-
-
-def _copy(use: Use, block: Block, inside: _Parameters) -> Instruction:
+def _copy(use: Use, code: Builder, inside: _Parameters) -> Instruction:
     original = use.instruction
     operands = [inside.get(one, one) if isinstance(one, Id) else one for one in original.operands]
-    copy = block.append(original.opcode, *operands, type=original.type)
+    copy = code.add(original.opcode, *operands, type=original.type)
     paths = (
         replace(path, indices=tuple(inside.get(index.id, index) for index in path.indices))
         for path in use.paths

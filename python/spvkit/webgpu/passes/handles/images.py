@@ -178,13 +178,13 @@ class Access:
         """Set the coordinate, but keep its layer."""
         image, code = self.image, self.code
         layer = [code.component(self.coordinate, image.axes)] if image.arrayed else []
-        self.coordinate = code.join([position, *layer])
+        self.coordinate = code.join(position, *layer)
 
     def unproject(self) -> None:
         if "Proj" in self.opcode:
             code = self.code
             divisor = code.component(self.coordinate, self.image.axes)
-            divisors = code.join([divisor] * self.image.axes)
+            divisors = code.join(*[divisor] * self.image.axes)
             self.coordinate = code.binary("OpFDiv", self.position(), divisors)
             self.extra = self.extra and code.binary("OpFDiv", self.extra, divisor)
             self.opcode = self.opcode.replace("Proj", "")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 
 from spvkit.ir import Instruction
-from spvkit.rewrite import FREEZE_HINT, shaped, type_of
+from spvkit.rewrite import shaped, type_of
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT
 from spvkit.webgpu.passes.handles.images import GATHERS, Access, size_of
 from spvkit.webgpu.passes.handles.vectors import component_count, numbers_of
 from spvkit.webgpu.refusals import inexpressible
@@ -61,7 +62,7 @@ def _round_layer(access: Access) -> None:
     code, axis = access.code, access.image.axes
     if not _is_whole(access.coordinate, axis):
         layer = code.glsl("RoundEven", code.component(access.coordinate, axis))
-        access.coordinate = code.join([access.position(), layer])
+        access.coordinate = code.join(access.position(), layer)
 
 
 def _is_whole(coordinate: Instruction, axis: int) -> bool:

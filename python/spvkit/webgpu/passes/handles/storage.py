@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import Pass, flood, option, refusal, setting_for
+from spvkit.rewrite import Pass, option, refusal, setting_for, walk
 from spvkit.webgpu.passes.handles.images import Image
 from spvkit.webgpu.passes.handles.uses import Resource, textures
 from spvkit.webgpu.refusals import inexpressible, missing_setting
@@ -108,4 +108,4 @@ def _set(variable: Instruction, decoration: str, is_wanted: bool) -> None:
 
 def _vertex_functions(module: Module) -> set[Function]:
     entries = [entry for entry in module.entry_points if entry.execution_model == "Vertex"]
-    return flood([entry.function for entry in entries], lambda function: function.callees)
+    return set(walk([entry.function for entry in entries], lambda function: function.callees))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from spvkit.ir import Instruction
 from spvkit.rewrite import Builder, scalar_of, shaped, type_of
 
@@ -29,21 +27,11 @@ class VectorCode(Builder):
         """Return a scalar constant of the type of a value's components."""
         return self.module.constant(scalar_of(type_of(value)), number)
 
-    def component(self, value: Instruction, index: int) -> Instruction:
-        return self.extract(value, index) if type_of(value).kind == "Vector" else value
-
     def leading(self, value: Instruction, count: int) -> Instruction:
         """Return the first components of a value."""
         if component_count(value) == count:
             return value
-        return self.join([self.component(value, index) for index in range(count)])
-
-    def join(self, parts: Sequence[Instruction]) -> Instruction:
-        """Return scalars and vectors as one value."""
-        if len(parts) == 1:
-            return parts[0]
-        type = shaped(scalar_of(type_of(parts[0])), sum(map(component_count, parts)))
-        return self.construct(type, *parts)
+        return self.join(*[self.component(value, index) for index in range(count)])
 
     def scale(self, value: Instruction, factor: Instruction) -> Instruction:
         return self.binary(
@@ -53,10 +41,7 @@ class VectorCode(Builder):
     def as_integers(self, value: Instruction, *, signed: bool = True) -> Instruction:
         """Return integers of any kind as 32-bit ones."""
         type = shaped(self.module.int_type(signed=signed), component_count(value))
-        if type == value.type:
-            return value
-        is_resized = scalar_of(type_of(value)).width != 32
-        return self.add("OpSConvert" if is_resized else "OpBitcast", value, type=type)
+        return self.convert(value, type, signed=True)
 
     def as_floats(self, integers: Instruction) -> Instruction:
         type = shaped(self.module.float_type(), component_count(integers))

@@ -6,8 +6,9 @@ from itertools import groupby
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import FREEZE_HINT, Pass, unsigned
+from spvkit.rewrite import Pass
 from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT
 from spvkit.webgpu.refusals import inexpressible
 
 _WORKGROUP_SCOPE = 2
@@ -62,7 +63,7 @@ def _widen(barrier: Instruction, fenced: int, kept: int) -> None:
         wanted |= _WORKGROUP
     if wanted != own & (kept | _SUBGROUP | _IMAGES):
         module, scope = barrier.module, barrier.operands[0]
-        semantics = unsigned(module, wanted | _ACQUIRE_RELEASE)
+        semantics = module.constant(module.int_type(), wanted | _ACQUIRE_RELEASE)
         memory_scope = barrier.operands[1] if _number(barrier, 1) in _WIDER_SCOPES else scope
         barrier.replace("OpControlBarrier", scope, memory_scope, semantics)
 

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.rewrite import MOST_PARTS, Pass, part_type, type_of, unexpected
+from spvkit.rewrite import Pass, part_type, refusal, type_of
+from spvkit.webgpu.passes.composite_types import MOST_PARTS
 from spvkit.webgpu.passes.instructions.expansion import Expansion, count_of, expand
 
 _REPLICATES = {
@@ -63,7 +64,11 @@ def assemble(
 
 
 def too_many_parts(site: Instruction) -> Exception:
-    return unexpected(site, f"it must be written part by part, and has over {MOST_PARTS:,} parts")
+    return refusal(
+        site,
+        "unexpected-instruction",
+        f"it must be written part by part, and has over {MOST_PARTS:,} parts",
+    )
 
 
 def _copy(code: Expansion, source: Instruction) -> Instruction:

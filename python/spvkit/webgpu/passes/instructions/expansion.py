@@ -5,16 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from spvkit.ir import Form, Instruction, Module, Type
-from spvkit.rewrite import (
-    FREEZE_HINT,
-    Argument,
-    Builder,
-    part_count,
-    scalar_of,
-    shaped_like,
-    type_of,
-    unexpected,
-)
+from spvkit.rewrite import Argument, Builder, part_count, refusal, scalar_of, shaped_like, type_of
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT
 
 _CONTRACTIBLE = {"OpFAdd", "OpFSub", "OpFMul", "OpVectorTimesScalar"}
 
@@ -37,15 +29,6 @@ class Expansion(Builder):
         if type.kind == "Bool":
             return self.add("OpLogicalOr", left, right, type=type)
         return self.select(left, True, right, type)
-
-    def components(self, value: Instruction) -> list[Instruction]:
-        type = type_of(value)
-        if type.kind != "Vector":
-            return [value]
-        return [self.extract(value, index) for index in range(count_of(type))]
-
-    def with_sign(self, value: Instruction, signed: bool) -> Instruction:
-        return self.bitcast(value, integers_like(type_of(value), signed))
 
     def single(self, value: Instruction) -> Instruction:
         """Return floats of at most 32 bits as 32-bit ones, which is exact."""
@@ -93,5 +76,10 @@ def count_of(type: Type) -> int:
     count = part_count(type)
     if count is None:
         message = "its parts are needed, and their number is not fixed"
-        raise unexpected(type.instruction, message, FREEZE_HINT if type.kind == "Array" else None)
+        raise refusal(
+            type.instruction,
+            "unexpected-instruction",
+            message,
+            FREEZE_HINT if type.kind == "Array" else None,
+        )
     return count

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import Pass, load_and_store
+from spvkit.rewrite import Pass
 from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.edits import load_and_store
 
 _POINTERS = {"OpLoad": 1, "OpStore": 2, "OpCopyMemory": 2}
 

@@ -8,7 +8,7 @@ from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
-from spvkit.rewrite import Builder, Pass, at_start, option, pointee_of, scalar_of
+from spvkit.rewrite import Builder, Pass, option, pointee_of, scalar_of
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.interfaces.host_values import HOST_VALUES
 from spvkit.webgpu.passes.interfaces.variables import (
@@ -122,7 +122,7 @@ def _carry_out(plan: list[tuple[Instruction, Source | None]], interfaces: Interf
         if source:
             for entry in interfaces.entry_points_of(variable):
                 code, input_for = (
-                    at_start(entry.function),
+                    Builder.at_start(entry.function),
                     partial(interfaces.built_in_input, entry),
                 )
                 code.store(source(input_for, code, pointee_of(variable)), variable)

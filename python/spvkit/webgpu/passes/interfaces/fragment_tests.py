@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.rewrite import Pass, at_returns, option, pointee_of, walk
+from spvkit.rewrite import Builder, Pass, option, pointee_of, walk
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.interfaces.variables import Interfaces, built_ins, is_input, make_private
 from spvkit.webgpu.refusals import inexpressible
@@ -92,7 +92,7 @@ def _ignore_depth(module: Module, early: set[EntryPoint], interfaces: Interfaces
         for entry in late:
             output = module.add_variable(pointee_of(depth), "Output")
             output.decorate("BuiltIn", "FragDepth")
-            for code in at_returns(entry.function):
+            for code in Builder.at_returns(entry.function):
                 code.store(code.load(depth), output)
     functions = {entry.function.id for entry in early}
     for mode in module.find("OpExecutionMode"):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, at_start, free_binding, option, pointee_of
+from spvkit.rewrite import Builder, Pass, free_binding, option, pointee_of
 from spvkit.webgpu.facts import Supplied, derived, difference, record_note
 from spvkit.webgpu.passes.interfaces.variables import Interfaces, built_ins, make_private
 
@@ -36,7 +36,7 @@ class SupplyHostValues(Pass):
             type = pointee_of(variable)
             make_private(variable)
             for entry in entries:
-                code = at_start(entry.function)
+                code = Builder.at_start(entry.function)
                 zero = module.constant(type, 0)
                 value = code.load(buffer, HOST_VALUES.index(name)) if buffer else zero
                 code.store(code.convert(value, type), variable)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.rewrite import Pass, at_start, store_initializers
+from spvkit.rewrite import Builder, Pass
+from spvkit.webgpu.passes.global_values import store_initializers
 from spvkit.webgpu.passes.interfaces.variables import Interfaces
 
 _CLASSES = ("Output", "Workgroup")
@@ -51,24 +52,19 @@ def _initialize_once(
     entry: EntryPoint, variables: list[Instruction], interfaces: Interfaces
 ) -> None:
     """The first invocation stores, in a function of its own, and all wait for it."""
-    from spvkit.rewrite import only_if
-
     module = entry.module
     void, uint = module.get_type("Void"), module.int_type()
     index = interfaces.built_in_input(entry, "LocalInvocationIndex", uint)
     function = module.add_function(void)
     function.name = "initialize_workgroup"
-    storing, merge = function.add_block(), function.add_block()
-    code = at_start(function)
-    only_if(function.blocks[0], code.compare("OpIEqual", code.load(index), 0), storing, merge)
-    for variable in variables:
-        storing.append("OpStore", variable, variable.operand_definition(1))
-    merge.append("OpReturn")
+    with Builder.define(function) as code, code.if_(code.compare("OpIEqual", code.load(index), 0)):
+        for variable in variables:
+            code.store(variable.operand_definition(1), variable)
 
     semantics = _ACQUIRE_RELEASE_WORKGROUP_MEMORY
     if module.has_capability("VulkanMemoryModel"):
         semantics |= _MAKE_AVAILABLE_AND_VISIBLE
     scope = module.constant(uint, _WORKGROUP_SCOPE)
-    start = at_start(entry.function)
+    start = Builder.at_start(entry.function)
     start.add("OpFunctionCall", function, type=void)
     start.add("OpControlBarrier", scope, scope, module.constant(uint, semantics))

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Type
-from spvkit.rewrite import FREEZE_HINT, part_count, pointee_of, refusal, scalar_of
+from spvkit.rewrite import part_count, pointee_of, refusal, scalar_of
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT
 
 AGGREGATES = ("Struct", "Array", "Matrix")
 # Far more than any device has locations for.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.rewrite import Pass, add_record, at_returns, at_start, pointee_of, read_records
+from spvkit.rewrite import Builder, Pass, add_record, pointee_of, read_records
 from spvkit.webgpu.passes.interfaces.leaves import Leaf, leaves_of
 from spvkit.webgpu.passes.interfaces.variables import built_ins, stage_variables
 
@@ -23,7 +23,7 @@ class AddPosition(Pass):
         for function in dict.fromkeys(lacking):
             type = module.vector_type(module.float_type(), 4)
             position = module.add_variable(type, "Output").decorate("BuiltIn", "Position")
-            at_start(function).store(module.constant(type, (0, 0, 0, 1)), position)
+            Builder.at_start(function).store(module.constant(type, (0, 0, 0, 1)), position)
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class FlipY(Pass):
             return
         add_record(module, "pass", FlipY.name)
         for function, position in positions.items():
-            for code in at_returns(function):
+            for code in Builder.at_returns(function):
                 y = code.load(position.variable, *position.path, _Y)
                 flipped = code.add("OpFNegate", y, type=y.type)
                 code.store(flipped, position.variable, *position.path, _Y)

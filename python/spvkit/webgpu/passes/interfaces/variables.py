@@ -8,16 +8,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from spvkit.ir import EntryPoint, Function, Instruction, Module, Type
-from spvkit.rewrite import (
-    DIRECT_HINT,
-    Accesses,
-    Builder,
-    at_returns,
-    at_start,
-    change_storage_class,
-    entry_points_by_variable,
-    refusal,
-)
+from spvkit.rewrite import DIRECT_HINT, Accesses, Builder, change_storage_class, refusal
+from spvkit.webgpu.passes.global_values import entry_points_by_variable
 from spvkit.webgpu.refusals import inexpressible
 
 STAGE_CLASSES = ("Input", "Output")
@@ -83,7 +75,7 @@ def built_in_input(entry: EntryPoint, name: str, type: Type) -> Instruction:
 
 
 def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Builder]:
-    return [at_start(entry.function)] if is_incoming else at_returns(entry.function)
+    return [Builder.at_start(entry.function)] if is_incoming else Builder.at_returns(entry.function)
 
 
 def make_private(variable: Instruction) -> None:

@@ -6,18 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spvkit.ir import Id, Instruction, Module
-from spvkit.rewrite import (
-    FREEZE_HINT,
-    Builder,
-    Pass,
-    at_start,
-    flood,
-    initialized_by,
-    refusal,
-    store_initializers,
-    type_of,
-    users_by_function,
-)
+from spvkit.rewrite import Builder, Pass, refusal, type_of, walk
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT
+from spvkit.webgpu.passes.global_values import initialized_by, store_initializers, users_by_function
 from spvkit.webgpu.passes.specialization.folding import count_to_write
 from spvkit.webgpu.passes.specialization.freeze import demands
 from spvkit.webgpu.passes.specialization.values import DERIVED
@@ -40,7 +31,7 @@ class EvaluateSpecConstants(Pass):
         store_initializers(module, initialized_by(derived))
         positions = {constant: position for position, constant in enumerate(derived)}
         for function, users in users_by_function(derived).items():
-            code = at_start(function)
+            code = Builder.at_start(function)
             values: dict[Instruction, Instruction] = {}
             for constant in sorted(_with_sources(users), key=positions.__getitem__):
                 inputs = [values.get(source, source) for source in constant.operand_definitions]
@@ -51,8 +42,8 @@ class EvaluateSpecConstants(Pass):
 
 
 def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:
-    return flood(
-        roots, lambda user: (one for one in user.operand_definitions if one.opcode in DERIVED)
+    return set(
+        walk(roots, lambda user: (one for one in user.operand_definitions if one.opcode in DERIVED))
     )
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from spvkit.ir import Instruction, Type
-from spvkit.rewrite import MOST_PARTS, part_count, refusal, scalar_of, type_of
+from spvkit.rewrite import part_count, refusal, scalar_of, type_of
+from spvkit.webgpu.passes.composite_types import MOST_PARTS
 from spvkit.webgpu.passes.specialization.values import Scalar, rounded, wrapped
 
 _UNDEFINED_COMPONENT = 0xFFFFFFFF

@@ -39,6 +39,28 @@ impl Editor<'_> {
         if !may_be_in_block(op) {
             return Err(Diagnostic::misuse(format!("{op} cannot be inserted into a block")));
         }
+        let place = self.place(anchor, side, op)?;
+        let slot = self.module.create_with_result(op, operands)?;
+        self.module.move_after(Some(place), slot);
+        Ok(slot)
+    }
+
+    /// Moves an instruction within its function, to where [`Self::insert`] would put a new one.
+    pub fn relocate(&mut self, slot: Slot, anchor: Slot, side: Side) -> Result<(), Diagnostic> {
+        let (found, op) = (self.module.get(slot), self.module.get(slot).op());
+        let is_fixed = is_frame(op) || is_leading(op) || op.is_merge() || op.is_terminator();
+        if is_fixed || found.function() != self.module.get(anchor).function() {
+            return Err(Diagnostic::new(Diagnostic::MISUSE, slot, "this cannot be moved there"));
+        }
+        let place = self.place(anchor, side, op)?;
+        if place != slot {
+            self.module.move_after(Some(place), slot);
+        }
+        Ok(())
+    }
+
+    /// The instruction after which `op` goes.
+    fn place(&self, anchor: Slot, side: Side, op: Op) -> Result<Slot, Diagnostic> {
         let anchor = self.module.get(anchor);
         let previous = match side {
             Side::After => Some(anchor),
@@ -48,10 +70,7 @@ impl Editor<'_> {
         let Some(previous) = previous.filter(|found| !found.op().is_terminator()) else {
             return Err(Diagnostic::misuse("that place is not inside a block"));
         };
-        let place = legal_place(previous, op)?;
-        let slot = self.module.create_with_result(op, operands)?;
-        self.module.move_after(Some(place), slot);
-        Ok(slot)
+        legal_place(previous, op)
     }
 
     /// Gives an instruction another opcode or other operands. It keeps its result and its uses.

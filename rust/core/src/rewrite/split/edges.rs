@@ -93,8 +93,11 @@ impl Plan {
     }
 
     fn id_count(&self, module: &Module, cfg: &Cfg) -> Result<usize, Diagnostic> {
-        let for_cut =
-            if self.cuts_source(cfg) { ids_to_cut(module, cfg.block(self.source))? } else { 0 };
+        let for_cut = if self.cuts_source(cfg) {
+            ids_to_cut(module, cfg.block(self.source).label)?
+        } else {
+            0
+        };
         Ok(self.targets.len() + for_cut)
     }
 }

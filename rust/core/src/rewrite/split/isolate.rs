@@ -40,7 +40,7 @@ pub fn isolate(
     for (node, block) in analyses.cfg.blocks().iter().enumerate() {
         let cuts = plan_cuts(splitter.editor.module, block, &is_chosen, &mut result);
         if !cuts.is_empty() {
-            require_ids(splitter.editor.module, ids_to_cut(splitter.editor.module, block)?)?;
+            require_ids(splitter.editor.module, ids_to_cut(splitter.editor.module, block.label)?)?;
             result.added_blocks += cuts.len();
             splitter.cut(node, &cuts)?;
         }

@@ -1,6 +1,7 @@
 //! Splits edges and blocks, keeping phis, merges and debug information right.
 //!
-//! Each function here takes all the splits for one function at once, and is linear in its size.
+//! [`split_edges`] and [`isolate`] take all the splits for one function at once, and are linear in
+//! its size. [`split_block`] makes one, and needs no graph.
 //! [`split_block`] and [`split_edges`] change nothing if they refuse.
 
 mod blocks;
@@ -17,7 +18,7 @@ use crate::grammar::Op;
 use crate::ir::{Id, Instruction, LimitError, MAX_BOUND, Module, Slot};
 
 pub(super) use blocks::body_start;
-pub use blocks::split_block;
+pub use blocks::{Cut, add_arm, piece_start, split_block, split_for_construct};
 pub use edges::{critical_edges, split_edges};
 pub use isolate::{Isolation, isolate};
 pub use rules::{EdgeRules, Obstacle};

@@ -54,6 +54,28 @@ impl Markers {
         markers
     }
 
+    /// Those in force just before an instruction. It looks back no further than it must.
+    pub fn before(instruction: Instruction<'_>) -> Markers {
+        let module = instruction.module();
+        let has_debug_info = module.imports_debug_info();
+        let mut is_sought = [has_debug_info, has_debug_info, module.summary().has_opcode(Op::Line)];
+        let mut markers = Markers::default();
+        for found in std::iter::successors(instruction.previous(), |found| found.previous()) {
+            if found.op() == Op::Label && is_sought[Kind::Line as usize] {
+                let line = Kind::Line as usize;
+                markers.0[line] = Markers::at_label(module, found.slot()).0[line];
+            }
+            if found.op() == Op::Label || !is_sought.contains(&true) {
+                break;
+            }
+            if marked(found).is_some_and(|(kind, _)| std::mem::take(&mut is_sought[kind as usize]))
+            {
+                markers.pass(found);
+            }
+        }
+        markers
+    }
+
     pub fn pass(&mut self, instruction: Instruction<'_>) {
         if let Some((kind, begins)) = marked(instruction) {
             self.0[kind as usize] = begins.then_some(instruction.slot());

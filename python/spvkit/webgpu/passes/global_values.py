@@ -1,24 +1,11 @@
-"""Places for code that runs as a function starts or ends."""
+"""Finds the users of constants and global variables, and turns initializers into stores."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.rewrite._builder import Builder
-from spvkit.rewrite._notes import refusal
-
-
-def at_start(function: Function) -> Builder:
-    """This code runs before all else, even before what earlier calls wrote."""
-    if (block := function.entry_block) is None:
-        raise refusal(function, "imported-function", "the function has no body")
-    return Builder(block.instruction, is_after=True)
-
-
-def at_returns(function: Function) -> list[Builder]:
-    """This code runs after all else, even after what earlier calls wrote."""
-    return [Builder(end) for end in function.find("OpReturn")]
+from spvkit.rewrite import Builder
 
 
 def users_by_function(
@@ -55,7 +42,7 @@ def store_initializers(module: Module, variables: Sequence[Instruction]) -> None
             starting = entries if storage_class == "Private" else listing.get(variable, ())
             functions = [entry.function for entry in starting]
         for function in dict.fromkeys(functions):
-            at_start(function).store(initializer, variable)
+            Builder.at_start(function).store(initializer, variable)
         variable.replace("OpVariable", storage_class)
 
 

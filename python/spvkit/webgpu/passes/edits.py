@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from spvkit.ir import Instruction
-from spvkit.rewrite._builder import Builder
+from spvkit.rewrite import Builder
 
 
 def undecorate_throughout(holder: Instruction, decoration: str) -> None:
