@@ -67,7 +67,7 @@ def test_common_damage_is_refused_at_its_instruction(line):
     names = "".join(f'OpName %{name} "{name}"\n' for name in ("n", "x"))
     text = cases.shader(f"{line}\nOpReturn", annotations=names, functions=cases.function("helper"))
     module = spvkit.assemble(text)
-    fault = promises.refusal(module, "transpose-row-major")
+    fault = promises.refusal(module, "decompose-strided-arrays")
     assert (fault.code, fault.instruction[:5]) == ("ill-typed", "%x = ")
     assert ILL_TYPED[line] in fault.message
     with pytest.raises(spvkit.CheckError, match="ill-typed"):

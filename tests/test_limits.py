@@ -179,6 +179,6 @@ def test_a_run_cannot_grow_a_module_without_end():
     binary = extremes.shader(extremes.levels(1000, "%v{0} = OpIAdd %uint %n %n"))
     module = spvkit.load(binary)
     with pytest.raises(spvkit.RefusalError, match="limit on growth"):
-        spvkit.run(module, "transpose-row-major", Multiply())
+        spvkit.run(module, "decompose-strided-arrays", Multiply())
     assert bytes(module) == binary
     assert module.functions[0].clone()
