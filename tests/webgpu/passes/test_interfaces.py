@@ -7,6 +7,7 @@ import pytest
 import spvkit
 from spvkit.passes import webgpu as passes
 from spvkit.webgpu import Options, legalize_pipeline
+from spvkit.webgpu.facts import Derived
 from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
 from support.cases import edited
@@ -206,12 +207,13 @@ SHOWS_V = ("layout(location = 0) in vec4 v;", "color = v;")
 def test_host_values():
     first = vertex(*HOST_READER)
     report = rewrite(first, passes.SupplyHostValues())
-    derived, *supplied = report.passes[0].notes
+    _, *supplied = report.passes[0].notes
+    [(derived, [buffer])] = first.facts(Derived)
     assert derived.part == "host-values"
-    assert first.definition(derived.variable).decorations["Binding"] == (1,)
+    assert buffer.decorations["Binding"] == (1,)
     offsets = {note.built_in: note.offset for note in supplied}
     assert offsets == {"BaseVertex": 0, "BaseInstance": 4, "ViewIndex": 8, "DrawIndex": 12}
-    resources = {(0, 0): struct.pack("<4f", 2, 0, 0, 0), (0, 1): struct.pack("<4i", -3, 4, 5, 6)}
+    resources = {(0, 0): struct.pack("<4f", 2, 0, 0, 0), (0, 998): struct.pack("<4i", -3, 4, 5, 6)}
     assert_uniform(drawn(first, fragment(*SHOWS_V), resources=resources)[0], -5, 9, 11, 13)
 
 
