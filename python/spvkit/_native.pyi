@@ -1,7 +1,17 @@
 """The private extension module. An `int` that stands for an instruction is its slot."""
 
 from collections.abc import Iterable, Sequence
-from typing import Generic, Self, TypeAlias, TypedDict, TypeVar, final, overload, type_check_only
+from typing import (
+    Any,
+    Generic,
+    Self,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    final,
+    overload,
+    type_check_only,
+)
 
 from typing_extensions import disjoint_base
 
@@ -141,6 +151,10 @@ def declarations(module: ir.Module, opcode: str, operands: tuple[Argument, ...])
 def array_like(
     module: ir.Module, opcode: str, operands: tuple[Argument, ...], stride: int | None
 ) -> int | None: ...
+def layouts(module: Module, slot: int, rule: str | None) -> list[dict[str, Any]]: ...
+def effects(module: Module, slot: int) -> tuple[int | None, int | None, list[bool]]: ...
+def fold(module: Module, slot: int) -> None: ...
+def nearest_float(value: float, width: int) -> float: ...
 def replace_uses(module: Module, old: int, new: int, users: Sequence[int] | None) -> None: ...
 def relocate(module: Module, slot: int, anchor: int, is_after: bool) -> None: ...
 def erase(module: Module, slots: Sequence[int]) -> None: ...

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from spvkit import ir
 from spvkit.build._errors import mismatch
-from spvkit.build._types import AGGREGATES, Type, is_scalar, part_of, parts_of, scalar_of
+from spvkit.build._types import AGGREGATES, Type, is_scalar, part_of, parts_of
 from spvkit.errors import _usage_error
 
 Layout: TypeAlias = Literal["std140", "std430"] | None
@@ -53,8 +53,8 @@ class Declarations:
                     type.kind.title(), self.type(part_of(type)), type.length or 0
                 )
             case "array":
-                stride = _stride(type, layout) if layout else None
                 element = self.type(part_of(type), layout)
+                stride = _checked(element.layout_by(layout).array_stride) if layout else None
                 return module.array_type(element, type.length, stride=stride)
         return self._struct(type, layout)
 
@@ -62,14 +62,15 @@ class Declarations:
         struct = self.module.add_struct_type(*(self.type(part, layout) for part in parts_of(type)))
         for index, (name, _) in enumerate(type.members):
             struct.set_member_name(index, name)
-        for index, offset in enumerate(_offsets(type, layout)[:-1] if layout else ()):
-            struct.decorate("Offset", offset, member=index)
-            inner = part_of(type, index)
-            while inner.kind == "array":
-                inner = part_of(inner)
-            if inner.kind == "matrix":
+        if layout is None:
+            return struct
+        placed = struct.layout_by(layout)
+        _checked(placed.size)
+        for index, member in enumerate(placed.members):
+            struct.decorate("Offset", _checked(member.offset), member=index)
+            if member.matrix_stride:
                 struct.decorate("ColMajor", member=index)
-                struct.decorate("MatrixStride", _stride(inner, layout), member=index)
+                struct.decorate("MatrixStride", member.matrix_stride, member=index)
         return struct
 
     def block(self, contents: Type, storage_class: str) -> ir.Type:
@@ -84,8 +85,6 @@ class Declarations:
         if storage_class == "StorageBuffer":
             self.require_before((1, 3), "SPV_KHR_storage_buffer_storage_class")
         contents = Type("struct", length=1, members=(("contents", contents),))
-        if _size(contents, LAYOUTS[storage_class]) >= 2**32:
-            raise _usage_error("a buffer's type must be smaller than 4 GiB")
         return self._struct(contents, LAYOUTS[storage_class]).decorate("Block")
 
     def require_before(self, version: tuple[int, int], extension: str) -> None:
@@ -109,33 +108,7 @@ def _scalars(type: Type) -> set[Type]:
     return {scalar for part in parts for scalar in _scalars(part)}
 
 
-def _alignment(type: Type, layout: Layout) -> int:
-    if is_scalar(type) or type.kind == "vector":
-        return scalar_of(type).width // 8 * {None: 1, 2: 2}.get(type.length, 4)
-    parts = [type.element] if type.element else parts_of(type)
-    return max(16 if layout == "std140" else 1, *(_alignment(part, layout) for part in parts))
-
-
-def _size(type: Type, layout: Layout) -> int:
-    if is_scalar(type) or type.kind == "vector":
-        return scalar_of(type).width // 8 * (type.length or 1)
-    if type.kind == "struct":
-        return _round_up(_offsets(type, layout)[-1], _alignment(type, layout))
-    return _stride(type, layout) * (type.length or 1)
-
-
-def _stride(type: Type, layout: Layout) -> int:
-    return _round_up(_size(part_of(type), layout), _alignment(type, layout))
-
-
-def _offsets(struct: Type, layout: Layout) -> list[int]:
-    """Return where each member starts, and then where the last one ends."""
-    offsets = [0]
-    for member in parts_of(struct):
-        offsets[-1] = _round_up(offsets[-1], _alignment(member, layout))
-        offsets.append(offsets[-1] + _size(member, layout))
-    return offsets
-
-
-def _round_up(size: int, alignment: int) -> int:
-    return -(-size // alignment) * alignment
+def _checked(size: int | None) -> int:
+    if (size or 0) >= 2**32:
+        raise _usage_error("a buffer's type must be smaller than 4 GiB")
+    return size or 0

@@ -4,12 +4,13 @@ A view stays right while passes change the module. Once its instruction is gone,
 `StaleViewError`.
 """
 
+from spvkit._native import nearest_float
 from spvkit.ir._copies import Copies
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._forms import Form
 from spvkit.ir._functions import Block, Function
 from spvkit.ir._graphs import Construct, DominatorTree, Loop
-from spvkit.ir._instructions import Instruction
+from spvkit.ir._instructions import Effects, Instruction
 from spvkit.ir._layout import Layout
 from spvkit.ir._liveness import Liveness
 from spvkit.ir._module import Module
@@ -21,6 +22,7 @@ __all__ = [
     "Construct",
     "Copies",
     "DominatorTree",
+    "Effects",
     "EntryPoint",
     "Form",
     "Function",
@@ -32,4 +34,5 @@ __all__ = [
     "Module",
     "PointerSites",
     "Type",
+    "nearest_float",
 ]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 from spvkit import _native
 from spvkit.errors import _usage_error
 from spvkit.ir._functions import Function
@@ -72,7 +74,11 @@ class Type(Definition):
     @property
     def layout(self) -> Layout:
         """The offsets, sizes and strides that its decorations give it and all its parts."""
-        return layout_of(self)
+        return layout_of(self, None)
+
+    def layout_by(self, rule: Literal["std140", "std430", "scalar"]) -> Layout:
+        """Return the layout that a rule gives it, whatever its decorations. WGSL's is `std430`."""
+        return layout_of(self, rule)
 
     @property
     def storage_class(self) -> str | None:

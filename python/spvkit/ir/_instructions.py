@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _native, ir
 from spvkit.errors import _usage_error
@@ -13,6 +13,23 @@ if TYPE_CHECKING:
     from spvkit.ir import Block, Form, Function, Type
 
 _ZEROS = {"Bool": False, "Int": 0, "Float": 0.0}
+
+
+class Effects(NamedTuple):
+    """What an instruction does. One that is not pure, such as a call, may do more."""
+
+    reads: Instruction | None
+    """The pointer or image that it reads through."""
+    writes: Instruction | None
+    is_atomic: bool
+    is_barrier: bool
+    is_derivative: bool
+    """It takes differences between neighbouring invocations, as sampling with no level does."""
+    is_convergent: bool
+    """It depends on which invocations execute it together."""
+    discards: bool
+    is_pure: bool
+    """It only computes a value from its operands. Declarations and rare opcodes do not count."""
 
 
 class Instruction(Result):
@@ -57,6 +74,14 @@ class Instruction(Result):
         return {"OpConstantTrue": True, "OpConstantFalse": False}.get(opcode)
 
     @property
+    def effects(self) -> Effects:
+        reads, writes, flags = _native.effects(self._handle, self._slot)
+        module = self._module
+        return Effects(
+            Instruction._maybe(module, reads), Instruction._maybe(module, writes), *flags
+        )
+
+    @property
     def form(self) -> Form:
         return _native.form(self._handle, self._slot)
 
@@ -90,6 +115,10 @@ class Instruction(Result):
     def replace(self, opcode: str, *operands: Argument, type: Type | None = None) -> None:
         """Rewrite it in place. It keeps its id, annotations and uses, and by default its type."""
         self._replace(opcode, operands, type or self._type)
+
+    def fold(self) -> None:
+        """Make an `OpSpecConstantOp` whose operands are ordinary constants an ordinary constant."""
+        _native.fold(self._handle, self._slot)
 
     def set_operand(self, index: int, operand: Argument) -> None:
         operands: list[Argument] = list(self.operands)

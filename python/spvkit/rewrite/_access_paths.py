@@ -29,7 +29,6 @@ DIRECT_HINT = "run direct-variable-access first"
 """The hint for a refusal of a pointer that cannot be followed."""
 
 _HANDLE_STEPS = ("OpLoad", "OpCompositeExtract", "OpSampledImage", "OpImage")
-_ACCESSING = ("OpLoad", "OpStore", "OpCopyMemory", "OpArrayLength", "OpExtInst", "OpAtomic")
 
 
 @dataclass(frozen=True, slots=True)
@@ -175,8 +174,8 @@ def change_storage_class(variable: Instruction, storage_class: str) -> None:
     """Move a global variable, and every pointer into it, to another global storage class."""
     module, accesses = variable.module, Accesses(variable)
     for pointer, user in accesses:
-        is_stored = user.opcode == "OpStore" and user.operands[1] == pointer.id
-        if is_stored or not user.opcode.startswith(_ACCESSING):
+        is_access = pointer in ((effects := user.effects).reads, effects.writes)
+        if not is_access and user.opcode not in ("OpArrayLength", "OpExtInst"):
             message = f"a pointer into %{variable.id} is passed on, so its class cannot change"
             raise refusal(user, "pointer-escapes", message, DIRECT_HINT)
     if storage_class == "StorageBuffer" and module.version < (1, 3):

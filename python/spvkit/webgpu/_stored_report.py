@@ -11,13 +11,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from spvkit.errors import Diagnostic, RefusalError
-from spvkit.ir import Module
+from spvkit.ir import Module, nearest_float
 from spvkit.rewrite import binding_of, read_records
 from spvkit.rewrite._records import replace_records, unreadable_record
 from spvkit.webgpu._report import HostReport, Place, Resource
 from spvkit.webgpu._resources import Placed
 from spvkit.webgpu.facts import Difference, Frozen, Legalized, Supplied
-from spvkit.webgpu.passes.specialization.values import rounded
 
 _KIND = "host"
 _FIELDS = ("resources", "host_values", "constants", "differences")
@@ -107,7 +106,7 @@ def require_same_constants(module: Module, wanted: Mapping[str, object]) -> None
 def _is_same_value(given: Any, frozen: float) -> bool:
     """A frozen float has been rounded to its type, which may have 16 bits."""
     if isinstance(frozen, float):
-        return any(repr(rounded(given, width)) == repr(frozen) for width in (16, 32, 64))
+        return any(repr(nearest_float(given, width)) == repr(frozen) for width in (16, 32, 64))
     return bool(given == frozen)
 
 

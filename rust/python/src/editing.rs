@@ -83,10 +83,10 @@ pub fn array_like(
         let alike = state.indexes.globals.all(&state.module, op, &words);
         let (module, annotations) = state.annotations();
         let is_stride = |found: Instruction<'_>| {
-            found.word(2) == Decoration::ArrayStride as u32 && stride == Some(found.word(3).into())
+            found.sets(Decoration::ArrayStride) && stride == found.decoration_value().map(i64::from)
         };
         let fits = |&slot: &Slot| {
-            let mut all = annotations.decorations(module, module.get(slot).id(1));
+            let mut all = annotations.decorations(module, module.get(slot).result_id());
             all.next().map_or(stride.is_none(), is_stride) && all.all(is_stride)
         };
         Ok(alike.into_iter().find(fits).map(number))
@@ -128,7 +128,7 @@ fn replace_uses_in(
         long.sort_unstable();
         for at in editor.uses.of(editor.module, old) {
             if long.binary_search(&at.user).is_ok() {
-                editor.module.set_id(at.user, at.word.into(), new);
+                editor.module.set_id(at.user, usize::from(at.word), new);
             }
         }
     }

@@ -6,7 +6,8 @@ use pyo3::types::{PyTuple, PyType};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spvkit_core::grammar::{ExtendedSet, Kind, Op};
-use spvkit_core::ir::{self, Instruction, NumberType};
+use spvkit_core::ir::{self, Field, Instruction, NumberType, Position};
+use spvkit_core::model::Type;
 use spvkit_core::text::opcode_named;
 
 use crate::instructions::look_up;
@@ -47,7 +48,7 @@ impl Form {
                 None => operands::decode(found, operand).to_string(),
             });
         });
-        let name = found.extended_name().filter(|_| is_glsl(found));
+        let name = found.extended_name().filter(|_| found.is_glsl());
         Form(name.unwrap_or(opcode_name(found.op())), shape_of(Some(found)).spell(), spelled)
     }
 
@@ -58,7 +59,8 @@ impl Form {
 }
 
 fn key_of(found: Instruction<'_>) -> Key {
-    let extended = if is_glsl(found) { found.word(4).wrapping_add(1) } else { 0 };
+    let extended =
+        if found.is_glsl() { found.word(Field::ExtendedOpcode).wrapping_add(1) } else { 0 };
     let mut key = Key::from_slice(&[
         Part::Word(found.op().0.into()),
         Part::Word(extended),
@@ -96,7 +98,7 @@ impl Selection {
     }
 
     fn has(&self, found: Instruction<'_>) -> bool {
-        (is_glsl(found) && self.extended.contains(&found.word(4)))
+        (found.is_glsl() && self.extended.contains(&found.word(Field::ExtendedOpcode)))
             || self.opcodes.contains(&found.op())
     }
 }
@@ -135,14 +137,9 @@ pub fn glsl_number(name: &str) -> Option<u32> {
     set.instructions.iter().find(|info| info.name == name).map(|info| info.number)
 }
 
-fn is_glsl(found: Instruction<'_>) -> bool {
-    found.op() == Op::ExtInst
-        && found.module().extended_set(found.id(3)).is_some_and(|set| set.name == GLSL)
-}
-
 /// An extended instruction's set and number are left out.
 fn each_operand<'m>(found: Instruction<'m>, mut visit: impl FnMut(ir::Operand<'m>)) {
-    let first = if found.op().is_extended() { 5 } else { 0 };
+    let first = if found.op().is_extended() { Field::Arguments.index(found.op()) } else { 0 };
     found.each_operand(|operand| {
         if operand.index >= first && !matches!(operand.kind, Kind::Result | Kind::ResultType) {
             visit(operand);
@@ -161,19 +158,17 @@ fn part_of(found: Instruction<'_>, operand: ir::Operand<'_>) -> Option<Part> {
 
 /// That of a type, or of a value's type.
 fn shape_of(definition: Option<Instruction<'_>>) -> Part {
-    let declared = definition.and_then(|found| {
-        found.type_definition().or_else(|| found.op().is_type().then_some(found))
-    });
-    let Some(mut declared) = declared else { return Part::Untyped };
-    if !declared.is_arithmetic() {
-        return Part::Other(declared.op());
+    let ty = definition.and_then(|found| found.ty().or_else(|| found.as_type()));
+    let Some(ty) = ty else { return Part::Untyped };
+    if !ty.is_arithmetic() {
+        return Part::Other(ty.op());
     }
-    let [columns, rows] = [Op::TypeMatrix, Op::TypeVector].map(|container| {
-        let outer = Some(declared).filter(|found| found.op() == container);
-        declared = outer.and_then(|found| found.operand_definition(2)).unwrap_or(declared);
-        outer.map_or(0, |found| found.word(3))
-    });
-    let (letter, width) = match NumberType::declared_by(declared.words()) {
+    let count = |ty: Option<Type<'_>>| ty.and_then(Type::component_count).unwrap_or(0);
+    let (columns, rows) = match ty.op() {
+        Op::TypeMatrix => (count(Some(ty)), count(ty.element())),
+        _ => (0, count(Some(ty))),
+    };
+    let (letter, width) = match ty.scalar().number() {
         Some(NumberType::Integer { width, signed }) => (if signed { b'i' } else { b'u' }, width),
         Some(NumberType::Float { width, .. }) => (b'f', width),
         None => (b'b', 0),

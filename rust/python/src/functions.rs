@@ -192,7 +192,7 @@ pub fn calls(py: Python<'_>, module: &Module, function: u32) -> PyResult<(Vec<u3
         let slots = |nodes: &[Node]| {
             nodes.iter().map(|&node| number(state.module.functions()[node])).collect()
         };
-        let node = calls.node(state.get(function)?.id(2));
+        let node = calls.node(state.get(function)?.result_id());
         Ok(node
             .map(|node| {
                 (slots(calls.graph.successors(node)), slots(calls.graph.predecessors(node)))

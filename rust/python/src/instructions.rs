@@ -5,7 +5,7 @@ use pyo3::types::{PyString, PyTuple};
 use smallvec::SmallVec;
 use spvkit_core::Diagnostic;
 use spvkit_core::grammar::{EnumKind, Op};
-use spvkit_core::ir::{Id, Instruction};
+use spvkit_core::ir::{Field, Id, Instruction};
 use spvkit_core::text::{enumerant_named, opcode_named};
 
 use crate::errors::{Described, Failure};
@@ -71,7 +71,8 @@ pub fn variables(
     let wanted = look_up(classes, |name| enumerant_named(EnumKind::StorageClass, name))?;
     module.query(py, |state| {
         let all = state.module.globals().filter(|found| found.op().is_variable());
-        let matching = all.filter(|found| wanted.is_empty() || wanted.contains(&found.word(3)));
+        let matching = all
+            .filter(|found| wanted.is_empty() || wanted.contains(&found.word(Field::StorageClass)));
         Ok(matching.map(|found| number(found.slot())).collect())
     })
 }
@@ -80,7 +81,7 @@ pub fn variables(
 pub fn entry_point_variables(py: Python<'_>, module: &Module, entry: u32) -> PyResult<Vec<u32>> {
     module.query(py, |state| {
         let calls = state.analyses.calls(&state.module);
-        let functions = calls.reached_from(state.get(entry)?.id(2)).into_iter();
+        let functions = calls.reached_from(state.get(entry)?.id(Field::EntryPoint)).into_iter();
         let module = &state.module;
         let used = functions.flat_map(|node| module.global_variables_in(module.functions()[node]));
         let unique: std::collections::BTreeSet<_> = used.collect();

@@ -3,6 +3,7 @@
 use pyo3::prelude::*;
 use spvkit_core::analysis::Interlocks;
 use spvkit_core::check::{interlock_problems, path_problem};
+use spvkit_core::ir::Field;
 use spvkit_core::rewrite::interlocks::place;
 
 use crate::errors::{Described, Failure};
@@ -34,7 +35,9 @@ pub fn interlock_use(py: Python<'_>, module: &Module) -> PyResult<Option<Interlo
         let (with_interlocks, with_discards) =
             (marked(&interlocks.holds), marked(&interlocks.discards));
         let is_valid = interlock_problems(module, &interlocks).is_empty();
-        let entries = module.entry_points().filter_map(|entry| interlocks.calls.node(entry.id(2)));
+        let entries = module
+            .entry_points()
+            .filter_map(|entry| interlocks.calls.node(entry.id(Field::EntryPoint)));
         let fault = |node| {
             Some((number(module.functions()[node]), path_problem(module, &interlocks, node)?))
         };

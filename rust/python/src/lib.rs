@@ -11,6 +11,7 @@ mod hazards;
 mod inspection;
 mod instructions;
 mod interlocks;
+mod model;
 mod module;
 mod naga;
 mod new_instruction;
@@ -60,6 +61,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::interlocks::{interlock_use, place_interlocks};
+    #[pymodule_export]
+    use crate::model::{effects, fold, layouts, nearest_float};
     #[pymodule_export]
     use crate::module::{
         Module, assemble, environment_version, environments, is_spirv, load, read_binary,

@@ -154,7 +154,7 @@ impl State {
             place: subject.and_then(|found| map?.place(found.slot())).map(|at| at.to_string()),
             function: function
                 .filter(|found| found.op() == Op::Function)
-                .map(|found| names.id(found.id(2))),
+                .map(|found| names.id(found.result_id())),
             instruction: subject.map(|found| names.instruction(found)),
             source: source.map(|found| found.to_string()),
             hint: diagnostic.hint.or_else(|| general_hint(diagnostic.code)).map(str::to_owned),

@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use pyo3::prelude::*;
 use spirv::Decoration;
 use spvkit_core::grammar::{EnumKind, Op};
-use spvkit_core::ir::{self, Instruction};
+use spvkit_core::ir::{self, Field, Instruction};
 use spvkit_core::text::{enumerant_named, opcode_named};
 
 use crate::errors::Failure;
@@ -82,14 +82,15 @@ fn declarations(module: &ir::Module) -> Vec<(EnumKind, u32)> {
 }
 
 fn declared_by(found: Instruction<'_>) -> Option<(EnumKind, u32)> {
-    let is_built_in = |word| found.word(word) == Decoration::BuiltIn as u32;
-    let (kind, word) = match found.op() {
-        Op::Decorate if is_built_in(2) => (EnumKind::BuiltIn, 3),
-        Op::MemberDecorate if is_built_in(3) => (EnumKind::BuiltIn, 4),
-        Op::EntryPoint => (EnumKind::ExecutionModel, 1),
-        Op::ExecutionMode | Op::ExecutionModeId => (EnumKind::ExecutionMode, 2),
-        Op::Variable | Op::UntypedVariableKHR => (EnumKind::StorageClass, 3),
+    Some(match found.op() {
+        Op::Decorate | Op::MemberDecorate if found.sets(Decoration::BuiltIn) => {
+            (EnumKind::BuiltIn, found.decoration_value()?)
+        }
+        Op::EntryPoint => (EnumKind::ExecutionModel, found.word(Field::ExecutionModel)),
+        Op::ExecutionMode | Op::ExecutionModeId => {
+            (EnumKind::ExecutionMode, found.word(Field::Mode))
+        }
+        op if op.is_variable() => (EnumKind::StorageClass, found.word(Field::StorageClass)),
         _ => return None,
-    };
-    Some((kind, found.word(word)))
+    })
 }

@@ -9,7 +9,7 @@ use pyo3::types::{PyDict, PyString, PyTuple, PyType};
 use smallvec::SmallVec;
 use spvkit_core::analysis::is_mention;
 use spvkit_core::grammar::{EnumKind, Kind, Op};
-use spvkit_core::ir::{self, Id, Instruction};
+use spvkit_core::ir::{self, Field, Id, Instruction};
 use spvkit_core::rewrite::Side;
 
 use crate::errors::Failure;
@@ -145,22 +145,25 @@ impl View {
     /// An entry point's first operand, read without its interface.
     #[getter]
     fn _execution_model(&self, py: Python<'_>) -> PyResult<String> {
-        let value = self._word(py, 1)?;
+        let value = self.read(py, |found| Ok(found.word(Field::ExecutionModel)))?;
         let known = EnumKind::ExecutionModel.enumerant(value);
         Ok(known.map_or_else(|| value.to_string(), |model| model.name.to_owned()))
     }
 
     #[getter]
     fn _width(&self, py: Python<'_>) -> PyResult<Option<u32>> {
-        let is_number = |found: &Instruction<'_>| matches!(found.op(), Op::TypeInt | Op::TypeFloat);
-        self.read(py, |found| Ok(is_number(&found).then(|| found.word(2))))
+        self.read(py, |found| Ok(found.words_from(Field::Width).first().copied()))
     }
 
     #[getter]
     fn _element<'py>(&self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
         let slot = self.read(py, |found| {
-            let word = element_word(found.op());
-            word.map(|word| defining(found.module(), found.id(word))).transpose()
+            let field = match found.op() {
+                Op::TypeImage | Op::TypeSampledImage => Field::First,
+                Op::TypePointer => Field::Pointee,
+                _ => Field::Element,
+            };
+            found.words_from(field).first().map(|&id| defining(found.module(), Id(id))).transpose()
         })?;
         slot.map(|slot| self.sibling(type_class(py)?, slot)).transpose()
     }
@@ -334,7 +337,7 @@ fn id_operand(found: Instruction<'_>, index: isize) -> Option<Id> {
     let ids = match found.op() {
         Op::TypeStruct => members(found),
         Op::ConstantComposite | Op::SpecConstantComposite | Op::CompositeConstruct | Op::Phi => {
-            found.words().get(3..)?
+            found.operand_words()
         }
         _ => {
             let all = operands::of(found);
@@ -345,17 +348,8 @@ fn id_operand(found: Instruction<'_>, index: isize) -> Option<Id> {
     ids.get(among(ids.len())?).copied().map(Id)
 }
 
-fn element_word(op: Op) -> Option<usize> {
-    match op {
-        Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray => Some(2),
-        Op::TypeImage | Op::TypeSampledImage => Some(2),
-        Op::TypePointer => Some(3),
-        _ => None,
-    }
-}
-
 fn members(found: Instruction<'_>) -> &[u32] {
-    if found.op() == Op::TypeStruct { &found.words()[2..] } else { &[] }
+    if found.op() == Op::TypeStruct { found.operand_words() } else { &[] }
 }
 
 /// The decoration that an instruction sets, and then its parameters.

@@ -9,7 +9,6 @@ from spvkit.passes.layout.bits import from_cells, to_cells
 from spvkit.passes.layout.measures import (
     UNIFORM_ALIGNMENT,
     WORD_SIZE,
-    extent,
     round_up,
     scalars_in,
     within,
@@ -138,7 +137,7 @@ class Units(Run):
         is_narrow_mix = self.unit_size < WORD_SIZE and len(self._scalars) > 1
         self.is_recut = is_narrow_mix or any(one.size != self.cell_size for one in self._scalars)
         self._lanes = self.alignment // self.cell_size
-        self.size = round_up(extent(layout) or 0, self.alignment)
+        self.size = round_up(layout.extent or 0, self.alignment)
         self.is_possible = not self._obstacle
 
     @cached_property

@@ -6,11 +6,7 @@ from abc import abstractmethod
 
 from spvkit.ir import Layout
 from spvkit.passes.layout.flat import Units
-from spvkit.passes.layout.measures import (
-    ANY_ALIGNMENT,
-    extent,
-    natural_matrix_stride,
-)
+from spvkit.passes.layout.measures import ANY_ALIGNMENT
 from spvkit.passes.layout.planning import Planner
 from spvkit.passes.layout.shapes import Elements, SizedSame, SizedShape, Transposed
 from spvkit.passes.layout.structs import Struct
@@ -29,7 +25,7 @@ class MatrixPlanner(Planner):
     def _choose(self, layout: Layout, limit: int, is_uniform: bool) -> SizedShape:
         if layout.type.kind == "Matrix":
             shape = self._replace(layout)
-            if shape and limit == 1 and shape.size != extent(layout):
+            if shape and limit == 1 and shape.size != layout.extent:
                 return self._shared(Units, layout, False, True)
             return shape or SizedSame(layout)
         if layout.element:
@@ -55,8 +51,8 @@ class RowMajorPlanner(MatrixPlanner):
 
 class MatrixStridePlanner(MatrixPlanner):
     def _replace(self, matrix: Layout) -> SizedShape | None:
-        if matrix.matrix_stride in (None, natural_matrix_stride(matrix)):
+        if matrix.matrix_stride in (None, matrix.alignment):
             return None
         if matrix.row_major:
             return self._shared(Transposed, matrix, True)
-        return self._shared(Elements, matrix, extent(matrix), SizedSame(matrix.part(0)))
+        return self._shared(Elements, matrix, matrix.extent, SizedSame(matrix.part(0)))

@@ -1,4 +1,4 @@
-"""Sizes and alignments, by WGSL's rules."""
+"""What the planners round to, and walks over a layout."""
 
 from __future__ import annotations
 
@@ -34,27 +34,3 @@ def within(layout: Layout) -> Iterator[Layout]:
 
 def scalars_in(layout: Layout) -> list[Layout]:
     return [part for part in within(layout) if not part.parts]
-
-
-def extent(layout: Layout) -> int | None:
-    """Return where its last value ends, which can be short of its size."""
-    if layout.size is None:
-        return None
-    end = 0
-    while layout.parts:
-        offsets = [member.offset or 0 for member in layout.members]
-        last = offsets.index(max(offsets)) if offsets else (layout.type.length or 1) - 1
-        end += layout.distance_to(last)
-        layout = layout.part(last)
-    return end + (layout.size or 0)
-
-
-def vector_alignment(count: int, scalar_size: int) -> int:
-    return (1 << (count - 1).bit_length()) * scalar_size
-
-
-def natural_matrix_stride(matrix: Layout) -> int:
-    """Return the alignment of the vectors that it is stored as: its rows, or its columns."""
-    column = matrix.part(0)
-    count = (matrix if matrix.row_major else column).count
-    return vector_alignment(count or 1, sum(one.size or 1 for one in scalars_in(column)))

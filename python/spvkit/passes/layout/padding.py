@@ -8,11 +8,8 @@ from spvkit.passes.layout.measures import (
     ANY_ALIGNMENT,
     UNIFORM_ALIGNMENT,
     alignment_at,
-    extent,
-    natural_matrix_stride,
     round_up,
     scalars_in,
-    vector_alignment,
     within,
 )
 from spvkit.passes.layout.planning import Planner
@@ -69,7 +66,7 @@ class ArrayPlanner(Planner):
     def _flatten(
         self, layout: Layout, aligned: int, room: int | None, is_uniform: bool
     ) -> SizedShape:
-        size = extent(layout) or 0
+        size = layout.extent or 0
         has_room = room is None or round_up(size, UNIFORM_ALIGNMENT) <= room
         is_packed = is_uniform and has_room and aligned >= UNIFORM_ALIGNMENT
         is_aligned = all((scalar.size or 1) <= aligned for scalar in scalars_in(layout))
@@ -179,7 +176,7 @@ class ArrayPlanner(Planner):
 
 def _is_standard(layout: Layout, aligned: int, room: int | None) -> bool:
     """Say whether it is an array or struct that keeps to the rules of std140."""
-    has_room = room is None or round_up(extent(layout) or 0, UNIFORM_ALIGNMENT) <= room
+    has_room = room is None or round_up(layout.extent or 0, UNIFORM_ALIGNMENT) <= room
     if layout.type.kind not in _AGGREGATES or aligned < UNIFORM_ALIGNMENT or not has_room:
         return False
     strides = [one.stride for one in within(layout) if one.type.kind in _AGGREGATES]
@@ -197,10 +194,7 @@ def _is_struct(shape: SizedShape) -> bool:
 def _natural(layout: Layout) -> tuple[int | None, int]:
     """Return the size and alignment of a scalar, vector or matrix."""
     if layout.type.kind == "Matrix":
-        natural = natural_matrix_stride(layout)
-        stride = layout.matrix_stride or natural
+        stride = layout.matrix_stride or layout.alignment
         size = layout.size or stride * (layout.type.length or 0)
-        return size, min(natural, alignment_at(stride))
-    if layout.element:
-        return layout.size, vector_alignment(layout.type.length or 1, layout.stride or 0) or 1
-    return layout.size, layout.size or 1
+        return size, min(layout.alignment, alignment_at(stride))
+    return layout.size, layout.alignment

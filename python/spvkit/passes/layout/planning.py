@@ -8,11 +8,7 @@ from itertools import pairwise
 
 from spvkit.ir import Layout, Type
 from spvkit.passes.layout.flat import Units, scalar_distances
-from spvkit.passes.layout.measures import (
-    ANY_ALIGNMENT,
-    alignment_at,
-    scalars_in,
-)
+from spvkit.passes.layout.measures import ANY_ALIGNMENT, alignment_at, scalars_in
 from spvkit.passes.layout.shapes import SizedShape
 from spvkit.passes.layout.structs import Field
 from spvkit.rewrite import (

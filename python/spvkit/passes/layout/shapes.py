@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 
 from spvkit.ir import Instruction, Layout, Type
-from spvkit.passes.layout.measures import extent
 from spvkit.rewrite import (
     AccessWriter,
     Builder,
@@ -35,7 +34,7 @@ class SizedShape(Shape):
     @cached_property
     def end(self) -> int:
         """Where the last scalar of the new type ends, padding members included."""
-        return (self.size if self.is_changed else extent(self.layout)) or 0
+        return (self.size if self.is_changed else self.layout.extent) or 0
 
 
 class SizedSame(Same, SizedShape):

@@ -8,24 +8,6 @@ from itertools import takewhile
 from spvkit.ir import Function, Instruction, Module
 from spvkit.rewrite import Accesses, AccessPaths, Pass, type_of, walk
 
-# Those that do nothing with an operand but compute a value.
-_COMPUTATIONS = (
-    "OpBitcast",
-    "OpBitwise",
-    "OpComposite",
-    "OpConvert",
-    "OpCopy",
-    "OpFAdd",
-    "OpFMul",
-    "OpIAdd",
-    "OpIEqual",
-    "OpIMul",
-    "OpINotEqual",
-    "OpISub",
-    "OpLogical",
-    "OpSelect",
-)
-
 
 @dataclass(frozen=True)
 class LoadBeforeExchange(Pass):
@@ -99,8 +81,7 @@ class _Flow:
             if user.opcode == "OpStore":
                 found = self._targets(user)
             else:
-                is_pure = user.opcode.startswith(_COMPUTATIONS) and user.type
-                found = [user] if is_pure and type_of(user).kind != "Pointer" else None
+                found = [user] if user.effects.is_pure and type_of(user).kind != "Pointer" else None
             if found is None:
                 return None
             carriers += found

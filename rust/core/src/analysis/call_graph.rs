@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Graph, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, Module};
+use crate::ir::{Field, Id, Module};
 
 /// A node is an index into [`Module::functions`].
 pub struct CallGraph {
@@ -17,11 +17,11 @@ impl CallGraph {
         let functions = module.functions();
         let numbered = functions.iter().enumerate().rev();
         let nodes: FxHashMap<_, _> =
-            numbered.map(|(node, &f)| (module.get(f).id(2), node)).collect();
+            numbered.map(|(node, &f)| (module.get(f).result_id(), node)).collect();
         let graph = Graph::new(functions.len(), |node, callees| {
             let body = module.function_instructions(functions[node]);
             let calls = body.filter(|instruction| instruction.op() == Op::FunctionCall);
-            callees.extend(calls.filter_map(|call| nodes.get(&call.id(3))));
+            callees.extend(calls.filter_map(|call| nodes.get(&call.id(Field::Callee))));
         });
         CallGraph { graph, nodes }
     }

@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use super::{Graph, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, IdMap, Instruction, Module, Slot};
+use crate::ir::{Field, Id, IdMap, Instruction, Module, Slot};
 
 /// The entry block. Nodes are numbered in file order.
 pub const ENTRY: Node = 0;
@@ -49,18 +49,18 @@ impl Cfg {
         for (node, block) in blocks.iter().enumerate().rev() {
             nodes.insert(block.id, NonZeroU32::MIN.saturating_add(node as u32));
         }
-        let node_at = |found: Instruction<'_>, word| node_in(&nodes, found.id(word));
+        let node_of = |label| node_in(&nodes, label);
         let graph = Graph::new(blocks.len(), |node, targets| {
             let branch = module.get(blocks[node].last);
-            targets.extend(branch.target_words().filter_map(|word| node_at(branch, word)));
+            targets.extend(branch.target_words().filter_map(|word| node_of(branch.id(word))));
         });
         let declared = |block: &Block| {
             let merge = module.get(block.merge?);
             let continue_target = match merge.op() {
-                Op::LoopMerge => Some(node_at(merge, 2)?),
+                Op::LoopMerge => Some(node_of(merge.id(Field::ContinueTarget))?),
                 _ => None,
             };
-            Some(DeclaredMerge { merge: node_at(merge, 1)?, continue_target })
+            Some(DeclaredMerge { merge: node_of(merge.id(Field::MergeBlock))?, continue_target })
         };
         Cfg { function, merges: blocks.iter().map(declared).collect(), blocks, nodes, graph }
     }
@@ -92,7 +92,7 @@ impl Cfg {
     /// The block that holds an instruction, if it is one of this function's.
     #[inline]
     pub fn node_of(&self, instruction: Instruction<'_>) -> Option<Node> {
-        self.node(instruction.module().get(instruction.block()?).id(1))
+        self.node(instruction.module().get(instruction.block()?).result_id())
     }
 
     #[inline]
@@ -149,7 +149,7 @@ fn find_blocks(module: &Module, function: Slot) -> Vec<Block> {
         }
         if op == Op::Label {
             blocks.push(Block {
-                id: instruction.id(1),
+                id: instruction.result_id(),
                 label: slot,
                 last: slot,
                 merge: None,

@@ -2,7 +2,7 @@
 
 use super::CallGraph;
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module};
+use crate::ir::{Field, Instruction, Module};
 
 pub struct Convergence {
     calls: CallGraph,
@@ -15,7 +15,8 @@ impl Convergence {
         // An imported function may do anything.
         let is_source = |&node: &usize| {
             let mut body = module.function_instructions(functions[node]);
-            !module.get(functions[node]).has_body() || body.any(is_convergent_itself)
+            !module.get(functions[node]).has_body()
+                || body.any(|found| found.effects().is_convergent)
         };
         let mut convergent_functions = vec![false; functions.len()];
         calls
@@ -27,21 +28,11 @@ impl Convergence {
     /// Whether it is a barrier, a derivative, a subgroup operation or the like, or calls one.
     pub fn is_convergent(&self, instruction: Instruction<'_>) -> bool {
         if instruction.op() == Op::FunctionCall {
-            return self.calls.node(instruction.id(3)).is_none_or(|f| self.convergent_functions[f]);
+            return self
+                .calls
+                .node(instruction.id(Field::Callee))
+                .is_none_or(|f| self.convergent_functions[f]);
         }
-        is_convergent_itself(instruction)
-    }
-}
-
-fn is_convergent_itself(instruction: Instruction<'_>) -> bool {
-    if !instruction.op().is_extended() {
-        return instruction.op().is_convergent();
-    }
-    let set = instruction.module().extended_set(instruction.id(3));
-    match set.zip(instruction.extended_name()) {
-        Some((set, name)) => {
-            set.name == "SPV_AMD_shader_ballot" || name.starts_with("InterpolateAt")
-        }
-        None => !instruction.is_debug_info(),
+        instruction.effects().is_convergent
     }
 }

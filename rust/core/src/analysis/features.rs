@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::grammar::{EnumKind, Kind, Op, REQUIREMENTS, Requirement};
-use crate::ir::Module;
+use crate::ir::{Field, Module};
 
 /// An enumerant, or with no kind an opcode.
 type Subject = (Option<EnumKind>, u32);
@@ -30,7 +30,7 @@ pub fn feature_use(module: &Module, preferred: &[String]) -> Vec<(String, Option
     let extensions = module.globals().filter(|found| found.op() == Op::Extension);
     let declared: Vec<String> = capabilities
         .map(|one| one.name.to_owned())
-        .chain(extensions.map(|found| found.string(1)))
+        .chain(extensions.map(|found| found.string(Field::Name)))
         .collect();
     let is_preferred = |name: &str| {
         preferred.iter().any(|one| one == name) && declared.iter().any(|one| one == name)

@@ -3,7 +3,7 @@
 
 use super::{CallGraph, Cfg, DepthFirst, ENTRY, Node, interlock_modes};
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module, Slot};
+use crate::ir::{Field, Instruction, Module, Slot};
 
 /// Where an invocation is, relative to its one critical section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,7 +70,8 @@ impl Interlocks {
 
     /// The function that an instruction calls, if it is a call.
     pub(crate) fn callee(&self, instruction: Instruction<'_>) -> Option<Node> {
-        (instruction.op() == Op::FunctionCall).then(|| self.calls.node(instruction.id(3)))?
+        (instruction.op() == Op::FunctionCall)
+            .then(|| self.calls.node(instruction.id(Field::Callee)))?
     }
 
     /// Why a function does not run one begin and then one end, as an entry point must.

@@ -2,180 +2,109 @@
 
 use std::collections::BTreeSet;
 
-use rustc_hash::FxHashMap;
 use spirv::{Decoration, StorageClass};
 
 use crate::grammar::Op;
-use crate::ir::{Annotations, Id, Instruction, Module};
-
-const UNIFORM_ALIGNMENT: u64 = 16;
-const ADDRESS_SIZE: u64 = 8;
+use crate::ir::{Annotations, Instruction, Module};
+use crate::model::{Constants, Layout, Layouts, Rule};
 
 /// The kinds of departure. A stride or an offset that follows an unknown size counts as one.
 pub fn unnatural_layouts(module: &Module, annotations: &Annotations) -> BTreeSet<&'static str> {
-    let mut survey =
-        Survey { module, annotations, measures: FxHashMap::default(), found: BTreeSet::new() };
-    let kinds = [
-        Decoration::Offset,
-        Decoration::ArrayStride,
-        Decoration::MatrixStride,
-        Decoration::RowMajor,
-    ];
-    if kinds.into_iter().any(|kind| module.summary().has_decoration(kind)) {
-        module.globals().for_each(|declared| survey.visit(declared));
+    use Decoration::{ArrayStride, MatrixStride, Offset, RowMajor};
+    let has = |kind| module.summary().has_decoration(kind);
+    if ![Offset, ArrayStride, MatrixStride, RowMajor].into_iter().any(has) {
+        return BTreeSet::new();
     }
+    let constants = Constants::fixed(module);
+    let mut layouts = Layouts::new(Rule::Stated, annotations, &constants);
+    let mut uniform_blocks = Vec::new();
+    for ty in module.globals().filter_map(Instruction::as_type) {
+        if ty.is_aggregate() {
+            // One that has no layout is for `check` to report.
+            layouts.of(ty).ok();
+        } else if ty.storage_class() == Some(StorageClass::Uniform) {
+            uniform_blocks.extend(ty.pointee().and_then(|pointee| layouts.of(pointee).ok()));
+        }
+    }
+    let mut survey = Survey { all: layouts.all(), suits_uniform: vec![], found: BTreeSet::new() };
+    layouts.all().iter().for_each(|layout| survey.visit(layout));
+    let is_block = |id: usize| {
+        let innermost = std::iter::successors(Some(id), |&id| layouts[id].element).last();
+        let ty = layouts[innermost.unwrap_or(id)].ty;
+        annotations.decoration(module, ty.id(), Decoration::Block).is_some()
+    };
+    let mut unsuited = uniform_blocks.into_iter().filter(|&id| !survey.suits_uniform[id]);
+    let has_unsuited_block = unsuited.any(is_block);
+    survey.note("uniform", has_unsuited_block);
     survey.found
 }
 
-#[derive(Clone, Copy)]
-struct Measure {
-    size: Option<u64>,
-    alignment: u64,
-    /// The natural stride of a matrix, or of those in an array.
-    matrix_stride: Option<u64>,
-    is_aggregate: bool,
-    /// Whether it is a Block, or an array of them.
-    is_block: bool,
-    suits_uniform: bool,
-}
-
-impl Measure {
-    fn new(size: Option<u64>, alignment: u64) -> Measure {
-        Measure {
-            size,
-            alignment: alignment.max(1),
-            matrix_stride: None,
-            is_aggregate: false,
-            is_block: false,
-            suits_uniform: true,
-        }
-    }
-
-    fn stride(self) -> Option<u64> {
-        self.size?.checked_next_multiple_of(self.alignment)
-    }
-}
-
-struct Survey<'m> {
-    module: &'m Module,
-    annotations: &'m Annotations,
-    measures: FxHashMap<Id, Measure>,
+struct Survey<'a, 'm> {
+    all: &'a [Layout<'m>],
+    /// For each layout so far, whether a uniform buffer may hold it.
+    suits_uniform: Vec<bool>,
     found: BTreeSet<&'static str>,
 }
 
-impl Survey<'_> {
+impl Survey<'_, '_> {
     fn note(&mut self, kind: &'static str, is_present: bool) {
         self.found.extend(is_present.then_some(kind));
     }
 
-    /// Only a pointer may be used before it is declared.
-    fn measure(&self, id: Id) -> Measure {
-        self.measures.get(&id).copied().unwrap_or_else(|| {
-            let class = self.module.definition(id).and_then(Instruction::pointer_storage_class);
-            if class == Some(StorageClass::PhysicalStorageBuffer as u32) {
-                Measure::new(Some(ADDRESS_SIZE), ADDRESS_SIZE)
-            } else {
-                Measure::new(None, 1)
+    /// The size and alignment that WGSL would take it to have.
+    fn measure(&self, layout: &Layout<'_>) -> (Option<u64>, u64) {
+        match (layout.ty.op(), layout.element.map(|id| self.all[id].alignment)) {
+            (Op::TypeMatrix, Some(stride)) => {
+                let columns = layout.ty.component_count().unwrap_or(0);
+                (stride.checked_mul(columns.into()), stride)
             }
-        })
+            (Op::TypeStruct, _) => (Rule::Std430.array_stride(layout), layout.alignment),
+            _ => (layout.size, layout.alignment),
+        }
     }
 
-    fn visit(&mut self, declared: Instruction<'_>) {
-        let measure = match declared.op() {
-            Op::TypeInt | Op::TypeFloat => {
-                let size = u64::from(declared.word(2) / 8);
-                Measure::new(Some(size), size)
+    fn visit(&mut self, layout: &Layout<'_>) {
+        let suits_uniform = match layout.element {
+            Some(element) if layout.ty.is_array() => {
+                let (size, alignment) = self.measure(&self.all[element]);
+                let natural = size.and_then(|size| size.checked_next_multiple_of(alignment));
+                self.note("array-stride", layout.stride.is_some() && layout.stride != natural);
+                self.suits_uniform[element]
+                    && layout.stride.unwrap_or(0).is_multiple_of(Rule::UNIFORM_ALIGNMENT)
             }
-            Op::TypeVector => {
-                let (scalar, count) = (self.measure(declared.id(2)), u64::from(declared.word(3)));
-                let alignment = scalar.alignment.saturating_mul(count.next_power_of_two());
-                Measure::new(scalar.size.and_then(|size| size.checked_mul(count)), alignment)
+            Some(column) if layout.ty.op() == Op::TypeMatrix => {
+                let natural = self.all[column].alignment;
+                self.note("matrix-stride", layout.matrix_stride.is_some_and(|at| at != natural));
+                self.note("row-major", layout.is_row_major);
+                true
             }
-            Op::TypeMatrix => {
-                let stride = self.measure(declared.id(2)).alignment;
-                let size = stride.checked_mul(declared.word(3).into());
-                Measure { matrix_stride: Some(stride), ..Measure::new(size, stride) }
-            }
-            Op::TypeArray | Op::TypeRuntimeArray => self.array(declared),
-            Op::TypeStruct => self.structure(declared),
-            Op::TypePointer if declared.word(2) == StorageClass::Uniform as u32 => {
-                let target = self.measure(declared.id(3));
-                return self.note("uniform", target.is_block && !target.suits_uniform);
-            }
-            _ => return,
+            _ => self.visit_members(layout).unwrap_or(true),
         };
-        self.measures.insert(declared.id(1), measure);
+        self.suits_uniform.push(suits_uniform);
     }
 
-    fn array(&mut self, array: Instruction<'_>) -> Measure {
-        let element = self.measure(array.id(2));
-        let stated = self.annotations.decoration(self.module, array.id(1), Decoration::ArrayStride);
-        let stride = stated.map(|found| u64::from(found.word(3)));
-        self.note("array-stride", stride.is_some() && stride != element.stride());
-        let is_spaced = stride.unwrap_or(0).is_multiple_of(UNIFORM_ALIGNMENT);
-        Measure {
-            size: stride.zip(length_of(array)).and_then(|(each, count)| each.checked_mul(count)),
-            is_aggregate: true,
-            suits_uniform: element.suits_uniform && is_spaced,
-            ..element
-        }
-    }
-
-    fn structure(&mut self, declared: Instruction<'_>) -> Measure {
-        let id = declared.id(1);
-        let members: Vec<Measure> =
-            declared.words()[2..].iter().map(|&member| self.measure(Id(member))).collect();
-        let mut offsets = vec![None; members.len()];
-        for (index, found) in self.annotations.member_decorations(self.module, id) {
-            let Some(member) = members.get(index as usize) else { continue };
-            // One that comes through a group has no word for the member.
-            let start = if found.op().is_member_decoration() { 3 } else { 2 };
-            let value = found.words().get(start + 1).map(|&word| u64::from(word));
-            match Decoration::from_u32(found.word(start)) {
-                Some(Decoration::Offset) => offsets[index as usize] = value,
-                Some(Decoration::RowMajor) => self.note("row-major", true),
-                Some(Decoration::MatrixStride) => {
-                    self.note("matrix-stride", value != member.matrix_stride);
-                }
-                _ => {}
-            }
-        }
-        let placed: Option<Vec<_>> =
-            offsets.into_iter().zip(members).map(|(at, member)| Some((at?, member))).collect();
-        Measure {
-            is_aggregate: true,
-            is_block: self.annotations.decoration(self.module, id, Decoration::Block).is_some(),
-            ..placed.map_or(Measure::new(None, 1), |members| self.place(members))
-        }
-    }
-
-    fn place(&mut self, mut members: Vec<(u64, Measure)>) -> Measure {
+    /// Returns whether they suit a uniform buffer, or `None` if one has no offset.
+    fn visit_members(&mut self, layout: &Layout<'_>) -> Option<bool> {
+        let members = layout.members.iter().map(|member| Some((member.offset?, member.layout)));
+        let mut members: Vec<_> = members.collect::<Option<_>>()?;
         self.note("gap", !members.is_sorted_by_key(|member| member.0));
         members.sort_by_key(|member| member.0);
-        let mut whole = Measure::new(Some(0), 1);
-        let mut free_in_uniform = 0;
-        for (offset, member) in members {
-            let earliest = Measure::new(whole.size, member.alignment).stride();
-            let is_aligned = offset.is_multiple_of(member.alignment);
+        let (mut end, mut free_in_uniform, mut suits_uniform) = (Some(0u64), 0, true);
+        for (offset, id) in members {
+            let (size, alignment) = self.measure(&self.all[id]);
+            let earliest = end.and_then(|end| end.checked_next_multiple_of(alignment));
+            let is_aligned = offset.is_multiple_of(alignment);
             self.note("offset", !is_aligned || earliest.is_none_or(|start| offset < start));
             self.note("gap", earliest.is_some_and(|start| offset > start));
-            whole.size = member.size.and_then(|size| size.checked_add(offset));
-            whole.alignment = whole.alignment.max(member.alignment);
-            whole.suits_uniform &= member.suits_uniform && offset >= free_in_uniform;
-            if member.is_aggregate {
-                whole.suits_uniform &= offset.is_multiple_of(UNIFORM_ALIGNMENT);
-                free_in_uniform = Measure::new(whole.size, UNIFORM_ALIGNMENT).stride().unwrap_or(0);
+            end = size.and_then(|size| size.checked_add(offset));
+            suits_uniform &= self.suits_uniform[id] && offset >= free_in_uniform;
+            if self.all[id].ty.is_aggregate() {
+                suits_uniform &= offset.is_multiple_of(Rule::UNIFORM_ALIGNMENT);
+                let free =
+                    end.and_then(|end| end.checked_next_multiple_of(Rule::UNIFORM_ALIGNMENT));
+                free_in_uniform = free.unwrap_or(0);
             }
         }
-        Measure { size: whole.stride(), ..whole }
-    }
-}
-
-fn length_of(array: Instruction<'_>) -> Option<u64> {
-    let length = array.module().definition(Id(*array.words().get(3)?))?;
-    match *length.words() {
-        _ if length.op() != Op::Constant => None,
-        [_, _, _, low] | [_, _, _, low, 0] => Some(low.into()),
-        _ => None,
+        Some(suits_uniform)
     }
 }

@@ -26,7 +26,7 @@ impl Liveness {
     pub fn new(module: &Module, cfg: &Cfg) -> Liveness {
         let body = || module.function_instructions(cfg.function).skip(1);
         let values: Vec<_> = body().filter(|found| found.result_type().is_some()).collect();
-        let indices = values.iter().enumerate().map(|(index, value)| (value.id(2), index));
+        let indices = values.iter().enumerate().map(|(index, value)| (value.result_id(), index));
         let indices: FxHashMap<_, _> = indices.collect();
         let (mut reads, mut phi_reads) = (Vec::new(), Vec::new());
         for user in body() {

@@ -40,7 +40,5 @@ pub(crate) use cfg::{ENTRY, is_misplaced_merge};
 pub(crate) use graph::{DepthFirst, Lists};
 pub(crate) use interlocks::Phase;
 pub(crate) use modes::reconvergence_modes;
-pub(crate) use pointer_flow::{
-    flow_edges, is_access_chain, is_comparison, is_offset_chain, slot_graph,
-};
+pub(crate) use pointer_flow::{flow_edges, is_comparison, slot_graph};
 pub(crate) use uses::is_annotation_of;

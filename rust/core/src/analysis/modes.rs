@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use spirv::ExecutionMode;
 
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module};
+use crate::ir::{Field, Instruction, Module};
 
 /// The `OpExecutionMode` instructions that ask for an interlock.
 pub fn interlock_modes(module: &Module) -> impl Iterator<Item = Instruction<'_>> {
@@ -21,5 +21,7 @@ pub fn reconvergence_modes(module: &Module) -> impl Iterator<Item = Instruction<
 
 fn modes(module: &Module, wanted: RangeInclusive<u32>) -> impl Iterator<Item = Instruction<'_>> {
     let preamble = module.globals().take_while(|found| !found.op().is_annotation());
-    preamble.filter(move |found| found.op() == Op::ExecutionMode && wanted.contains(&found.word(2)))
+    preamble.filter(move |found| {
+        found.op() == Op::ExecutionMode && wanted.contains(&found.word(Field::Mode))
+    })
 }

@@ -4,37 +4,40 @@ use spirv::StorageClass;
 
 use super::{Graph, Lists, Node};
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module, Slot};
+use crate::ir::{Field, Instruction, Module, Position, Slot};
+use crate::model::Type;
 
 /// No chain of chains is followed further, so a cycle in a broken module cannot hold a walk.
 const LONGEST_CHAIN: usize = 256;
 
-impl<'m> Instruction<'m> {
-    /// For a type, whether its values stand for a place: logical pointers, images and samplers.
+impl Type<'_> {
+    /// Whether its values stand for a place: logical pointers, images and samplers.
     pub(crate) fn is_reference(self) -> bool {
         matches!(self.op(), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
             || self.is_logical_pointer()
     }
+}
 
+impl<'m> Instruction<'m> {
     /// Whether its result is a logical pointer, an image or a sampler.
     pub(crate) fn gives_reference(self) -> bool {
-        self.type_definition().is_some_and(Instruction::is_reference)
+        self.ty().is_some_and(Type::is_reference)
     }
 
     /// For a typed pointer, the type that it points to.
-    pub(crate) fn pointee(self) -> Option<Instruction<'m>> {
-        self.type_definition().filter(|found| found.op() == Op::TypePointer)?.operand_definition(3)
+    pub(crate) fn pointee(self) -> Option<Type<'m>> {
+        self.ty()?.pointee()
     }
 
     /// For a variable, the type of the reference that is parked in it, if one is.
-    pub(crate) fn parked_type(self) -> Option<Instruction<'m>> {
-        let is_resource = self.word(3) == StorageClass::UniformConstant as u32;
+    pub(crate) fn parked_type(self) -> Option<Type<'m>> {
+        let is_resource = self.word(Field::StorageClass) == StorageClass::UniformConstant as u32;
         self.pointee().filter(|held| self.op().is_variable() && !is_resource && held.is_reference())
     }
 
     /// For a call, the function that it calls, unless that is imported.
     pub(crate) fn defined_callee(self) -> Option<Instruction<'m>> {
-        self.operand_definition(3).filter(|found| found.has_body())
+        self.operand_definition(Field::Callee).filter(|found| found.has_body())
     }
 
     pub(crate) fn has_body(self) -> bool {
@@ -44,20 +47,13 @@ impl<'m> Instruction<'m> {
 
     /// For a call, each argument with its parameter.
     pub fn bindings(self) -> impl Iterator<Item = (Instruction<'m>, Instruction<'m>)> {
-        let callee = self.operand_definition(3).filter(|found| found.op() == Op::Function);
+        let callee =
+            self.operand_definition(Field::Callee).filter(|found| found.op() == Op::Function);
         let parameters = callee.into_iter().flat_map(move |f| self.module().parameters(f.slot()));
-        (4..self.words().len())
+        self.positions(Field::Arguments)
             .zip(parameters)
             .filter_map(move |(word, parameter)| Some((self.operand_definition(word)?, parameter)))
     }
-}
-
-pub fn is_access_chain(op: Op) -> bool {
-    matches!(op, Op::AccessChain | Op::InBoundsAccessChain) || is_offset_chain(op)
-}
-
-pub fn is_offset_chain(op: Op) -> bool {
-    matches!(op, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
 }
 
 pub fn is_comparison(op: Op) -> bool {
@@ -83,7 +79,9 @@ pub fn slot_graph(module: &Module, edges: &[(Slot, Slot)]) -> Graph {
 
 fn each_edge<'m>(found: Instruction<'m>, mut visit: impl FnMut(Instruction<'m>, Slot)) {
     let (op, slot) = (found.op(), found.slot());
-    let reference = |word| found.operand_definition(word).filter(|one| one.gives_reference());
+    let reference =
+        |word: usize| found.operand_definition(word).filter(|one| one.gives_reference());
+    let named = |field: Field| reference(field.index(op));
     match op {
         Op::FunctionCall => {
             let Some(callee) = found.defined_callee() else { return };
@@ -94,13 +92,13 @@ fn each_edge<'m>(found: Instruction<'m>, mut visit: impl FnMut(Instruction<'m>, 
             }
         }
         Op::ReturnValue => {
-            if let (Some(value), Some(function)) = (reference(1), found.function()) {
+            if let (Some(value), Some(function)) = (named(Field::First), found.function()) {
                 visit(value, slot);
                 visit(found, function);
             }
         }
         Op::Store => {
-            if let (Some(pointer), Some(value)) = (reference(1), reference(2)) {
+            if let (Some(pointer), Some(value)) = (named(Field::Pointer), named(Field::Object)) {
                 visit(value, slot);
                 visit(found, base_of(pointer).slot());
             }
@@ -113,7 +111,7 @@ fn each_edge<'m>(found: Instruction<'m>, mut visit: impl FnMut(Instruction<'m>, 
 }
 
 fn passes_on(op: Op) -> bool {
-    is_access_chain(op)
+    op.is_access_chain()
         || op.is_variable()
         || matches!(
             op,
@@ -123,7 +121,7 @@ fn passes_on(op: Op) -> bool {
 
 fn base_of(pointer: Instruction<'_>) -> Instruction<'_> {
     let bases = std::iter::successors(Some(pointer), |found| {
-        found.operand_definition(3).filter(|_| is_access_chain(found.op()))
+        found.operand_definition(Field::Base).filter(|_| found.op().is_access_chain())
     });
     bases.take(LONGEST_CHAIN).last().unwrap_or(pointer)
 }

@@ -4,7 +4,7 @@ use spirv::{Decoration, StorageClass};
 
 use super::{Use, is_mention};
 use crate::grammar::Op;
-use crate::ir::{Annotations, Instruction, Module, Slot};
+use crate::ir::{Annotations, Field, Instruction, Module, Slot};
 
 /// The functions, types, constants and variables, local ones too, that no entry point or export
 /// needs, in module order. Whatever the host or another stage can set or see counts as needed.
@@ -67,7 +67,8 @@ fn roots<'m>(module: &'m Module, annotations: &Annotations) -> Vec<Instruction<'
             || match op {
                 // The components of a location decide its type, which the stages must agree on.
                 Op::Variable => {
-                    found.word(3) == StorageClass::Output as u32 || has(Decoration::Component)
+                    found.word(Field::StorageClass) == StorageClass::Output as u32
+                        || has(Decoration::Component)
                 }
                 _ => has(Decoration::SpecId) || (!op.is_variable() && has(Decoration::BuiltIn)),
             }

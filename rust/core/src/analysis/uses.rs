@@ -13,7 +13,7 @@ pub struct Use {
 /// Whether a use only describes the id, and can go when its definition does.
 pub fn is_mention(module: &Module, at: Use) -> bool {
     let user = module.get(at.user);
-    let definition = user.operand_definition(at.word.into()).map(Instruction::op);
+    let definition = user.operand_definition(usize::from(at.word)).map(Instruction::op);
     match (user.op(), user.extended_name()) {
         (Op::EntryPoint, _) => at.word > 2,
         (Op::TypeForwardPointer, _) => true,
@@ -75,7 +75,7 @@ impl Uses {
         while let Some(position) = current {
             let Link { at, earlier } = self.links[position as usize];
             let is_current = position >= self.written_at[at.user.index()]
-                && module.try_get(at.user).is_some_and(|user| user.id(at.word.into()) == id);
+                && module.try_get(at.user).is_some_and(|user| user.id(usize::from(at.word)) == id);
             match (is_current, later, earlier) {
                 (true, ..) if accept(at) => return Some(at),
                 (true, ..) => later = Some(position as usize),
@@ -99,7 +99,7 @@ impl Uses {
         };
         for change in changes {
             match (module.try_get(change.slot), change.word) {
-                (Some(user), Some(word)) => self.record(user, word.into()),
+                (Some(user), Some(word)) => self.record(user, usize::from(word)),
                 (Some(user), None) => self.record_all(user),
                 (None, _) => {}
             }

@@ -45,8 +45,8 @@ pub fn missing_ending(module: &Module) -> Option<String> {
 /// Tells an annotation whose target was cut off from one that some tool left dangling.
 fn lost_its_target(annotation: Instruction<'_>) -> bool {
     let module = annotation.module();
-    let is_linkage = annotation.op() == Op::Decorate
-        && annotation.word(2) == Decoration::LinkageAttributes as u32;
+    let is_linkage =
+        annotation.op() == Op::Decorate && annotation.sets(Decoration::LinkageAttributes);
     let highest = highest_id(module);
     is_linkage
         || module.functions().is_empty()

@@ -55,7 +55,7 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
         let slot = loader.push(op, offset, count);
         let awaits_type = || {
             matches!(op, Op::Constant | Op::SpecConstant)
-                && loader.module.get(slot).operand_definition(1).is_none()
+                && loader.module.get(slot).type_definition().is_none()
         };
         if op == Op::Switch || awaits_type() {
             postponed.push((slot, offset));
@@ -65,7 +65,7 @@ pub fn read_words(mut words: Vec<u32>) -> Result<Module, ReadError> {
         offset = loader.push_routine(offset + count);
     }
     if let Some(function) = loader.function {
-        let id = loader.module.get(function).id(2);
+        let id = loader.module.get(function).result_id();
         return Err(truncated(offset, format!("function {id} has no OpFunctionEnd")));
     }
     let module = loader.finish(offset);

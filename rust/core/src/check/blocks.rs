@@ -3,7 +3,7 @@
 use super::{Checker, Rules};
 use crate::analysis::{ENTRY, Node, is_misplaced_merge};
 use crate::grammar::Op;
-use crate::ir::{Instruction, Version};
+use crate::ir::{Field, Instruction, Version};
 
 impl Checker<'_> {
     /// Each instruction is in a block, and each block ends in one terminator with real targets.
@@ -49,7 +49,7 @@ impl Checker<'_> {
         let last = self.terminator(node);
         if last.op() == Op::Switch && last.case_literal_words().is_none() && last.words().len() > 3
         {
-            let message = format!("the selector {} is not an integer", last.id(1));
+            let message = format!("the selector {} is not an integer", last.id(Field::Condition));
             return self.report("block-shape", block.last, message);
         }
         for target in last.target_words().map(|word| last.id(word)) {
@@ -82,7 +82,9 @@ impl Checker<'_> {
         }
         for node in self.nodes() {
             let branch = self.terminator(node);
-            if branch.op() == Op::BranchConditional && branch.id(2) == branch.id(3) {
+            if branch.op() == Op::BranchConditional
+                && branch.id(Field::IfTrue) == branch.id(Field::IfFalse)
+            {
                 let message = "a conditional branch needs two different labels, from SPIR-V 1.6 \
                                and under maximal reconvergence";
                 self.report_flow("same-labels", branch.slot(), message);

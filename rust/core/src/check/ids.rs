@@ -7,7 +7,8 @@ use super::STRUCTURIZE_HINT;
 use crate::Diagnostic;
 use crate::analysis::{Cfg, FunctionAnalyses, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, IdMap, Instruction, MAX_BOUND, Module, Slot};
+use crate::ir::{Field, Id, IdMap, Instruction, MAX_BOUND, Module, Slot};
+use crate::model::Type;
 
 /// Where an id may be used with no look at its definition. For most values it is the number of
 /// their block. Blocks are counted through the whole module, so one comparison clears a use.
@@ -51,8 +52,8 @@ impl<'m> IdChecker<'m> {
         let has_only_a_target =
             matches!(op, Op::Name | Op::MemberName) || found.is_simple_decoration();
         let is_sound = match op {
-            Op::Constant => self.passed.get(found.id(1)).is_some(),
-            _ if has_only_a_target => self.module.defining_slot(found.id(1)).is_some(),
+            Op::Constant => self.passed.get(found.id(Field::ResultType)).is_some(),
+            _ if has_only_a_target => self.module.defining_slot(found.id(Field::Target)).is_some(),
             _ => !is_misplaced && self.uses_only(found, EVERYWHERE),
         };
         if !is_sound {
@@ -64,7 +65,7 @@ impl<'m> IdChecker<'m> {
     /// Lets functions call those that come later.
     pub fn pass_functions(&mut self) {
         for &function in self.module.functions() {
-            let id = self.module.get(function).id(2);
+            let id = self.module.get(function).result_id();
             if self.module.defining_slot(id) == Some(function) {
                 self.passed.insert(id, EVERYWHERE);
             }
@@ -229,7 +230,7 @@ fn may_look_ahead(user: Instruction<'_>, definition: Instruction<'_>) -> bool {
     (user.result().is_none() && (definition.parent().is_none() || user.op().is_annotation()))
         || user.is_debug_info()
         || definition.op() == Op::Function
-        || (definition.pointer_storage_class().is_some()
+        || (definition.as_type().is_some_and(Type::is_pointer)
             && user.module().summary().has_opcode(Op::TypeForwardPointer))
 }
 

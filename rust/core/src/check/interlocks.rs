@@ -5,7 +5,7 @@ use spirv::ExecutionModel;
 
 use crate::Diagnostic;
 use crate::analysis::{Interlocks, Node, interlock_modes};
-use crate::ir::{Id, Instruction, Module};
+use crate::ir::{Field, Id, Instruction, Module};
 
 const HINT: &str = "the place-interlocks pass repairs this";
 
@@ -17,7 +17,7 @@ pub fn is_interlock(problem: &Diagnostic) -> bool {
 /// What keeps a function from being the entry point of an interlocked shader.
 pub fn path_problem(module: &Module, interlocks: &Interlocks, node: Node) -> Option<Diagnostic> {
     let function = module.functions()[node];
-    let id = module.get(function).id(2);
+    let id = module.get(function).result_id();
     if interlocks.recurses[node] {
         let message =
             format!("entry point {id} has recursive calls, so its interlocks cannot be counted");
@@ -30,12 +30,17 @@ pub fn path_problem(module: &Module, interlocks: &Interlocks, node: Node) -> Opt
 
 pub fn interlock_problems(module: &Module, interlocks: &Interlocks) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
-    let is_fragment = |entry: &Instruction<'_>| entry.word(1) == ExecutionModel::Fragment as u32;
-    let fragments: FxHashSet<Id> =
-        module.entry_points().filter(is_fragment).map(|entry| entry.id(2)).collect();
+    let is_fragment = |entry: &Instruction<'_>| {
+        entry.word(Field::ExecutionModel) == ExecutionModel::Fragment as u32
+    };
+    let fragments: FxHashSet<Id> = module
+        .entry_points()
+        .filter(is_fragment)
+        .map(|entry| entry.id(Field::EntryPoint))
+        .collect();
     let mut with_mode = FxHashSet::default();
     for mode in interlock_modes(module) {
-        let id = mode.id(1);
+        let id = mode.id(Field::EntryPoint);
         if !fragments.contains(&id) {
             problems.push(mode_problem(
                 mode,
@@ -49,7 +54,7 @@ pub fn interlock_problems(module: &Module, interlocks: &Interlocks) -> Vec<Diagn
         }
     }
     for entry in module.entry_points() {
-        let id = entry.id(2);
+        let id = entry.id(Field::EntryPoint);
         let holds = interlocks.calls.node(id).is_some_and(|node| interlocks.holds[node]);
         if holds && !is_fragment(&entry) {
             problems.push(mode_problem(

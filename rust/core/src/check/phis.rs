@@ -7,6 +7,7 @@ use super::pointers::REPAIR_HINT;
 use crate::Diagnostic;
 use crate::analysis::{ENTRY, Node};
 use crate::ir::Instruction;
+use crate::model::Type;
 
 impl Checker<'_> {
     /// `is_at_start` says whether only phis, lines and debug information come before it.
@@ -41,7 +42,7 @@ impl Checker<'_> {
     }
 
     fn check_types(&mut self, phi: Instruction<'_>) {
-        if let Some(obstacle) = phi.type_definition().and_then(Instruction::phi_obstacle) {
+        if let Some(obstacle) = phi.ty().and_then(Type::phi_obstacle) {
             let message = format!("an OpPhi cannot carry {obstacle}");
             let hint = phi.gives_reference().then_some(REPAIR_HINT);
             self.problems

@@ -4,9 +4,10 @@ use spirv::{Capability, StorageClass};
 
 use super::variable_pointers;
 use crate::Diagnostic;
-use crate::analysis::{is_comparison, is_offset_chain};
+use crate::analysis::is_comparison;
 use crate::grammar::Op;
-use crate::ir::{Id, IdMap, Instruction, Module};
+use crate::ir::{Field, IdMap, Instruction, Module};
+use crate::model::Type;
 
 pub(super) const REPAIR_HINT: &str = "the direct-variable-access pass repairs this where it can";
 
@@ -69,7 +70,7 @@ impl<'m> PointerChecker<'m> {
             _ if summary.has_physical_addressing() => return,
             Op::Store if !summary.has_opcode(Op::Undef) => return,
             Op::FunctionCall => {
-                let words = 4..found.words().len();
+                let words = found.positions(Field::Arguments);
                 return self.problems.extend(words.filter_map(|word| argument_fault(found, word)));
             }
             Op::Variable => variable_fault(found, &self.held),
@@ -105,40 +106,34 @@ fn has_rule(op: Op) -> bool {
 #[inline]
 pub(super) fn mark_type<T: Copy + Ord>(
     marks: &mut IdMap<T>,
-    declared: Instruction<'_>,
-    own: impl Fn(Instruction<'_>) -> Option<T>,
+    global: Instruction<'_>,
+    own: impl Fn(Type<'_>) -> Option<T>,
 ) {
-    let parts = match declared.op() {
-        Op::TypeStruct => declared.words().get(2..),
-        Op::TypeArray | Op::TypeRuntimeArray => declared.words().get(2..3),
-        _ => None,
+    let Some(ty) = global.as_type() else { return };
+    let mark = match ty.op() {
+        Op::TypeStruct => ty.members().ids().filter_map(|id| marks.get(id)).max(),
+        _ if ty.is_array() => ty.element().and_then(|element| marks.get(element.id())),
+        _ => own(ty),
     };
-    let greatest = |ids: &[u32]| ids.iter().filter_map(|&id| marks.get(Id(id))).max();
-    if let Some(new) = parts.map_or_else(|| own(declared), greatest) {
-        let id = declared.id(1);
-        marks.insert(id, marks.get(id).map_or(new, |old| new.max(old)));
+    if let Some(new) = mark {
+        marks.insert(ty.id(), marks.get(ty.id()).map_or(new, |old| new.max(old)));
     }
 }
 
-/// For a type, whether it is a logical pointer that may not be chosen at run time.
-fn is_fixed_pointer(declared: Instruction<'_>) -> bool {
-    declared.is_logical_pointer() && declared.phi_obstacle().is_some()
-}
-
-fn class_name(pointer_type: Instruction<'_>) -> String {
-    let class = pointer_type.word(2);
-    StorageClass::from_u32(class).map_or_else(|| class.to_string(), |known| format!("{known:?}"))
+/// Whether it is a logical pointer that may not be chosen at run time.
+fn is_fixed_pointer(ty: Type<'_>) -> bool {
+    ty.is_logical_pointer() && ty.phi_obstacle().is_some()
 }
 
 /// Why a value may not be passed to a function, if it may not.
 pub fn argument_obstacle(argument: Instruction<'_>) -> Option<String> {
     if argument.op() == Op::SampledImage {
-        argument.type_definition()?.phi_obstacle()?;
+        argument.ty()?.phi_obstacle()?;
         return Some("is the result of an OpSampledImage".to_owned());
     }
-    let declared = argument.type_definition().filter(|found| found.is_logical_pointer())?;
+    let declared = argument.ty().filter(|found| found.is_logical_pointer())?;
     let is_whole = argument.op().is_variable() || argument.op() == Op::FunctionParameter;
-    match StorageClass::from_u32(declared.word(2))? {
+    match declared.storage_class()? {
         _ if !is_fixed_pointer(declared) => None,
         StorageClass::UniformConstant => None,
         StorageClass::Function
@@ -149,7 +144,7 @@ pub fn argument_obstacle(argument: Instruction<'_>) -> Option<String> {
         | StorageClass::ShaderRecordBufferKHR => {
             (!is_whole).then(|| "is not a whole variable or parameter".to_owned())
         }
-        _ => Some(format!("points into {} storage", class_name(declared))),
+        class => Some(format!("points into {class:?} storage")),
     }
 }
 
@@ -157,14 +152,14 @@ fn argument_fault(call: Instruction<'_>, word: usize) -> Option<Diagnostic> {
     let argument = call.operand_definition(word)?;
     let obstacle = argument_obstacle(argument)?;
     let kind = if call.defined_callee().is_some() { "" } else { "the imported function " };
-    let (argument, callee) = (argument.id(2), call.id(3));
+    let (argument, callee) = (argument.result_id(), call.id(Field::Callee));
     let message = format!("{argument} {obstacle}, so it cannot be passed to {kind}{callee}");
     Some(fault("pointer-argument", call, message))
 }
 
 fn variable_fault(variable: Instruction<'_>, held: &IdMap<Pointer>) -> Option<Diagnostic> {
-    let pointer = held.get(variable.pointee()?.id(1))?;
-    let reason = match (pointer, StorageClass::from_u32(variable.word(3))) {
+    let pointer = held.get(variable.pointee()?.id())?;
+    let reason = match (pointer, StorageClass::from_u32(variable.word(Field::StorageClass))) {
         (Pointer::Fixed, _) => "of this storage class, with the module's capabilities",
         (_, Some(StorageClass::Function | StorageClass::Private)) => return None,
         _ => "outside Function and Private storage",
@@ -187,7 +182,7 @@ fn gives_only_variable_pointer(op: Op) -> bool {
 fn result_fault(found: Instruction<'_>) -> Option<Diagnostic> {
     let op = found.op();
     let has_rule = never_gives_pointer(op) || gives_only_variable_pointer(op);
-    let declared = has_rule.then(|| found.type_definition())??;
+    let declared = has_rule.then(|| found.ty())??;
     let what = if never_gives_pointer(op) && declared.is_logical_pointer() {
         "a logical pointer"
     } else if is_fixed_pointer(declared) || (op == Op::Select && declared.is_handle()) {
@@ -195,26 +190,27 @@ fn result_fault(found: Instruction<'_>) -> Option<Diagnostic> {
     } else {
         return None;
     };
-    let code = if is_offset_chain(op) { "pointer-offset" } else { "pointer-result" };
+    let code = if op.is_offset_chain() { "pointer-offset" } else { "pointer-result" };
     Some(fault(code, found, format!("an {op} cannot give {what}")))
 }
 
 fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
     let op = found.op();
-    let type_at = |word| found.operand_definition(word)?.type_definition();
-    let is_undefined = |word| {
-        found.operand_definition(word).is_some_and(|pointer| pointer.op() == Op::Undef)
-            && type_at(word).is_some_and(Instruction::is_logical_pointer)
+    let types =
+        found.positions(Field::First).filter_map(|word| found.operand_definition(word)?.ty());
+    let is_undefined = |pointer: Instruction<'_>| {
+        pointer.op() == Op::Undef && pointer.ty().is_some_and(Type::is_logical_pointer)
     };
     let what = match op {
-        Op::Load if is_undefined(3) => "an undefined pointer",
-        Op::Store if is_undefined(1) => "an undefined pointer",
+        Op::Load | Op::Store if is_undefined(found.operand_definition(Field::Pointer)?) => {
+            "an undefined pointer"
+        }
         _ if is_comparison(op) => {
-            type_at(3).filter(|&one| is_fixed_pointer(one))?.phi_obstacle()?
+            types.take(1).find(|&one| is_fixed_pointer(one))?.phi_obstacle()?
         }
         Op::CompositeConstruct | Op::CompositeInsert | Op::Bitcast | Op::ConvertPtrToU => {
-            let end = if op == Op::CompositeInsert { 4 } else { found.words().len() };
-            (3..end).filter_map(type_at).find(|one| one.is_logical_pointer())?;
+            let count = if op == Op::CompositeInsert { 1 } else { usize::MAX };
+            types.take(count).find(|one| one.is_logical_pointer())?;
             "a logical pointer"
         }
         _ => return None,

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::analysis::{CallGraph, reconvergence_modes};
 use crate::grammar::Op;
-use crate::ir::Module;
+use crate::ir::{Field, Module};
 
 /// Marks the functions that run under the mode. The list is empty if none does.
 pub(super) fn maximal_functions(module: &Module) -> Vec<bool> {
@@ -12,7 +12,7 @@ pub(super) fn maximal_functions(module: &Module) -> Vec<bool> {
         return Vec::new();
     }
     let calls = CallGraph::new(module);
-    calls.graph.reached_from(modes.filter_map(|mode| calls.node(mode.id(1))))
+    calls.graph.reached_from(modes.filter_map(|mode| calls.node(mode.id(Field::EntryPoint))))
 }
 
 impl Checker<'_> {

@@ -4,7 +4,7 @@ use spirv::ExecutionModel;
 
 use crate::Diagnostic;
 use crate::analysis::{CallGraph, DepthFirst};
-use crate::ir::{Id, Module};
+use crate::ir::{Field, Id, Module};
 
 /// Whether calls lead to higher ids, lower ones or both. A cycle needs both.
 #[derive(Default)]
@@ -26,12 +26,15 @@ impl CallOrder {
 
 pub(super) fn problem(module: &Module) -> Option<Diagnostic> {
     let is_shader = |model| model != ExecutionModel::Kernel as u32;
-    let entries: Vec<_> = module.entry_points().filter(|entry| is_shader(entry.word(1))).collect();
+    let entries: Vec<_> = module
+        .entry_points()
+        .filter(|entry| is_shader(entry.word(Field::ExecutionModel)))
+        .collect();
     entries.first()?;
     let calls = CallGraph::new(module);
-    let roots = entries.iter().filter_map(|entry| calls.node(entry.id(2)));
+    let roots = entries.iter().filter_map(|entry| calls.node(entry.id(Field::EntryPoint)));
     let &(_, callee) = DepthFirst::new(&calls.graph, roots).back_edges.first()?;
-    let id = module.get(module.functions()[callee]).id(2);
+    let id = module.get(module.functions()[callee]).result_id();
     let message = format!("{id} calls itself, directly or not, and no shader may be recursive");
     // It is a fault of no one function, and keeps none from being repaired.
     Some(Diagnostic::of_module("recursion", message))

@@ -4,9 +4,10 @@ use spirv::{Capability, Decoration, StorageClass};
 
 use super::pointers::{fault, mark_type};
 use crate::Diagnostic;
-use crate::analysis::{Graph, Node, flow_edges, is_access_chain, is_offset_chain, slot_graph};
+use crate::analysis::{Graph, Node, flow_edges, slot_graph};
 use crate::grammar::Op;
-use crate::ir::{Annotations, Instruction, Module};
+use crate::ir::{Annotations, Field, Instruction, Module};
+use crate::model::{Constants, Type};
 
 pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
     let graph = slot_graph(module, &flow_edges(module));
@@ -21,12 +22,10 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
     }
     let annotations = Annotations::new(module);
     let has = |id, decoration| annotations.decoration(module, id, decoration).is_some();
-    let is_block_array = |found: Instruction<'_>| {
-        matches!(found.op(), Op::TypeArray | Op::TypeRuntimeArray)
-            && (has(found.id(2), Decoration::Block) || has(found.id(2), Decoration::BufferBlock))
-    };
+    let is_block =
+        |ty: Type<'_>| has(ty.id(), Decoration::Block) || has(ty.id(), Decoration::BufferBlock);
     for found in module.instructions() {
-        let (op, base) = (found.op(), found.operand_definition(3));
+        let (op, base) = (found.op(), found.operand_definition(Field::Base));
         if op == Op::ArrayLength && base.is_some_and(|base| is_chosen[node(base)]) {
             let message = "an OpArrayLength cannot take a variable pointer".to_owned();
             problems.push(fault("variable-pointer", found, message));
@@ -34,15 +33,15 @@ pub(super) fn check(module: &Module, problems: &mut Vec<Diagnostic>) {
         let is_subject = is_chosen[node(found)] && op != Op::Function && may_vary(found);
         let Some(pointee) = found.pointee().filter(|_| is_subject) else { continue };
         let lacks_stride = |base: Instruction<'_>| {
-            is_in(base, StorageClass::StorageBuffer) && !has(base.id(1), Decoration::ArrayStride)
+            is_in_buffer(base) && !has(base.id(Field::ResultType), Decoration::ArrayStride)
         };
         let limit = if matches!(op, Op::Phi | Op::Select) && is_mixed[node(found)] {
             "choose between buffers without the capability VariablePointers"
-        } else if is_block_array(pointee) {
+        } else if pointee.is_array() && pointee.element().is_some_and(is_block) {
             "point to an array of blocks"
-        } else if with_matrix.get(pointee.id(1)).is_some() {
+        } else if with_matrix.get(pointee.id()).is_some() {
             "point to a matrix, or to something with one in it"
-        } else if is_in_matrix[node(found)] && is_float_or_vector_of_them(pointee) {
+        } else if is_in_matrix[node(found)] && pointee.scalar().op() == Op::TypeFloat {
             "point into a matrix"
         } else if op == Op::PtrAccessChain && base.is_some_and(lacks_stride) {
             "be stepped unless its type has an ArrayStride"
@@ -58,12 +57,12 @@ fn node(found: Instruction<'_>) -> Node {
     found.slot().index()
 }
 
-fn is_in(pointer: Instruction<'_>, class: StorageClass) -> bool {
-    pointer.type_definition().and_then(Instruction::pointer_storage_class) == Some(class as u32)
+fn is_in_buffer(pointer: Instruction<'_>) -> bool {
+    pointer.storage_class() == Some(StorageClass::StorageBuffer)
 }
 
 fn may_vary(found: Instruction<'_>) -> bool {
-    found.type_definition().is_some_and(|t| t.is_logical_pointer() && t.phi_obstacle().is_none())
+    found.ty().is_some_and(|ty| ty.is_logical_pointer() && ty.phi_obstacle().is_none())
 }
 
 fn chooses(found: Instruction<'_>) -> bool {
@@ -74,22 +73,16 @@ fn chooses(found: Instruction<'_>) -> bool {
     ) && may_vary(found)
 }
 
-fn is_float_or_vector_of_them(declared: Instruction<'_>) -> bool {
-    let component = declared.operand_definition(2).filter(|_| declared.op() == Op::TypeVector);
-    component.unwrap_or(declared).op() == Op::TypeFloat
-}
-
 /// Whether it is an access chain that starts at, passes or ends at a matrix.
 fn enters_matrix(chain: Instruction<'_>) -> bool {
-    if !is_access_chain(chain.op()) {
+    if !chain.op().is_access_chain() {
         return false;
     }
-    let mut words = (4 + usize::from(is_offset_chain(chain.op())))..chain.words().len();
-    let start = chain.operand_definition(3).and_then(Instruction::pointee);
+    let (mut words, constants) =
+        (chain.positions(Field::Indexes), Constants::fixed(chain.module()));
+    let start = chain.operand_definition(Field::Base).and_then(Instruction::pointee);
     let mut types = std::iter::successors(start, |whole| {
-        let index = chain.operand_definition(words.next()?)?;
-        let member = if whole.op() == Op::TypeStruct { index.word(3) as usize } else { 0 };
-        whole.operand_definition(member.saturating_add(2))
+        whole.part(constants.integer(chain.id(words.next()?)).unwrap_or(0) as usize)
     });
     types.any(|found| found.op() == Op::TypeMatrix)
 }
@@ -99,9 +92,7 @@ fn mixes_buffers(module: &Module, graph: &Graph) -> Vec<bool> {
     if module.summary().has_capability(Capability::VariablePointers) {
         return vec![false; graph.node_count()];
     }
-    let is_buffer = |found: &Instruction<'_>| {
-        found.op().is_variable() && is_in(*found, StorageClass::StorageBuffer)
-    };
+    let is_buffer = |found: &Instruction<'_>| found.op().is_variable() && is_in_buffer(*found);
     let mut first_buffer = vec![None; graph.node_count()];
     let mut meetings = Vec::new();
     for buffer in module.globals().filter(is_buffer).map(node) {

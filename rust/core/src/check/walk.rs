@@ -12,7 +12,7 @@ use super::{Checker, Rules};
 use crate::Diagnostic;
 use crate::analysis::{ENTRY, FunctionAnalyses, Node};
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module, Slot};
+use crate::ir::{Field, Instruction, Module, Slot};
 
 pub(super) struct Walker<'m> {
     module: &'m Module,
@@ -76,7 +76,7 @@ impl<'m> Walker<'m> {
         let mut node: Option<Node> = None;
         let (mut is_at_start, mut previous) = (false, Op::Function);
         let (mut ends, mut is_straight) = (0, true);
-        let caller = module.get(function).id(2);
+        let caller = module.get(function).result_id();
         self.ids.begin_function();
         for instruction in module.function_instructions(function) {
             let op = instruction.op();
@@ -100,7 +100,7 @@ impl<'m> Walker<'m> {
                 }
             }
             if op == Op::FunctionCall {
-                self.calls.record(caller, instruction.id(3));
+                self.calls.record(caller, instruction.id(Field::Callee));
             }
             self.ids.check_in_function(instruction, node, analyses, &mut id_problems);
             self.pointers.check(instruction);

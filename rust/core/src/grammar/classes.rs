@@ -1,28 +1,6 @@
 //! Groups of opcodes that analyses and rewrites treat alike.
 
-use std::sync::LazyLock;
-
-use super::{Op, opcodes};
-
-/// Parts of the names of convergent opcodes, so that new members of a family are covered too.
-const CONVERGENT_FAMILIES: &[&str] = &[
-    "OpGroup",
-    "OpSubgroup",
-    "OpControlBarrier",
-    "NamedBarrier",
-    "OpDPd",
-    "OpFwidth",
-    "ImplicitLod",
-    "OpImageQueryLod",
-    "OpImageSampleFootprint",
-    "OpImageSampleWeighted",
-    "OpImageBoxFilter",
-    "OpCooperative",
-    "InvocationInterlock",
-    "OpSetMeshOutputs",
-    "OpEmitMeshTasks",
-    "OpReorderThread",
-];
+use super::Op;
 
 /// The parts of a module before its functions, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -123,13 +101,13 @@ impl Op {
         matches!(self, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
     }
 
-    /// Whether its effect depends on which invocations execute it together. An unknown one may.
-    pub fn is_convergent(self) -> bool {
-        static TABLE: LazyLock<Vec<bool>> = LazyLock::new(|| {
-            let in_family = |name: &str| CONVERGENT_FAMILIES.iter().any(|part| name.contains(part));
-            opcodes().iter().map(|info| in_family(info.name) && !info.op.is_annotation()).collect()
-        });
-        TABLE.get(usize::from(self.shape().index)).copied().unwrap_or(true)
+    pub fn is_access_chain(self) -> bool {
+        matches!(self, Op::AccessChain | Op::InBoundsAccessChain) || self.is_offset_chain()
+    }
+
+    /// Whether it is an access chain that first steps its base through an array.
+    pub fn is_offset_chain(self) -> bool {
+        matches!(self, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
     }
 
     /// Whether it defines a type.
@@ -147,25 +125,6 @@ impl Op {
             Op::TypeUntypedPointerKHR,
         ];
         self.is_type() && !may_repeat.contains(&self)
-    }
-
-    /// Whether it only computes a value from its operands. Rarer opcodes are taken not to.
-    pub fn is_pure(self) -> bool {
-        let ranges = [
-            Op::AccessChain..=Op::InBoundsPtrAccessChain,
-            Op::VectorExtractDynamic..=Op::Transpose,
-            Op::ConvertFToU..=Op::BitCount,
-        ];
-        ranges.iter().any(|range| range.contains(&self))
-            || matches!(
-                self,
-                Op::Undef
-                    | Op::Phi
-                    | Op::CopyLogical
-                    | Op::SampledImage
-                    | Op::Image
-                    | Op::ImageTexelPointer
-            )
     }
 
     /// Whether it decorates the id in its first operand as a whole.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use spirv::Decoration;
 
-use super::{Bookmark, Id, Instruction, LimitError, Module, Slot};
+use super::{Bookmark, Field, Id, Instruction, LimitError, Module, Slot};
 use crate::grammar::Op;
 
 /// An index of a module's annotations. It sees those made elsewhere after [`Self::update`].
@@ -21,22 +21,15 @@ pub struct Annotations {
 }
 
 impl<'m> Instruction<'m> {
-    /// For a decorating instruction, the decoration and then its parameters.
-    #[inline]
-    fn decoration_words(self) -> &'m [u32] {
-        let start = if self.op().is_member_decoration() { 3 } else { 2 };
-        self.words().get(start..).unwrap_or_default()
-    }
-
     /// For a decorating instruction, whether it sets this decoration.
     #[inline]
     pub fn sets(self, decoration: Decoration) -> bool {
-        self.decoration_words().first() == Some(&(decoration as u32))
+        self.words_from(Field::Decoration).first() == Some(&(decoration as u32))
     }
 
     /// For a decorating instruction, the first parameter of its decoration.
     pub fn decoration_value(self) -> Option<u32> {
-        self.decoration_words().get(1).copied()
+        self.words_from(Field::Decoration).get(1).copied()
     }
 
     /// The ids that it names or decorates.
@@ -61,7 +54,7 @@ impl<'m> Instruction<'m> {
     /// The struct and the member, if it names or decorates just one.
     fn annotated_member(self) -> Option<(Id, u32)> {
         let is_of_member = self.op() == Op::MemberName || self.op().is_member_decoration();
-        is_of_member.then(|| (self.id(1), self.word(2)))
+        is_of_member.then(|| (self.id(Field::Target), self.word(Field::Member)))
     }
 }
 
@@ -133,7 +126,9 @@ impl Annotations {
     }
 
     pub fn name(&self, module: &Module, id: Id) -> Option<String> {
-        self.of_whole(module, id).find(|found| found.op() == Op::Name).map(|name| name.string(2))
+        self.of_whole(module, id)
+            .find(|found| found.op() == Op::Name)
+            .map(|name| name.string(Field::Name))
     }
 
     /// The decorations on an id as a whole, those that come through groups included.
@@ -143,7 +138,8 @@ impl Annotations {
         id: Id,
     ) -> impl Iterator<Item = Instruction<'a>> {
         let groups = self.of_whole(module, id).filter(|found| found.op() == Op::GroupDecorate);
-        let inherited = groups.flat_map(|group| self.of_whole(module, group.id(1)));
+        let inherited =
+            groups.flat_map(|group| self.of_whole(module, group.id(Field::DecorationGroup)));
         self.of_whole(module, id).chain(inherited).filter(|found| found.op().is_decoration())
     }
 
@@ -163,9 +159,7 @@ impl Annotations {
 
     /// The definitions that have a decoration on themselves or on a member.
     pub fn holders(&self, module: &Module, decoration: u32) -> Vec<Slot> {
-        let is_it = |found: Instruction<'_>| {
-            found.word(if found.op().is_member_decoration() { 3 } else { 2 }) == decoration
-        };
+        let is_it = |found: Instruction<'_>| found.word(Field::Decoration) == decoration;
         let holds = |&&id: &&Id| {
             self.decorations(module, id).any(is_it)
                 || self.member_decorations(module, id).into_iter().any(|(_, found)| is_it(found))
@@ -197,11 +191,11 @@ impl Annotations {
     ) -> Vec<(u32, Instruction<'a>)> {
         let own = self.of_members(module, id, members.clone());
         let own = own.filter(|found| found.op().is_member_decoration());
-        let mut decorations: Vec<_> = own.map(|found| (found.word(2), found)).collect();
+        let mut decorations: Vec<_> = own.map(|found| (found.word(Field::Member), found)).collect();
         let is_wanted = |pair: &&[u32]| pair[0] == id.0 && members.contains(&pair[1]);
         for found in self.of_whole(module, id).filter(|at| at.op() == Op::GroupMemberDecorate) {
             for pair in found.words()[2..].chunks_exact(2).filter(is_wanted) {
-                let inherited = self.decorations(module, found.id(1));
+                let inherited = self.decorations(module, found.id(Field::DecorationGroup));
                 decorations.extend(inherited.map(|decoration| (pair[1], decoration)));
             }
         }
@@ -214,7 +208,7 @@ impl Annotations {
         let names = self.of_whole(module, from).filter(|found| found.op() == Op::Name);
         let decorations = self
             .decorations(module, from)
-            .filter(|found| found.word(2) != Decoration::LinkageAttributes as u32);
+            .filter(|found| !found.sets(Decoration::LinkageAttributes));
         let sources = names.chain(decorations).map(Instruction::slot).collect();
         self.repeat_for(module, sources, to)
     }
@@ -267,7 +261,9 @@ fn remove_target(module: &mut Module, slot: Slot, id: Id) -> Result<(), LimitErr
         }
     };
     let others = annotation.words()[2..].chunks(step).filter(|target| target[0] != id.0);
-    let operands: Vec<u32> =
-        [annotation.word(1)].into_iter().chain(others.flatten().copied()).collect();
+    let operands: Vec<u32> = [annotation.word(Field::DecorationGroup)]
+        .into_iter()
+        .chain(others.flatten().copied())
+        .collect();
     module.replace(slot, annotation.op(), &operands)
 }

@@ -6,7 +6,7 @@ use spirv::Decoration;
 
 use super::journal::Journal;
 use super::module::Entry;
-use super::{Change, Id, Instruction, Module, Slot};
+use super::{Change, Field, Id, Instruction, Module, Position, Slot};
 use crate::grammar::Op;
 use crate::limits::{MAX_BOUND, MAX_BYTES, MAX_WORDS};
 use crate::{interrupt, memory};
@@ -139,7 +139,8 @@ impl Module {
     }
 
     /// Changes an id that an instruction uses.
-    pub fn set_id(&mut self, slot: Slot, word_index: usize, id: Id) {
+    pub fn set_id(&mut self, slot: Slot, at: impl Position, id: Id) {
+        let word_index = at.index(self.get(slot).op());
         debug_assert!((1..self.get(slot).words().len()).contains(&word_index));
         self.words[self.entries[slot.index()].offset as usize + word_index] = id.0;
         self.journal.changes.push(Change { slot, word: Some(word_index as u16) });
@@ -162,7 +163,7 @@ impl Module {
     fn review_capabilities(&mut self, edited: Op) {
         if edited == Op::Capability {
             let declared = self.globals().filter(|found| found.op() == Op::Capability);
-            let values: Vec<u32> = declared.map(|found| found.word(1)).collect();
+            let values: Vec<u32> = declared.map(|found| found.word(Field::Capability)).collect();
             self.summary.set_capabilities(&values);
         }
     }
@@ -272,7 +273,7 @@ impl Module {
 fn gives_a_name(instruction: Instruction<'_>) -> bool {
     match instruction.op() {
         Op::Name => true,
-        Op::Decorate => instruction.word(2) == Decoration::BuiltIn as u32,
+        Op::Decorate => instruction.sets(Decoration::BuiltIn),
         op => op.is_type() || op.is_constant(),
     }
 }

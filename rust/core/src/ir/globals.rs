@@ -100,7 +100,7 @@ impl Globals {
         operands: &[u32],
     ) -> Result<Id, LimitError> {
         let slot = self.find_or_add(module, op, operands)?;
-        Ok(module.get(slot).id(usize::from(op.shape().result_word)))
+        Ok(module.get(slot).result_id())
     }
 
     fn end_of(&mut self, module: &Module, section: Section) -> Option<Slot> {
@@ -127,15 +127,6 @@ impl Globals {
     pub fn u32_constant(&mut self, module: &mut Module, value: u32) -> Result<Id, LimitError> {
         let type_id = self.u32_type(module)?;
         self.declare(module, Op::Constant, &[type_id.0, value])
-    }
-
-    /// A value for a phi to take on paths where nothing reads it.
-    pub fn filler(&mut self, module: &mut Module, type_id: Id) -> Result<Id, LimitError> {
-        // A variable pointer may be null, but may not mix a buffer with an undefined value.
-        let is_variable_pointer =
-            module.definition(type_id).is_some_and(|found| found.is_logical_pointer());
-        let op = if is_variable_pointer { Op::ConstantNull } else { Op::Undef };
-        self.declare(module, op, &[type_id.0])
     }
 }
 

@@ -1,6 +1,6 @@
 //! A borrowed view of one instruction.
 
-use super::{Id, Module, Slot};
+use super::{Field, Id, Module, Position, Slot};
 use crate::grammar::Op;
 
 #[derive(Clone, Copy)]
@@ -37,27 +37,27 @@ impl<'m> Instruction<'m> {
         Op::of(self.words[0])
     }
 
-    /// The word at `index`, or 0 past the end.
+    /// A word, or 0 if it has no such word.
     #[inline]
-    pub fn word(self, index: usize) -> u32 {
-        self.words.get(index).copied().unwrap_or(0)
+    pub fn word(self, at: impl Position) -> u32 {
+        self.words.get(at.index(self.op())).copied().unwrap_or(0)
     }
 
-    /// The word at `index` as an id. Past the end it is id 0, which valid modules never define.
+    /// A word as an id. A missing one is id 0, which valid modules never define.
     #[inline]
-    pub fn id(self, index: usize) -> Id {
-        Id(self.word(index))
+    pub fn id(self, at: impl Position) -> Id {
+        Id(self.word(at))
     }
 
-    /// The definition of the id at word `index`.
+    /// The definition of the id in a word.
     #[inline]
-    pub fn operand_definition(self, index: usize) -> Option<Instruction<'m>> {
-        self.module.definition(self.id(index))
+    pub fn operand_definition(self, at: impl Position) -> Option<Instruction<'m>> {
+        self.module.definition(Id(*self.words.get(at.index(self.op()))?))
     }
 
-    /// The string that starts at word `index`, with anything that is not UTF-8 replaced.
-    pub fn string(self, index: usize) -> String {
-        let bytes = decode_string(self.words.get(index..).unwrap_or_default());
+    /// The string that starts at a word, with anything that is not UTF-8 replaced.
+    pub fn string(self, at: impl Position) -> String {
+        let bytes = decode_string(self.words.get(at.index(self.op())..).unwrap_or_default());
         String::from_utf8_lossy(&bytes).into_owned()
     }
 
@@ -122,7 +122,7 @@ impl<'m> Instruction<'m> {
 
     /// For an `OpPhi`, each value with the label of the block it comes from.
     pub fn incoming(self) -> impl Iterator<Item = (Id, Id)> + use<'m> {
-        let pairs = self.words.get(3..).unwrap_or_default().chunks_exact(2);
+        let pairs = self.words_from(Field::Incoming).chunks_exact(2);
         pairs.map(|pair| (Id(pair[0]), Id(pair[1])))
     }
 
@@ -139,8 +139,15 @@ impl<'m> Instruction<'m> {
 
     /// For an extended instruction that the grammar knows, its name in its set.
     pub fn extended_name(self) -> Option<&'static str> {
-        let set = self.op().is_extended().then(|| self.module.extended_set(self.id(3)))??;
-        Some(set.instruction(self.word(4))?.name)
+        let set =
+            self.op().is_extended().then(|| self.module.extended_set(self.id(Field::Set)))??;
+        Some(set.instruction(self.word(Field::ExtendedOpcode))?.name)
+    }
+
+    /// Whether it is an instruction of GLSL.std.450.
+    pub fn is_glsl(self) -> bool {
+        let set = || self.module.extended_set(self.id(Field::Set));
+        self.op() == Op::ExtInst && set().is_some_and(|set| set.name == "GLSL.std.450")
     }
 
     /// Whether it is an extended instruction with no effect on execution.
@@ -152,7 +159,7 @@ impl<'m> Instruction<'m> {
                     .extended_set(import)
                     .is_some_and(|set| set.name.contains("DebugInfo"))
         };
-        self.op().is_extended() && is_debug_set(self.id(3))
+        self.op().is_extended() && is_debug_set(self.id(Field::Set))
     }
 }
 

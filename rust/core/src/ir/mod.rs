@@ -6,6 +6,7 @@
 
 mod annotations;
 mod edit;
+mod fields;
 mod globals;
 mod id;
 mod instruction;
@@ -16,10 +17,10 @@ mod module;
 mod numbers;
 mod operands;
 mod summary;
-mod types;
 
 pub use annotations::Annotations;
 pub use edit::LimitError;
+pub use fields::{Field, Position};
 pub use globals::Globals;
 pub use id::{Id, IdMap};
 pub(crate) use instruction::string_words;
@@ -28,8 +29,8 @@ pub use journal::{Bookmark, Change};
 pub(crate) use loader::Loader;
 pub use location::SourceLocation;
 pub use module::{HEADER_WORDS, Header, Module, Slot, Version};
+pub use numbers::NumberType;
 pub use operands::{Malformed, Operand};
 pub use summary::Summary;
-pub use types::NumberType;
 
 pub use crate::limits::{MAX_BOUND, MAX_NESTING, MAX_WORDS};

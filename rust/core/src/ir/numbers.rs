@@ -1,10 +1,48 @@
-//! The bits that a type has for a host's number.
+//! How numbers are stored in literals.
 
 use spirv::FPEncoding;
 
-use super::NumberType;
+use super::{Field, Instruction};
+use crate::grammar::Op;
+
+/// A scalar type, as far as it decides how a literal is stored and spelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NumberType {
+    Integer {
+        width: u32,
+        signed: bool,
+    },
+    /// `encoding` is an `FPEncoding`, or none for IEEE 754.
+    Float {
+        width: u32,
+        encoding: Option<u32>,
+    },
+}
 
 impl NumberType {
+    /// The type that these words declare, if it is a number.
+    #[inline]
+    pub fn declared_by(words: &[u32]) -> Option<NumberType> {
+        match (Op::of(*words.first()?), words.get(2..)?) {
+            (Op::TypeInt, &[width, signed]) => {
+                Some(NumberType::Integer { width, signed: signed != 0 })
+            }
+            (Op::TypeFloat, &[width, ref rest @ ..]) => {
+                Some(NumberType::Float { width, encoding: rest.first().copied() })
+            }
+            _ => None,
+        }
+    }
+
+    pub fn width(self) -> u32 {
+        let (NumberType::Integer { width, .. } | NumberType::Float { width, .. }) = self;
+        width
+    }
+
+    pub fn word_count(self) -> usize {
+        self.width().div_ceil(32).max(1) as usize
+    }
+
     /// Nothing if the value is out of range. A negative one is sign-extended.
     pub fn bits_of_integer(self, value: i128) -> Option<u64> {
         match self {
@@ -40,6 +78,16 @@ impl NumberType {
             }
             _ => None,
         }
+    }
+}
+
+impl Instruction<'_> {
+    /// The type of its `TypedNumber` operands: the selector's for a switch, else the result's.
+    #[inline]
+    pub fn literal_type(self) -> Option<NumberType> {
+        let value =
+            if self.op() == Op::Switch { self.operand_definition(Field::Condition)? } else { self };
+        NumberType::declared_by(value.type_definition()?.words())
     }
 }
 

@@ -1,6 +1,6 @@
 //! Splits an instruction's words into operands, by the grammar.
 
-use super::{Instruction, string_words};
+use super::{Field, Instruction, string_words};
 use crate::grammar::{EnumKind, Kind, Op, OperandSpec, Repeat};
 
 /// One operand. Pairs come as their two halves.
@@ -231,7 +231,7 @@ impl<'m, F: FnMut(Operand<'m>)> Walk<'m, F> {
 
     fn extended_instruction(&mut self) -> Result<(), Malformed> {
         let number = self.take(Kind::ExtendedOpcode, 1)?;
-        let (module, import) = (self.instruction.module, self.instruction.id(3));
+        let (module, import) = (self.instruction.module, self.instruction.id(Field::Set));
         if module.is_non_semantic_set(import) {
             return self.finish_with(Some(ANY_IDS));
         }

@@ -2,6 +2,7 @@
 //! what the module does not settle.
 
 mod constants;
+mod effects;
 mod interfaces;
 mod layout;
 mod resources;
@@ -10,6 +11,7 @@ mod types;
 mod variables;
 
 pub use constants::{Composite, Constants, Value};
+pub use effects::Effects;
 pub use interfaces::{EntryPoint, Mode, StageVariable, workgroup_memory};
 pub use layout::{Layout, LayoutId, Layouts, Member, Rule};
 pub use resources::{Access, Resource, ResourceKind, spec_constants};

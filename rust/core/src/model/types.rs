@@ -3,7 +3,7 @@
 use spirv::{Capability, Dim, ImageFormat, StorageClass};
 
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Module, NumberType};
+use crate::ir::{Field, Id, Instruction, Module, NumberType, Position};
 
 #[derive(Clone, Copy)]
 pub struct Type<'m>(Instruction<'m>);
@@ -99,6 +99,12 @@ impl<'m> Instruction<'m> {
         self.type_definition().map(Type)
     }
 
+    /// For a pointer, the storage class of its type.
+    #[inline]
+    pub fn storage_class(self) -> Option<StorageClass> {
+        self.ty()?.storage_class()
+    }
+
     /// The type that it declares.
     #[inline]
     pub fn as_type(self) -> Option<Type<'m>> {
@@ -135,7 +141,7 @@ impl<'m> Type<'m> {
 
     #[inline]
     fn known_kind(self) -> Option<TypeKind<'m>> {
-        let word = |index| self.0.word(index);
+        let word = |index: usize| self.0.word(index);
         Some(match self.op() {
             Op::TypeVoid => TypeKind::Void,
             Op::TypeBool => TypeKind::Bool,
@@ -167,7 +173,7 @@ impl<'m> Type<'m> {
     }
 
     #[inline]
-    fn at(self, word: usize) -> Option<Type<'m>> {
+    fn at(self, word: impl Position) -> Option<Type<'m>> {
         self.0.operand_definition(word).map(Type)
     }
 
@@ -188,8 +194,7 @@ impl<'m> Type<'m> {
     /// A vector's component, a matrix's column or an array's element.
     #[inline]
     pub fn element(self) -> Option<Type<'m>> {
-        let has_one = matches!(self.op(), Op::TypeVector | Op::TypeMatrix) || self.is_array();
-        self.at(has_one.then_some(2)?)
+        self.at(Field::Element)
     }
 
     /// A struct's member, or else the element, whatever the index.
@@ -200,18 +205,18 @@ impl<'m> Type<'m> {
     /// What a vector or a matrix is made of. Any other type gives itself.
     #[inline]
     pub fn scalar(self) -> Type<'m> {
-        let inside = |ty: Self, op| if ty.op() == op { ty.at(2).unwrap_or(ty) } else { ty };
+        let inside = |ty: Self, op| if ty.op() == op { ty.element().unwrap_or(ty) } else { ty };
         inside(inside(self, Op::TypeMatrix), Op::TypeVector)
     }
 
     /// How many components a vector has, or columns a matrix.
     pub fn component_count(self) -> Option<u32> {
-        matches!(self.op(), Op::TypeVector | Op::TypeMatrix).then(|| self.0.word(3))
+        matches!(self.op(), Op::TypeVector | Op::TypeMatrix).then(|| self.0.word(Field::Length))
     }
 
     #[inline]
     pub fn pointee(self) -> Option<Type<'m>> {
-        self.at((self.op() == Op::TypePointer).then_some(3)?)
+        self.at(Field::Pointee)
     }
 
     #[inline]

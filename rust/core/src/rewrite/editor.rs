@@ -2,7 +2,9 @@
 
 use crate::Diagnostic;
 use crate::analysis::Uses;
-use crate::ir::{Annotations, Globals, Id, Instruction, LimitError, Module, Slot};
+use crate::grammar::Op;
+use crate::ir::{Annotations, Field, Globals, Id, Instruction, LimitError, Module, Slot};
+use crate::model::Type;
 
 pub struct Editor<'m> {
     pub module: &'m mut Module,
@@ -101,12 +103,22 @@ pub(super) fn not_understood(instruction: Instruction<'_>) -> Diagnostic {
         Some(_) if op.is_extended() => {
             format!(
                 "instruction {} of the set {} is unknown",
-                instruction.word(4),
-                instruction.id(3)
+                instruction.word(Field::ExtendedOpcode),
+                instruction.id(Field::Set)
             )
         }
         Some(_) => format!("this {op} has an unknown operand"),
     };
     let message = format!("{subject}, so spvkit cannot tell which of its words are ids");
     Diagnostic::new("unknown-instruction", instruction.slot(), message)
+}
+
+impl Globals {
+    /// A value for a phi to take on paths where nothing reads it.
+    pub(super) fn filler(&mut self, module: &mut Module, type_id: Id) -> Result<Id, LimitError> {
+        // A variable pointer may be null, but may not mix a buffer with an undefined value.
+        let is_variable_pointer = module.ty(type_id).is_some_and(Type::is_logical_pointer);
+        let op = if is_variable_pointer { Op::ConstantNull } else { Op::Undef };
+        self.declare(module, op, &[type_id.0])
+    }
 }

@@ -5,6 +5,7 @@ mod clone;
 mod compact;
 mod editing;
 mod editor;
+mod fold;
 pub mod interlocks;
 mod pointer_sites;
 mod region;

@@ -10,12 +10,12 @@ use super::require_understood;
 use super::wiring::is_function_definition;
 use crate::Diagnostic;
 use crate::analysis::{
-    CallGraph, Convergence, FunctionAnalyses, flow_edges, is_comparison, is_offset_chain,
-    slot_graph,
+    CallGraph, Convergence, FunctionAnalyses, flow_edges, is_comparison, slot_graph,
 };
 use crate::check::{argument_obstacle, hides_the_graph, is_pointer_fault};
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module, Slot};
+use crate::ir::{Field, Instruction, Module, Slot};
+use crate::model::Type;
 
 #[derive(Default)]
 pub struct PointerSites {
@@ -92,16 +92,14 @@ fn seed_fault<'m>(found: Instruction<'m>, seeds: &mut Vec<Instruction<'m>>) {
 }
 
 /// The storage class of a reference type. Handles count as UniformConstant.
-fn class_of(declared: Instruction<'_>) -> Option<u32> {
-    let class = declared.pointer_storage_class().unwrap_or(StorageClass::UniformConstant as u32);
-    declared.is_reference().then_some(class)
+fn class_of(ty: Type<'_>) -> Option<u32> {
+    ty.is_reference().then(|| ty.storage_class().unwrap_or(StorageClass::UniformConstant) as u32)
 }
 
 fn seed_indirect<'m>(found: Instruction<'m>, classes: &[u32], seeds: &mut Vec<Instruction<'m>>) {
-    let is_chosen = |declared: Option<Instruction<'_>>| {
-        declared.and_then(class_of).is_some_and(|class| classes.contains(&class))
-    };
-    let gives_chosen = |value: Instruction<'_>| is_chosen(value.type_definition());
+    let is_chosen =
+        |ty: Option<Type<'_>>| ty.and_then(class_of).is_some_and(|class| classes.contains(&class));
+    let gives_chosen = |value: Instruction<'_>| is_chosen(value.ty());
     let is_indirect = match found.op() {
         Op::FunctionCall if found.defined_callee().is_some() => {
             seeds.extend(found.bindings().map(|pair| pair.1).filter(|&one| gives_chosen(one)));
@@ -110,14 +108,14 @@ fn seed_indirect<'m>(found: Instruction<'m>, classes: &[u32], seeds: &mut Vec<In
         // A function that nothing calls can keep a pointer to a local.
         Op::FunctionParameter => {
             gives_chosen(found)
-                && found.type_definition().and_then(class_of) != Some(StorageClass::Function as u32)
+                && found.ty().and_then(class_of) != Some(StorageClass::Function as u32)
                 && found.function().is_some_and(|owner| found.module().get(owner).has_body())
         }
         Op::Function => gives_chosen(found) && found.has_body(),
         Op::Phi | Op::Select | Op::ConstantNull => gives_chosen(found),
         Op::Variable => is_chosen(found.parked_type()),
-        op if is_comparison(op) => found.operand_definition(3).is_some_and(gives_chosen),
-        op => is_offset_chain(op) && gives_chosen(found),
+        op if is_comparison(op) => found.operand_definition(Field::First).is_some_and(gives_chosen),
+        op => op.is_offset_chain() && gives_chosen(found),
     };
     seeds.extend(is_indirect.then_some(found));
 }
@@ -129,7 +127,7 @@ fn web_edges(module: &Module) -> Vec<(Slot, Slot)> {
     for &function in module.functions() {
         let mut firsts: Vec<(u32, Slot)> = Vec::new();
         for parameter in module.parameters(function) {
-            let Some(class) = parameter.type_definition().and_then(class_of) else { continue };
+            let Some(class) = parameter.ty().and_then(class_of) else { continue };
             match firsts.iter().find(|first| first.0 == class) {
                 Some(first) => edges.push((first.1, parameter.slot())),
                 None => firsts.push((class, parameter.slot())),

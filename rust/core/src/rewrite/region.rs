@@ -15,7 +15,7 @@ use super::{Copies, Editor, clone_instructions, require_understood};
 use crate::Diagnostic;
 use crate::analysis::{Cfg, FunctionAnalyses, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, LimitError, Module, Slot};
+use crate::ir::{Field, Id, LimitError, Module, Slot};
 
 /// Blocks are named by their labels' ids.
 pub struct Region {
@@ -76,7 +76,7 @@ fn take_in_merges(
                     .collect();
                 let old = cfg.block(declared.merge).id;
                 let merge = add_jump(editor.module, end_of_previous(cfg, declared.merge), old)?.id;
-                editor.module.set_id(slot, 1, merge);
+                editor.module.set_id(slot, Field::MergeBlock, merge);
                 junctions.divert(editor, &sources, old, merge)?;
                 region.blocks.push(merge);
             }
@@ -213,7 +213,8 @@ impl<'a> Cloner<'a> {
 
     fn share_out_phi(&self, module: &mut Module, node: Node, slot: Slot) -> Result<(), LimitError> {
         let phi = module.get(slot);
-        let start = |version| vec![phi.word(1), self.renamed(phi.id(2), version).0];
+        let start =
+            |version| vec![phi.word(Field::ResultType), self.renamed(phi.result_id(), version).0];
         let mut lists: Vec<Vec<u32>> = self.versions_of(node).map(start).collect();
         for (value, label) in phi.incoming() {
             let Some(source) = self.analyses.cfg.node(label) else { continue };

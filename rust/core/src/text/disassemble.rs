@@ -5,7 +5,7 @@ use super::literal::{self, FLOAT};
 use super::vocabulary::{is_spec_operation, values_in};
 use super::{Names, header};
 use crate::grammar::{EnumKind, Kind, Op};
-use crate::ir::{Id, Instruction, Module, Operand};
+use crate::ir::{Field, Id, Instruction, Module, Operand};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DisassembleOptions {
@@ -222,7 +222,7 @@ impl<'n> Printer<'n> {
     }
 
     fn extended_opcode(&mut self, instruction: Instruction<'_>, number: u32) -> Option<()> {
-        let (module, import) = (instruction.module(), instruction.id(3));
+        let (module, import) = (instruction.module(), instruction.id(Field::Set));
         let set = module.extended_set(import).filter(|set| !NUMBERED_SETS.contains(&set.name));
         match set.and_then(|set| set.instruction(number)) {
             Some(info) => self.text(info.name),

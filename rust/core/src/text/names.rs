@@ -11,7 +11,7 @@ use super::lexer::is_name_byte;
 use super::literal;
 use super::symbols::numeric_id;
 use crate::grammar::{EnumKind, Op};
-use crate::ir::{Id, IdMap, Instruction, Module, NumberType};
+use crate::ir::{Field, Id, IdMap, Instruction, Module, NumberType};
 
 /// An id with a longer name keeps its number. A type's name holds those of its parts, so without
 /// a limit it could double at each level.
@@ -120,10 +120,11 @@ impl Namer {
     #[inline]
     fn visit(&mut self, instruction: Instruction<'_>) {
         let id = match instruction.op() {
-            Op::Name => Some(instruction.id(1)),
-            Op::Decorate if instruction.word(2) == Decoration::BuiltIn as u32 => {
-                built_in_name(instruction.word(3)).map(|_| instruction.id(1))
-            }
+            Op::Name => Some(instruction.id(Field::Target)),
+            Op::Decorate if instruction.sets(Decoration::BuiltIn) => instruction
+                .decoration_value()
+                .and_then(built_in_name)
+                .map(|_| instruction.id(Field::Target)),
             _ => instruction.result(),
         };
         if let Some(id) = id.filter(|&id| self.names.spans.get(id).is_none()) {

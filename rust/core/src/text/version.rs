@@ -5,7 +5,7 @@ use spirv::{Decoration, StorageClass};
 
 use super::vocabulary::values_in;
 use crate::grammar::{EnumKind, Kind, Op};
-use crate::ir::{Instruction, Module, Version, decode_string};
+use crate::ir::{Field, Instruction, Module, Version, decode_string};
 
 /// Each environment, with the highest minor version that it takes.
 const MINOR_VERSIONS: [(&str, u8); 26] = [
@@ -113,7 +113,9 @@ impl Needs {
         }
         match info.op {
             Op::TerminateInvocation => self.require(6, &["SPV_KHR_terminate_invocation"]),
-            Op::ExtInstImport if instruction.module().is_non_semantic_set(instruction.id(1)) => {
+            Op::ExtInstImport
+                if instruction.module().is_non_semantic_set(instruction.result_id()) =>
+            {
                 self.require(6, &["SPV_KHR_non_semantic_info"]);
             }
             _ => {}
@@ -131,7 +133,7 @@ impl Needs {
 fn is_allowed_from_1_4(instruction: Instruction<'_>) -> bool {
     let variable_class = |index| {
         let variable = instruction.operand_definition(index).filter(|v| v.op().is_variable())?;
-        StorageClass::from_u32(variable.word(3))
+        StorageClass::from_u32(variable.word(Field::StorageClass))
     };
     match instruction.op() {
         Op::EntryPoint => {
@@ -140,7 +142,7 @@ fn is_allowed_from_1_4(instruction: Instruction<'_>) -> bool {
                 (3 + name_words..instruction.words().len()).filter_map(variable_class);
             classes.any(|class| !matches!(class, StorageClass::Input | StorageClass::Output))
         }
-        Op::Decorate if instruction.word(2) == Decoration::NonWritable as u32 => {
+        Op::Decorate if instruction.sets(Decoration::NonWritable) => {
             matches!(variable_class(1), Some(StorageClass::Function | StorageClass::Private))
         }
         Op::Select => selects_whole_composites(instruction).unwrap_or(false),
@@ -150,7 +152,7 @@ fn is_allowed_from_1_4(instruction: Instruction<'_>) -> bool {
                 .each_operand(|found| masks += u32::from(matches!(found.kind, Kind::Enum(_))));
             masks > 1
         }
-        Op::SpecConstantOp if instruction.word(3) == Op::UConvert.0.into() => {
+        Op::SpecConstantOp if instruction.word(Field::First) == Op::UConvert.0.into() => {
             !instruction.module().summary().has_capability(spirv::Capability::Kernel)
         }
         Op::PtrDiff => true,
@@ -159,7 +161,7 @@ fn is_allowed_from_1_4(instruction: Instruction<'_>) -> bool {
 }
 
 fn selects_whole_composites(select: Instruction<'_>) -> Option<bool> {
-    let condition = select.operand_definition(3)?.type_definition()?.op();
+    let condition = select.operand_definition(Field::Condition)?.type_definition()?.op();
     let result = select.type_definition()?.op();
     let is_composite =
         matches!(result, Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeStruct);

@@ -64,8 +64,7 @@ impl Search<'_> {
             Op::Phi | Op::Undef => return,
             _ => {}
         }
-        let is_evaluated = op.is_pure() || (op.is_extended() && !user.is_debug_info());
-        if !is_evaluated || self.sites.len() > hidden {
+        if !user.effects().is_pure || self.sites.len() > hidden {
             return;
         }
         let (mut first, mut all_known) = (None, true);

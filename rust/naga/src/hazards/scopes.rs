@@ -32,7 +32,7 @@ fn is_distant(operand: Instruction<'_>, (entry, current): (Option<Slot>, Option<
 }
 
 fn is_not_carried(user: Instruction<'_>, word: usize, operand: Instruction<'_>) -> bool {
-    let Some(ty) = operand.type_definition() else { return false };
+    let Some(ty) = operand.ty() else { return false };
     let op = user.op();
     ty.is_logical_pointer()
         || ty.is_handle()

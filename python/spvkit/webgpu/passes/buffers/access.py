@@ -72,6 +72,7 @@ def _make_read_only(variable: Instruction, *, is_required: bool) -> None:
 def _writes(variable: Instruction) -> Iterator[Instruction]:
     """Yield whatever may write. WGSL counts an atomic load as that too."""
     for pointer, user in Accesses(variable):
-        is_copied_from = user.opcode == "OpCopyMemory" and user.operands[0] != pointer.id
-        if not is_copied_from and user.opcode not in ("OpLoad", "OpArrayLength"):
+        effects = user.effects
+        is_read = effects.reads == pointer != effects.writes and not effects.is_atomic
+        if not is_read and user.opcode != "OpArrayLength":
             yield user

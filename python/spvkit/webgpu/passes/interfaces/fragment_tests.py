@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.rewrite import Builder, Pass, option, pointee_of, walk
+from spvkit.rewrite import Builder, Pass, option, pointee_of, type_of, walk
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.interfaces.variables import Interfaces, built_ins, is_input, make_private
 from spvkit.webgpu.refusals import inexpressible
@@ -15,8 +15,6 @@ from spvkit.webgpu.refusals import inexpressible
 # Promises and permissions, which change no result.
 _HINTS = ("DepthGreater", "DepthLess", "DepthUnchanged", "EarlyAndLateFragmentTestsAMD")
 _STENCIL_HINTS = "StencilRef"
-_EFFECTS = ("OpKill", "OpTerminateInvocation", "OpDemoteToHelperInvocation", "OpImageWrite")
-_WRITES = ("OpStore", "OpCopyMemory", "OpAtomic")
 _OWN_MEMORY = ("Function", "Private", "Output")
 
 
@@ -72,13 +70,10 @@ def _effects(entry: EntryPoint, interfaces: Interfaces) -> Iterator[Instruction]
             yield mask
     for function in walk([entry.function], lambda caller: caller.callees):
         for instruction in function.instructions:
-            opcode = instruction.opcode
-            if opcode in _EFFECTS:
+            effects = instruction.effects
+            target = effects.writes and type_of(effects.writes)
+            if effects.discards or (target and target.storage_class not in _OWN_MEMORY):
                 yield instruction
-            elif opcode.startswith(_WRITES) and opcode != "OpAtomicLoad":
-                pointer = instruction.operand_definition(0).type
-                if pointer is None or pointer.storage_class not in _OWN_MEMORY:
-                    yield instruction
 
 
 def _ignore_depth(module: Module, early: set[EntryPoint], interfaces: Interfaces) -> None:

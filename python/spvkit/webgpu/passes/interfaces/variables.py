@@ -15,7 +15,6 @@ from spvkit.webgpu.refusals import inexpressible
 STAGE_CLASSES = ("Input", "Output")
 QUALIFIERS = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant", "Index")
 STAGE_DECORATIONS = ("BuiltIn", "Location", "Component", *QUALIFIERS)
-_ACCESSING = ("OpLoad", "OpStore", "OpCopyMemory")
 
 
 def built_ins(module: Module, *names: str) -> Iterator[tuple[str, Instruction]]:
@@ -80,10 +79,10 @@ def copying_places(entry: EntryPoint, *, is_incoming: bool) -> list[Builder]:
 
 def make_private(variable: Instruction) -> None:
     """Take a variable out of the stage interface. It keeps its uses and its initializer."""
-    for _, user in Accesses(variable):
+    for pointer, user in Accesses(variable):
         if user.opcode == "OpExtInst" and str(user.operands[1]).startswith("InterpolateAt"):
             raise inexpressible(user, "interpolation at a chosen place")
-        if user.opcode not in _ACCESSING and user.operands[1:2] not in (("Modf",), ("Frexp",)):
+        if pointer not in ((effects := user.effects).reads, effects.writes):
             message = f"a pointer into the stage variable %{variable.id} escapes here"
             raise refusal(user, "stage-pointer", message, DIRECT_HINT)
     change_storage_class(variable, "Private")

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 
 from spvkit.ir import Id, Instruction, Module
 from spvkit.rewrite import Builder, Pass, refusal, type_of, walk
-from spvkit.webgpu.passes.composite_types import FREEZE_HINT
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT, MOST_PARTS, part_count
 from spvkit.webgpu.passes.global_values import initialized_by, store_initializers, users_by_function
-from spvkit.webgpu.passes.specialization.folding import count_to_write
 from spvkit.webgpu.passes.specialization.freeze import demands
 from spvkit.webgpu.passes.specialization.values import DERIVED
 
@@ -53,5 +52,8 @@ def _compute(constant: Instruction, inputs: list[Instruction], code: Builder) ->
         opcode, *rest = constant.operands
         literals = [operand for operand in rest if not isinstance(operand, Id)]
         return code.add(str(opcode), *inputs, *literals, type=type)
-    repeats = count_to_write(type) if "Replicate" in constant.opcode else 1
+    repeats = part_count(type) if "Replicate" in constant.opcode else 1
+    if repeats is None or repeats > MOST_PARTS:
+        message = f"a constant of the type %{type.id} cannot be written out part by part"
+        raise refusal(type, "spec-constant", message)
     return code.add("OpCompositeConstruct", *inputs * repeats, type=type)

@@ -18,7 +18,6 @@ from spvkit.rewrite import (
     type_of,
 )
 from spvkit.webgpu.facts import Frozen, record_note
-from spvkit.webgpu.passes.specialization.folding import fold
 from spvkit.webgpu.passes.specialization.values import DERIVED, SCALARS, by_spec_id, default_of
 
 _HIGHEST_ID = 65535
@@ -144,9 +143,12 @@ def _close(constant: Instruction) -> None:
     """Make it an ordinary constant, unless it depends on one that stays open."""
     if constant.opcode in SCALARS:
         constant.undecorate("SpecId")
+    elif any(source.opcode.startswith("OpSpec") for source in constant.operand_definitions):
+        return
+    if constant.opcode == "OpSpecConstantOp":
+        constant.fold()
+    else:
         constant.replace(constant.opcode.replace("Spec", ""), *constant.operands)
-    elif not any(source.opcode.startswith("OpSpec") for source in constant.operand_definitions):
-        fold(constant)
 
 
 def _check_uses(constant: Instruction) -> None:

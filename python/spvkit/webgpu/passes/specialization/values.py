@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import struct
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from spvkit.ir import Instruction, Module, Type
+from spvkit.ir import Instruction, Module, Type, nearest_float
 from spvkit.rewrite import Pass, option, refusal, type_of
 
 Scalar = bool | int | float
@@ -50,22 +49,6 @@ def default_of(constant: Instruction) -> Scalar:
     return value if isinstance(value, float) else int(value)
 
 
-def rounded(value: float, width: int | None) -> float:
-    """Return the nearest float of a width."""
-    layout = {16: "e", 32: "f"}.get(width or 0, "d")
-    try:
-        return float(struct.unpack(f"<{layout}", struct.pack(f"<{layout}", value))[0])
-    except OverflowError:
-        return math.inf if value > 0 else -math.inf
-
-
-def wrapped(value: int, width: int | None, is_signed: bool | None) -> int:
-    """Return the integer of a width and signedness that has the same low bits."""
-    count: int = 1 << (width or 0)
-    bias = count // 2 if is_signed else 0
-    return (value + bias) % count - bias
-
-
 def _set_default(constant: Instruction, given: Scalar) -> None:
     value = _as_type(given, type_of(constant))
     if value is None:
@@ -85,9 +68,11 @@ def _as_type(value: Scalar, type: Type) -> Scalar | None:
         return None
     if type.kind == "Bool":
         return bool(value) if value in (0, 1) else None
+    width = type.width or 0
     if type.kind == "Float":
-        nearest = rounded(value, type.width)
+        nearest = nearest_float(value, width)
         return None if math.isinf(nearest) and nearest != value else nearest
     if isinstance(value, float) and not value.is_integer():
         return None
-    return int(value) if wrapped(int(value), type.width, type.signed) == value else None
+    lowest = -(2**width) // 2 if type.signed else 0
+    return int(value) if lowest <= value < lowest + 2**width else None

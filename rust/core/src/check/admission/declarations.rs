@@ -4,23 +4,27 @@ use super::kinds::{self, ANY, COMPONENT, DATA, FLOAT, IMAGE, INTEGER, NUMBER, ST
 use super::{Verdict, require};
 use crate::Diagnostic;
 use crate::grammar::Op;
-use crate::ir::{IdMap, Instruction, Module};
+use crate::ir::{Field, Id, IdMap, Instruction, Module, Position};
 use crate::limits::{MAX_GROUP_DECORATIONS, MAX_TYPE_DEPTH, MAX_WIDTH};
+use crate::model::Type;
 
 /// Returns its depth as a type. `depths` holds those of the types before it.
 pub fn require_limits(global: Instruction<'_>, depths: &mut IdMap<u32>) -> Result<u32, Diagnostic> {
     let refuse = |message| Err(Diagnostic::new("limit", global.slot(), message));
     let (parts, own) = match global.op() {
-        Op::TypeInt | Op::TypeFloat if global.word(2) > MAX_WIDTH => {
+        Op::TypeInt | Op::TypeFloat if global.word(Field::Width) > MAX_WIDTH => {
             return refuse(format!("a number may have at most {MAX_WIDTH} bits"));
         }
-        Op::TypeVector | Op::TypeMatrix if global.word(3) > MAX_WIDTH => {
+        Op::TypeVector | Op::TypeMatrix if global.word(Field::Length) > MAX_WIDTH => {
             return refuse(format!("a vector or matrix may have at most {MAX_WIDTH} parts"));
         }
-        Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => (2..global.words().len(), 1),
+        Op::TypeArray | Op::TypeRuntimeArray | Op::TypeStruct => {
+            (global.positions(Field::First), 1)
+        }
         Op::TypePointer => {
-            let is_nested = global.operand_definition(3).is_some_and(|to| to.op() == global.op());
-            (3..4, u32::from(is_nested))
+            let is_nested =
+                global.operand_definition(Field::Pointee).is_some_and(|to| to.op() == global.op());
+            (global.positions(Field::Pointee), u32::from(is_nested))
         }
         _ => return Ok(0),
     };
@@ -29,7 +33,7 @@ pub fn require_limits(global: Instruction<'_>, depths: &mut IdMap<u32>) -> Resul
     if depth > MAX_TYPE_DEPTH {
         return refuse(format!("types nest more than {MAX_TYPE_DEPTH} deep"));
     }
-    depths.insert(global.id(1), depth);
+    depths.insert(global.result_id(), depth);
     Ok(depth)
 }
 
@@ -39,17 +43,16 @@ pub fn require_small_groups(module: &Module) -> Result<(), Diagnostic> {
         return Ok(());
     }
     let (mut sizes, mut total) = (IdMap::default(), 0);
-    let is_decoration = |op| matches!(op, Op::Decorate | Op::DecorateId | Op::DecorateString);
-    for target in module.globals().filter(|one| is_decoration(one.op())).map(|one| one.id(1)) {
+
+    for target in
+        module.globals().filter(|one| one.op().is_decoration()).map(|one| one.id(Field::Target))
+    {
         sizes.insert(target, 1 + sizes.get(target).unwrap_or(0usize));
     }
     for global in module.globals() {
-        let targets = match global.op() {
-            Op::GroupDecorate => global.words().len() - 2,
-            Op::GroupMemberDecorate => global.words().len() / 2 - 1,
-            _ => continue,
-        };
-        total += targets * sizes.get(global.id(1)).unwrap_or(0);
+        if let Some(&group) = global.words_from(Field::DecorationGroup).first() {
+            total += global.annotation_targets().count() * sizes.get(Id(group)).unwrap_or(0);
+        }
         if total > MAX_GROUP_DECORATIONS {
             let message = format!("groups hand out more than {MAX_GROUP_DECORATIONS} decorations");
             return Err(Diagnostic::new("limit", global.slot(), message));
@@ -59,38 +62,50 @@ pub fn require_small_groups(module: &Module) -> Result<(), Diagnostic> {
 }
 
 pub fn judge(global: Instruction<'_>) -> Verdict {
-    let count = global.words().len();
-    let is_a = |word, op| global.operand_definition(word).is_none_or(|found| found.op() == op);
+    let is_a =
+        |field: Field, op| global.operand_definition(field).is_none_or(|found| found.op() == op);
     match global.op() {
-        Op::TypeInt | Op::TypeFloat => require(global.word(2) > 0, || "it has no bits".into()),
+        Op::TypeInt | Op::TypeFloat => {
+            require(global.word(Field::Width) > 0, || "it has no bits".into())
+        }
         Op::TypeVector | Op::TypeMatrix => {
-            require(global.word(3) > 0, || "it has no parts".into())?;
+            require(global.word(Field::Length) > 0, || "it has no parts".into())?;
             let is_matrix = global.op() == Op::TypeMatrix;
-            (if is_matrix { FLOAT } else { COMPONENT }).require_type(global, 2)?;
-            let is_known = global.operand_definition(2).is_some();
-            let why = || format!("{} cannot be a part of it", global.id(2));
-            require(!is_known || is_a(2, Op::TypeVector) == is_matrix, why)
+            (if is_matrix { FLOAT } else { COMPONENT }).require_type(global, Field::Element)?;
+            let is_known = global.operand_definition(Field::Element).is_some();
+            let why = || format!("{} cannot be a part of it", global.id(Field::Element));
+            require(!is_known || is_a(Field::Element, Op::TypeVector) == is_matrix, why)
         }
         Op::TypeArray => {
-            DATA.require_type(global, 2)?;
-            INTEGER.require_value(global, 3)?;
-            require(kinds::literal(global, 3) != Some(0), || "its length is 0".into())
+            DATA.require_type(global, Field::Element)?;
+            INTEGER.require_value(global, Field::Length)?;
+            let length =
+                global.operand_definition(Field::Length).filter(|at| at.op() == Op::Constant);
+            require(length.is_none_or(|at| at.operand_words() != [0]), || "its length is 0".into())
         }
         Op::TypeRuntimeArray | Op::TypeStruct => {
-            (2..count).try_for_each(|word| DATA.require_type(global, word))
+            global.positions(Field::First).try_for_each(|word| DATA.require_type(global, word))
         }
-        Op::TypeFunction => (2..count).try_for_each(|word| ANY.require_type(global, word)),
-        Op::TypePointer => ANY.require_type(global, 3),
-        Op::TypeImage if !is_a(2, Op::TypeVoid) => NUMBER.require_type(global, 2),
-        Op::TypeSampledImage => IMAGE.require_type(global, 2),
+        Op::TypeFunction => {
+            global.positions(Field::First).try_for_each(|word| ANY.require_type(global, word))
+        }
+        Op::TypePointer => ANY.require_type(global, Field::Pointee),
+        Op::TypeImage if !is_a(Field::First, Op::TypeVoid) => {
+            NUMBER.require_type(global, Field::First)
+        }
+        Op::TypeSampledImage => IMAGE.require_type(global, Field::First),
         Op::EntryPoint => entry_point(global),
         Op::ExecutionMode | Op::ExecutionModeId => {
-            require(is_a(1, Op::Function), || format!("{} is not a function", global.id(1)))
+            require(is_a(Field::EntryPoint, Op::Function), || {
+                format!("{} is not a function", global.id(Field::EntryPoint))
+            })
         }
         Op::MemberDecorate => {
-            STRUCT.require_type(global, 1)?;
-            let target = global.operand_definition(1);
-            target.map_or(Ok(()), |found| kinds::part(found, Some(global.word(2))).map(drop))
+            STRUCT.require_type(global, Field::Target)?;
+            let target = global.module().ty(global.id(Field::Target));
+            target.map_or(Ok(()), |found| {
+                kinds::part(found, Some(global.word(Field::Member))).map(drop)
+            })
         }
         _ => Ok(()),
     }
@@ -103,8 +118,9 @@ fn require_address_if_ahead(
     word: usize,
     depths: &IdMap<u32>,
 ) -> Result<(), Diagnostic> {
-    let part = global.operand_definition(word).filter(|_| depths.get(global.id(word)).is_none());
-    match (part, kinds::pointee(part)) {
+    let part =
+        global.module().ty(global.id(word)).filter(|_| depths.get(global.id(word)).is_none());
+    match (part, part.and_then(Type::pointee)) {
         (Some(pointer), Some(target))
             if pointer.is_logical_pointer() || target.op() == Op::TypePointer =>
         {
@@ -116,12 +132,12 @@ fn require_address_if_ahead(
 }
 
 fn entry_point(entry: Instruction<'_>) -> Verdict {
-    let mut verdict = Ok(());
+    let (mut verdict, function) = (Ok(()), Field::EntryPoint.index(entry.op()));
     entry.each_use_word(|word| match entry.operand_definition(word).map(Instruction::op) {
-        Some(op) if word == 2 && op != Op::Function => {
+        Some(op) if word == function && op != Op::Function => {
             verdict = Err(format!("{} is not a function", entry.id(word)));
         }
-        Some(op) if word > 2 && !op.is_variable() => {
+        Some(op) if word > function && !op.is_variable() => {
             verdict = Err(format!("{} is not a variable", entry.id(word)));
         }
         _ => {}

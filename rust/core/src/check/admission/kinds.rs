@@ -2,7 +2,8 @@
 
 use super::{Verdict, require};
 use crate::grammar::Op;
-use crate::ir::Instruction;
+use crate::ir::{Instruction, Position};
+use crate::model::{Constants, Type};
 
 /// A set of kinds of type, with its name. A vector is of its components' kind.
 #[derive(Clone, Copy)]
@@ -29,9 +30,9 @@ pub const ANY: Kinds = Kinds(!0, "any");
 impl Kinds {
     /// An extension's type, or an id that nothing known defines, could be of any kind.
     #[inline]
-    pub fn has(self, kind: Option<Instruction<'_>>) -> bool {
-        let scalar = match kind {
-            Some(vector) if vector.op() == Op::TypeVector => vector.operand_definition(2),
+    pub fn has(self, ty: Option<Type<'_>>) -> bool {
+        let scalar = match ty {
+            Some(vector) if vector.op() == Op::TypeVector => vector.element(),
             other => other,
         };
         let Some(scalar) = scalar else { return true };
@@ -54,77 +55,61 @@ impl Kinds {
     }
 
     #[inline]
-    pub fn require_type(self, user: Instruction<'_>, word: usize) -> Verdict {
-        require(self.has(user.operand_definition(word)), || match self.0 {
-            u16::MAX => format!("{} is not a type", user.id(word)),
-            _ => format!("{} is no {} type", user.id(word), self.1),
+    pub fn require_type(self, user: Instruction<'_>, at: impl Position) -> Verdict {
+        require(self.has(user.module().ty(user.id(at))), || match self.0 {
+            u16::MAX => format!("{} is not a type", user.id(at)),
+            _ => format!("{} is no {} type", user.id(at), self.1),
         })
     }
 
     #[inline]
-    pub fn require_value(self, user: Instruction<'_>, word: usize) -> Verdict {
-        let Some(value) = user.operand_definition(word) else { return Ok(()) };
+    pub fn require_value(self, user: Instruction<'_>, at: impl Position) -> Verdict {
+        let Some(value) = user.operand_definition(at) else { return Ok(()) };
         let is_value = value.result_type().is_some() && value.op() != Op::Function;
-        require(is_value, || format!("{} is not a value", user.id(word)))?;
-        let why = || format!("{} is no {} value", user.id(word), self.1);
-        require(self.has(value.type_definition()), why)
+        require(is_value, || format!("{} is not a value", user.id(at)))?;
+        let why = || format!("{} is no {} value", user.id(at), self.1);
+        require(self.has(value.ty()), why)
     }
 }
 
-pub fn type_of(user: Instruction<'_>, word: usize) -> Option<Instruction<'_>> {
-    user.operand_definition(word)?.type_definition()
-}
-
-pub fn pointee(pointer: Option<Instruction<'_>>) -> Option<Instruction<'_>> {
-    pointer.filter(|found| found.op() == Op::TypePointer)?.operand_definition(3)
-}
-
-/// The value of a plain constant of one word.
-pub fn literal(user: Instruction<'_>, word: usize) -> Option<u32> {
-    let constant = user.operand_definition(word)?;
-    (constant.op() == Op::Constant && constant.words().len() == 4).then(|| constant.word(3))
+pub fn type_of(user: Instruction<'_>, at: impl Position) -> Option<Type<'_>> {
+    user.operand_definition(at)?.ty()
 }
 
 /// How many parts a type has, if that is plain to see. A scalar counts as one.
-pub fn length(kind: Instruction<'_>) -> Option<u32> {
-    match kind.op() {
+pub fn length(ty: Type<'_>) -> Option<u64> {
+    match ty.op() {
         Op::TypeBool | Op::TypeInt | Op::TypeFloat => Some(1),
-        Op::TypeVector | Op::TypeMatrix => Some(kind.word(3)),
-        Op::TypeArray => literal(kind, 3),
-        Op::TypeStruct if !is_continued(kind) => Some(kind.words().len() as u32 - 2),
-        _ => None,
+        Op::TypeStruct if is_continued(ty) => None,
+        _ => Constants::fixed(ty.declaration().module()).length(ty),
     }
 }
 
-fn is_continued(kind: Instruction<'_>) -> bool {
-    kind.module().summary().has_opcode(Op::TypeStructContinuedINTEL)
+fn is_continued(ty: Type<'_>) -> bool {
+    ty.declaration().module().summary().has_opcode(Op::TypeStructContinuedINTEL)
 }
 
 /// The type of a part, if it is known. An index that is not given is computed at run time.
-pub fn part(kind: Instruction<'_>, index: Option<u32>) -> Result<Option<Instruction<'_>>, String> {
-    match (kind.op(), index) {
+pub fn part(ty: Type<'_>, index: Option<u32>) -> Result<Option<Type<'_>>, String> {
+    match (ty.op(), index.map(|index| index as usize)) {
         (Op::TypeVector | Op::TypeMatrix | Op::TypeArray | Op::TypeRuntimeArray, _) => {
-            Ok(kind.operand_definition(2))
+            Ok(ty.element())
         }
-        (Op::TypeStruct, Some(index)) if (index as usize) < kind.words().len() - 2 => {
-            Ok(kind.operand_definition(2 + index as usize))
-        }
-        (Op::TypeStruct, _) if is_continued(kind) => Ok(None),
-        (Op::TypeStruct, _) => Err(format!("an index names no member of {}", kind.id(1))),
-        _ if VOID.has(Some(kind)) && kind.op() != Op::TypeVoid => Ok(None),
-        _ => Err(format!("it indexes into {}, which has no parts", kind.id(1))),
+        (Op::TypeStruct, Some(index)) if index < ty.members().ids().len() => Ok(ty.part(index)),
+        (Op::TypeStruct, _) if is_continued(ty) => Ok(None),
+        (Op::TypeStruct, _) => Err(format!("an index names no member of {}", ty.id())),
+        _ if VOID.has(Some(ty)) && ty.op() != Op::TypeVoid => Ok(None),
+        _ => Err(format!("it indexes into {}, which has no parts", ty.id())),
     }
 }
 
 /// Refuses two types that are plainly different. Front ends mix up aggregates that differ only in
 /// their decorations, and signs, so those are let through.
 #[inline]
-pub fn require_alike(found: Option<Instruction<'_>>, wanted: Option<Instruction<'_>>) -> Verdict {
+pub fn require_alike(found: Option<Type<'_>>, wanted: Option<Type<'_>>) -> Verdict {
     let (Some(found), Some(wanted)) = (found, wanted) else { return Ok(()) };
-    let is_alike = found.slot() == wanted.slot() || {
-        let is_typed = |kind: Instruction<'_>| kind.op() != Op::TypeUntypedPointerKHR;
-        !(is_typed(found) && is_typed(wanted))
-            || (found.op() == wanted.op() && length(found) == length(wanted))
-    };
-    require(is_alike, || format!("it has the type {} where {} belongs", found.id(1), wanted.id(1)))
+    let is_alike = found == wanted
+        || [found.op(), wanted.op()].contains(&Op::TypeUntypedPointerKHR)
+        || (found.op() == wanted.op() && length(found) == length(wanted));
+    require(is_alike, || format!("it has the type {} where {} belongs", found.id(), wanted.id()))
 }

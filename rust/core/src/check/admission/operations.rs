@@ -2,22 +2,20 @@
 
 use super::kinds::{
     ANY, BOOL, COMPONENT, DATA, FLOAT, FUNCTION, IMAGE, INTEGER, Kinds, MATRIX, NUMBER,
-    NUMBER_OR_POINTER, POINTER, SAMPLED_IMAGE, SAMPLER, STRUCT, length, literal, part, pointee,
-    require_alike, type_of,
+    NUMBER_OR_POINTER, POINTER, SAMPLED_IMAGE, SAMPLER, STRUCT, length, part, require_alike,
+    type_of,
 };
 use super::{Verdict, require};
 use crate::grammar::Op;
-use crate::ir::Instruction;
+use crate::ir::{Field, Instruction};
+use crate::model::{Type, TypeKind};
 
 pub fn judge(instruction: Instruction<'_>) -> Verdict {
-    let (op, count) = (instruction.op(), instruction.words().len());
-    let (result, operands) = signature(op);
-    let shape = op.shape();
-    if shape.has_type {
-        result.require_type(instruction, 1)?;
+    let (result, operands) = signature(instruction.op());
+    if instruction.op().shape().has_type {
+        result.require_type(instruction, Field::ResultType)?;
     }
-    let first = usize::from(shape.result_word) + 1;
-    for (word, kinds) in (first..count).zip(operands) {
+    for (word, kinds) in instruction.positions(Field::First).zip(operands) {
         kinds.require_value(instruction, word)?;
     }
     relations(instruction)
@@ -91,115 +89,121 @@ fn signature(op: Op) -> (Kinds, &'static [Kinds]) {
 
 /// The rules that tie one operand's type to another's.
 fn relations(found: Instruction<'_>) -> Verdict {
-    let (count, result) = (found.words().len(), found.type_definition());
+    let (result, operand) = (found.ty(), |field: Field| type_of(found, field));
+    let pointee = || operand(Field::Pointer)?.pointee();
+    let require_all = |kinds: Kinds, field| {
+        found.positions(field).try_for_each(|at| kinds.require_value(found, at))
+    };
     match found.op() {
         Op::Variable => variable(found),
-        Op::Load => require_alike(result, pointee(type_of(found, 3))),
-        Op::Store => require_alike(type_of(found, 2), pointee(type_of(found, 1))),
-        Op::CopyObject | Op::CopyLogical => require_alike(type_of(found, 3), result),
-        Op::Select => (4..6).try_for_each(|word| require_alike(type_of(found, word), result)),
-        Op::Phi => (3..count).step_by(2).try_for_each(|word| ANY.require_value(found, word)),
-        Op::AccessChain | Op::InBoundsAccessChain => chain(found, 4),
-        Op::PtrAccessChain | Op::InBoundsPtrAccessChain => chain(found, 5),
-        Op::CompositeExtract => require_alike(result, indexed(found, 3)?),
-        Op::CompositeInsert => {
-            require_alike(type_of(found, 4), result)?;
-            require_alike(type_of(found, 3), indexed(found, 4)?)
+        Op::Load => require_alike(result, pointee()),
+        Op::Store => require_alike(operand(Field::Object), pointee()),
+        Op::CopyObject | Op::CopyLogical => require_alike(operand(Field::Source), result),
+        Op::Select => {
+            require_alike(operand(Field::IfTrue), result)?;
+            require_alike(operand(Field::IfFalse), result)
         }
-        Op::CompositeConstruct if result.is_some_and(|kind| kind.op() == Op::TypeVector) => {
-            (3..count).try_for_each(|word| COMPONENT.require_value(found, word))
+        Op::Phi => found
+            .positions(Field::Incoming)
+            .step_by(2)
+            .try_for_each(|at| ANY.require_value(found, at)),
+        op if op.is_access_chain() => chain(found),
+        Op::CompositeExtract => require_alike(result, indexed(found)?),
+        Op::CompositeInsert => {
+            require_alike(operand(Field::Composite), result)?;
+            require_alike(operand(Field::Object), indexed(found)?)
+        }
+        Op::CompositeConstruct if result.is_some_and(|ty| ty.op() == Op::TypeVector) => {
+            require_all(COMPONENT, Field::Constituents)
         }
         Op::CompositeConstruct | Op::ConstantComposite | Op::SpecConstantComposite => {
             composite(found)
         }
         Op::Function => function(found),
         Op::FunctionCall => call(found),
-        Op::ExtInst if found.extended_name().is_some() && is_glsl(found) => {
-            (5..count).try_for_each(|word| DATA.require_value(found, word))
+        Op::ExtInst if found.extended_name().is_some() && found.is_glsl() => {
+            require_all(DATA, Field::Arguments)
         }
         _ => Ok(()),
     }
 }
 
-fn is_glsl(found: Instruction<'_>) -> bool {
-    found.module().extended_set(found.id(3)).is_some_and(|set| set.name == "GLSL.std.450")
-}
-
 fn variable(found: Instruction<'_>) -> Verdict {
-    let class = found.type_definition().and_then(Instruction::pointer_storage_class);
+    let is_stated = |class| class as u32 == found.word(Field::StorageClass);
     let why = || "its storage class is not that of its type".into();
-    require(class.is_none_or(|class| class == found.word(3)), why)?;
-    if found.words().len() > 4 {
-        DATA.require_value(found, 4)?;
-        require_alike(type_of(found, 4), pointee(found.type_definition()))?;
-    }
-    Ok(())
+    require(found.storage_class().is_none_or(is_stated), why)?;
+    DATA.require_value(found, Field::Initializer)?;
+    require_alike(type_of(found, Field::Initializer), found.pointee())
 }
 
-fn chain(found: Instruction<'_>, first_index: usize) -> Verdict {
-    let mut level = pointee(type_of(found, 3));
-    for word in first_index..found.words().len() {
+fn chain(found: Instruction<'_>) -> Verdict {
+    let mut level = type_of(found, Field::Base).and_then(Type::pointee);
+    for word in found.positions(Field::Indexes) {
         INTEGER.require_value(found, word)?;
         let Some(whole) = level else { return Ok(()) };
         let constant = found.operand_definition(word).filter(|index| index.op().is_constant());
-        level = part(whole, literal(found, word).or(constant.map(|index| index.word(3))))?;
+        level = part(whole, constant.map(|index| index.word(Field::Value)))?;
     }
-    require_alike(pointee(found.type_definition()), level)
+    require_alike(found.pointee(), level)
 }
 
 /// The type that the literals after a composite operand lead to.
-fn indexed(found: Instruction<'_>, composite: usize) -> Result<Option<Instruction<'_>>, String> {
-    let mut level = type_of(found, composite);
-    for &index in &found.words()[composite + 1..] {
+fn indexed(found: Instruction<'_>) -> Result<Option<Type<'_>>, String> {
+    let mut level = type_of(found, Field::Composite);
+    for &index in found.words_from(Field::Indexes) {
         let Some(whole) = level else { break };
         level = part(whole, Some(index))?;
-        let why = || format!("{} has no part {index}", whole.id(1));
-        require(length(whole).is_none_or(|length| index < length), why)?;
+        let why = || format!("{} has no part {index}", whole.id());
+        require(length(whole).is_none_or(|length| u64::from(index) < length), why)?;
     }
     Ok(level)
 }
 
 fn composite(found: Instruction<'_>) -> Verdict {
-    let Some(whole) = found.type_definition() else { return Ok(()) };
-    let given = found.words().len() as u32 - 3;
+    let Some(whole) = found.ty() else { return Ok(()) };
+    let given = found.positions(Field::Constituents);
     let summary = found.module().summary();
     let may_continue = summary.has_capability(spirv::Capability::LongCompositesINTEL);
-    let why = || format!("{} does not have {given} parts", whole.id(1));
-    require(may_continue || length(whole).is_none_or(|length| length == given), why)?;
-    (0..given).try_for_each(|index| {
-        let word = 3 + index as usize;
+    let why = || format!("{} does not have {} parts", whole.id(), given.len());
+    require(may_continue || length(whole).is_none_or(|length| length == given.len() as u64), why)?;
+    (0..).zip(given).try_for_each(|(index, word)| {
         DATA.require_value(found, word)?;
         require_alike(type_of(found, word), part(whole, Some(index))?)
     })
 }
 
 fn function(found: Instruction<'_>) -> Verdict {
-    FUNCTION.require_type(found, 4)?;
-    let Some(kind) = found.operand_definition(4) else { return Ok(()) };
-    require_alike(found.type_definition(), kind.operand_definition(2))?;
-    let parameters = found.module().parameters(found.slot());
-    require_arguments(kind, parameters.map(Instruction::type_definition))
+    FUNCTION.require_type(found, Field::FunctionType)?;
+    require_signature(
+        found,
+        found.ty(),
+        found.module().parameters(found.slot()).map(Instruction::ty),
+    )
 }
 
 fn call(found: Instruction<'_>) -> Verdict {
-    let Some(callee) = found.operand_definition(3) else { return Ok(()) };
-    require(callee.op() == Op::Function, || format!("{} is not a function", found.id(3)))?;
-    require_alike(found.type_definition(), callee.type_definition())?;
-    let arguments = 4..found.words().len();
+    let Some(callee) = found.operand_definition(Field::Callee) else { return Ok(()) };
+    require(callee.op() == Op::Function, || format!("{} is not a function", callee.result_id()))?;
+    require_alike(found.ty(), callee.ty())?;
+    let arguments = found.positions(Field::Arguments);
     arguments.clone().try_for_each(|word| DATA.require_value(found, word))?;
-    let Some(kind) = callee.operand_definition(4) else { return Ok(()) };
-    require_arguments(kind, arguments.map(|word| type_of(found, word)))
+    require_signature(callee, None, arguments.map(|word| type_of(found, word)))
 }
 
-fn require_arguments<'m>(
-    signature: Instruction<'m>,
-    types: impl Iterator<Item = Option<Instruction<'m>>>,
+/// Holds a result and arguments to the type that a function states.
+fn require_signature<'m>(
+    function: Instruction<'m>,
+    given_result: Option<Type<'m>>,
+    arguments: impl Iterator<Item = Option<Type<'m>>>,
 ) -> Verdict {
-    let mut word = 3;
-    for kind in types {
-        require_alike(kind, signature.operand_definition(word))?;
-        word += 1;
+    let id = function.id(Field::FunctionType);
+    let signature = function.module().ty(id).map(Type::kind);
+    let Some(TypeKind::Function { result, parameters }) = signature else { return Ok(()) };
+    require_alike(given_result, Some(result))?;
+    let mut count = 0;
+    for ty in arguments {
+        require_alike(ty, parameters.get(count))?;
+        count += 1;
     }
-    let why = || format!("{} does not have {} parameters", signature.id(1), word - 3);
-    require(word == signature.words().len(), why)
+    require(count == parameters.ids().len(), || format!("{id} does not have {count} parameters"))
 }

@@ -8,7 +8,7 @@ use spirv::{Decoration, StorageClass};
 use crate::Diagnostic;
 use crate::analysis::{Use, is_mention};
 use crate::grammar::Op;
-use crate::ir::{Instruction, Module, Slot};
+use crate::ir::{Field, Instruction, Module, Slot};
 use crate::rewrite::Editor;
 
 /// The number of `DebugInfoNone` in every set of debug information.
@@ -90,7 +90,7 @@ impl Editor<'_> {
             // The WorkgroupSize constant has its effect without a use.
             _ if op.is_constant() => !has(Decoration::BuiltIn),
             Op::Load => is_plain_load(found),
-            _ => op == Op::Function || op.is_type() || op.is_variable() || op.is_pure(),
+            _ => op == Op::Function || op.is_type() || op.is_variable() || found.effects().is_pure,
         }
     }
 
@@ -99,9 +99,9 @@ impl Editor<'_> {
         let word = usize::from(at.word);
         if user.op() == Op::EntryPoint {
             // Settling drops what is no variable. Closing the gap now would copy the whole list.
-            self.module.set_id(at.user, word, user.id(2));
+            self.module.set_id(at.user, word, user.id(Field::EntryPoint));
         } else if user.is_debug_info() && user.parent().is_none() {
-            let operands = [user.word(1), user.word(3), DEBUG_INFO_NONE];
+            let operands = [user.word(Field::ResultType), user.word(Field::Set), DEBUG_INFO_NONE];
             let none = self.globals.declare(self.module, Op::ExtInst, &operands)?;
             self.module.set_id(at.user, word, none);
         } else if !user.op().is_annotation() {
@@ -112,13 +112,11 @@ impl Editor<'_> {
 }
 
 fn is_plain_load(load: Instruction<'_>) -> bool {
-    let pointer_type = load.operand_definition(3).and_then(Instruction::type_definition);
-    let class = pointer_type.and_then(Instruction::pointer_storage_class);
     let is_private = matches!(
-        class.and_then(StorageClass::from_u32),
+        load.operand_definition(Field::Pointer).and_then(Instruction::storage_class),
         Some(StorageClass::Function | StorageClass::Private | StorageClass::UniformConstant)
     );
-    load.word(4) == 0
+    load.word(Field::MemoryAccess) == 0
         && (is_private || !load.module().summary().has_decoration(Decoration::Volatile))
 }
 

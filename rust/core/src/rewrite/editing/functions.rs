@@ -3,7 +3,7 @@
 use super::is_frame;
 use crate::Diagnostic;
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Slot};
+use crate::ir::{Field, Id, Instruction, Slot};
 use crate::rewrite::Editor;
 
 impl Editor<'_> {
@@ -64,14 +64,16 @@ impl Editor<'_> {
         };
         let header = self.module.get(function);
         let parts = [header].into_iter().chain(self.module.parameters(function));
-        let types: Vec<u32> = parts.map(|part| part.word(1)).collect();
-        let old = header.operand_definition(4).filter(|found| found.op() == Op::TypeFunction);
-        if old.is_some_and(|old| old.words()[2..] == types) {
+        let types: Vec<u32> = parts.map(|part| part.word(Field::ResultType)).collect();
+        let old = header
+            .operand_definition(Field::FunctionType)
+            .filter(|found| found.op() == Op::TypeFunction);
+        if old.is_some_and(|old| old.operand_words() == types) {
             return Ok(());
         }
         let old = old.map(Instruction::slot);
         let signature = self.globals.declare(self.module, Op::TypeFunction, &types)?;
-        self.module.set_id(function, 4, signature);
+        self.module.set_id(function, Field::FunctionType, signature);
         // The types in it stay, since the caller may hold them.
         match old {
             Some(old) if !self.is_used(old) => self.erase_all(&[old]),

@@ -9,7 +9,7 @@ use super::Editor;
 use crate::Diagnostic;
 use crate::analysis::{Use, is_annotation_of};
 use crate::grammar::{Op, Section};
-use crate::ir::{Id, Instruction, NumberType, Slot};
+use crate::ir::{Field, Id, Instruction, Slot};
 
 /// Where a new instruction goes, from another.
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ impl Editor<'_> {
             return Ok(());
         }
         if let Some(result) = old.result().filter(|_| old.result_type().is_some()) {
-            let widths = [old.id(1), Id(words[0])].map(|id| self.literal_words(id));
+            let widths = [old.id(Field::ResultType), Id(words[0])].map(|id| self.literal_words(id));
             self.require_same_width(result, widths, &[Op::Switch])?;
         }
         self.module.replace(slot, op, &words)?;
@@ -118,7 +118,7 @@ impl Editor<'_> {
         for Use { user, word } in uses {
             let found = self.module.get(user);
             if !is_annotation_of(found, word) && found.result() != Some(new) {
-                self.module.set_id(user, word.into(), new);
+                self.module.set_id(user, usize::from(word), new);
             }
         }
         Ok(())
@@ -127,8 +127,7 @@ impl Editor<'_> {
     /// The words in a literal of this type, or of this value's type.
     fn literal_words(&self, id: Id) -> Option<usize> {
         let found = self.module.definition(id)?;
-        let declared = found.type_definition().unwrap_or(found);
-        NumberType::declared_by(declared.words()).map(|number| number.word_count())
+        Some(found.ty().or(found.as_type())?.number()?.word_count())
     }
 
     /// Refuses a change that would leave literals of the wrong width in some user of `id`.

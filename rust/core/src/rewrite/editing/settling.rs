@@ -6,7 +6,7 @@ use spirv::StorageClass;
 use crate::Diagnostic;
 use crate::analysis::CallGraph;
 use crate::grammar::{Op, Section};
-use crate::ir::{Id, IdMap, Instruction, Module, Slot, Version};
+use crate::ir::{Field, Id, IdMap, Instruction, Module, Position, Slot, Version};
 use crate::rewrite::Editor;
 use crate::rewrite::wiring::move_before;
 
@@ -24,7 +24,7 @@ impl Editor<'_> {
         let mut first = FxHashMap::default();
         for slot in unique.map(Instruction::slot).collect::<Vec<_>>() {
             let found = self.module.get(slot);
-            let (id, key) = (found.id(1), (found.op(), found.words()[2..].to_vec()));
+            let (id, key) = (found.result_id(), (found.op(), found.operand_words().to_vec()));
             let kept = *first.entry(key).or_insert(id);
             if kept != id {
                 self.replace_uses(id, kept, None)?;
@@ -45,7 +45,7 @@ fn order_declarations(module: &mut Module) {
         module.globals().filter(is_declaration).map(Instruction::slot).collect();
     let mut announcements = IdMap::default();
     for found in module.globals().filter(|found| found.op() == Op::TypeForwardPointer) {
-        announcements.insert(found.id(1), found.slot());
+        announcements.insert(found.id(Field::First), found.slot());
     }
     let mut is_seen = vec![false; module.slot_count()];
     let mut waiting = Vec::new();
@@ -85,16 +85,21 @@ fn update_interfaces(module: &mut Module) -> Result<(), Diagnostic> {
     let listable = |&function: &Slot| {
         let variables =
             module.global_variables_in(function).into_iter().map(|slot| module.get(slot));
-        variables.filter(|&found| belongs_in_interface(found)).map(|found| found.id(2)).collect()
+        variables
+            .filter(|&found| belongs_in_interface(found))
+            .map(|found| found.result_id())
+            .collect()
     };
     let used: Vec<Vec<Id>> = module.functions().iter().map(listable).collect();
     for slot in module.entry_points().map(Instruction::slot).collect::<Vec<_>>() {
         let entry = module.get(slot);
         let mut start = entry.words().len();
-        entry.each_use_word(|word| start = if word > 2 { start.min(word) } else { start });
+        let function = Field::EntryPoint.index(entry.op());
+        entry.each_use_word(|word| start = if word > function { start.min(word) } else { start });
         let listed = entry.words()[start..].iter().map(|&word| Id(word));
         let kept = listed.filter(|&id| module.definition(id).is_none_or(belongs_in_interface));
-        let needed = calls.reached_from(entry.id(2)).into_iter().flat_map(|f| &used[f]);
+        let needed =
+            calls.reached_from(entry.id(Field::EntryPoint)).into_iter().flat_map(|f| &used[f]);
         let mut seen = FxHashSet::default();
         let interface = kept.chain(needed.copied()).filter(|&id| seen.insert(id)).map(|id| id.0);
         let operands: Vec<u32> = entry.words()[1..start].iter().copied().chain(interface).collect();
@@ -109,7 +114,7 @@ fn belongs_in_interface(found: Instruction<'_>) -> bool {
     let is_stage_variable = || {
         [StorageClass::Input, StorageClass::Output]
             .map(|class| class as u32)
-            .contains(&found.word(3))
+            .contains(&found.word(Field::StorageClass))
     };
     found.op().is_variable()
         && found.parent().is_none()

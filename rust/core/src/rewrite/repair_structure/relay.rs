@@ -11,7 +11,7 @@ use super::escapes::{MOST_HOPS, find_escapes};
 use crate::Diagnostic;
 use crate::analysis::{Cfg, Construct, ConstructKind, Constructs, FunctionAnalyses, Lists, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, LimitError, Module, Slot};
+use crate::ir::{Field, Id, Instruction, LimitError, Module, Slot};
 use crate::rewrite::wiring::{
     Jump, Junctions, add_jump, body, end_of_previous, is_marker, put_dominators_first,
 };
@@ -102,7 +102,7 @@ impl Relay<'_, '_> {
             let place = end_of_previous(self.cfg, construct.merge);
             let Jump { id: guard, branch, .. } = add_jump(self.editor.module, place, merge)?;
             if let Some(declaration) = self.cfg.block(construct.header).merge {
-                self.editor.module.set_id(declaration, 1, guard);
+                self.editor.module.set_id(declaration, Field::MergeBlock, guard);
             }
             self.divert(&arrivals, merge, guard)?;
             self.divert(&sources, target, guard)?;
@@ -190,7 +190,7 @@ fn idle_way(module: &Module, start: Id, target: Id) -> Option<Vec<Id>> {
     while let Some(&last) = way.last().filter(|&&last| last != target) {
         let end = idle_end(module, last)
             .filter(|end| end.op() == Op::Branch && way.len() <= MOST_HOPS)?;
-        way.push(end.id(1));
+        way.push(end.id(Field::Target));
     }
     Some(way)
 }

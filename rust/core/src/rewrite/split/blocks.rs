@@ -56,7 +56,7 @@ pub fn split_block(editor: &mut Editor<'_>, before: Slot, last: Slot) -> Result<
     rename_predecessor(editor, old, cut.label);
     for image in images {
         if editor.module.get(image).block() == Some(old) {
-            let id = editor.module.get(image).id(2);
+            let id = editor.module.get(image).result_id();
             let uses = editor.uses.of(editor.module, id);
             let mut order = vec![image];
             for label in [old, cut.label] {
@@ -199,7 +199,7 @@ fn sampled_images(module: &Module, slots: &[Slot]) -> Vec<Slot> {
 
 /// Tells the phis that the edges from one block now leave another.
 fn rename_predecessor(editor: &mut Editor<'_>, old: Slot, new: Slot) {
-    let [old_id, new_id] = [old, new].map(|label| editor.module.get(label).id(1));
+    let [old_id, new_id] = [old, new].map(|label| editor.module.get(label).result_id());
     for at in editor.uses.of(editor.module, old_id) {
         let user = editor.module.get(at.user);
         // A loop may be its own continue target only while it is one block.
@@ -244,7 +244,7 @@ impl Splitter<'_, '_> {
         pieces.iter().for_each(|piece| adopt(self.editor.module, piece.label));
         self.keep_in_first_piece(node, &body, first.branch);
         bring_sampled_images(self.editor, &body)?;
-        let id = self.editor.module.get(last).id(1);
+        let id = self.editor.module.get(last).result_id();
         self.cfg.graph().successors(node).iter().for_each(|&to| self.reroute(node, to, id));
         Ok(last)
     }
@@ -275,7 +275,7 @@ fn bring_sampled_images(editor: &mut Editor<'_>, body: &[Slot]) -> Result<(), Li
             found.each_use_word(|word| words.push((word, found.id(word))));
         }
         if found.op() == Op::SampledImage {
-            latest.insert(found.id(2), None);
+            latest.insert(found.result_id(), None);
         }
         for (word, id) in words {
             if let Some(stand_in) = latest.get_mut(&id) {
@@ -307,7 +307,7 @@ fn bring(
             Some(_) => slot = editor.copy_before(start, slot)?.0,
         }
     }
-    let id = editor.module.get(slot).id(2);
+    let id = editor.module.get(slot).result_id();
     editor.module.set_id(user, word, id);
     Ok(Some(slot))
 }

@@ -15,7 +15,7 @@ use crate::Diagnostic;
 use crate::analysis::{Block, Cfg, FunctionAnalyses, Node};
 use crate::check::shape_problem;
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, LimitError, MAX_BOUND, Module, Slot};
+use crate::ir::{Field, Id, Instruction, LimitError, MAX_BOUND, Module, Slot};
 
 pub(super) use blocks::body_start;
 pub use blocks::{Cut, add_arm, piece_start, split_block, split_for_construct};
@@ -69,7 +69,7 @@ impl<'a, 'm> Splitter<'a, 'm> {
             && source == target
             && declared == Some(source)
         {
-            self.editor.module.set_id(merge, 2, label);
+            self.editor.module.set_id(merge, Field::ContinueTarget, label);
         }
     }
 

@@ -13,7 +13,7 @@ use super::reaching::PhiPlacer;
 use crate::Diagnostic;
 use crate::analysis::{ENTRY, FunctionAnalyses, Node, Use};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Slot};
+use crate::ir::{Field, Id, Instruction, Position, Slot};
 use crate::rewrite::editor::require_own_ids;
 use crate::rewrite::{Editor, require_understood};
 
@@ -61,7 +61,7 @@ fn promotable(
                 _ => drop(variables.remove(&user.id(word))),
             });
             if let Some(value_type) = held_type(editor, user).filter(|_| node == ENTRY) {
-                let (id, accesses) = (user.id(2), vec![(node, user.slot())]);
+                let (id, accesses) = (user.result_id(), vec![(node, user.slot())]);
                 variables.insert(id, Variable { id, value_type, accesses });
             }
         }
@@ -71,21 +71,18 @@ fn promotable(
 
 /// For a variable whose value a phi can carry, that value's type.
 fn held_type(editor: &Editor<'_>, variable: Instruction<'_>) -> Option<Id> {
-    let pointer = variable.type_definition().filter(|_| variable.op() == Op::Variable)?;
-    let held = pointer.operand_definition(3)?;
+    let held = (variable.op() == Op::Variable).then(|| variable.pointee())??;
     let volatile =
-        editor.annotations.decoration(editor.module, variable.id(2), Decoration::Volatile);
-    (held.is_arithmetic() && !held.is_storage_only() && volatile.is_none()).then(|| held.id(1))
+        editor.annotations.decoration(editor.module, variable.result_id(), Decoration::Volatile);
+    (held.is_arithmetic() && !held.is_storage_only() && volatile.is_none()).then(|| held.id())
 }
 
 fn is_whole_access(user: Instruction<'_>, word: usize, value_type: Id) -> bool {
-    let (value, access) = match (user.op(), word) {
-        (Op::Load, 3) => (Some(user), user.word(4)),
-        (Op::Store, 1) => (user.operand_definition(2), user.word(3)),
-        _ => return false,
-    };
-    value.and_then(Instruction::result_type) == Some(value_type)
-        && access & MemoryAccess::VOLATILE.bits() == 0
+    let value =
+        if user.op() == Op::Load { Some(user) } else { user.operand_definition(Field::Object) };
+    word == Field::Pointer.index(user.op())
+        && value.and_then(Instruction::result_type) == Some(value_type)
+        && user.word(Field::MemoryAccess) & MemoryAccess::VOLATILE.bits() == 0
 }
 
 struct Promoter<'a, 'm> {
@@ -120,7 +117,7 @@ impl Promoter<'_, '_> {
         self.placer.connect(self.editor, &demand.definitions, &demand.reads)?;
         for (node, slot) in demand.arrivals {
             if let Some(value) = self.only_source(node, slot) {
-                self.aliases.insert(self.editor.module.get(slot).id(2), value);
+                self.aliases.insert(self.editor.module.get(slot).result_id(), value);
             }
         }
         for &(_, slot) in &variable.accesses {
@@ -147,7 +144,7 @@ impl Promoter<'_, '_> {
                 current = stored(access);
                 continue;
             }
-            let loaded = access.id(2);
+            let loaded = access.result_id();
             let value = match current {
                 Some(value) => value,
                 None => *current.insert(self.arrival(variable, node, is_written, demand)?),
@@ -222,11 +219,12 @@ impl Promoter<'_, '_> {
     fn only_source(&self, node: Node, slot: Slot) -> Option<Id> {
         let found = self.editor.module.get(slot);
         if found.op() != Op::Phi {
-            return Some(found.id(3));
+            return Some(found.id(Field::Source));
         }
         let sources = self.analyses.cfg.graph().predecessors(node).iter().enumerate();
         let live = sources.filter(|&(_, &source)| self.analyses.dominators().is_reachable(source));
-        let mut values = live.map(|(index, _)| found.id(3 + 2 * index));
+        let first = Field::Incoming.index(Op::Phi);
+        let mut values = live.map(|(index, _)| found.id(first + 2 * index));
         values.next().filter(|&first| values.all(|value| value == first))
     }
 
@@ -251,8 +249,8 @@ impl Promoter<'_, '_> {
 /// The value that a store or an initializer gives.
 fn stored(access: Instruction<'_>) -> Option<Id> {
     match access.op() {
-        Op::Store => Some(access.id(2)),
-        Op::Variable => access.words().get(4).map(|&word| Id(word)),
+        Op::Store => Some(access.id(Field::Object)),
+        Op::Variable => access.words_from(Field::Initializer).first().map(|&word| Id(word)),
         _ => None,
     }
 }

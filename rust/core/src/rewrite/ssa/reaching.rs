@@ -9,6 +9,7 @@ use crate::Diagnostic;
 use crate::analysis::{Dominators, FunctionAnalyses, Lists, Node};
 use crate::grammar::Op;
 use crate::ir::{Id, Instruction};
+use crate::model::Type;
 use crate::rewrite::Editor;
 
 /// A variable that needs no more phi entries than this always gets them.
@@ -56,9 +57,9 @@ impl<'a> PhiPlacer<'a> {
             definitions.iter().filter_map(|&id| editor.module.definition(id)).collect();
         let Some(&model) = found.first() else { return Ok(()) };
         // A value that no phi can carry is fine if one definition alone reaches each read.
-        let (type_id, model_id) = (phi_type(model), model.id(2));
+        let (type_id, model_id) = (phi_type(model), model.result_id());
         self.find_sites(&found);
-        let can_spill = model.type_definition().is_some_and(Instruction::is_arithmetic);
+        let can_spill = model.ty().is_some_and(Type::is_arithmetic);
         let Some(joins) = self.needed_joins(reads, can_spill) else {
             return spill(editor, self.analyses, type_id?, definitions, reads);
         };
@@ -178,7 +179,7 @@ fn phi_type(definition: Instruction<'_>) -> Result<Id, Diagnostic> {
         );
         Diagnostic::new("cannot-carry", definition.slot(), message)
     };
-    let Some(value_type) = definition.type_definition() else {
+    let Some(value_type) = definition.ty() else {
         return Err(refuse("a result with no type"));
     };
     if let Some(obstacle) = value_type.phi_obstacle() {
@@ -189,5 +190,5 @@ fn phi_type(definition: Instruction<'_>) -> Result<Id, Diagnostic> {
             "declare the Int8, Int16 or Float16 capability, or widen the value where it is loaded";
         return Err(refuse("an 8- or 16-bit value that the module may only store").with_hint(hint));
     }
-    Ok(value_type.id(1))
+    Ok(value_type.id())
 }

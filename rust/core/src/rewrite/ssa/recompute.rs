@@ -10,7 +10,8 @@ use super::{Read, Scope};
 use crate::Diagnostic;
 use crate::analysis::{Node, Use};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, Slot};
+use crate::ir::{Field, Id, Instruction, Slot};
+use crate::model::Type;
 use crate::rewrite::Editor;
 
 pub(super) struct Recomputer<'a> {
@@ -53,7 +54,7 @@ impl<'a> Recomputer<'a> {
     ) -> Result<Id, Diagnostic> {
         let mut waiting = vec![value];
         while let Some(source) = waiting.last().and_then(|&id| editor.module.definition(id)) {
-            let id = source.id(2);
+            let id = source.result_id();
             if self.copies.contains_key(&(block, id)) {
                 waiting.pop();
                 continue;
@@ -100,33 +101,14 @@ impl<'a> Recomputer<'a> {
 }
 
 fn should_recompute(definition: Instruction<'_>) -> bool {
-    let is_opaque = |found: Instruction<'_>| found.is_logical_pointer() || found.is_handle();
+    let is_opaque = |ty: Type<'_>| ty.is_logical_pointer() || ty.is_handle();
     match definition.op() {
         // Handles sit in memory that nothing writes, so loading one again gives the same.
         Op::Load => {
-            let pointer_type =
-                definition.operand_definition(3).and_then(Instruction::type_definition);
-            pointer_type.and_then(Instruction::pointer_storage_class)
-                == Some(StorageClass::UniformConstant as u32)
+            let pointer = definition.operand_definition(Field::Pointer);
+            pointer.and_then(Instruction::storage_class) == Some(StorageClass::UniformConstant)
         }
-        Op::AccessChain
-        | Op::InBoundsAccessChain
-        | Op::PtrAccessChain
-        | Op::InBoundsPtrAccessChain
-        | Op::UntypedAccessChainKHR
-        | Op::UntypedInBoundsAccessChainKHR
-        | Op::UntypedPtrAccessChainKHR
-        | Op::UntypedInBoundsPtrAccessChainKHR
-        | Op::RawAccessChainNV
-        | Op::ImageTexelPointer
-        | Op::SampledImage
-        | Op::Image
-        | Op::ConvertUToAccelerationStructureKHR
-        | Op::CopyObject
-        | Op::CompositeExtract
-        | Op::Bitcast
-        | Op::Select
-        | Op::Undef => definition.type_definition().is_some_and(is_opaque),
-        _ => false,
+        Op::Phi => false,
+        _ => definition.ty().is_some_and(is_opaque) && definition.effects().is_pure,
     }
 }

@@ -10,7 +10,7 @@ use super::routing::{Routes, route};
 use crate::Diagnostic;
 use crate::analysis::{ENTRY, Lists, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, LimitError, Module, Slot};
+use crate::ir::{Field, Id, Instruction, LimitError, Module, Slot};
 use crate::rewrite::Editor;
 use crate::rewrite::wiring::{is_function_definition, retarget};
 
@@ -212,7 +212,7 @@ impl Emitter<'_, '_> {
         let old = node.and_then(|node| self.flow.cfg.blocks().get(node)?.merge);
         let old = old.map(|slot| self.editor.module.get(slot)).filter(|old| old.op() == op);
         let mut operands: Words = targets.iter().map(|&target| self.labels[target].0).collect();
-        operands.extend_from_slice(old.map_or(&[0], |old| &old.words()[1 + targets.len()..]));
+        operands.extend_from_slice(old.map_or(&[0], |old| old.words_from(Field::Control)));
         self.append_new(op, &operands)
     }
 

@@ -16,7 +16,8 @@ use super::plan::{BlockIndex, Content, Merge, Plan};
 use crate::Diagnostic;
 use crate::analysis::{Lists, Node};
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, LimitError, Module, Slot};
+use crate::ir::{Field, Id, LimitError, Module, Slot};
+use crate::model::Type;
 use crate::rewrite::Editor;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,12 +100,12 @@ fn group_phis(
     for (node, block) in blocks.filter(|&(node, _)| plan.phi_homes[node].is_some()) {
         let mut counts: FxHashMap<Id, u32> = FxHashMap::default();
         for phi in module.block_instructions(block.label).filter(|found| found.op() == Op::Phi) {
-            let count = counts.entry(phi.id(1)).or_default();
+            let count = counts.entry(phi.id(Field::ResultType)).or_default();
             *count += 1;
-            let is_pointer = phi.type_definition().is_some_and(Instruction::is_logical_pointer);
-            let key = if is_pointer { phi.word(2) } else { *count };
+            let is_pointer = phi.ty().is_some_and(Type::is_logical_pointer);
+            let key = if is_pointer { phi.result_id().0 } else { *count };
             groups
-                .entry(Channel::Phi { type_id: phi.id(1), key })
+                .entry(Channel::Phi { type_id: phi.id(Field::ResultType), key })
                 .or_default()
                 .push((node, phi.slot()));
         }
@@ -179,7 +180,7 @@ impl Router<'_, '_> {
             }
         }
         let incoming = self.incoming_values(home)?;
-        let result = self.editor.module.get(phi).id(2);
+        let result = self.editor.module.get(phi).result_id();
         let operands = self.phi_operands(result, incoming)?;
         self.editor.module.replace(phi, Op::Phi, &operands)
     }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{phi_slots, retarget_block};
 use crate::analysis::Cfg;
 use crate::grammar::Op;
-use crate::ir::{Id, LimitError, Module, Slot};
+use crate::ir::{Field, Id, LimitError, Module, Slot};
 use crate::rewrite::Editor;
 
 #[derive(Clone)]
@@ -124,8 +124,8 @@ impl Junctions {
                 .into_iter()
                 .map(|slot| module.get(slot))
                 .map(|phi| Phi {
-                    type_id: phi.id(1),
-                    result: phi.id(2),
+                    type_id: phi.id(Field::ResultType),
+                    result: phi.result_id(),
                     values: phi.incoming().map(|(value, source)| (source, Some(value))).collect(),
                     otherwise: None,
                 })

@@ -89,7 +89,7 @@ impl Markers {
         for marker in self.0.into_iter().flatten() {
             let found = editor.module.get(marker);
             if found.op() == Op::Line {
-                let operands = found.words()[1..].to_vec();
+                let operands = found.operand_words().to_vec();
                 editor.module.insert_before(first, Op::Line, &operands)?;
             } else {
                 editor.copy_before(first, marker)?;

@@ -6,7 +6,7 @@ mod layout;
 mod markers;
 
 use crate::grammar::Op;
-use crate::ir::{Id, Instruction, LimitError, Module, Slot};
+use crate::ir::{Field, Id, Instruction, LimitError, Module, Slot};
 
 pub use junctions::Junctions;
 pub use layout::{adopt, block_slots, end_of_previous, move_before, put_dominators_first};
@@ -45,7 +45,7 @@ pub fn retarget_block(module: &mut Module, block: Id, choose: impl Fn(Id) -> Opt
 /// Changes those predecessors in a block's phis for which `choose` gives another.
 pub fn rename_sources(module: &mut Module, block: Id, choose: impl Fn(Id) -> Option<Id>) {
     for phi in phi_slots(module, block) {
-        rename(module, phi, (4..module.get(phi).words().len()).step_by(2), &choose);
+        rename(module, phi, module.get(phi).positions(Field::Incoming).skip(1).step_by(2), &choose);
     }
 }
 

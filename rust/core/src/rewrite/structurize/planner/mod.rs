@@ -14,7 +14,7 @@ use super::placement::Placement;
 use super::plan::{BlockIndex, Content, Edge, Merge, Plan, PlannedBlock, Stop};
 use crate::analysis::{ENTRY, Node};
 use crate::grammar::Op;
-use crate::ir::Module;
+use crate::ir::{Field, Module};
 
 /// Past this depth, arms become guarded followers and stop nesting. Drivers give out far below
 /// SPIR-V's limit: lavapipe at 80.
@@ -205,9 +205,9 @@ impl Planner<'_> {
         let falling =
             targets.iter().filter(|&&target| self.way(node, target) == Way::FallOut).count();
         let merge = self.flow.cfg.blocks().get(node).and_then(|block| block.merge);
-        let has_hint = merge
-            .map(|slot| self.module.get(slot))
-            .is_some_and(|found| found.op() == Op::SelectionMerge && found.word(2) != 0);
+        let has_hint = merge.map(|slot| self.module.get(slot)).is_some_and(|found| {
+            found.op() == Op::SelectionMerge && found.word(Field::Control) != 0
+        });
         self.flow.is_switch(node)
             || (targets.len() == 2 && (falling == 2 || (falling == 1 && has_hint)))
     }
