@@ -27,6 +27,7 @@ _FEATURES = {
     "cooperative vectors": ("OpTypeCooperativeVectorNV",),
     "tensors": ("OpTypeTensorARM",),
     "untyped pointers": ("OpTypeUntypedPointerKHR",),
+    "descriptor heaps": ("OpConstantSizeOfEXT",),
     "clocks": ("OpReadClockKHR",),
     "atomics on floats": ("OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicFMaxEXT"),
 }

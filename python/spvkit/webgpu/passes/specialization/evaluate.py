@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spvkit.ir import Id, Instruction, Module
-from spvkit.rewrite import Builder, Pass, refusal, type_of, walk
-from spvkit.webgpu.passes.composite_types import FREEZE_HINT, MOST_PARTS, part_count
+from spvkit.rewrite import Builder, Pass, part_count, refusal, type_of, walk
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT, MOST_PARTS
 from spvkit.webgpu.passes.global_values import initialized_by, store_initializers, users_by_function
 from spvkit.webgpu.passes.specialization.freeze import demands
 from spvkit.webgpu.passes.specialization.values import DERIVED

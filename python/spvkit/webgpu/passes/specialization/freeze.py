@@ -18,6 +18,7 @@ from spvkit.rewrite import (
     type_of,
 )
 from spvkit.webgpu.facts import Frozen, record_note
+from spvkit.webgpu.passes.inexpressible import RefuseInexpressible
 from spvkit.webgpu.passes.specialization.values import DERIVED, SCALARS, by_spec_id, default_of
 
 _HIGHEST_ID = 65535
@@ -45,6 +46,9 @@ class FreezeSpecConstants(Pass):
         constants = module.find(*SCALARS, *DERIVED)
         if not constants:
             return ()
+        if module.find("OpConstantSizeOfEXT"):
+            # Only a driver knows a descriptor's size, so name the feature before folding fails.
+            RefuseInexpressible().apply(module)
         groups = by_spec_id(module)
         reasons = _reasons(constants)
         notes, open_constants = [], set()

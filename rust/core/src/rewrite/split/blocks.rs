@@ -205,7 +205,7 @@ fn rename_predecessor(editor: &mut Editor<'_>, old: Slot, new: Slot) {
         // A loop may be its own continue target only while it is one block.
         let is_own_latch = user.op() == Op::LoopMerge && at.word == 2 && user.block() == Some(old);
         if user.op() == Op::Phi || is_own_latch {
-            editor.module.set_id(at.user, at.word.into(), new_id);
+            editor.module.set_id(at.user, usize::from(at.word), new_id);
         }
     }
 }
