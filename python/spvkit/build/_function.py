@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from spvkit import ir
 from spvkit.build._errors import mismatch, whole_number
-from spvkit.build._flow import Flow
+from spvkit.build._flow import Flow, Scope
 from spvkit.build._guesses import missing_attribute
 from spvkit.build._operations import Operations, effect
 from spvkit.build._ranges import Range
@@ -31,17 +31,22 @@ class FunctionBuilder(Operations):
     """Writes one function. `Kernel.main`, `Kernel.function` and `FunctionBuilder.at` make it."""
 
     def __init__(
-        self, unit: Unit, flow: Flow, parameters: Sequence[Type] | None, returns: Type | None
+        self,
+        unit: Unit,
+        function: ir.Function,
+        parameters: Sequence[Type] | None,
+        returns: Type | None,
+        builder: Builder | None = None,
     ) -> None:
         """Without `parameters`, the function is one that exists, whose types may be any."""
         self._unit = unit
-        self._flow = flow
+        self._flow = flow = Flow(function, builder or Builder.at_start(function))
         self._scope = flow.scope
         self._returns = returns
         self._is_callable = False
         self._parameters = None
         if parameters is not None:
-            pairs = zip(parameters, flow.function.parameters, strict=True)
+            pairs = zip(parameters, function.parameters, strict=True)
             self._parameters = tuple(Value(type, one, unit, flow.scope) for type, one in pairs)
 
     @classmethod
@@ -51,7 +56,7 @@ class FunctionBuilder(Operations):
         if (block := builder.anchor.block) is None:
             raise _usage_error(f"{builder.anchor!r} is not in a block")
         unit = Unit(builder.module, False)
-        opened = cls(unit, Flow(block.function, builder), None, None)
+        opened = cls(unit, block.function, None, None, builder)
         return WithBlock(unit, "at", opened._inserting())
 
     def wrap(self, instruction: ir.Instruction) -> Any:
@@ -138,7 +143,7 @@ class FunctionBuilder(Operations):
         flow.start_statement()
         with flow.body(flow.builder.switch(selector)):
             flow.is_between_cases = True
-            yield Switch(self, type)
+            yield Switch(self, flow.scope, type)
 
     def loop(self) -> AbstractContextManager[None]:
         """Repeat until a `break_` or a `return_`."""
@@ -228,9 +233,9 @@ class FunctionBuilder(Operations):
         try:
             with ExitStack() as stack:
                 definition = Builder.define(function, single_exit=unit.has_single_exit)
-                flow = Flow(function, stack.enter_context(definition))
-                with unit.writing(flow):
-                    yield cls(unit, flow, parameters, returns)
+                self = cls(unit, function, parameters, returns, stack.enter_context(definition))
+                with unit.writing(flow := self._flow):
+                    yield self
                 if flow.is_abandoned:
                     stack.pop_all()
                     return
@@ -253,9 +258,9 @@ class FunctionBuilder(Operations):
 class Switch:
     """What `with f.switch(x)` gives."""
 
-    def __init__(self, builder: FunctionBuilder, type: Type) -> None:
+    def __init__(self, builder: FunctionBuilder, cases: Scope, type: Type) -> None:
         self._builder = builder
-        self._scope = builder._flow.scope
+        self._cases = cases
         self._type = type
 
     def case(self, *values: int | Value | Iterable[int]) -> AbstractContextManager[None]:
@@ -267,7 +272,7 @@ class Switch:
         return WithBlock(self._builder._unit, "case", flow.body(flow.builder.case(*numbers)))
 
     def _flow(self) -> Flow:
-        if (flow := self._builder._here().flow).scope is not self._scope:
+        if (flow := self._builder._here().flow).scope is not self._cases:
             raise _usage_error("a case must stand directly inside its switch")
         return flow
 
