@@ -10,11 +10,12 @@ from spvkit._checking import check
 from spvkit.errors import CheckError, RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes import DirectVariableAccess
-from spvkit.rewrite import COMPARISONS, OFFSET_CHAINS, STEPS
+from spvkit.rewrite import CHAINS, COMPARISONS, OFFSET_CHAINS, STEPS, Accesses, AccessPath
 
 # Its pointers into these are addresses, which it can choose among at run time.
 _ADDRESSED = ("StorageBuffer", "Workgroup")
-_STEPPED = (*_ADDRESSED, "Function", "Private")
+_LOCAL = ("Function", "Private")
+_STEPPED = (*_ADDRESSED, *_LOCAL)
 _CHOICES = ("OpPhi", "OpSelect", "OpConstantNull", "OpUndef")
 
 
@@ -37,9 +38,24 @@ def _has_only_traceable_faults(module: Module) -> bool:
 
 
 def _pointers_run(module: Module) -> bool:
+    if any(map(_passes_on_a_local_component, module.find(*CHAINS, *OFFSET_CHAINS))):
+        return False
     sites = module.pointer_sites().instructions
     has_atomics = any(site.opcode.startswith("OpAtomic") for site in sites)
     return all(_runs(site, has_atomics) for site in sites)
+
+
+def _passes_on_a_local_component(chain: Instruction) -> bool:
+    """Lavapipe miscompiles a local vector's component unless it is accessed through its chain."""
+    if chain.type is None or chain.type.storage_class not in _LOCAL:
+        return False
+    base, *indices = chain.operand_definitions
+    path = AccessPath(base, tuple(indices[1:] if chain.opcode in OFFSET_CHAINS else indices))
+    return any(step.composite.kind == "Vector" for step in path.steps()) and any(
+        user.opcode in ("OpFunctionCall", "OpReturnValue", *OFFSET_CHAINS)
+        or (user.opcode == "OpStore" and user.operand_definition(1) == pointer)
+        for pointer, user in Accesses(chain)
+    )
 
 
 def _runs(site: Instruction, has_atomics: bool) -> bool:

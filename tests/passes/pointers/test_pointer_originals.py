@@ -5,10 +5,16 @@ import pytest
 import spvkit
 from support import cases, oracles, pointer_shell
 from support.pointer_cases import BUMP
+from support.pointer_programs import PointerProgram
 
 USES = {
     "whole": "%v = OpFunctionCall %uint %read_Outer {root}",
     "scalar": "%v = OpFunctionCall %uint %read_uint %a",
+    "component": "%p = OpAccessChain %{c}_uint {root} %uint_2 %uint_1 %n\n"
+    "%v = OpFunctionCall %uint %read_uint %p",
+    "parked component": "%cell = OpVariable %cell_{c}_uint Function\n"
+    "%q = OpAccessChain %{c}_uint {root} %uint_2 %uint_1 %n\nOpStore %cell %q\n"
+    "%p = OpLoad %{c}_uint %cell\n%v = OpLoad %uint %p",
     "struct": "%p = OpAccessChain %{c}_Inner {root} %uint_2\n"
     "%v = OpFunctionCall %uint %read_Inner %p",
     "select": "%p = OpSelect %{c}_uint %test %a %b\n%v = OpLoad %uint %p",
@@ -65,6 +71,19 @@ def test_an_original_runs_as_its_repair_does_or_is_refused(storage, use):
     else:
         assert pointer_shell.run(module, [storage], 1) == pointer_shell.run(repaired, [storage], 1)
     assert bytes(module) == before
+
+
+@pytest.mark.parametrize(
+    ("seed", "storage"), [(16, "Private"), (23, "Private"), (58, "Function"), (202, "Function")]
+)
+def test_an_original_that_passes_a_local_vectors_component_is_not_judged(seed, storage):
+    """Lavapipe computes a wrong result from each, so `verify` would blame a correct repair."""
+    program = PointerProgram(seed, [storage], "vulkan1.2")
+    module = spvkit.assemble(program.text(), env=program.env)
+    repaired = module.copy()
+    spvkit.legalize(repaired)
+    assert pointer_shell.run(repaired, [storage], seed) == program.expected(seed)
+    assert spvkit.verify(module, repaired).code == "original-invalid"
 
 
 @pytest.mark.parametrize(("name", "result"), [("offset-in-callee", 10), ("buffer-in-local", 2)])

@@ -1,5 +1,7 @@
 """`direct-variable-access` and `check`, on generated programs and the corpus."""
 
+from contextlib import suppress
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,8 +53,8 @@ def test_call_graphs_keep_their_calls_and_leave_the_same_bytes(storage, env, see
     program = PointerProgram(seed, [storage], env)
     module = load(program)
     calls, expected = calls_made(module), program.expected(seed)
-    # Lavapipe hangs on these originals if they pass Uniform pointers.
-    if pointer_shell.CLASSES[storage].name != "Uniform":
+    # `dispatch` refuses the originals that lavapipe would run wrongly.
+    with suppress(spvkit.CheckError):
         assert pointer_shell.run(module, [storage], seed) == expected
     promises.rewrite(module, chosen, env=env)
     assert calls_made(module) == calls
