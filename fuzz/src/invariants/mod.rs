@@ -38,7 +38,9 @@ pub fn assembly(data: &[u8]) {
 }
 
 pub fn hex(data: &[u8]) {
-    source::resembles_spirv(data);
+    for is_named in [false, true] {
+        source::resembles_spirv(data, is_named);
+    }
     if let Ok(module) = source::load(data, AssembleOptions::default()) {
         reloaded(&module);
     }
