@@ -123,6 +123,7 @@ spvkit_export_files() {
 spvkit_missing_oracles() {
     { spvkit_has spirv-val && spvkit_has spirv-as; } || echo SPIRV-Tools
     spvkit_has glslc || echo glslc
+    spvkit_has chromium || spvkit_has chromium-browser || echo Chromium
     spvkit_has dot || echo Graphviz
     [[ ${VK_DRIVER_FILES:-} == *lvp_icd* && -f $VK_DRIVER_FILES ]] || echo lavapipe
     python -c 'import ctypes; ctypes.CDLL("libvulkan.so.1")' 2>/dev/null || echo Vulkan-loader
@@ -134,6 +135,7 @@ spvkit_missing_packages() {
     for oracle in $(spvkit_missing_oracles); do
         case $1:$oracle in
             *:SPIRV-Tools) echo spirv-tools ;;
+            *:Chromium) echo chromium ;;
             *:Graphviz) echo graphviz ;;
             pacman:glslc) echo shaderc ;;
             *:glslc) echo glslc ;;
@@ -184,6 +186,8 @@ spvkit_install_with_distribution() {
 spvkit_use_oracles() {
     if spvkit_install_with_conda; then
         spvkit_use_conda_oracles
+        # Chromium always comes from the distribution.
+        [[ -z $(spvkit_missing_oracles) ]] || spvkit_install_with_distribution || true
     else
         spvkit_export_files /usr
         if [[ -n $(spvkit_missing_oracles) ]] && spvkit_install_with_distribution; then
@@ -195,7 +199,7 @@ spvkit_use_oracles() {
 
 spvkit_report_missing_oracles() {
     spvkit_say "these test oracles are missing: $(spvkit_missing_oracles | spvkit_one_line)"
-    spvkit_say 'install micromamba, mamba or conda and run this again, or run one of:'
+    spvkit_say 'micromamba, mamba or conda would install all but Chromium; or run one of:'
     spvkit_say "    apt-get install $(spvkit_missing_packages apt-get)"
     spvkit_say "    dnf install $(spvkit_missing_packages dnf)"
     spvkit_say "    pacman -S $(spvkit_missing_packages pacman)"

@@ -1,93 +1,77 @@
-"""wgpu on lavapipe, with WebGPU's standard features and default limits.
+"""wgpu on lavapipe, with WebGPU's standard features and default limits, and Chromium beside it.
 
-It runs in a child process, since wgpu can abort. `code` is WGSL text, SPIR-V bytes or a module.
+`code` is WGSL text, SPIR-V bytes or a module. WGSL goes to Chromium too, unless it needs a feature
+that Chromium's adapter lacks. A result is wgpu's, and Chromium's must be the same.
 """
 
-import atexit
-import importlib.util
-import os
-import subprocess
-import sys
-import tempfile
+import re
 from dataclasses import dataclass, field
-from functools import cache
-from multiprocessing import Pipe
-from pathlib import Path
 
-from support.oracles import missing
+import numpy as np
 
-TIMEOUT_SECONDS = 60
+from support import chromium
+from support.webgpu_process import Implementation
+
+WGPU = Implementation("wgpu")
+# Devices filter with 8 bits of fraction, and each approximates the level of detail in its own way.
+PIXEL_TOLERANCE = 0.02
+# WGSL bounds the error of these only loosely.
+_INEXACT = re.compile(
+    r"\b(a?(sin|cos|tan)h?|atan2|exp2?|log2?|pow|sqrt|inverseSqrt|length|distance|normalize)\("
+)
 
 
 class WgpuError(Exception):
     """wgpu rejected a call, aborted or hung."""
 
 
-class _Child:
-    def __init__(self):
-        self.connection, theirs = Pipe()
-        self.log = tempfile.TemporaryFile()  # noqa: SIM115
-        folders = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
-        self.process = subprocess.Popen(
-            [sys.executable, "-m", "support.webgpu_child", str(theirs.fileno())],
-            pass_fds=[theirs.fileno()],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(folders), "RUST_BACKTRACE": "0"},
-            stdin=subprocess.DEVNULL,
-            stdout=self.log,
-            stderr=self.log,
-        )
-        theirs.close()
-        atexit.register(self.stop)
-
-    def ask(self, *request):
-        """Return a complaint and a result."""
-        start = self.log.seek(0, os.SEEK_END)
-        try:
-            self.connection.send(request)
-            if self.connection.poll(TIMEOUT_SECONDS):
-                return self.connection.recv()
-            fate = "hung"
-        except (EOFError, ConnectionError):
-            fate = "aborted"
-        except BaseException:
-            # Its late answer would be taken for that of the next request.
-            self.stop()
-            raise
-        self.log.seek(start)
-        said = self.log.read().decode(errors="replace")
-        self.stop()
-        return f"wgpu {fate}: {said}", None
-
-    def stop(self):
-        _child.cache_clear()
-        self.process.kill()
-        self.process.wait()
-        self.connection.close()
-        self.log.close()
+def _is_for_chromium(*codes):
+    return all(isinstance(code, str) and chromium.supports(code) for code in codes)
 
 
-@cache
-def _child():
-    if not importlib.util.find_spec("wgpu"):
-        missing("wgpu")
-    child = _Child()
-    said, found = child.ask("has_lavapipe", (), {})
-    assert not said, said
-    if not found:
-        child.stop()
-        missing("lavapipe")
-    return child
+def _complaint(job, codes, **options):
+    said = WGPU.ask(job, *codes, **options)[0]
+    if _is_for_chromium(*(code for code in codes if code is not None)):
+        also = chromium.BROWSER.ask(job, *codes, **options)[0]
+        return "\n".join(filter(None, [said, also]))
+    return said
 
 
-def _ask(job, *arguments, **options):
-    return _child().ask(job, arguments, options)
-
-
-def _result(job, *arguments, **options):
-    said, result = _ask(job, *arguments, **options)
+def _result(job, codes, *arguments, **options):
+    said, result = WGPU.ask(job, *codes, *arguments, **options)
     if said:
         raise WgpuError(said)
+    if _is_for_chromium(*codes):
+        other = chromium.result(job, *codes, *arguments, **options)
+        _assert_same(result, other, is_exact=not any(map(_INEXACT.search, codes)))
     return result
+
+
+def _assert_same(ours, theirs, is_exact):
+    """Compare wgpu's result with Chromium's: buffers, pictures, or collections of them."""
+    message = "Chromium (actual) and wgpu (desired) differ"
+    if isinstance(ours, dict):
+        for key in ours:
+            _assert_same(ours[key], theirs[key], is_exact)
+    elif isinstance(ours, tuple | list):
+        for one, other in zip(ours, theirs, strict=True):
+            _assert_same(one, other, is_exact)
+    elif isinstance(ours, bytes):
+        ours, theirs = (np.frombuffer(one + bytes(-len(one) % 4), "u4") for one in (ours, theirs))
+        excused = _are_equivalent_floats(ours.view("f4"), theirs.view("f4"), is_exact)
+        np.testing.assert_array_equal(np.where(excused, ours, theirs), ours, message)
+    elif ours is not None:
+        tolerance = PIXEL_TOLERANCE if ours.dtype.kind == "f" else 0
+        np.testing.assert_allclose(theirs, ours, rtol=0, atol=tolerance, err_msg=message)
+
+
+def _are_equivalent_floats(ours, theirs, is_exact):
+    """Small integers read as subnormals or NaNs, so those are never excused."""
+    if is_exact:
+        return False
+    with np.errstate(all="ignore"):
+        are_normal = np.maximum(abs(ours), abs(theirs)) >= np.finfo("f4").tiny
+        return are_normal & np.isclose(ours, theirs, rtol=1e-3, atol=0)
 
 
 def _plain(code):
@@ -95,19 +79,19 @@ def _plain(code):
 
 
 def complaint(code):
-    """What wgpu says against a shader module, or the empty string."""
-    return _ask("create_module", _plain(code))[0]
+    """What either implementation says against a shader module, or the empty string."""
+    return _complaint("create_module", [_plain(code)])
 
 
 def pipeline_complaint(code, fragment=None, *, layout=None, constants=None, entry_point=None):
-    """What wgpu says against a pipeline for each entry point, or the empty string.
+    """What either says against a pipeline for each entry point, or the empty string.
 
     A lone stage gets whatever else it needs. With `fragment`, `code` is its vertex stage.
     `layout` is a list of groups, each a list of wgpu's bind group layout entries; without it the
     layout is automatic. The keys of `constants` are `SpecId` numbers.
     """
     options = {"layout": layout, "constants": constants, "entry_point": entry_point}
-    return _ask("create_pipelines", _plain(code), _plain(fragment), **options)[0]
+    return _complaint("create_pipelines", [_plain(code), _plain(fragment)], **options)
 
 
 def execute(code, buffers, *, groups=1, constants=None, entry_point=None):
@@ -118,7 +102,7 @@ def execute(code, buffers, *, groups=1, constants=None, entry_point=None):
     """
     contents = {key: bytes(data) for key, data in buffers.items()}
     options = {"groups": groups, "constants": constants, "entry_point": entry_point}
-    return _result("execute", _plain(code), contents, **options)
+    return _result("execute", [_plain(code)], contents, **options)
 
 
 def draw(code, resources, size):
@@ -128,7 +112,7 @@ def draw(code, resources, size):
     rows of float pixels, and what each buffer and storage texture holds afterwards. A compute
     shader runs as one workgroup, and gives no pixels.
     """
-    return _result("draw", _plain(code), resources, size)
+    return _result("draw", [_plain(code)], resources, size)
 
 
 @dataclass
@@ -156,7 +140,8 @@ def render(vertex, fragment, **settings):
 
     The settings are the fields of `Draw`.
     """
-    return _result("render", _plain(vertex), _plain(fragment), Draw(**settings))
+    pictures = _result("render", [_plain(vertex), _plain(fragment)], Draw(**settings))
+    return [[list(map(tuple, row)) for row in picture.tolist()] for picture in pictures]
 
 
 def texture(*levels, format="rgba8unorm", dimension="2d", sample_type="float", access=None):

@@ -1,14 +1,20 @@
-"""The process behind `support.webgpu`: it answers requests until its connection closes."""
+"""The process behind `support.webgpu_process`: it answers requests until its connection closes.
+
+The jobs are written for wgpu-py's device, which `support.webgpu_browser` imitates.
+"""
 
 import sys
+from contextlib import nullcontext
 from functools import cache, partial
 from multiprocessing.connection import Connection
 
 import numpy
 import wgpu
 
+from support import webgpu_browser
 from support.interfaces import reflect
 from support.webgpu import Draw
+from support.webgpu_process import Started
 
 FEATURES = ["clip-distances", "dual-source-blending", "primitive-index", "shader-f16"]
 DEFAULT_LIMITS = {
@@ -53,8 +59,16 @@ COVERING_TRIANGLE = """@vertex fn main(@builtin(vertex_index) at: u32) -> @built
     return vec4f(f32(at & 1) * 4 - 1, f32(at >> 1) * 4 - 1, 0, 1); }"""
 
 
-@cache
 def device():
+    return webgpu_browser.page().device if is_browser() else wgpu_device()
+
+
+def is_browser():
+    return sys.argv[1] == "Chromium"
+
+
+@cache
+def wgpu_device():
     from wgpu.backends.wgpu_native.extras import set_instance_extras
 
     set_instance_extras(backends=["Vulkan"])
@@ -66,8 +80,10 @@ def device():
     return None
 
 
-def has_lavapipe():
-    return device() is not None
+def start():
+    if is_browser():
+        return webgpu_browser.start()
+    return Started(features=frozenset(FEATURES)) if wgpu_device() else Started(missing="lavapipe")
 
 
 def create_module(code):
@@ -106,8 +122,16 @@ def programmable_stages(code, constants, entry_point):
 
 
 def pipeline_layout(groups):
+    groups = [[{**one, "visibility": flags(one["visibility"])} for one in each] for each in groups]
     layouts = [device().create_bind_group_layout(entries=entries) for entries in groups]
     return device().create_pipeline_layout(bind_group_layouts=layouts)
+
+
+def flags(stages):
+    """wgpu-py also takes stages as `"VERTEX|FRAGMENT"`, but a browser does not."""
+    if isinstance(stages, str):
+        return sum(getattr(wgpu.ShaderStage, name.strip().upper()) for name in stages.split("|"))
+    return stages
 
 
 def feeding_shader(fragment):
@@ -116,7 +140,8 @@ def feeding_shader(fragment):
         f"@location({given.location}) {given.interpolation} at{given.location}: {given.type},"
         for given in fragment.inputs
     )
-    return f"""enable f16; struct Outputs {{ @builtin(position) position: vec4f, {members} }}
+    enable = "enable f16;" if any(given.scalar == "f16" for given in fragment.inputs) else ""
+    return f"""{enable} struct Outputs {{ @builtin(position) position: vec4f, {members} }}
         @vertex fn main() -> Outputs {{ return Outputs(); }}"""
 
 
@@ -219,7 +244,7 @@ def make_texture(levels, format, dimension, layout):
 
 def read_texture(texture, like):
     rows = {"bytes_per_row": like[0, 0].nbytes, "rows_per_image": like.shape[1]}
-    data = device().queue.read_texture({"texture": texture}, rows, texture.size)
+    data = device().queue.read_texture({"texture": texture}, rows, like.shape[2::-1])
     return numpy.frombuffer(data, like.dtype).reshape(like.shape).copy()
 
 
@@ -258,7 +283,7 @@ def cover(layout, described, group, size):
     vertex = {"module": device().create_shader_module(code=COVERING_TRIANGLE)}
     settings = Draw(size=size)
     [target] = run_draw(drawing_pipeline(layout, vertex, described, settings), {0: group}, settings)
-    return read_texture(target, numpy.empty((1, size[1], size[0], 4), numpy.float32))[0]
+    return picture(target, "rgba32float", size)
 
 
 def render(vertex, fragment, settings):
@@ -275,13 +300,14 @@ def render(vertex, fragment, settings):
         group: device().create_bind_group(layout=pipeline.get_bind_group_layout(group), entries=one)
         for group, one in entries.items()
     }
-    return [picture(target) for target in run_draw(pipeline, groups, settings)]
+    formats = [*settings.targets, DEPTH["format"]]
+    drawn = zip(run_draw(pipeline, groups, settings), formats, strict=False)
+    return [picture(texture, format, settings.size) for texture, format in drawn]
 
 
-def picture(texture):
-    scalar, channels = TEXELS[texture.format]
-    like = numpy.empty((1, texture.height, texture.width, channels), scalar)
-    return [list(map(tuple, row)) for row in read_texture(texture, like)[0].tolist()]
+def picture(texture, format, size):
+    scalar, channels = TEXELS[format]
+    return read_texture(texture, numpy.empty((1, size[1], size[0], channels), scalar))[0]
 
 
 def drawing_pipeline(layout, vertex, fragment, settings):
@@ -305,9 +331,8 @@ def drawing_pipeline(layout, vertex, fragment, settings):
 
 def run_draw(pipeline, groups, settings):
     """Return the textures that were drawn to."""
-    target = partial(
-        device().create_texture, size=(*settings.size, 1), usage="RENDER_ATTACHMENT|COPY_SRC"
-    )
+    usage = wgpu.TextureUsage.RENDER_ATTACHMENT | wgpu.TextureUsage.COPY_SRC
+    target = partial(device().create_texture, size=(*settings.size, 1), usage=usage)
     textures = [target(format=format) for format in settings.targets]
     colors = [
         {"view": texture.create_view(), "load_op": "clear", "store_op": "store"}
@@ -328,7 +353,8 @@ def run_draw(pipeline, groups, settings):
     for index, group in groups.items():
         drawing.set_bind_group(index, group)
     for slot, (_, data) in enumerate(settings.attributes.values()):
-        drawing.set_vertex_buffer(slot, device().create_buffer_with_data(data=data, usage="VERTEX"))
+        vertices = device().create_buffer_with_data(data=data, usage=wgpu.BufferUsage.VERTEX)
+        drawing.set_vertex_buffer(slot, vertices)
     drawing.draw(settings.vertices, 1, settings.first_vertex)
     drawing.end()
     device().queue.submit([encoder.finish()])
@@ -336,8 +362,7 @@ def run_draw(pipeline, groups, settings):
 
 
 JOBS = {
-    job.__name__: job
-    for job in (has_lavapipe, create_module, create_pipelines, execute, draw, render)
+    job.__name__: job for job in (start, create_module, create_pipelines, execute, draw, render)
 }
 
 
@@ -348,11 +373,14 @@ def serve(connection):
         except EOFError:
             return
         try:
-            answer = "", JOBS[job](*arguments, **options)
+            features = options.pop("features", None)
+            is_on_page = is_browser() and job != "start"
+            with webgpu_browser.page().job(features) if is_on_page else nullcontext():
+                answer = "", JOBS[job](*arguments, **options)
         except Exception as error:
             answer = f"{type(error).__name__}: {error}", None
         connection.send(answer)
 
 
 if __name__ == "__main__":
-    serve(Connection(int(sys.argv[1])))
+    serve(Connection(int(sys.argv[2])))
