@@ -161,7 +161,7 @@ fn split_block(module: &mut Module, _: &[Diagnostic], option: u32) -> Outcome {
         let body: Vec<_> = editor.module.function_instructions(analyses.cfg.function).collect();
         let before = body[option as usize % body.len()];
         let Some(node) = analyses.cfg.node_of(before) else { return Ok(()) };
-        split::split_block(editor, analyses, node, before.slot()).map(drop)
+        split::split_block(editor, before.slot(), analyses.cfg.block(node).last).map(drop)
     })
 }
 

@@ -197,7 +197,7 @@ fn result_fault(found: Instruction<'_>) -> Option<Diagnostic> {
 fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
     let op = found.op();
     let types =
-        found.positions(Field::First).filter_map(|word| found.operand_definition(word)?.ty());
+        || found.positions(Field::First).filter_map(|word| found.operand_definition(word)?.ty());
     let is_undefined = |pointer: Instruction<'_>| {
         pointer.op() == Op::Undef && pointer.ty().is_some_and(Type::is_logical_pointer)
     };
@@ -206,11 +206,11 @@ fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
             "an undefined pointer"
         }
         _ if is_comparison(op) => {
-            types.take(1).find(|&one| is_fixed_pointer(one))?.phi_obstacle()?
+            types().take(1).find(|&one| is_fixed_pointer(one))?.phi_obstacle()?
         }
         Op::CompositeConstruct | Op::CompositeInsert | Op::Bitcast | Op::ConvertPtrToU => {
             let count = if op == Op::CompositeInsert { 1 } else { usize::MAX };
-            types.take(count).find(|one| one.is_logical_pointer())?;
+            types().take(count).find(|one| one.is_logical_pointer())?;
             "a logical pointer"
         }
         _ => return None,

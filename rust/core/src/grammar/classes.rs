@@ -97,20 +97,24 @@ impl Op {
         matches!(self, Op::Variable | Op::UntypedVariableKHR)
     }
 
+    #[inline]
     pub fn is_extended(self) -> bool {
         matches!(self, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
     }
 
+    #[inline]
     pub fn is_access_chain(self) -> bool {
         matches!(self, Op::AccessChain | Op::InBoundsAccessChain) || self.is_offset_chain()
     }
 
     /// Whether it is an access chain that first steps its base through an array.
+    #[inline]
     pub fn is_offset_chain(self) -> bool {
         matches!(self, Op::PtrAccessChain | Op::InBoundsPtrAccessChain)
     }
 
     /// Whether it defines a type.
+    #[inline]
     pub fn is_type(self) -> bool {
         self.shape().is_type
     }
@@ -128,15 +132,18 @@ impl Op {
     }
 
     /// Whether it decorates the id in its first operand as a whole.
+    #[inline]
     pub fn is_decoration(self) -> bool {
         matches!(self, Op::Decorate | Op::DecorateId | Op::DecorateString)
     }
 
+    #[inline]
     pub fn is_member_decoration(self) -> bool {
         matches!(self, Op::MemberDecorate | Op::MemberDecorateString | Op::MemberDecorateIdEXT)
     }
 
     /// Whether it only names or decorates other ids.
+    #[inline]
     pub fn is_annotation(self) -> bool {
         self.is_decoration()
             || self.is_member_decoration()

@@ -85,6 +85,7 @@ impl<'m> Instruction<'m> {
     }
 
     /// The definition of the result's type.
+    #[inline]
     pub fn type_definition(self) -> Option<Instruction<'m>> {
         self.module.definition(self.result_type()?)
     }

@@ -187,6 +187,7 @@ impl<'m> Type<'m> {
     }
 
     /// A struct's members. Other types have none.
+    #[inline]
     pub fn members(self) -> Types<'m> {
         self.listed_from(if self.op() == Op::TypeStruct { 2 } else { usize::MAX })
     }
@@ -231,6 +232,7 @@ impl<'m> Type<'m> {
     }
 
     /// Whether it is an array, with a length or without.
+    #[inline]
     pub fn is_array(self) -> bool {
         matches!(self.op(), Op::TypeArray | Op::TypeRuntimeArray)
     }

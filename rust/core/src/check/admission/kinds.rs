@@ -72,6 +72,7 @@ impl Kinds {
     }
 }
 
+#[inline]
 pub fn type_of(user: Instruction<'_>, at: impl Position) -> Option<Type<'_>> {
     user.operand_definition(at)?.ty()
 }
