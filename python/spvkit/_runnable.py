@@ -6,17 +6,29 @@ uses of them run as they read. The exceptions here were each seen to crash, hang
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from spvkit._checking import check
 from spvkit.errors import CheckError, RefusalError
 from spvkit.ir import Instruction, Module, Type
 from spvkit.passes import DirectVariableAccess
-from spvkit.rewrite import CHAINS, COMPARISONS, OFFSET_CHAINS, STEPS, Accesses, AccessPath
+from spvkit.rewrite import (
+    CHAINS,
+    COMPARISONS,
+    OFFSET_CHAINS,
+    STEPS,
+    Accesses,
+    AccessPath,
+    callee_of,
+    walk,
+)
 
 # Its pointers into these are addresses, which it can choose among at run time.
 _ADDRESSED = ("StorageBuffer", "Workgroup")
 _LOCAL = ("Function", "Private")
 _STEPPED = (*_ADDRESSED, *_LOCAL)
 _CHOICES = ("OpPhi", "OpSelect", "OpConstantNull", "OpUndef")
+_USES_OF_PARKED = ("OpLoad", "OpFunctionCall")
 
 
 def require_runnable(module: Module) -> None:
@@ -87,8 +99,7 @@ def _is_addressed(type: Type | None) -> bool:
 
 def _binds_own_types(call: Instruction) -> bool:
     """HLSL front ends declare a pointer parameter as Function, whatever they pass for it."""
-    callee, *arguments = call.operand_definitions
-    parameters = callee.function.parameters if callee.function else ()
+    parameters, arguments = callee_of(call).parameters, call.operand_definitions[1:]
     return [one.type for one in parameters] == [one.type for one in arguments]
 
 
@@ -105,22 +116,17 @@ def _is_set_once(variable: Instruction) -> bool:
     function = variable.function
     if function is None or len(stores) != 1 or stores[0].block != function.entry_block:
         return False
-    waiting, seen = [variable], {variable}
-    for holder in waiting:
-        for user in holder.users:
-            if user.opcode == "OpFunctionCall":
-                new = _parameters_for(user, holder) - seen
-                seen |= new
-                waiting += new
-            elif user.opcode != "OpLoad" and user != stores[0]:
-                return False
+    for holder in walk([variable], _parameters_given):
+        if any(one.opcode not in _USES_OF_PARKED and one != stores[0] for one in holder.users):
+            return False
     return not variable.operand_definitions
 
 
-def _parameters_for(call: Instruction, argument: Instruction) -> set[Instruction]:
-    callee, *arguments = call.operand_definitions
-    pairs = zip(callee.function.parameters if callee.function else (), arguments, strict=False)
-    return {parameter for parameter, given in pairs if given == argument}
+def _parameters_given(argument: Instruction) -> Iterator[Instruction]:
+    for call in argument.users:
+        if call.opcode == "OpFunctionCall":
+            pairs = zip(callee_of(call).parameters, call.operand_definitions[1:], strict=False)
+            yield from (parameter for parameter, given in pairs if given == argument)
 
 
 def _can_travel(type: Type, has_atomics: bool) -> bool:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from spvkit._checking import check
-from spvkit._inspect.type_names import ARRAYS, type_name
+from spvkit._inspect.type_names import type_name
 from spvkit._reflection import BLOCKS, Reflection, Resource
 from spvkit.errors import Diagnostic, Error
 from spvkit.ir import EntryPoint, Instruction, Layout, Module
-from spvkit.rewrite import pointee_of
+from spvkit.rewrite import ARRAYS, pointee_of
 from spvkit.targets import TARGETS, _vulkan, legalize
 
 if TYPE_CHECKING:

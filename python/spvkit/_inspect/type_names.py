@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from spvkit.errors import CheckError
 from spvkit.ir import Type
+from spvkit.rewrite import ARRAYS, arrays_in, innermost
 
-ARRAYS = ("Array", "RuntimeArray")
 _LONGEST_TYPE_NAME = 200
 
 
 def type_name(type: Type) -> str:
     """Spell a type briefly: `u32`, `f32x3`, `f32x4x3` (columns, then rows), `Light[8]`."""
-    arrays, type = _unwrap(type)
+    arrays, type = arrays_in(type), innermost(type)
+    if type.kind in ARRAYS:
+        raise CheckError(type.diagnostic("undefined-id", "this type contains itself"))
     lengths = [f"[{one.length or ('?' if one.kind == 'Array' else '')}]" for one in arrays]
     sizes = ""
     for kind in "Matrix", "Vector":
@@ -31,14 +33,3 @@ def _plain_name(type: Type) -> str:
         words = [dimension, *filter(traits.get, traits), *[form] * (form != "Unknown")]
         return " ".join(map(str, words))
     return (type.kind == "Struct" and type.name) or type.kind.lower()
-
-
-def _unwrap(type: Type) -> tuple[list[Type], Type]:
-    """Return the arrays around a type, outermost first, and what they hold."""
-    arrays: dict[Type, None] = {}
-    while type.kind in ARRAYS:
-        if type in arrays:
-            raise CheckError(type.diagnostic("undefined-id", "this type contains itself"))
-        arrays[type] = None
-        type = type.part(0)
-    return list(arrays), type

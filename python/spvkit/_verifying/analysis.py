@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from spvkit._reflection import Reflection
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.rewrite import CHAINS, AccessPaths, type_of
+from spvkit.rewrite import CHAINS, AccessPaths, walk
 from spvkit.webgpu.passes.interfaces.variables import built_ins
 
 GROUP_IDS = ("WorkgroupId", "GlobalInvocationId")
@@ -121,21 +121,13 @@ def _index(index: Instruction) -> object:
 
 def _loads_behind(store: Instruction) -> Iterator[Instruction]:
     """Yield the loads that the stored value is computed from."""
-    waiting, seen = [store.operand_definition(1)], set()
-    while waiting:
-        if (value := waiting.pop()) in seen or not value.block or not value.type:
-            continue
-        seen.add(value)
-        if value.opcode == "OpLoad":
-            yield value
-        elif not type_of(value).storage_class:
-            waiting += value.operand_definitions
+    return (one for one in walk([store.operand_definition(1)], _sources) if one.opcode == "OpLoad")
 
 
-def _functions(entry: EntryPoint) -> list[Function]:
-    functions, seen = [entry.function], {entry.function}
-    for function in functions:
-        new = [callee for callee in function.callees if callee not in seen]
-        functions += new
-        seen.update(new)
-    return functions
+def _sources(value: Instruction) -> tuple[Instruction, ...]:
+    is_computed = value.block and value.type and not value.type.storage_class
+    return value.operand_definitions if is_computed and value.opcode != "OpLoad" else ()
+
+
+def _functions(entry: EntryPoint) -> Iterator[Function]:
+    return walk([entry.function], lambda function: function.callees)

@@ -9,7 +9,7 @@ from typing import ClassVar, TypeVar
 
 from spvkit import _files, _native
 from spvkit._native import slot_in
-from spvkit.ir import _declaring, _forms, _pointer_sites, _surveys
+from spvkit.ir import _declaring, _forms, _pointer_sites, _usage
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
 from spvkit.ir._instructions import Instruction
@@ -143,10 +143,10 @@ class Module:
 
     pointer_sites = _pointer_sites.pointer_sites
 
-    unused = _surveys.unused
-    feature_use = _surveys.feature_use
-    unnatural_layouts = _surveys.unnatural_layouts
-    require_understood = _surveys.require_understood
+    unused = _usage.unused
+    feature_use = _usage.feature_use
+    unnatural_layouts = _usage.unnatural_layouts
+    require_understood = _usage.require_understood
     dissolve_groups = dissolve_groups
     find_where = _forms.find_where
     add = _declaring.add

@@ -84,17 +84,11 @@ class Memory:
                 roots.append(shape)
         self._sort_types(roots)
 
-    def _sort_types(self, waiting: list[Shape]) -> None:
-        seen = set(waiting)
-        while waiting:
-            shape = waiting.pop()
+    def _sort_types(self, roots: list[Shape]) -> None:
+        for shape in walk(roots, _parts_if_changed):
             (self._replaced if shape.is_changed else self._kept).add(shape.type)
             if isinstance(shape, Elements) and shape.is_padded:
                 self._padded.add((shape.part(0).type, (shape.layout.stride,)))
-            if shape.is_changed:
-                new = set(map(shape.part, range(len(shape.layout.parts)))) - seen
-                seen |= new
-                waiting += new
         self._kept = set(walk(self._kept, type_parts))
 
     def _plan_stripping(self) -> list[tuple[Type, str, int | None]]:
@@ -159,3 +153,7 @@ def _layout_settings(type: Type, is_stage_type: bool) -> list[tuple[str, int | N
     for member, decorations in enumerate(type.member_decorations):
         settings += [(name, member) for name in of_members if name in decorations]
     return settings
+
+
+def _parts_if_changed(shape: Shape) -> list[Shape]:
+    return [shape.part(at) for at in range(len(shape.layout.parts))] if shape.is_changed else []

@@ -9,7 +9,6 @@ from spvkit.rewrite import Builder, Pass
 from spvkit.webgpu.passes.global_values import store_initializers
 from spvkit.webgpu.passes.interfaces.variables import Interfaces
 
-_CLASSES = ("Output", "Workgroup")
 _WORKGROUP_SCOPE = 2
 _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
 _MAKE_AVAILABLE_AND_VISIBLE = 0x6000
@@ -22,7 +21,8 @@ class StoreInitializers(Pass):
     wakes_on = ("StorageClass.Output", "StorageClass.Workgroup")
 
     def apply(self, module: Module) -> None:
-        initialized = _initialized(module)
+        variables = module.variables("Output", "Workgroup")
+        initialized = [one for one in variables if one.opcode == "OpVariable" and one.operands[1:]]
         shared = [variable for variable in initialized if variable.operands[0] == "Workgroup"]
         store_initializers(module, [one for one in initialized if one.operands[0] != "Workgroup"])
         if not shared:
@@ -36,16 +36,6 @@ class StoreInitializers(Pass):
                 _initialize_once(entry, sorted(own, key=positions.__getitem__), interfaces)
         for variable in shared:
             variable.replace("OpVariable", "Workgroup")
-
-
-def _initialized(module: Module) -> list[Instruction]:
-    return [
-        user
-        for pointer in module.find("OpTypePointer")
-        if pointer.operands[0] in _CLASSES
-        for user in pointer.users
-        if user.opcode == "OpVariable" and len(user.operands) > 1
-    ]
 
 
 def _initialize_once(
