@@ -11,7 +11,7 @@ TABLES = (
     "graphs",
     "crates",
     "sizes",
-    "surgery",
+    "splitting",
     "shared_loops",
     "pointers",
     "layouts",
