@@ -124,7 +124,7 @@ class Draw:
     first_vertex: int = 0
     topology: str = "triangle-list"
     resources: dict = field(default_factory=dict)
-    """For each `(group, binding)`, the bytes of a buffer."""
+    """For each `(group, binding)`, a `texture`, a `sampler` or the bytes of a buffer."""
     attributes: dict = field(default_factory=dict)
     """For each location, a vertex format and the bytes of all vertices."""
     targets: tuple[str, ...] = ("rgba32float",)

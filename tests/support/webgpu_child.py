@@ -293,9 +293,9 @@ def render(vertex, fragment, settings):
     )
     pipeline = drawing_pipeline("auto", *stages, settings)
     entries = {}
-    for (group, binding), data in settings.resources.items():
-        entry = {"binding": binding, "resource": {"buffer": upload(data)}}
-        entries.setdefault(group, []).append(entry)
+    for (group, binding), given in settings.resources.items():
+        bound = make_resource(**given)[0] if isinstance(given, dict) else {"buffer": upload(given)}
+        entries.setdefault(group, []).append({"binding": binding, "resource": bound})
     groups = {
         group: device().create_bind_group(layout=pipeline.get_bind_group_layout(group), entries=one)
         for group, one in entries.items()

@@ -1,0 +1,5 @@
+// WGSL forbids constant bounds with low > high. In SPIR-V only the value is undefined.
+#version 450
+layout(local_size_x=1) in;
+layout(binding=0) buffer O { float f; uint u; int i; float g; };
+void main(){ f=clamp(f,1.0,0.0); }
