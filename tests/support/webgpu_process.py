@@ -33,7 +33,6 @@ class Implementation:
     def __init__(self, name):
         self.name = name
         self.process = None
-        atexit.register(self.stop)
 
     def ask(self, job, *arguments, timeout=TIMEOUT_SECONDS, **options):
         """Return a complaint, which may be empty, and a result."""
@@ -62,17 +61,21 @@ class Implementation:
             missing("wgpu")
         self.connection, theirs = Pipe()
         self.log = tempfile.TemporaryFile()  # noqa: SIM115
+        # A browser that is killed leaves its files behind.
+        self.scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         self.browser = None
         folders = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+        settings = {"RUST_BACKTRACE": "0", "TMPDIR": self.scratch.name}
         self.process = subprocess.Popen(
             [sys.executable, "-m", "support.webgpu_child", self.name, str(theirs.fileno())],
             pass_fds=[theirs.fileno()],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(folders), "RUST_BACKTRACE": "0"},
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(folders), **settings},
             stdin=subprocess.DEVNULL,
             stdout=self.log,
             stderr=self.log,
         )
         theirs.close()
+        atexit.register(self.stop)
         said, found = self.ask("start")
         if said or found.missing:
             self.stop()
@@ -92,3 +95,4 @@ class Implementation:
         self.process = None
         self.connection.close()
         self.log.close()
+        self.scratch.cleanup()

@@ -112,7 +112,8 @@ def test_barriers_in_a_grid_stride_loop():
 
 def test_barriers_in_a_loop_bounded_by_a_buffer():
     found = run("barrier-unwritten-buffer", {0: floats(range(64)), 1: pack([3])})
-    assert found == floats([63 * 4] * 64)
+    # Round i adds word i, as it is by then, to every word.
+    assert found == floats(np.arange(64) + 0 + 1 + 3)
 
 
 @pytest.mark.parametrize("constants", [{}, {0: 2}, {0: 4, 1: 1}])
