@@ -13,6 +13,7 @@ from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, P
 from spvkit.webgpu._requirements import STAGES, features, stage_demands
 from spvkit.webgpu._resources import Claim
 from spvkit.webgpu.facts import Difference, Frozen, Legalized, Supplied, difference
+from spvkit.webgpu.passes.interfaces.position import Y_DIRECTION, is_flipped
 from spvkit.webgpu.refusals import inexpressible
 
 _DEFAULT_LIMITS = {
@@ -76,6 +77,9 @@ def _differences(module: Module) -> Iterable[Diagnostic]:
             reported = {note.code for note in found}
         elif isinstance(fact, Difference) and fact.code not in reported:
             found[fact] = None
+    if any(note.code == Y_DIRECTION for note in found) and is_flipped(module):
+        # An earlier translation did not flip it, and this one has.
+        return [note for note in found if note.code != Y_DIRECTION]
     return found
 
 

@@ -56,6 +56,8 @@ def passes_for(options: Options) -> list[Pass]:
         passes.MatchInterpolation(options._interpolation),
         passes.NormalizeInterpolation(),
         passes.PairBlendSources(),
+        # Before input attachments, whose use of FragCoord is the same for every sample.
+        passes.ReportStageDifferences(),
         # An empty struct that was a stage variable has no locations, so it is filled only now.
         passes.FillEmptyStructs(),
         # Settings name a descriptor array, and its elements must agree, so these precede its split.
@@ -91,6 +93,9 @@ def passes_for(options: Options) -> list[Pass]:
         passes.ExpandComposites(),
         passes.ExpandGeometry(),
         passes.ExpandTrinaryMinMax(),
+        # After the expansions that hand NoContraction on to the arithmetic that they write.
+        passes.PreservePrecise(),
+        passes.LowerFloatControls(),
         passes.ExpandIntegerOperations(),
         passes.ExpandBitcasts(),
         passes.PreserveNans(),

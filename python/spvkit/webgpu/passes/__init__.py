@@ -28,8 +28,11 @@ from spvkit.webgpu.passes.instructions.floats import (
 from spvkit.webgpu.passes.instructions.geometry import ExpandGeometry
 from spvkit.webgpu.passes.instructions.integers import ExpandIntegerOperations
 from spvkit.webgpu.passes.instructions.memory import SimplifyMemoryAccess
+from spvkit.webgpu.passes.instructions.precise import PreservePrecise
+from spvkit.webgpu.passes.instructions.rounding import LowerFloatControls
 from spvkit.webgpu.passes.instructions.trinary import ExpandTrinaryMinMax
 from spvkit.webgpu.passes.interfaces.built_ins import ReplaceBuiltIns
+from spvkit.webgpu.passes.interfaces.differences import ReportStageDifferences
 from spvkit.webgpu.passes.interfaces.entry_points import SeparateEntryPoints, TrimInterfaces
 from spvkit.webgpu.passes.interfaces.flatten import FlattenInterfaces
 from spvkit.webgpu.passes.interfaces.fragment_tests import RemoveEarlyTests
@@ -66,6 +69,7 @@ __all__ = [
     "FreezeSpecConstants",
     "InferBufferAccess",
     "InferImageAccess",
+    "LowerFloatControls",
     "LowerImageDimensions",
     "LowerImageInstructions",
     "LowerSparseImages",
@@ -74,9 +78,11 @@ __all__ = [
     "NormalizeInterpolation",
     "PairBlendSources",
     "PreserveNans",
+    "PreservePrecise",
     "RefuseInexpressible",
     "RemoveEarlyTests",
     "ReplaceBuiltIns",
+    "ReportStageDifferences",
     "ResolveWorkgroupSize",
     "RetypeAtomics",
     "SeparateComparisons",

@@ -18,6 +18,8 @@ _STAGES = {
 }
 
 _MODELS = ("Vertex", "Fragment", "GLCompute")
+# The passes remove the modes that change no result, and WGSL can say only these of the rest.
+_MODES = ("OriginUpperLeft", "DepthReplacing", "LocalSize", "LocalSizeId")
 _SETS = ("GLSL.std.450", "SPV_AMD_shader_trinary_minmax")
 
 _FEATURES = {
@@ -75,6 +77,9 @@ def refuse_what_remains(module: Module) -> None:
 
 def _lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     yield from _unsupported_numbers(module.find("OpTypeInt", "OpTypeFloat"))
+    for mode in module.find("OpExecutionMode", "OpExecutionModeId"):
+        if mode.operands[1] not in _MODES:
+            yield mode, f"the execution mode {mode.operands[1]}"
     if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
         for variable in module.variables("Workgroup"):
             if has_explicit_layout(variable.type):

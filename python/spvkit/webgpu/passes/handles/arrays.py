@@ -65,7 +65,7 @@ class _Array:
         name = variable.name or f"%{variable.id}"
         resource.prune()
         self._module.prune(variable)
-        return [
+        return self._dispatcher.notes + [
             derived(element, variable, f"split element {number} from {name}", element=number)
             for number, element in sorted(self._elements.items())
         ]

@@ -34,7 +34,7 @@ class LowerImageDimensions(Pass):
     wakes_on = ("OpTypeImage",)
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        lowered = []
+        lowered, notes = [], []
         for variable, image in textures(module, _may_be_lacking):
             resource = Resource(variable)
             users = [use.instruction for use in resource.uses]
@@ -49,9 +49,18 @@ class LowerImageDimensions(Pass):
                 for user in users:
                     _adapt(user, image)
                 lowered.append((variable, _TO_BIND[image.dim]))
+            elif any("ImplicitLod" in user.opcode for user in users):
+                message = (
+                    f"%{variable.id} is sampled without mipmaps, which a 1D texture cannot have"
+                )
+                hint = "if it has several levels, use a 2D texture of height 1"
+                notes.append(difference(variable, "1d-mipmaps", message, hint))
         return [
-            difference(variable, "image-dimension", f"%{variable.id} now takes {what}")
-            for variable, what in lowered
+            *notes,
+            *(
+                difference(variable, "image-dimension", f"%{variable.id} now takes {what}")
+                for variable, what in lowered
+            ),
         ]
 
 

@@ -8,12 +8,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Id, Instruction
 from spvkit.rewrite import (
     AccessPath,
     Builder,
     type_of,
 )
+from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.handles.images import Access
 from spvkit.webgpu.passes.handles.uses import Use
 
@@ -26,6 +28,7 @@ class Dispatcher:
         self._array = array
         self._depth = depth
         self._functions: dict[Hashable, Function] = {}
+        self.notes: list[Diagnostic] = []
 
     def narrowed(self, use: Use, element: Instruction) -> Use:
         """Return the use as it is for one element."""
@@ -38,7 +41,7 @@ class Dispatcher:
     def dispatch(self, use: Use, selector: Instruction, elements: Sequence[Instruction]) -> None:
         """Replace a use. A selector that is out of range picks the last element."""
         instruction = use.instruction
-        must_converge = _prepare_derivatives(use)
+        must_converge = _prepare_derivatives(use, self.notes)
         first = self.narrowed(use, elements[0])
         ids = [
             *(one for at, one in enumerate(instruction.operands) if at != use.position),
@@ -82,7 +85,7 @@ class Dispatcher:
         return function
 
 
-def _prepare_derivatives(use: Use) -> bool:
+def _prepare_derivatives(use: Use, notes: list[Diagnostic]) -> bool:
     """Take the gradients before neighbours part ways, or else return that they must not."""
     if "ImplicitLod" not in use.instruction.opcode:
         return False
@@ -92,6 +95,8 @@ def _prepare_derivatives(use: Use) -> bool:
     # WebGPU takes no gradients for these.
     if "Dref" in access.opcode or access.image.dim == "1D":
         return True
+    message = "this sample now takes explicit gradients, so its level of detail may differ slightly"
+    notes.append(difference(use.instruction, "explicit-gradients", message))
     access.take_gradients()
     access.save()
     return False

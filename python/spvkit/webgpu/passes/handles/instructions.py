@@ -20,6 +20,7 @@ _REFUSED = {
     "OpImageTexelPointer": ("image atomics", "use a storage buffer"),
     "OpImageQueryLod": ("queries of the level of detail", None),
 }
+_VISIBILITY = {"MakeTexelAvailable", "MakeTexelVisible", "VolatileTexel"}
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,13 @@ class LowerImageInstructions(Pass):
             raise inexpressible(found, *_REFUSED[found.opcode])
         approximations = sampling.Approximations(self.approximate)
         in_use: set[Type] = set()
+        coherent = []
         for instruction in module.find(*ACCESSES):
             access = Access.of(instruction)
             before = access.opcode, access.arguments()
             _check_extension(access)
+            if not _VISIBILITY.isdisjoint(access.operands):
+                coherent.append(instruction)
             if access.opcode in TEXEL_ACCESSES:
                 _lower_texel_access(access)
                 _declare_position_type(access, in_use)
@@ -46,8 +50,10 @@ class LowerImageInstructions(Pass):
                 continue
             if (access.opcode, access.arguments()) != before:
                 access.save()
+        message = "WebGPU makes written texels visible only at a barrier, and within a workgroup"
         return [
-            difference(found, "approximated", message) for found, message in approximations.made
+            *(difference(found, "approximated", effect) for found, effect in approximations.made),
+            *(difference(found, "memory-visibility", message) for found in coherent[:1]),
         ]
 
 

@@ -18,8 +18,17 @@ def _is_physical(access: Instruction) -> bool:
     return any(type and type.storage_class == "PhysicalStorageBuffer" for type in types)
 
 
-def _needs_work(form: Form) -> bool:
-    return form.name == "OpCopyMemory" or len(form.operands) > _POINTERS[form.name] + 1
+def _has_options(form: Form) -> bool:
+    return form.name == "OpCopyMemory" or len(form.operands) > _POINTERS[form.name]
+
+
+def _asks_for_visibility(access: Instruction) -> bool:
+    masks = [operand for operand in access.operands if isinstance(operand, str)]
+    is_shared = any(
+        pointer.type and pointer.type.storage_class in ("StorageBuffer", "Uniform", "Workgroup")
+        for pointer in access.operand_definitions
+    )
+    return any("MakePointer" in mask or ("Volatile" in mask and is_shared) for mask in masks)
 
 
 @dataclass(frozen=True)
@@ -29,15 +38,15 @@ class SimplifyMemoryAccess(Pass):
     wakes_on = tuple(_POINTERS)
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
-        found = module.find_where(_needs_work, *_POINTERS)
-        sites = [site for site, _ in found if not _is_physical(site)]
+        found = module.find_where(_has_options, *_POINTERS)
+        sites = {site: form for site, form in found if not _is_physical(site)}
         for site in sites:
-            if any("MakePointer" in str(operand) for operand in site.operands):
+            if _asks_for_visibility(site):
                 message = "WebGPU makes writes visible only at a barrier, and within a workgroup"
                 yield difference(site, "memory-visibility", message)
                 break
-        for site in sites:
+        for site, form in sites.items():
             if site.opcode == "OpCopyMemory":
                 load_and_store(site)
-            else:
+            elif len(form.operands) > _POINTERS[form.name] + 1:
                 site.replace(site.opcode, *site.operands[: _POINTERS[site.opcode]])

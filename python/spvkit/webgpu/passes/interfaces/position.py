@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Function, Instruction, Module
-from spvkit.rewrite import Builder, Pass, add_record, pointee_of, read_records
+from spvkit.rewrite import Builder, Pass, add_record, pointee_of, read_records, type_of
 from spvkit.webgpu.passes.interfaces.leaves import Leaf, leaves_of
 from spvkit.webgpu.passes.interfaces.variables import built_ins, stage_variables
 
 _Y = 1
+Y_DIRECTION = "y-direction"
+"""The code of the difference that `FlipY` removes."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class FlipY(Pass):
 
     def apply(self, module: Module) -> None:
         positions = {function: leaf for function, leaf in _positions(module) if leaf is not None}
-        if not positions or FlipY.name in read_records(module, "pass"):
+        if not positions or is_flipped(module):
             return
         add_record(module, "pass", FlipY.name)
         for function, position in positions.items():
@@ -43,6 +45,23 @@ class FlipY(Pass):
                 y = code.load(position.variable, *position.path, _Y)
                 flipped = code.add("OpFNegate", y, type=y.type)
                 code.store(flipped, position.variable, *position.path, _Y)
+
+
+def is_flipped(module: Module) -> bool:
+    return FlipY.name in read_records(module, "pass")
+
+
+def writes_position(module: Module) -> bool:
+    """Say whether a vertex stage may give a Y other than 0, as that of `AddPosition` does not."""
+    leaves = (leaf for _, leaf in _positions(module) if leaf)
+    return any(not _stores_zero_y(user) for leaf in leaves for user in leaf.variable.users)
+
+
+def _stores_zero_y(user: Instruction) -> bool:
+    value = user.operand_definition(1) if user.opcode == "OpStore" else None
+    if value is None or value.opcode != "OpConstantComposite" or type_of(value).kind != "Vector":
+        return False
+    return value.operand_definition(_Y).constant_value == 0
 
 
 def _positions(module: Module) -> list[tuple[Function, Leaf | None]]:
