@@ -53,6 +53,8 @@ def translate(inputs: tuple[str, ...], report: str | None, **flags: Any) -> None
         raise click.BadParameter(
             "translate writes to a folder; opt can write to a stream", param_hint="-o"
         )
+    if (flags["minify"] or flags["line_comments"]) and flags["emit"] != "wgsl":
+        raise click.UsageError("--minify and --line-comments need --emit wgsl")
     webgpu_flags = {name: flags.pop(name) for name in list(flags) if name not in Run._fields}
     run = Run(
         **flags,

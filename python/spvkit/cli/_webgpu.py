@@ -63,6 +63,9 @@ _OPTIONS = (
     click.option("--flip-y", is_flag=True, help="Negate the Y of vertex positions."),
     click.option("--zero-host-values", is_flag=True, help="Take BaseVertex and its kin to be 0."),
     click.option("--approximate", is_flag=True, help="Allow rewrites that are not exact."),
+    click.option("--skip-validation", is_flag=True, help="Do not ask naga if wgpu takes it."),
+    click.option("--line-comments", is_flag=True, help="Put // file:line comments in WGSL."),
+    click.option("--minify", is_flag=True, help="Write WGSL as short as it can be."),
 )
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
+from spvkit import _native
 from spvkit._reflection import Reflection
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
@@ -43,11 +44,13 @@ _COUNTED_AS = {
 
 def describe(
     reflection: Reflection,
-    wgsl_names: Sequence[str],
     claims: Sequence[Claim],
     moves: Mapping[Claim, Place],
+    voting: Collection[int],
 ) -> HostReport:
+    """`voting` are the entry points, by position, whose WGSL has one more workgroup variable."""
     module = reflection.module
+    wgsl_names = _native.wgsl_entry_point_names(module._handle)
     used = [claim for claim in claims if claim.entry_points]
     resources = [
         replace(one.resource, new=moves[one]) if one in moves else one.resource for one in used
@@ -63,7 +66,7 @@ def describe(
         host_values=_host_values(module),
         constants=tuple(sorted(_constants(reflection), key=attrgetter("spec_id"))),
         features=features(reflection),
-        limits=_limits([*stage_demands(reflection), *_resource_demands(used)]),
+        limits=_limits([*stage_demands(reflection, voting), *_resource_demands(used)]),
         differences=tuple(_differences(module)),
     )
 

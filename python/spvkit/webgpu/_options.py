@@ -26,7 +26,7 @@ class Options:
     approximate: bool = False
     """Allow rewrites that give nearly the same result."""
     wgsl_only: bool = False
-    """Accept what wgpu takes as WGSL, though not as SPIR-V. Emitting WGSL implies it."""
+    """Prepare the module only for `to_wgsl`, not for wgpu as SPIR-V. Emitting WGSL implies it."""
     constants: Mapping[str, bool | int | float] = field(default_factory=dict)
     """Values of specialization constants, by `SpecId` or by name."""
     image_formats: Mapping[str, str] = field(default_factory=dict)
@@ -39,16 +39,26 @@ class Options:
     """For `translate`, the files that form each pipeline."""
     files: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """For `translate`, further settings for the inputs that match each pattern."""
+    skip_validation: bool = False
+    """Do not ask naga whether wgpu takes the result."""
+    line_comments: bool = False
+    """Put a `// file:line` comment in the WGSL wherever the source line changes."""
+    minify: bool = False
+    """Write WGSL with short names and no needless space. Entry points keep their names."""
     # From `link`: how the pipeline's fragment stage interpolates each location.
     _interpolation: Mapping[str, str] = field(default_factory=dict)
+    # Whether the host has no report, so that a buffer must not become read-only for a barrier.
+    _keeps_layouts: bool = False
     # The command line's settings, which go on top of those of any pattern.
     _flags: Mapping[str, Any] = field(default_factory=dict)
     # For a table and a key, the layer of settings that it came from. Later layers win.
     _layers: Mapping[tuple[str, str], int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for name in ("flip_y", "zero_host_values", "approximate", "wgsl_only"):
+        for name in _SWITCHES:
             _require(isinstance(getattr(self, name), bool), name, "true or false")
+        if self.minify and self.line_comments:
+            raise _usage_error("minified WGSL cannot have line comments", "choose one of the two")
         for name, (wanted, accepts) in _TABLES.items():
             table = getattr(self, name)
             _require(isinstance(table, Mapping), name, "a table")
@@ -130,6 +140,7 @@ def _require(holds: bool, name: str, wanted: str) -> None:
 
 
 SETTINGS = tuple(found.name for found in fields(Options) if not found.name.startswith("_"))
+_SWITCHES = tuple(found.name for found in fields(Options) if found.default is False)
 GROUPS = 4
 BINDINGS = 1000
 

@@ -21,11 +21,15 @@ if TYPE_CHECKING:
 
 
 def passes_for(options: Options) -> list[Pass]:
+    def for_spirv(*passes: Pass) -> tuple[Pass, ...]:
+        """Only naga's SPIR-V reader needs these, and WGSL never goes through it."""
+        return () if options.wgsl_only else passes
+
     return [
         # Before specialization, which knows only plain composites.
         passes.ExpandReplicates(),
         # Early, so that nothing works on what is dropped. Debug records and hints keep it alive.
-        passes.StripNonSemantic(),
+        passes.StripNonSemantic(keep_lines=options.line_comments),
         passes.StripHints(),
         RemoveUnused(),
         # Freezing takes the defaults, and leaves only what a function can compute.
@@ -33,7 +37,7 @@ def passes_for(options: Options) -> list[Pass]:
         passes.FreezeSpecConstants(),
         passes.ResolveWorkgroupSize(),
         passes.EvaluateSpecConstants(),
-        workarounds.ShieldOverrides(),
+        *for_spirv(workarounds.ShieldOverrides()),
         # After clean-up, so that what is unused is no obstacle.
         passes.RefuseInexpressible(),
         # Vulkan's repairs, and pointer arguments.
@@ -86,9 +90,9 @@ def passes_for(options: Options) -> list[Pass]:
         DecomposeStridedMatrices(),
         DecomposeStridedArrays(wgsl=True),
         # Instructions come late, since the passes before them may write any valid SPIR-V.
-        passes.UnifyDiscards(),
+        passes.UnifyDiscards(for_wgsl=options.wgsl_only),
         passes.MergeBarriers(),
-        workarounds.LoadBeforeExchange(),
+        *for_spirv(workarounds.LoadBeforeExchange()),
         passes.UnfuseMultiplyAdd(approximate=options.approximate),
         passes.ExpandComposites(),
         passes.ExpandGeometry(),
@@ -99,21 +103,22 @@ def passes_for(options: Options) -> list[Pass]:
         passes.ExpandIntegerOperations(),
         passes.ExpandBitcasts(),
         passes.PreserveNans(),
-        # After the expansions, which leave the signs of their operations to it.
-        workarounds.MatchSignedness(),
-        workarounds.SimplifyControlFlow(),
-        # After the structurizer, which moves code out of scope and makes undefined values.
-        workarounds.LocalizeOperands(),
-        workarounds.ExposeExchangeResults(),
-        workarounds.DefineUndefined(),
-        workarounds.ComputeNonFiniteConstants(),
-        # After the others, any of which may write an operation on constants.
-        workarounds.DeferConstantOperations(),
+        *for_spirv(
+            # After the expansions, which leave the signs of their operations to it.
+            workarounds.MatchSignedness(),
+            workarounds.SimplifyControlFlow(),
+            # After the structurizer, which moves code out of scope and makes undefined values.
+            workarounds.LocalizeOperands(),
+            workarounds.ExposeExchangeResults(),
+            workarounds.DefineUndefined(),
+            workarounds.ComputeNonFiniteConstants(),
+            # After the others, any of which may write an operation on constants.
+            workarounds.DeferConstantOperations(),
+        ),
         # The one pass whose result Vulkan does not take.
         workarounds.ScalarizeSampleMask(),
         # What the passes have left behind. Lines go late, since refusals quote them.
         RemoveUnused(),
-        workarounds.StripLines(),
         # No other pass removes a capability or an extension. naga rejects Linkage.
-        workarounds.TrimCapabilities(keep_linkage=False),
+        *for_spirv(workarounds.StripLines(), workarounds.TrimCapabilities(keep_linkage=False)),
     ]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import TypeAlias
 
 from spvkit._reflection import STORAGE_BUFFER, UNIFORM_BUFFER, Reflection, Resource
@@ -24,6 +24,7 @@ _LOCATION_LIMITS = {
     ("Fragment", True): "maxColorAttachments",
 }
 _WORKGROUP_VARIABLE_ALIGNMENT = 16
+_VOTE_SIZE = 4
 
 
 def layout_entries(reflection: Reflection) -> list[tuple[Resource, str, Layout]]:
@@ -95,9 +96,9 @@ def features(reflection: Reflection) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
-def stage_demands(reflection: Reflection) -> Iterator[tuple[str, int]]:
+def stage_demands(reflection: Reflection, voting: Collection[int]) -> Iterator[tuple[str, int]]:
     """Yield how much the entry points take of each limit, other than those on resources."""
-    for entry, interface in reflection.interfaces.items():
+    for position, (entry, interface) in enumerate(reflection.interfaces.items()):
         for variable in interface["variables"]:
             limit = _LOCATION_LIMITS.get((entry.execution_model, variable["is_output"]))
             if limit and variable["location"] is not None:
@@ -106,6 +107,6 @@ def stage_demands(reflection: Reflection) -> Iterator[tuple[str, int]]:
             for axis, length in zip("XYZ", size, strict=True):
                 yield f"maxComputeWorkgroupSize{axis}", length
             yield "maxComputeInvocationsPerWorkgroup", math.prod(size)
-        sizes = interface["workgroup_memory"]
+        sizes = [*interface["workgroup_memory"], _VOTE_SIZE if position in voting else 0]
         padded = (one + -one % _WORKGROUP_VARIABLE_ALIGNMENT for one in sizes)
         yield "maxComputeWorkgroupStorageSize", sum(padded)

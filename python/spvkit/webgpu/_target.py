@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -14,7 +14,7 @@ from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._manager import PassReport, Pipeline, Report
 from spvkit.targets import _vulkan
-from spvkit.webgpu import _bindings, _stored_report, naga
+from spvkit.webgpu import _bindings, _stored_report, _writing, naga
 from spvkit.webgpu._describing import describe
 from spvkit.webgpu._features import raise_if_for_a_feature
 from spvkit.webgpu._options import Options
@@ -46,6 +46,15 @@ class WebGPU:
 
     def legalize(self, module: Module, *, validate: bool) -> Report:
         return legalize_pipeline([module], self.options, validate=validate)[0]
+
+
+@dataclass(frozen=True)
+class Output:
+    """A fact for `to_wgsl`: the target's options at a revision, and its WGSL if it wrote any."""
+
+    revision: int
+    options: Options
+    wgsl: str | None
 
 
 class Rewritten:
@@ -84,35 +93,65 @@ class Rewritten:
         return _bindings.Stage(claims, self._options.bindings, frozenset(self._reserved))
 
     def finish(
-        self, places: Mapping[Claim, Place], claims: Sequence[Claim] | None, validator: str | None
+        self,
+        places: Mapping[Claim, Place],
+        claims: Sequence[Claim] | None,
+        validator: str | None,
+        *,
+        is_alone: bool,
     ) -> Report:
-        """Move the resources, have naga judge the result, and describe it."""
-        module = self._module
+        """Move the resources, have the result judged, and describe it."""
+        module, options = self._module, self._options
         moves = {one: places[one] for one in claims or () if places[one] != one.resource.new}
         notes = tuple(map(_move, moves, moves.values()))
-        wgsl_names = self._validate(validator)
-        reflection = Reflection(module)
-        if claims is None:
-            claims = find_claims(reflection)
-        host = describe(reflection, wgsl_names, claims, moves)
-        for claim in claims if moves or module.facts(Derived) else ():
-            module.add_fact(Placed(claim.resource), claim.variable)
-        _stored_report.update(module, host)
-        module.add_fact(Legalized(module._handle.revision()))
-        assigned = PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES
-        return Report((*self._passes, assigned), host)
-
-    def _validate(self, validator: str | None) -> list[str]:
-        module = self._module
+        steps = [*self._passes, PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES]
         if validator:
             environment = _vulkan.environment(module, "vulkan")
             _checking.require_valid(
                 without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS
             )
+        wgsl = None
+        if options.wgsl_only:
+            # Other stages share the layout of a resource that was linked or placed.
+            is_free = is_alone and not (options.bindings or options._keeps_layouts)
+            wgsl = _writing.write(module, options, may_restrict_buffers=is_free)
+            if notes := tuple(self._adopt(wgsl, claims or ())):
+                steps.append(PassReport("write-wgsl", bool(wgsl.restricted_buffers), notes))
+        if not options.skip_validation:
+            self._ask_naga(wgsl)
+        reflection = Reflection(module)
+        if claims is None:
+            claims = find_claims(reflection)
+        host = describe(reflection, claims, moves, wgsl.voting_entry_points if wgsl else ())
+        for claim in claims if moves or module.facts(Derived) else ():
+            module.add_fact(Placed(claim.resource), claim.variable)
+        _stored_report.update(module, host)
+        revision = module._handle.revision()
+        module.add_fact(Legalized(revision))
+        module.add_fact(Output(revision, options, wgsl and wgsl.text))
+        return Report(tuple(steps), host)
+
+    def _adopt(self, wgsl: _native.Wgsl, claims: Sequence[Claim]) -> Iterator[Diagnostic]:
+        """Make the module and its claims say what the text does, and yield notes on it."""
+        module = self._module
+        for variable in filter(None, map(module.definition, wgsl.restricted_buffers)):
+            message = "nothing writes this buffer, and a barrier depends on it: it is now read-only"
+            yield variable.diagnostic("read-only-buffer", message)
+            variable.decorate("NonWritable")
+            for claim in (one for one in claims if one.variable == variable):
+                layout = {**claim.resource.layout, "type": "read-only-storage"}
+                claim.resource = replace(claim.resource, layout=layout)
+        if self._options.line_comments and not module.find("OpLine"):
+            message = "it has no line information to make comments of"
+            yield Diagnostic(code="no-lines", message=message, hint="compile it with -g")
+
+    def _ask_naga(self, wgsl: _native.Wgsl | None) -> None:
+        if wgsl:
+            return naga.validate_wgsl(self._module, wgsl.text)
         try:
-            return naga.validate(module, wgsl_only=self._options.wgsl_only)
+            naga.validate(self._module)
         except RefusalError as error:
-            raise_if_for_a_feature(module, error)
+            raise_if_for_a_feature(self._module, error)
             raise
 
 
@@ -159,7 +198,7 @@ def _legalize_together(
 ) -> list[Report]:
     rewritten = [Rewritten(module, options) for module in modules]
     if len(rewritten) == 1 and not rewritten[0].may_need_moves():
-        return [rewritten[0].finish({}, None, validator)]
+        return [rewritten[0].finish({}, None, validator, is_alone=True)]
     if len(rewritten) > 1:
         wanted = interpolation_wanted(modules)
         for one in rewritten:
@@ -167,7 +206,8 @@ def _legalize_together(
     parts = [one.stage() for one in rewritten]
     places = _bindings.plan(parts)
     pairs = zip(rewritten, parts, strict=True)
-    return [one.finish(places, part.claims, validator) for one, part in pairs]
+    is_alone = len(rewritten) == 1
+    return [one.finish(places, part.claims, validator, is_alone=is_alone) for one, part in pairs]
 
 
 def link(stages: Sequence[tuple[Module, Options]]) -> list[Options]:

@@ -1,4 +1,4 @@
-"""WGSL, from naga."""
+"""The public way to WGSL."""
 
 from __future__ import annotations
 
@@ -9,45 +9,49 @@ from spvkit._checking import require_valid
 from spvkit._guards import handle_of
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Module
-from spvkit.webgpu import _stored_report, naga
+from spvkit.webgpu import _stored_report, _writing, naga
 from spvkit.webgpu._options import Options
-from spvkit.webgpu._target import WebGPU
+from spvkit.webgpu._target import Output, WebGPU
 from spvkit.webgpu.facts import Legalized
 
 _HINT = 'call legalize(module, "webgpu") first, and read its report'
 
 
-def to_wgsl(module: Module) -> str:
-    """Return WGSL that computes what the module does, and that wgpu accepts.
+def to_wgsl(module: Module, skip_validation: bool = False) -> str:
+    """Return WGSL that computes what the module does, and that browsers and wgpu accept.
 
-    The module should have been legalized for `webgpu`. Any other is refused, unless naga takes it
-    and its bindings and constants can stay; each difference in behaviour is then a warning. A
-    specialization constant becomes an `override` with its `SpecId` as `@id`.
+    The module should have been legalized for `webgpu`, whose options then say how the text looks.
+    Any other is refused unless its bindings and constants can stay; each difference in behaviour
+    is then a warning. A specialization constant becomes an `override` with its `SpecId` as `@id`.
+    With `skip_validation`, naga is not asked whether wgpu takes the text.
     """
     with _native.Transaction(handle_of(module)):
-        if not any(one.revision == module._handle.revision() for one, _ in module.facts(Legalized)):
-            module = _read_rightly(module)
-        return naga.write(module)
+        revision = module._handle.revision()
+        if not any(one.revision == revision for one, _ in module.facts(Legalized)):
+            module = _legalized_copy(module)
+            revision = module._handle.revision()
+        outputs = (one for one, _ in module.facts(Output) if one.revision == revision)
+        output = next(outputs, Output(revision, Options(), None))
+        text = output.wgsl or _writing.write(module, output.options).text
+        is_validated = output.wgsl is not None and not output.options.skip_validation
+        if not (skip_validation or is_validated):
+            naga.validate_wgsl(module, text)
+        return text
 
 
-def _read_rightly(module: Module) -> Module:
-    """Return a copy without what naga would take and then misread."""
+def _legalized_copy(module: Module) -> Module:
     require_valid(module)
-    _native.validate_unbound(module._handle)
-
     # The copy has no facts, so its report is of what happens to it now.
     copy = Module(module._handle.copy())
     _stored_report.erase(copy)
-    report = WebGPU(Options(wgsl_only=True)).legalize(copy, validate=False)
+    options = Options(wgsl_only=True, skip_validation=True, _keeps_layouts=True)
+    report = WebGPU(options).legalize(copy, validate=False)
     host = report.host
     assert host is not None
     is_moved = any(resource.new != resource.old for resource in host.resources)
     if is_moved or any(constant.frozen for constant in host.constants):
         message = "WebGPU needs other bindings or constants than this module has"
         raise RefusalError(Diagnostic(code="not-legalized", message=message, hint=_HINT))
-    # A difference that no change brought about is one of reading SPIR-V, which WGSL is spared.
-    differences = set(host.differences)
-    for note in (note for one in report if one.changed for note in one.notes):
-        if note in differences:
-            warnings.warn(f"{note.message} [{note.code}]", stacklevel=3)
+    for note in host.differences:
+        warnings.warn(f"{note.message} [{note.code}]", stacklevel=3)
     return copy

@@ -10,19 +10,15 @@ Site = tuple[Instruction, int]
 """An instruction, and the position of one of its operands."""
 
 
-def validate(module: Module, *, wgsl_only: bool = False) -> list[str]:
-    """Raise unless wgpu compiles the module with standard features: as SPIR-V, or else WGSL.
-
-    Return the name that each entry point has in WGSL.
-    """
+def validate(module: Module) -> None:
+    """Raise unless wgpu compiles the module from SPIR-V, with standard features."""
     require_valid(module)
-    return _native.validate_for_webgpu(module._handle, wgsl_only)
+    _native.validate_for_webgpu(module._handle)
 
 
-def write(module: Module) -> str:
-    """Return naga's WGSL for the module as it is."""
-    require_valid(module)
-    return _native.to_wgsl(module._handle)
+def validate_wgsl(module: Module, text: str) -> None:
+    """Raise unless wgpu compiles the text that was written for the module."""
+    _native.validate_wgsl(module._handle, text)
 
 
 def distant_operands(module: Module) -> list[Site]:

@@ -41,11 +41,12 @@ thread_local! {
 /// naga cannot be stopped, so an interrupted caller leaves the thread to finish on its own.
 pub fn isolated<T: Send + 'static>(
     module: &Arc<Module>,
+    count_expressions: fn(&Module) -> Result<u64, Diagnostic>,
     work: impl FnOnce(&Module) -> Result<T, Diagnostic> + Send + 'static,
 ) -> Result<T, Diagnostic> {
     let type_depth = check::admit_declarations(module)? as usize;
     size_limits::check_types(module)?;
-    let expressions = size_limits::check_expansion(module)?;
+    let expressions = count_expressions(module)?;
     install_quiet_hook();
     let stack = module.slot_count().saturating_mul(STACK_PER_INSTRUCTION).min(LARGEST_STACK);
     let heap =

@@ -4,7 +4,6 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use naga::front::spv::{Frontend, Options};
 use naga::valid::{ModuleInfo, ValidationFlags};
-use spirv::ExecutionModel;
 use spvkit_core::Diagnostic;
 use spvkit_core::binary::to_words;
 use spvkit_core::grammar::Op;
@@ -13,7 +12,6 @@ use spvkit_core::ir::Module;
 use crate::blame::{at_span, at_word, causes, refusal};
 use crate::features::validate;
 use crate::guard::crash;
-use crate::sampling;
 
 /// WebGPU's default `maxBindGroups`, the only limit that wgpu applies to a shader module.
 const BIND_GROUPS: u32 = 4;
@@ -33,8 +31,7 @@ fn read_with(
     module: &Module,
     flags: ValidationFlags,
 ) -> Result<(naga::Module, ModuleInfo), Diagnostic> {
-    let mut shader = parse(module)?;
-    sampling::restore(module, &mut shader);
+    let shader = parse(module)?;
     let info = validate(&shader, flags).map_err(|error| {
         let innermost = error.spans().filter_map(|&(span, _)| at_span(module, span)).last();
         refusal("webgpu-invalid", innermost, format!("WebGPU rejects it: {}", causes(&error)))
@@ -60,15 +57,6 @@ fn parse(module: &Module) -> Result<naga::Module, Diagnostic> {
     outcome.map_err(|payload| crash(&*payload, culprit()))?.map_err(|error| {
         refusal("webgpu-unsupported", culprit(), format!("naga cannot read it: {}", causes(&error)))
     })
-}
-
-/// No other stage passes validation.
-pub fn execution_model(entry: &naga::EntryPoint) -> ExecutionModel {
-    match entry.stage {
-        naga::ShaderStage::Vertex => ExecutionModel::Vertex,
-        naga::ShaderStage::Fragment => ExecutionModel::Fragment,
-        _ => ExecutionModel::GLCompute,
-    }
 }
 
 fn check_groups(module: &Module, shader: &naga::Module) -> Result<(), Diagnostic> {

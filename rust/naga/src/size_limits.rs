@@ -7,7 +7,7 @@ use spvkit_core::model::{Constants, TypeKind};
 
 /// About 500 MB of naga's expressions and their analyses.
 const EXPRESSION_BUDGET: u64 = 1 << 22;
-/// The parts of constants in WGSL, which are written and then read back.
+/// The parts of constants that are read from WGSL.
 const SPELLING_BUDGET: u64 = 1 << 21;
 /// naga walks a type's members anew wherever they occur in it.
 const MOST_MEMBERS: u64 = 1 << 18;
@@ -53,8 +53,9 @@ pub fn check_types(module: &Module) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// WGSL spells a composite constant out wherever it is used, in other constants too.
-pub fn check_spelling(module: &Module) -> Result<(), Diagnostic> {
+/// From WGSL, naga copies a composite constant to wherever it is used, in other constants too.
+/// Returns the count of their parts.
+pub fn check_spelling(module: &Module) -> Result<u64, Diagnostic> {
     let (mut sizes, mut total) = (module.id_map::<u64>(), 0);
     for user in module.instructions().filter(|found| !found.op().is_annotation()) {
         let mut size = 0;
@@ -68,7 +69,7 @@ pub fn check_spelling(module: &Module) -> Result<(), Diagnostic> {
             return Err(Diagnostic::new("limit", user.slot(), message));
         }
     }
-    Ok(())
+    Ok(total)
 }
 
 /// naga copies every global into every function, and spells out each array that is inserted into,

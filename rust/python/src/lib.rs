@@ -29,6 +29,7 @@ mod transaction;
 mod triggers;
 mod usage;
 mod views;
+mod wgsl;
 
 use pyo3::prelude::*;
 
@@ -68,7 +69,7 @@ mod _native {
         Module, assemble, environment_version, environments, is_spirv, load, read_binary,
     };
     #[pymodule_export]
-    use crate::naga::{to_wgsl, validate_for_webgpu, validate_unbound};
+    use crate::naga::{validate_for_webgpu, validate_unbound, validate_wgsl};
     #[pymodule_export]
     use crate::pointers::pointer_sites;
     #[pymodule_export]
@@ -86,6 +87,8 @@ mod _native {
     use crate::triggers::Schedule;
     #[pymodule_export]
     use crate::usage::{feature_use, require_understood, unnatural_layouts, unused};
+    #[pymodule_export]
+    use crate::wgsl::{Wgsl, wgsl_entry_point_names, write_wgsl};
     #[pymodule_export]
     use crate::{
         forms::{form, forms},

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass
+from spvkit.rewrite import Pass, option
 from spvkit.webgpu.facts import difference
 
 _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
@@ -16,6 +16,8 @@ _DEBUG_SETS = ("NonSemantic.", "DebugInfo", "OpenCL.DebugInfo.")
 @dataclass(frozen=True)
 class StripNonSemantic(Pass):
     """Remove non-semantic instructions and spare imports, and keep the names."""
+
+    keep_lines: bool = option(False, "turn each DebugLine into an OpLine")
 
     wakes_on = ("OpNop", "OpSourceContinued", "OpExtInstImport")
 
@@ -28,6 +30,8 @@ class StripNonSemantic(Pass):
             if name.startswith(_DEBUG_SETS):
                 users = imported.users
                 doomed += [imported, *users]
+                if self.keep_lines and name.startswith("NonSemantic.Shader.DebugInfo."):
+                    _add_lines(users)
                 if users and name == "NonSemantic.DebugPrintf":
                     message = "WebGPU has no DebugPrintf, so nothing is printed"
                     notes.append(difference(users[0], "debug-printf", message))
@@ -41,3 +45,11 @@ class StripNonSemantic(Pass):
                 doomed.append(imported)
         module.erase(*doomed)
         return notes
+
+
+def _add_lines(records: Iterable[Instruction]) -> None:
+    for record in records:
+        if record.operands[1] == "DebugLine":
+            _, source, line, _, column, _ = record.operand_definitions
+            file = source.operand_definitions[1]
+            record.insert_before("OpLine", file, line.constant_value, column.constant_value)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from spvkit.ir import Function, Instruction, Module
-from spvkit.rewrite import Pass
+from spvkit.rewrite import Pass, option
 from spvkit.webgpu.refusals import inexpressible
 
 _DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
@@ -16,32 +16,41 @@ _DISCARDS = ("OpTerminateInvocation", "OpDemoteToHelperInvocation")
 class UnifyDiscards(Pass):
     """Make OpTerminateInvocation and demotion an OpKill, which naga reads as WGSL's discard."""
 
+    for_wgsl: bool = option(False, "leave the discards, since the WGSL writer takes every kind")
+
     wakes_on = ("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")
 
     def apply(self, module: Module) -> None:
         sites = module.find("OpKill", *_DISCARDS, "OpIsHelperInvocationEXT")
         discard = cache(partial(_add_discard, module))
+
+        def call_discard(site: Instruction, name: str) -> None:
+            site.insert_before("OpFunctionCall", discard(name), type=module.get_type("Void"))
+
         for site in sites:
             opcode, function = site.opcode, site.function
             if opcode == "OpIsHelperInvocationEXT":
                 if site.users:
                     raise inexpressible(site, "asking whether an invocation is a helper")
                 site.erase()
+            elif self.for_wgsl:
+                continue
             elif opcode == "OpDemoteToHelperInvocation":
-                site.insert_before("OpFunctionCall", discard(), type=discard().return_type)
+                # The WGSL writer knows a demotion by this name.
+                call_discard(site, "discard_fragment")
                 site.erase()
             elif function and function.return_type.kind != "Void":
                 # WGSL goes on after a discard, so a result must follow.
-                site.insert_before("OpFunctionCall", discard(), type=discard().return_type)
+                call_discard(site, "kill_fragment")
                 return_instead(site)
             elif opcode != "OpKill":
                 site.replace("OpKill")
 
 
-def _add_discard(module: Module) -> Function:
+def _add_discard(module: Module, name: str) -> Function:
     """OpKill ends its block, and a call need not."""
     function = module.add_function(module.get_type("Void"))
-    function.name = "discard_fragment"
+    function.name = name
     function.blocks[0].append("OpKill")
     return function
 

@@ -1,0 +1,163 @@
+//! Atomics and barriers. In WGSL, being atomic is part of a variable's type.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+use spirv::MemorySemantics;
+use spvkit_core::grammar::Op;
+use spvkit_core::ir::{Id, Instruction};
+
+use super::Lowering;
+use super::functions::FunctionLowering;
+use crate::tree::{Block, Expr, Jump, Kind, Role, Statement, Stmt};
+use crate::types::{Definition, Scalar, Ty, Types};
+
+/// The parts of a type that atomics reach, by member. An array's elements are all part 0.
+#[derive(Default)]
+pub(super) struct AtomicParts(BTreeMap<u32, AtomicParts>);
+
+impl AtomicParts {
+    /// The type with those parts made atomic.
+    pub fn apply(&self, ty: Ty, types: &mut Types) -> Option<Ty> {
+        if let Ty::Scalar(scalar @ (Scalar::I32 | Scalar::U32)) = ty {
+            return Some(Ty::Atomic(scalar));
+        }
+        let mut definition = types.get(ty)?.clone();
+        for (&index, inner) in &self.0 {
+            let part = match &mut definition {
+                Definition::Array { element, .. } => element,
+                Definition::Struct { members, .. } => &mut members.get_mut(index as usize)?.ty,
+                Definition::Handle(_) => return None,
+            };
+            *part = inner.apply(*part, types)?;
+        }
+        Some(types.define(definition))
+    }
+}
+
+pub(super) fn is_atomic(op: Op) -> bool {
+    op.info()
+        .is_some_and(|info| info.name.starts_with("OpAtomic") || info.name.starts_with("Atomic"))
+}
+
+pub(super) fn atomic_parts<'m>(
+    lowering: &Lowering<'m>,
+    functions: &[Instruction<'m>],
+) -> FxHashMap<Id, AtomicParts> {
+    let mut variables: FxHashMap<Id, AtomicParts> = FxHashMap::default();
+    let all = functions.iter().flat_map(|one| lowering.module.function_instructions(one.slot()));
+    for atomic in all.filter(|found| is_atomic(found.op())) {
+        if let Some((variable, path)) = path_of(lowering, atomic) {
+            let whole = variables.entry(variable).or_default();
+            path.into_iter().fold(whole, |parts, index| parts.0.entry(index).or_default());
+        }
+    }
+    variables
+}
+
+fn path_of<'m>(lowering: &Lowering<'m>, atomic: Instruction<'m>) -> Option<(Id, Vec<u32>)> {
+    let mut pointer = lowering.module.definition(Id(*atomic.operand_words().first()?))?;
+    let mut indices = Vec::new();
+    while pointer.op().is_access_chain() || pointer.op() == Op::CopyObject {
+        let (&base, more) = pointer.operand_words().split_first()?;
+        indices.extend(more.iter().rev().copied());
+        pointer = lowering.module.definition(Id(base))?;
+    }
+    indices.reverse();
+    let mut ty = pointer.ty()?.pointee()?;
+    for index in &mut indices {
+        *index = if ty.op() == Op::TypeStruct { lowering.integer(*index)? } else { 0 };
+        ty = ty.part(*index as usize)?;
+    }
+    Some((pointer.result_id(), indices))
+}
+
+impl<'m> FunctionLowering<'_, 'm> {
+    pub(super) fn atomic(&mut self, atomic: Instruction<'m>, out: &mut Block) -> Option<()> {
+        let [pointer, _scope, _semantics, ref rest @ ..] = *atomic.operand_words() else {
+            return None;
+        };
+        let place = self.value(pointer)?;
+        let Ty::Atomic(scalar) = place.ty else { return None };
+        let (ty, pointer) = (Ty::Scalar(scalar), place.address());
+        let name = match (atomic.op(), scalar) {
+            (Op::AtomicCompareExchange, _) => {
+                let [_unequal_semantics, value, expected] = *rest else { return None };
+                let (value, expected) = (self.value(value)?, self.value(expected)?);
+                let old =
+                    self.compare_exchange(pointer, expected.cast(scalar), value.cast(scalar), out);
+                return self.define_as_declared(atomic, old, out);
+            }
+            (Op::AtomicLoad, _) => "atomicLoad",
+            (Op::AtomicStore, _) => "atomicStore",
+            (Op::AtomicExchange, _) => "atomicExchange",
+            (Op::AtomicIAdd | Op::AtomicIIncrement, _) => "atomicAdd",
+            (Op::AtomicISub | Op::AtomicIDecrement, _) => "atomicSub",
+            (Op::AtomicSMin, Scalar::I32) | (Op::AtomicUMin, Scalar::U32) => "atomicMin",
+            (Op::AtomicSMax, Scalar::I32) | (Op::AtomicUMax, Scalar::U32) => "atomicMax",
+            (Op::AtomicAnd, _) => "atomicAnd",
+            (Op::AtomicOr, _) => "atomicOr",
+            (Op::AtomicXor, _) => "atomicXor",
+            _ => return None,
+        };
+        let mut args = vec![pointer];
+        match *rest {
+            [value] => args.push(self.value(value)?.cast(scalar)),
+            _ if atomic.op() == Op::AtomicLoad => {}
+            _ => args.push(Expr::leaf(ty, Kind::Literal(1))),
+        }
+        if atomic.op() == Op::AtomicStore {
+            self.push(Statement::Eval(Expr::builtin(name, Ty::Void, args)), out);
+            return Some(());
+        }
+        let old = self.temporary(Expr::builtin(name, ty, args), out);
+        self.define_as_declared(atomic, old, out)
+    }
+
+    /// WGSL's may fail for no reason, so it is repeated until it succeeds or memory has changed.
+    fn compare_exchange(
+        &mut self,
+        pointer: Expr,
+        expected: Expr,
+        new: Expr,
+        out: &mut Block,
+    ) -> Expr {
+        let (ty, label) = (expected.ty, self.function.add_label());
+        let old = self.function.add_local(Some("old"), ty, Role::Value);
+        let leave_if = |condition| Stmt::only_if(condition, [Stmt::jump(Jump::Break(label))]);
+        let mut has_failed = old.clone().binary("!=", expected.clone());
+        // A helper invocation's exchange never succeeds.
+        if self.shared.module.summary().has_opcode(Op::DemoteToHelperInvocation) {
+            has_failed = has_failed.binary("||", self.shared.flag("is_demoted"));
+        }
+        let load = Expr::builtin("atomicLoad", ty, [pointer.clone()]);
+        let mut body = vec![Stmt::assign(&old, load), leave_if(has_failed)];
+        let exchange = Expr::builtin("atomicCompareExchangeWeak", ty, [pointer, expected, new]);
+        let is_done = Expr::new(Ty::BOOL, Kind::Field("exchanged"), [exchange]);
+        let is_done = self.temporary(is_done, &mut body);
+        body.push(leave_if(is_done));
+        self.push(Statement::Loop { label, body, continuing: Vec::new() }, out);
+        old
+    }
+
+    pub(super) fn barrier(&mut self, barrier: Instruction<'m>, out: &mut Block) -> Option<()> {
+        let [execution, _memory, semantics] = *barrier.operand_words() else { return None };
+        if self.shared.integer(execution)? != spirv::Scope::Workgroup as u32 {
+            return None;
+        }
+        let semantics = MemorySemantics::from_bits_retain(self.shared.integer(semantics)?);
+        let (buffers, images) = (MemorySemantics::UNIFORM_MEMORY, MemorySemantics::IMAGE_MEMORY);
+        let is_of_workgroup = semantics.contains(MemorySemantics::WORKGROUP_MEMORY)
+            || !semantics.intersects(buffers | images);
+        for (name, is_wanted) in [
+            ("storageBarrier", semantics.contains(buffers)),
+            ("textureBarrier", semantics.contains(images)),
+            ("workgroupBarrier", is_of_workgroup),
+        ] {
+            if is_wanted {
+                self.push(Statement::Eval(Expr::builtin(name, Ty::Void, [])), out);
+            }
+        }
+        Some(())
+    }
+}
