@@ -5,29 +5,30 @@ from __future__ import annotations
 from spvkit import _native
 from spvkit.errors import RefusalError
 from spvkit.ir import Module
-from spvkit.passes import DirectVariableAccess
+from spvkit.passes import DirectVariableAccess, Pass
 from spvkit.webgpu._options import Options
+from spvkit.webgpu.naga_workarounds import SimplifyControlFlow
 
-_WITHOUT_POINTER_ARGUMENTS = DirectVariableAccess(
-    function=True, private=True, input=True, output=True
-)
+# For each of the writer's refusals that has one, the repair. Few modules need any.
+_REPAIRS: dict[str, Pass] = {
+    "pointer-argument": DirectVariableAccess(function=True, private=True, input=True, output=True),
+    "wgsl-join": SimplifyControlFlow(),
+}
 
 
 def write(module: Module, options: Options, *, may_restrict_buffers: bool = False) -> _native.Wgsl:
-    def attempt(module: Module) -> _native.Wgsl:
-        return _native.write_wgsl(
-            module._handle,
-            line_comments=options.line_comments,
-            minify=options.minify,
-            may_restrict_buffers=may_restrict_buffers,
-        )
-
-    try:
-        return attempt(module)
-    except RefusalError as error:
-        if error.diagnostics[0].code != "pointer-argument":
-            raise
-    # Few modules have a pointer argument that WGSL forbids, and the others keep their functions.
-    copy = module.copy()
-    _WITHOUT_POINTER_ARGUMENTS.apply(copy)
-    return attempt(copy)
+    """The module stays as it is."""
+    repairs = dict(_REPAIRS)
+    while True:
+        try:
+            return _native.write_wgsl(
+                module._handle,
+                line_comments=options.line_comments,
+                minify=options.minify,
+                may_restrict_buffers=may_restrict_buffers,
+            )
+        except RefusalError as error:
+            if (repair := repairs.pop(error.diagnostics[0].code, None)) is None:
+                raise
+        module = module.copy()
+        repair.apply(module)

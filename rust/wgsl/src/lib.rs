@@ -70,11 +70,8 @@ fn write_on_deep_stack(module: &Module, options: Options) -> Result<Written, Dia
         program = uniformity::repair(program, &mut hints, options.may_restrict_buffers, build)?;
         true
     };
-    for function in &mut program.functions {
-        interrupt::poll();
-        rules::finish(function, &program.globals, &program.types);
-        simplify::declare_locals(function);
-    }
+    rules::finish(&mut program);
+    program.functions.iter_mut().for_each(simplify::declare_locals);
     Ok(Written {
         text: print::print(&program, options.minify),
         restricted_buffers: hints.read_only.into_iter().collect(),

@@ -103,7 +103,9 @@ impl<'m> FunctionLowering<'_, 'm> {
         let module = self.shared.module;
         let Some(label) = module.definition(id) else { return Ok(None) };
         if !self.edges.written.insert(id) {
-            return Err(inexpressible(label, "a block that is reached from outside its construct"));
+            let message =
+                "paths join at this block, and WGSL joins them only where a construct ends";
+            return Err(Diagnostic::new("wgsl-join", label.slot(), message));
         }
         let mut merge = None;
         for found in module.block_instructions(label.slot()) {

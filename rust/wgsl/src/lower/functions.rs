@@ -90,10 +90,6 @@ impl<'m> Lowering<'m> {
     ) -> Result<(), Diagnostic> {
         interrupt::poll();
         let (id, position) = (source.result_id(), self.program.functions.len());
-        let named = self.variables.named.get(&id).into_iter().flatten();
-        let named = named.filter_map(|variable| self.globals.get(variable)?.global());
-        let resources =
-            named.filter(|&one| self.program.globals[one].space.is_resource()).collect();
         let function = Function {
             name: self.name(id),
             source: source.slot(),
@@ -103,7 +99,6 @@ impl<'m> Lowering<'m> {
             body: Vec::new(),
             label_count: 0,
             effects: Effects::default(),
-            resources,
         };
         let mut lowering = FunctionLowering {
             shared: self,

@@ -166,7 +166,12 @@ impl<'m> FunctionLowering<'_, 'm> {
                 self.value(variable.0).zip(self.value(value.0)).ok_or_else(failure)?;
             out.push(Stmt::assign(&place, value));
         }
-        let entry_point = tree::EntryPoint { name, function, attributes, result_attributes };
+        let Lowering { variables, globals, program, .. } = &*self.shared;
+        let accessed = variables.accessed.get(&entry.function).into_iter().flatten();
+        let accessed = accessed.filter_map(|variable| globals.get(variable)?.global());
+        let resources = accessed.filter(|&one| program.globals[one].space.is_resource()).collect();
+        let entry_point =
+            tree::EntryPoint { name, function, attributes, result_attributes, resources };
         self.shared.program.entry_points.push(entry_point);
         Ok(())
     }

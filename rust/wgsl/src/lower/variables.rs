@@ -23,7 +23,9 @@ pub(super) const ADDED_WORKGROUP_ID: Id = Id(0);
 #[derive(Default)]
 pub(super) struct Variables {
     /// For each function, the variables that it names itself.
-    pub named: FxHashMap<Id, Vec<Id>>,
+    named: FxHashMap<Id, Vec<Id>>,
+    /// For each entry point's function, the variables that it or its callees access.
+    pub accessed: FxHashMap<Id, BTreeSet<Id>>,
     /// For each function, those that it or its callees use and that are not at module scope.
     pub passed: FxHashMap<Id, BTreeSet<Id>>,
     /// Those at module scope whose initializers must be assigned as each entry point starts.
@@ -81,11 +83,12 @@ impl<'m> Lowering<'m> {
         let mut buffers = Vec::new();
         self.variables_with_atomics = atomics::atomic_parts(self, order);
         let resources: Vec<_> = Resource::all(self.module, self.annotations).collect();
-        if resources.iter().any(|resource| resource.kind == ResourceKind::Sampler) {
-            let mut usages = Usages::new(self.module);
-            let samplings =
-                self.entry_points.iter().flat_map(|one| usages.of(one.function).samplings);
-            comparing.extend(samplings.filter(|one| one.is_comparison).map(|one| one.sampler));
+        let mut usages = Usages::new(self.module);
+        for entry in self.entry_points {
+            let usage = usages.of(entry.function);
+            let comparisons = usage.samplings.iter().filter(|one| one.is_comparison);
+            comparing.extend(comparisons.map(|one| one.sampler));
+            self.variables.accessed.insert(entry.function, usage.accessed);
         }
         for resource in resources.iter().filter(|one| used.contains_key(&one.variable.id())) {
             let is_comparison = comparing.contains(&resource.variable.id());

@@ -5,11 +5,11 @@ mod exits;
 mod jumps;
 mod nesting;
 
-use rustc_hash::FxHashSet;
-use spvkit_core::Diagnostic;
+use std::collections::BTreeSet;
 
-use crate::tree::{Expr, Function, Global, Kind, Space, Statement, each_expression};
-use crate::types::Types;
+use spvkit_core::{Diagnostic, interrupt};
+
+use crate::tree::{Expr, Function, Global, Kind, Program, Space, Statement, each_expression};
 
 /// Leaves only the jumps and the depth of nesting that WGSL has.
 pub fn restrict_control_flow(function: &mut Function) -> Result<(), Diagnostic> {
@@ -20,23 +20,32 @@ pub fn restrict_control_flow(function: &mut Function) -> Result<(), Diagnostic> 
 }
 
 /// What has to wait until no more values move.
-pub fn finish(function: &mut Function, globals: &[Global], types: &Types) {
-    constants::defer_what_could_fail(function, globals, types);
-    keep_resources(function, globals);
+pub fn finish(program: &mut Program) {
+    for function in &mut program.functions {
+        interrupt::poll();
+        constants::defer_what_could_fail(function, &program.globals, &program.types);
+    }
+    keep_resources(program);
 }
 
 /// An automatic layout has only the resources that the text names, and the host binds them all.
-fn keep_resources(function: &mut Function, globals: &[Global]) {
-    let mut named = FxHashSet::default();
-    each_expression(&function.body, &mut |part| {
-        if let Kind::Global(global) = part.kind {
-            named.insert(global);
+fn keep_resources(program: &mut Program) {
+    for entry in program.entry_points.iter().filter(|entry| !entry.resources.is_empty()) {
+        let mut missing: BTreeSet<_> = entry.resources.iter().copied().collect();
+        let functions = program.functions.iter().zip(program.reached_from([entry.function]));
+        for (function, _) in functions.filter(|&(_, is_reached)| is_reached) {
+            each_expression(&function.body, &mut |part| {
+                if let Kind::Global(global) = part.kind {
+                    missing.remove(&global);
+                }
+            });
         }
-    });
-    let mentions = function.resources.iter().filter(|one| !named.contains(*one)).map(|&global| {
-        let resource = Expr::leaf(globals[global].ty, Kind::Global(global));
-        let is_handle = matches!(globals[global].space, Space::Handle { .. });
-        Statement::Eval(if is_handle { resource } else { resource.address() }).into()
-    });
-    function.body.splice(0..0, mentions);
+        let mentions = missing.into_iter().map(|global| {
+            let Global { ty, space, .. } = program.globals[global];
+            let resource = Expr::leaf(ty, Kind::Global(global));
+            let is_handle = matches!(space, Space::Handle { .. });
+            Statement::Eval(if is_handle { resource } else { resource.address() }).into()
+        });
+        program.functions[entry.function].body.splice(0..0, mentions);
+    }
 }

@@ -34,6 +34,8 @@ pub struct EntryPoint {
     /// Such as `@compute @workgroup_size(64)`.
     pub attributes: String,
     pub result_attributes: String,
+    /// Those that it accesses in SPIR-V. Automatic layouts must go on having them.
+    pub resources: Vec<GlobalId>,
 }
 
 pub struct Global {
@@ -73,8 +75,6 @@ pub struct Function {
     pub label_count: usize,
     /// What a call does, its callees included.
     pub effects: Effects,
-    /// The resources that it names in SPIR-V. Automatic layouts must go on having them.
-    pub resources: Vec<GlobalId>,
 }
 
 #[derive(Clone)]
