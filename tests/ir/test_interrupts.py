@@ -59,7 +59,7 @@ def test_naga_is_not_waited_for():
     binary = extremes.shader(declarations=constants, functions=functions)
     module = spvkit.load(binary)
     with pytest.raises(KeyboardInterrupt), ticking(ctrl_c_inside(module)):
-        naga.write(module)
+        naga.validate(module)
     assert bytes(module) == binary
 
 

@@ -4,7 +4,6 @@ import pytest
 
 import spvkit
 from spvkit.ir import Module
-from spvkit.webgpu import naga
 from support import cases, oracles, promises, webgpu
 from support.binaries import pack, unpack
 from support.webgpu_target import assert_same_everywhere
@@ -95,7 +94,7 @@ def test_each_of_many_entry_points_keeps_its_name_and_its_code():
         module.add("OpEntryPoint", "GLCompute", function, f"stage{number}")
         module.add("OpExecutionMode", function, "LocalSize", 1, 1, 1)
     spvkit.legalize(module, "webgpu")
-    text = naga.write(module)
+    text = spvkit.to_wgsl(module)
     for number in (1, 19):
         found = webgpu.execute(text, {0: pack([0, 0])}, entry_point=f"stage{number}")
         assert unpack(found[0]) == [0, number]

@@ -37,10 +37,18 @@ def assert_translation_leaves(module, expected, buffers, push_constants=b""):
     resources = spvkit.legalize(result, target="webgpu").host.resources
     assert not spvkit.legalize(result, target="webgpu").changed
     given = {one.new: buffers[one.old[1]] if one.old else push_constants for one in resources}
-    for form, found in on_wgpu(result, given).items():
+    direct = webgpu.execute(direct_wgsl(module), given)
+    for form, found in {**on_wgpu(result, given), "direct WGSL": direct}.items():
         assert buffers | {one.old[1]: found[one.new] for one in resources if one.old} == expected, (
             form
         )
+
+
+def direct_wgsl(module):
+    """The WGSL that `--emit wgsl` gives, without the workarounds for naga."""
+    copy = module.copy()
+    spvkit.legalize(copy, "webgpu", options=Options(wgsl_only=True))
+    return spvkit.to_wgsl(copy)
 
 
 def assert_same_everywhere(module, buffers):
@@ -48,6 +56,7 @@ def assert_same_everywhere(module, buffers):
     expected = on_vulkan(module, buffers)
     for where, found in everywhere(legalized(module), buffers).items():
         assert found == expected, where
+    assert webgpu.execute(direct_wgsl(module), buffers) == expected, "direct WGSL"
     return expected
 
 

@@ -36,9 +36,9 @@ def wgsl_type(resource):
     return f"texture_{shape}<{texel}>" if texel else f"texture_depth_{shape}"
 
 
-def assert_naga_agrees(module, host):
-    """Compare the report with what naga declares in the WGSL that it writes."""
-    text = naga.write(module)
+def assert_wgsl_agrees(module, host):
+    """Compare the report with what the WGSL declares, which naga has read back."""
+    text = spvkit.to_wgsl(module)
     declared = {
         ((int(group), int(binding)), BUFFERS.get(space, type))
         for group, binding, space, type in DECLARATION.findall(text)
@@ -51,7 +51,7 @@ def assert_naga_agrees(module, host):
     assert sorted(FEATURES[one] for one in re.findall(r"enable (\w+);", text)) == [*host.features]
 
 
-def test_naga_declares_what_is_reported_for_the_cases_and_the_corpus():
+def test_the_wgsl_declares_what_is_reported_for_the_cases_and_the_corpus():
     paths = [(path, "vulkan1.2") for path in cases.paths("webgpu")]
     paths += [(entry.path, entry.env) for entry in corpus.webgpu_candidates()]
     compared = 0
@@ -61,7 +61,7 @@ def test_naga_declares_what_is_reported_for_the_cases_and_the_corpus():
             host = spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True)).host
         except spvkit.RefusalError:
             continue
-        assert_naga_agrees(module, host)
+        assert_wgsl_agrees(module, host)
         compared += 1
     assert compared > len(paths) // 2
 
@@ -130,7 +130,7 @@ def test_optional_features_are_named(stage, source, features):
     module = oracles.glsl(source, stage)
     host = spvkit.legalize(module, "webgpu").host
     assert host.features == features
-    assert_naga_agrees(module, host)
+    assert_wgsl_agrees(module, host)
 
 
 def test_workgroup_memory_is_counted_as_wgsl_lays_it_out():

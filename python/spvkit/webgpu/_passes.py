@@ -58,7 +58,7 @@ def passes_for(options: Options) -> list[Pass]:
         passes.AddPosition(),
         *([passes.FlipY()] if options.flip_y else []),
         passes.MatchInterpolation(options._interpolation),
-        passes.NormalizeInterpolation(),
+        passes.NormalizeInterpolation(for_wgsl=options.wgsl_only),
         passes.PairBlendSources(),
         # Before input attachments, whose use of FragCoord is the same for every sample.
         passes.ReportStageDifferences(),

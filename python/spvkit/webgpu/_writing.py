@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from spvkit import _native
 from spvkit.errors import RefusalError
 from spvkit.ir import Module
-from spvkit.passes import DirectVariableAccess, Pass
+from spvkit.passes import DirectVariableAccess
 from spvkit.webgpu._options import Options
-from spvkit.webgpu.naga_workarounds import SimplifyControlFlow
 
 # For each of the writer's refusals that has one, the repair. Few modules need any.
-_REPAIRS: dict[str, Pass] = {
-    "pointer-argument": DirectVariableAccess(function=True, private=True, input=True, output=True),
-    "wgsl-join": SimplifyControlFlow(),
+_REPAIRS: dict[str, Callable[[Module], object]] = {
+    "pointer-argument": DirectVariableAccess(
+        function=True, private=True, input=True, output=True
+    ).apply,
+    "wgsl-join": lambda module: module.restructure(*module.functions),
 }
 
 
@@ -31,4 +34,4 @@ def write(module: Module, options: Options, *, may_restrict_buffers: bool = Fals
             if (repair := repairs.pop(error.diagnostics[0].code, None)) is None:
                 raise
         module = module.copy()
-        repair.apply(module)
+        repair(module)

@@ -56,7 +56,7 @@ fn is_known(decoration: D, values: &[u32]) -> bool {
         D::FPFastMathMode | D::NoSignedWrap | D::NoUnsignedWrap | D::Alignment | D::AlignmentId => {
             true
         }
-        D::UserSemantic | D::UserTypeGOOGLE | D::CounterBuffer | D::LinkageAttributes => true,
+        D::UserSemantic | D::UserTypeGOOGLE | D::CounterBuffer => true,
         _ => false,
     }
 }

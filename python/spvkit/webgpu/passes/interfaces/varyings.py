@@ -69,6 +69,8 @@ def interpolation_wanted(modules: Iterable[Module]) -> dict[str, str]:
 class NormalizeInterpolation(Pass):
     """Make integer varyings Flat and flat ones unsampled, and report what wgpu would lose."""
 
+    for_wgsl: bool = option(False, "do not report what only wgpu's SPIR-V reader loses")
+
     wakes_on = ("Decoration.Location", *(f"Decoration.{name}" for name in _DECORATIONS))
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
@@ -80,7 +82,7 @@ class NormalizeInterpolation(Pass):
             note
             for variable, is_received in varyings.items()
             if is_received
-            for note in _losses(variable, variable in flat)
+            for note in _losses(variable, variable in flat, self.for_wgsl)
         ]
         for variable in flat:
             decorations = variable.decorations
@@ -125,13 +127,13 @@ def _is_integer(variable: Instruction) -> bool:
     return scalar_of(pointee_of(variable)).kind == "Int"
 
 
-def _losses(variable: Instruction, is_flat: bool) -> Iterator[Diagnostic]:
+def _losses(variable: Instruction, is_flat: bool, for_wgsl: bool) -> Iterator[Diagnostic]:
     decorations = variable.decorations
     sampling = next((name for name in _SAMPLINGS if name in decorations), None)
     if is_flat and sampling == "Sample":
         message = f"%{variable.id} is flat, so its Sample no longer makes each sample be shaded"
         yield difference(variable, "sampling", message)
-    elif sampling and not is_flat and "NoPerspective" not in decorations:
+    elif sampling and not (is_flat or for_wgsl or "NoPerspective" in decorations):
         message = f"wgpu ignores {sampling} on %{variable.id} when it reads SPIR-V"
         hint = "with multisampling, use the WGSL of both stages, which keeps it"
         yield difference(variable, "sampling", message, hint)
