@@ -115,8 +115,11 @@ class Rewritten:
             # Other stages share the layout of a resource that was linked or placed.
             is_free = is_alone and not (options.bindings or options._keeps_layouts)
             wgsl = _writing.write(module, options, may_restrict_buffers=is_free)
-            if notes := tuple(self._adopt(wgsl, claims or ())):
-                steps.append(PassReport("write-wgsl", bool(wgsl.restricted_buffers), notes))
+        notes = tuple(self._adopt(wgsl, claims or ())) if wgsl else ()
+        if options.line_comments and not module.find("OpLine"):
+            notes += (_no_lines(options),)
+        if notes:
+            steps.append(PassReport("write-wgsl", bool(wgsl and wgsl.restricted_buffers), notes))
         if not options.skip_validation:
             self._ask_naga(wgsl)
         reflection = Reflection(module)
@@ -141,9 +144,6 @@ class Rewritten:
             for claim in (one for one in claims if one.variable == variable):
                 layout = {**claim.resource.layout, "type": "read-only-storage"}
                 claim.resource = replace(claim.resource, layout=layout)
-        if self._options.line_comments and not module.find("OpLine"):
-            message = "it has no line information to make comments of"
-            yield Diagnostic(code="no-lines", message=message, hint="compile it with -g")
 
     def _ask_naga(self, wgsl: _native.Wgsl | None) -> None:
         if wgsl:
@@ -168,6 +168,13 @@ def _pipeline_for(options: Options) -> Pipeline:
         # The copy has tables of its own.
         pipeline = _pipelines[key] = Pipeline(passes_for(replace(options)), is_target=True)
     return pipeline
+
+
+def _no_lines(options: Options) -> Diagnostic:
+    message = "it has no line information to make comments of"
+    # The workarounds for naga may have removed it.
+    hint = "compile it with -g" + ("" if options.wgsl_only else ", and set wgsl_only")
+    return Diagnostic(code="no-lines", message=message, hint=hint)
 
 
 def _move(claim: Claim, place: Place) -> Diagnostic:

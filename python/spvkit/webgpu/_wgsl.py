@@ -23,28 +23,28 @@ def to_wgsl(module: Module, skip_validation: bool = False) -> str:
     The module should have been legalized for `webgpu`, whose options then say how the text looks.
     Any other is refused unless its bindings and constants can stay; each difference in behaviour
     is then a warning. A specialization constant becomes an `override` with its `SpecId` as `@id`.
-    With `skip_validation`, naga is not asked whether wgpu takes the text.
+    With `skip_validation`, here or in the options, naga is not asked whether wgpu takes the text.
     """
     with _native.Transaction(handle_of(module)):
         revision = module._handle.revision()
         if not any(one.revision == revision for one, _ in module.facts(Legalized)):
-            module = _legalized_copy(module)
+            module = _legalized_copy(module, skip_validation)
             revision = module._handle.revision()
         outputs = (one for one, _ in module.facts(Output) if one.revision == revision)
         output = next(outputs, Output(revision, Options(), None))
         text = output.wgsl or _writing.write(module, output.options).text
-        is_validated = output.wgsl is not None and not output.options.skip_validation
-        if not (skip_validation or is_validated):
+        # The target has judged any text that it wrote.
+        if output.wgsl is None and not (skip_validation or output.options.skip_validation):
             naga.validate_wgsl(module, text)
         return text
 
 
-def _legalized_copy(module: Module) -> Module:
+def _legalized_copy(module: Module, skip_validation: bool) -> Module:
     require_valid(module)
     # The copy has no facts, so its report is of what happens to it now.
     copy = Module(module._handle.copy())
     _stored_report.erase(copy)
-    options = Options(wgsl_only=True, skip_validation=True, _keeps_layouts=True)
+    options = Options(wgsl_only=True, skip_validation=skip_validation, _keeps_layouts=True)
     report = WebGPU(options).legalize(copy, validate=False)
     host = report.host
     assert host is not None
