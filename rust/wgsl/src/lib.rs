@@ -71,7 +71,9 @@ fn write_on_deep_stack(module: &Module, options: Options) -> Result<Written, Dia
         true
     };
     rules::finish(&mut program);
-    program.functions.iter_mut().for_each(simplify::declare_locals);
+    for function in &mut program.functions {
+        simplify::declare_locals(function, &program.globals);
+    }
     Ok(Written {
         text: print::print(&program, options.minify),
         restricted_buffers: hints.read_only.into_iter().collect(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::mem::take;
 
-use crate::tree::{Block, Expr, Function, Kind, LocalId, Role, Statement, Stmt};
+use crate::tree::{Block, Expr, Function, Global, Kind, LocalId, Role, Space, Statement, Stmt};
 
 /// Statements are numbered in order, outer before inner. A block is known by its first number,
 /// which no statement has.
@@ -40,7 +40,7 @@ struct Declaration {
     is_mutable: bool,
 }
 
-pub fn declare_locals(function: &mut Function) {
+pub fn declare_locals(function: &mut Function, globals: &[Global]) {
     let mut finder =
         Finder { ranges: vec![None; function.locals.len()], open: Vec::new(), time: 0 };
     finder.block(&function.body, None);
@@ -64,7 +64,7 @@ pub fn declare_locals(function: &mut Function) {
             is_mutable,
         });
     }
-    declare(&mut function.body, &mut by_block, &mut 0);
+    declare(&mut function.body, &mut by_block, globals, &mut 0);
 }
 
 impl Finder {
@@ -98,7 +98,12 @@ impl Finder {
     }
 }
 
-fn declare(block: &mut Block, by_block: &mut BTreeMap<Time, Vec<Declaration>>, time: &mut Time) {
+fn declare(
+    block: &mut Block,
+    by_block: &mut BTreeMap<Time, Vec<Declaration>>,
+    globals: &[Global],
+    time: &mut Time,
+) {
     *time += 1;
     let mut waiting = by_block.remove(time).unwrap_or_default();
     waiting.sort_by_key(|one| (std::cmp::Reverse(one.first), one.has_value));
@@ -106,7 +111,7 @@ fn declare(block: &mut Block, by_block: &mut BTreeMap<Time, Vec<Declaration>>, t
     let mut previous_last = None;
     for mut stmt in take(block) {
         *time += 1;
-        stmt.blocks_mut().for_each(|inner| declare(inner, by_block, time));
+        stmt.blocks_mut().for_each(|inner| declare(inner, by_block, globals, time));
         if let Some(Stmt { kind: Statement::Declare { ends_with_next, .. }, .. }) = block.last_mut()
         {
             *ends_with_next = previous_last.take().is_some_and(|last| last <= *time);
@@ -123,15 +128,23 @@ fn declare(block: &mut Block, by_block: &mut BTreeMap<Time, Vec<Declaration>>, t
             };
             match &mut stmt.kind {
                 Statement::Assign(_, value) if has_value => {
-                    // naga looks through a `let` for a constant index or divisor, and may reject it.
-                    let is_integer =
-                        matches!(value, Expr { kind: Kind::Literal(_), ty, .. } if ty.is_integer());
-                    stmt.kind = declare(Some(value.take()), is_mutable || is_integer);
+                    // naga computes early with a constant in a `let`, and rejects what overflows.
+                    let is_mutable = is_mutable || is_constant(value, globals);
+                    stmt.kind = declare(Some(value.take()), is_mutable);
                     previous_last = Some(last);
                 }
                 _ => block.push(Stmt { line: stmt.line, ..declare(None, true).into() }),
             }
         }
         block.push(stmt);
+    }
+}
+
+/// Whether it is known by the time that a pipeline is made.
+fn is_constant(value: &Expr, globals: &[Global]) -> bool {
+    match value.kind {
+        Kind::Global(global) => matches!(globals[global].space, Space::Const | Space::Override),
+        Kind::Local(_) | Kind::Call(_) | Kind::Helper(_) => false,
+        _ => value.args.iter().all(|arg| is_constant(arg, globals)),
     }
 }

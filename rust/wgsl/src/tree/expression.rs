@@ -143,7 +143,8 @@ impl Expr {
             return self;
         }
         if scalar.is_integer() && self.ty.is_integer() {
-            let is_literal = |one: &Expr| matches!(one.kind, Kind::Literal(_));
+            let is_literal =
+                |one: &Expr| matches!(one.kind, Kind::Literal(_)) && one.ty.is_integer();
             if is_literal(&self) || self.kind == Kind::Construct && self.args.iter().all(is_literal)
             {
                 let args = self.args.into_iter().map(|one| one.cast(scalar)).collect();

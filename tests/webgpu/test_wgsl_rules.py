@@ -1,0 +1,40 @@
+"""WGSL's own rules, where breaking one is rejected late or changes a result."""
+
+import pytest
+
+from support import oracles, webgpu
+from support.binaries import pack, unpack
+from support.webgpu_target import assert_same_everywhere, direct_wgsl
+
+DECLARATIONS = """
+layout(binding = 0) buffer Words { uint words[]; };
+layout(constant_id = 0) const float SCALE = 1.0;
+layout(constant_id = 1) const int COUNT = 1;
+layout(constant_id = 2) const bool IS_ON = true;
+"""
+
+
+def compute(body, *flags):
+    return oracles.glsl(f"{DECLARATIONS}void main() {{ {body} }}", flags=flags)
+
+
+def test_a_constant_float_is_converted_before_its_signedness_changes():
+    body = "float x = -1.5, y = 3e9; words[0] = uint(int(x)); words[1] = int(uint(y)) >> 8;"
+    # Variables without names are written in place.
+    after = assert_same_everywhere(compute(body, "-g0"), {0: pack([0, 0])})
+    assert list(unpack(after[0])) == [0xFFFFFFFF, 0xFFB2D05E]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "float zero = 0.0; words[0] = uint(1.0 / zero);",
+        "int at[2] = int[2](0, 40); words[0] = at[at[1]];",
+        "float scale = SCALE; words[0] = uint(log(scale));",
+        "int count = COUNT; words[0] = count << 4;",
+        "bool is_on = IS_ON; words[0] = 7 / (is_on ? 2 : 0);",
+    ],
+)
+def test_a_named_constant_cannot_fail_a_pipeline(body):
+    text = direct_wgsl(compute(f"if (words[1] == COUNT) {{ {body} }}"))
+    assert not webgpu.pipeline_complaint(text, constants={0: 0.0, 1: 1 << 30, 2: 0})
