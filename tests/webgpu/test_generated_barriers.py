@@ -1,0 +1,44 @@
+"""The uniformity analysis and its repairs, on generated programs."""
+
+import pytest
+
+import spvkit
+from spvkit import _native
+from spvkit.webgpu import Options
+from support import barrier_programs, chromium, oracles, webgpu
+from support.barrier_programs import GROUPS
+
+BATCH = 50
+
+
+def legalized(seed):
+    """Both levels of optimization meet both ways to legalize."""
+    module = barrier_programs.module(seed)
+    spvkit.legalize(module, "webgpu", options=Options(wgsl_only=seed % 8 < 6))
+    return module
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_program_leaves_the_same_bytes_everywhere(seed):
+    buffers = barrier_programs.buffers(seed)
+    expected = oracles.execute_buffers(barrier_programs.module(seed), buffers, groups=GROUPS)
+    assert expected != buffers
+    assert webgpu.execute(spvkit.to_wgsl(legalized(seed)), buffers, groups=GROUPS) == expected
+
+
+@pytest.mark.parametrize("first", range(0, 500, BATCH))
+def test_the_analysis_agrees_with_chromium_and_the_repairs_satisfy_it(first):
+    uniform = 0
+    for seed in range(first, first + BATCH):
+        module = legalized(seed)
+        plain = _native.write_wgsl(module._handle, skip_uniformity_repair=True)
+        said = chromium.complaint(plain.text)
+        assert plain.is_uniform == (said is None), f"seed {seed}: {said}"
+        uniform += plain.is_uniform
+        repaired = _native.write_wgsl(module._handle).text
+        if plain.is_uniform:
+            assert repaired == plain.text, f"seed {seed}"
+        else:
+            assert "uniform" in said, f"seed {seed}"
+            assert chromium.complaint(repaired) is None, f"seed {seed}"
+    assert BATCH // 5 <= uniform <= BATCH - BATCH // 5
