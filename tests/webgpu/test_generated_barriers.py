@@ -7,6 +7,7 @@ from spvkit import _native
 from spvkit.webgpu import Options
 from support import barrier_programs, chromium, oracles, webgpu
 from support.barrier_programs import GROUPS
+from support.binaries import pack
 
 BATCH = 50
 
@@ -42,3 +43,30 @@ def test_the_analysis_agrees_with_chromium_and_the_repairs_satisfy_it(first):
             assert "uniform" in said, f"seed {seed}"
             assert chromium.complaint(repaired) is None, f"seed {seed}"
     assert BATCH // 5 <= uniform <= BATCH - BATCH // 5
+
+
+@pytest.mark.parametrize("varying_exit", ["", "if (words[id] == 99u) return;"])
+def test_an_atomic_counter_decides_a_barrier(varying_exit):
+    """A uniform load is enough, until a varying exit calls for predication as well."""
+    module = oracles.glsl(f"""
+        layout(local_size_x = 16) in;
+        layout(binding = 0) buffer Data {{ uint words[]; }};
+        shared uint count, tile[16];
+        void main() {{
+            uint id = gl_LocalInvocationIndex;
+            if (id == 0u) count = 0u;
+            barrier();
+            atomicAdd(count, words[id]);
+            barrier();
+            if (count > 9u) {{
+                {varying_exit}
+                tile[id] = words[id];
+                barrier();
+                words[id] = tile[15u - id];
+            }}
+        }}""")
+    spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True))
+    text = spvkit.to_wgsl(module)
+    assert "workgroupUniformLoad(&count)" in text
+    assert ("resume_at" in text) == bool(varying_exit)
+    assert webgpu.execute(text, {0: pack(range(16))})[0] == pack(range(15, -1, -1))

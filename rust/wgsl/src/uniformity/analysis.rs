@@ -127,6 +127,11 @@ pub fn analyze(
     analysis.summarize(function, &inputs)
 }
 
+/// The operand of an atomic load. Any other place is loaded by being named.
+fn loaded_place(value: &mut Expr) -> &mut Expr {
+    if value.kind == Kind::Builtin("atomicLoad") { &mut value.args[0].args[0] } else { value }
+}
+
 impl Analysis<'_> {
     /// Returns the control flow after it, and its behaviors.
     fn block(&mut self, block: &mut Block, mut control: Node) -> (Node, Behaviors) {
@@ -325,7 +330,7 @@ impl Analysis<'_> {
 
     /// Makes `node` depend on a value.
     fn depend(&mut self, node: Node, value: &mut Expr, control: Node) {
-        let space = value.global().map(|global| self.globals[global].space);
+        let space = loaded_place(value).global().map(|global| self.globals[global].space);
         // A vector's component has no address.
         let is_component = value.is_access() && matches!(value.args[0].ty, Ty::Vector(..));
         match value.kind {
@@ -371,14 +376,15 @@ impl Analysis<'_> {
         *self.global_nodes.entry(global).or_insert_with(|| self.graph.add([self.varying]))
     }
 
-    fn workgroup_load(&mut self, node: Node, place: &mut Expr, control: Node) {
+    fn workgroup_load(&mut self, node: Node, value: &mut Expr, control: Node) {
+        let (ty, place) = (value.ty, loaded_place(value));
         let (load, order) = (self.graph.add([control]), self.workgroup_loads.len());
         let variable = self.global_node(place.global().unwrap_or(0));
         self.workgroup_loads.push((load, variable));
         self.indices(place, load, control);
         self.graph.connect(node, load);
         if matches!(self.loads, Loads::Uniform(chosen) if chosen.contains(&order)) {
-            *place = Expr::builtin("workgroupUniformLoad", place.ty, [place.take().address()]);
+            *value = Expr::builtin("workgroupUniformLoad", ty, [place.take().address()]);
             self.graph.connect(self.required, load);
         } else {
             self.graph.connect(load, variable);

@@ -336,8 +336,12 @@ impl Region<'_> {
 fn with_plain_loads(stmt: &mut Stmt) {
     for expression in stmt.expressions_mut() {
         expression.each_mut(&mut |part| {
-            if part.kind == Kind::Builtin("workgroupUniformLoad") {
-                *part = part.args[0].args[0].take();
+            if part.kind != Kind::Builtin("workgroupUniformLoad") {
+                return;
+            }
+            match part.args[0].ty {
+                Ty::Atomic(_) => part.kind = Kind::Builtin("atomicLoad"),
+                _ => *part = part.args[0].args[0].take(),
             }
         });
     }
