@@ -1,6 +1,7 @@
 //! What WGSL demands and SPIR-V does not, apart from uniformity.
 
 mod constants;
+mod dispatch;
 mod exits;
 mod jumps;
 mod nesting;

@@ -5,7 +5,10 @@ use std::mem::take;
 
 use spvkit_core::Diagnostic;
 
-use crate::tree::{Block, Expr, Function, Role, Statement, Stmt};
+use super::dispatch::dispatch_in_one_loop;
+use super::jumps::leave_one_construct_at_a_time;
+use crate::simplify::simplify_branches;
+use crate::tree::{Block, Expr, Function, Jump, Role, Statement, Stmt};
 use crate::types::Ty;
 
 /// A few levels are left for what later steps add.
@@ -25,8 +28,15 @@ pub fn limit_nesting(function: &mut Function) -> Result<(), Diagnostic> {
     if depth(&function.body) <= DEEPEST {
         return Ok(());
     }
-    let message = "its loops and switches nest more deeply than WGSL allows";
-    Err(Diagnostic::new("limit", function.source, message))
+    if function.effects.has_barrier || function.effects.is_convergent {
+        let message = "its loops and switches nest more deeply than WGSL allows in a function \
+            with barriers or derivatives";
+        return Err(Diagnostic::new("limit", function.source, message));
+    }
+    dispatch_in_one_loop(function);
+    simplify_branches(function);
+    leave_one_construct_at_a_time(function);
+    Ok(())
 }
 
 fn depth(block: &Block) -> usize {
@@ -71,7 +81,7 @@ fn flatten(block: Block, guard: Option<&Expr>, out: &mut Block, function: &mut F
     };
     let mut run = Vec::new();
     for mut stmt in block {
-        let has_nesting = stmt.blocks().flatten().any(|inner| inner.blocks().next().is_some());
+        let has_nesting = stmt.has_nesting();
         match stmt.kind {
             Statement::If { condition, then, otherwise } if has_nesting => {
                 flush(&mut run, out);
@@ -91,7 +101,7 @@ fn flatten(block: Block, guard: Option<&Expr>, out: &mut Block, function: &mut F
                 // A test inside a loop costs no level, unlike one around it.
                 if let (Some(guard), Statement::Loop { label, body, .. }) = (guard, &mut stmt.kind)
                 {
-                    let leave = Stmt::jump(crate::tree::Jump::Break(*label));
+                    let leave = Stmt::jump(Jump::Break(*label));
                     body.insert(0, Stmt::only_if(guard.clone().negated(), [leave]));
                     flush(&mut run, out);
                     out.push(stmt);

@@ -167,6 +167,11 @@ impl Stmt {
         pair.into_iter().flatten().chain(cases.iter_mut().map(|case| &mut case.body))
     }
 
+    /// Whether a statement in it has blocks too.
+    pub fn has_nesting(&self) -> bool {
+        self.blocks().flatten().any(|inner| inner.blocks().next().is_some())
+    }
+
     /// Visits it and all the statements in it, these last.
     pub fn each_mut(&mut self, visit: &mut impl FnMut(&mut Stmt)) {
         visit(self);

@@ -1,0 +1,62 @@
+"""Statements that nest more deeply than Chromium allows."""
+
+import pytest
+
+import spvkit
+from spvkit.webgpu import Options
+from support import oracles, webgpu
+from support.binaries import pack, unpack
+from support.diagnostics import refusal_of
+from support.webgpu_target import direct_wgsl
+
+DEPTH = 70
+WORD = 2**32 - 1
+# The text before and after level `k`'s inner statements. Each leaves early for one input.
+LEVELS = {
+    "if": ("if (n != {k}) {{ sum = sum * 3 + {k};", "sum ^= {k}; }}"),
+    "else": ("if (n == {k}) {{}} else {{ sum = sum * 3 + {k};", "sum ^= {k}; }}"),
+    "switch": (
+        "switch (n) {{ case {k}: break; default: sum = sum * 3 + {k};",
+        "sum ^= {k}; }}",
+    ),
+    "loop": (
+        "for (uint i = 0; i < 2; i++) {{ if (i == 0) continue; if (n == {k}) break;"
+        "sum = sum * 3 + {k};",
+        "sum ^= {k}; }}",
+    ),
+}
+
+
+def nested(kinds, innermost="sum++;"):
+    body = innermost
+    for k in reversed(range(DEPTH)):
+        before, after = LEVELS[kinds[k % len(kinds)]]
+        body = before.format(k=k) + body + after.format(k=k)
+    source = f"""#version 450
+    layout(binding = 0) buffer Words {{ uint n; uint result; }};
+    void main() {{ uint sum = 1; {body} result = sum; }}"""
+    return oracles.glslc(source, stage="compute", env="vulkan1.1")
+
+
+def expected(n):
+    total = 1
+    for k in range(min(n, DEPTH)):
+        total = (total * 3 + k) & WORD
+    total += n >= DEPTH
+    for k in range(min(n, DEPTH)):
+        total ^= k
+    return total & WORD
+
+
+@pytest.mark.parametrize("kinds", [["if"], ["else"], ["switch"], ["loop"], list(LEVELS)], ids=str)
+def test_any_depth_computes_the_same(kinds):
+    text = direct_wgsl(nested(kinds))
+    for n in (0, DEPTH - 2, 1000):
+        assert unpack(webgpu.execute(text, {0: pack([n, 0])})[0]) == [n, expected(n)]
+
+
+def test_a_barrier_in_too_many_loops_is_refused():
+    def legalize(module):
+        spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True))
+
+    assert "barriers" in refusal_of(legalize, nested(["loop"], "barrier();")).message
