@@ -5,13 +5,13 @@ import re
 import pytest
 
 import spvkit
-from spvkit.webgpu import Options, bind_group_layouts, naga
+from spvkit.webgpu import Options, bind_group_layouts
 from support import cases, corpus, oracles, webgpu
 
 DECLARATION = re.compile(r"@group\((\d+)\) @binding\((\d+)\)\s+var(<[^>]*>)? \w+: ([^;]+);")
 BUFFERS = {
     "<uniform>": "uniform",
-    "<storage>": "read-only-storage",
+    "<storage, read>": "read-only-storage",
     "<storage, read_write>": "storage",
 }
 ACCESSES = {"read-only": "read", "write-only": "write", "read-write": "read_write"}
@@ -30,7 +30,7 @@ def wgsl_type(resource):
         return "sampler_comparison" if layout["type"] == "comparison" else "sampler"
     dimension = layout["view_dimension"].replace("-", "_")
     if resource.kind == "storage_texture":
-        return f"texture_storage_{dimension}<{layout['format']},{ACCESSES[layout['access']]}>"
+        return f"texture_storage_{dimension}<{layout['format']}, {ACCESSES[layout['access']]}>"
     shape = f"multisampled_{dimension}" if layout["multisampled"] else dimension
     texel = TEXELS.get(layout["sample_type"])
     return f"texture_{shape}<{texel}>" if texel else f"texture_depth_{shape}"
@@ -143,9 +143,9 @@ def test_workgroup_memory_is_counted_as_wgsl_lays_it_out():
     }
 
 
-def test_only_the_names_in_wgsl_come_from_naga(monkeypatch):
-    expected = spvkit.legalize(cases.load("webgpu/combined-image-sampler"), "webgpu").host
-    for name in "validate_for_webgpu", "validate_unbound", "to_wgsl":
-        monkeypatch.delattr(f"spvkit._native.{name}")
-    monkeypatch.setattr(naga, "validate", lambda module, wgsl_only: ["main"])
-    assert spvkit.legalize(cases.load("webgpu/combined-image-sampler"), "webgpu").host == expected
+def test_the_report_is_the_same_without_naga():
+    hosts = [
+        spvkit.legalize(cases.load("webgpu/combined-image-sampler"), "webgpu", options=options).host
+        for options in (Options(), Options(skip_validation=True))
+    ]
+    assert hosts[0] == hosts[1]

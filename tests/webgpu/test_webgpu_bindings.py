@@ -231,8 +231,9 @@ def test_to_wgsl_never_writes_what_naga_misreads():
 
 def test_to_wgsl_warns_of_what_the_report_would_have_said():
     module = shader("", "gl_Position = vec4(1); gl_PointSize = 4;", stage="vert")
-    with pytest.warns(UserWarning, match="point-size"):
+    with pytest.warns(UserWarning, match="point-size|y-direction") as caught:
         assert "@vertex" in spvkit.to_wgsl(module)
+    assert len(caught) == 2
 
 
 def test_a_difference_has_only_a_diagnostics_fields_in_json():

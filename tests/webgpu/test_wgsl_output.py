@@ -199,6 +199,11 @@ def test_the_command_writes_what_python_does(translate, tmp_path, setting, is_fl
     assert (tmp_path / "out/a.wgsl").read_text() == expected
 
 
+def test_a_setting_for_wgsl_warns_when_the_output_is_spirv(translate, tmp_path):
+    (tmp_path / "spvkit.toml").write_text("version = 1\n[webgpu]\nminify = true\n")
+    assert "the outputs are not WGSL" in translate("--target webgpu").stderr
+
+
 def test_the_command_writes_what_naga_rejects_only_if_told_to(translate, tmp_path):
     shader = oracles.glsl("layout(local_size_x = 777) in; void main() {}").disassemble()
     spvkit.assemble(shader.replace("777", "20000")).save(tmp_path / "in/a.spv")

@@ -2,6 +2,7 @@
 
 import pytest
 
+import spvkit
 from support import oracles, webgpu
 from support.binaries import pack, unpack
 from support.webgpu_target import assert_same_everywhere, direct_wgsl
@@ -38,3 +39,15 @@ def test_a_constant_float_is_converted_before_its_signedness_changes():
 def test_a_named_constant_cannot_fail_a_pipeline(body):
     text = direct_wgsl(compute(f"if (words[1] == COUNT) {{ {body} }}"))
     assert not webgpu.pipeline_complaint(text, constants={0: 0.0, 1: 1 << 30, 2: 0})
+
+
+@pytest.mark.parametrize("is_local", [True, False], ids=["function", "private"])
+def test_a_variable_is_refused_past_the_size_that_browsers_take(is_local):
+    def shader(length):
+        table, body = f"uvec3 table[{length}];", "table[words[0]].x = 1; words[1] = table[9].x;"
+        main = f"void main() {{ {table} {body} }}"
+        return oracles.glsl(DECLARATIONS + (main if is_local else table + main.replace(table, "")))
+
+    assert not webgpu.pipeline_complaint(direct_wgsl(shader(4096)))
+    with pytest.raises(spvkit.RefusalError, match="65552 bytes"):
+        direct_wgsl(shader(4097))

@@ -168,6 +168,9 @@ class Run(NamedTuple):
         options = self.options or Options()
         if self.emit == "wgsl":
             options = replace(options, wgsl_only=True)
+        elif options._shapes_text():
+            message = "minify and line-comments have no effect, since the outputs are not WGSL"
+            self.warn(Diagnostic(code="unmatched-setting", message=message, hint="add --emit wgsl"))
         by_file = FileOptions(options)
         link_pipelines(by_file, settings, sent, self.timeout)
         return by_file

@@ -103,6 +103,11 @@ class Options:
         """Return these options with more on top, which no pattern can change."""
         return replace(self._updated(flags), _flags=flags)
 
+    def _shapes_text(self) -> bool:
+        """Say whether any setting, for any file, is about the look of WGSL."""
+        layers = (vars(self), *self.files.values())
+        return any(one.get("minify") or one.get("line_comments") for one in layers)
+
     def _for_file(self, path: str) -> Options:
         return self._for_patterns(Patterns(self.files).matching(path))
 

@@ -70,7 +70,7 @@ fn write_on_deep_stack(module: &Module, options: Options) -> Result<Written, Dia
         program = uniformity::repair(program, &mut hints, options.may_restrict_buffers, build)?;
         true
     };
-    rules::finish(&mut program);
+    rules::finish(&mut program)?;
     for function in &mut program.functions {
         simplify::declare_locals(function, &program.globals);
     }

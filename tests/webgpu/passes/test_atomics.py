@@ -114,7 +114,7 @@ def test_a_contended_compare_exchange_works_as_wgsl_alone(tmp_path):
         [tmp_path / "count.spv"], tmp_path / "out", target="webgpu", emit="wgsl", jobs=1
     )
     text = (tmp_path / "out/count.wgsl").read_text()
-    assert text.count("atomicCompareExchangeWeak") == 2
+    assert text.count("atomicCompareExchangeWeak") == 1
     assert webgpu.execute(text, {0: bytes(4)}, groups=4) == {0: pack([3 * 256])}
     assert on_vulkan(module, {0: bytes(4)}, groups=4) == {0: pack([3 * 256])}
     spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True))

@@ -184,7 +184,7 @@ def test_each_kind_of_discard_makes_a_pipeline(statement):
     void main() {{ if (gl_FragCoord.x > 3) {statement}; color = dFdx(gl_FragCoord) * shade(); }}"""
     module = legalized(glsl(source, stage="frag"))
     text = spvkit.to_wgsl(module)
-    assert text.count("discard;") + text.count("discard_fragment();") == 3
+    assert text.count("discard;") == 2
     assert text.startswith("diagnostic(off, derivative_uniformity);")
     assert not webgpu.pipeline_complaint(module)
     assert not webgpu.pipeline_complaint(text)
@@ -257,7 +257,7 @@ def test_two_imports_of_the_same_instructions():
             layout(local_size_x = 4, derivative_group_linearKHR) in;
             layout(binding = 0) buffer B { float x; };
             void main() { x = dFdx(x); }""",
-            "ComputeDerivativeGroupLinear",
+            "DerivativeGroupLinear",
             "OpExecutionMode",
         ),
         (

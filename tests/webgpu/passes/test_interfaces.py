@@ -219,7 +219,10 @@ def test_host_values():
 
 def test_host_values_can_be_zero():
     first = vertex(*HOST_READER)
-    assert codes(legalize(first, zero_host_values=True)) == ["zero-host-value"] * 4
+    assert codes(legalize(first, zero_host_values=True)) == [
+        *["zero-host-value"] * 4,
+        "y-direction",
+    ]
     resources = {(0, 0): struct.pack("<4f", 2, 0, 0, 0)}
     assert_uniform(drawn(first, fragment(*SHOWS_V), resources=resources)[0], 1, 1, 1, 1)
 
@@ -273,7 +276,7 @@ def test_approximate_built_ins(name, color):
 def test_cull_distance_is_refused_unless_approximated():
     module = vertex("", "gl_CullDistance[0] = 1;")
     assert "CullDistance" in refusal(module, FLATTEN, passes.ReplaceBuiltIns()).message
-    assert codes(legalize(module, approximate=True)) == ["cull-distance"]
+    assert codes(legalize(module, approximate=True)) == ["cull-distance", "y-direction"]
 
 
 def test_sample_masks():

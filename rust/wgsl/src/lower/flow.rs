@@ -118,6 +118,10 @@ impl<'m> FunctionLowering<'_, 'm> {
                 }
                 (Op::SelectionMerge, &[block, ..]) => merge = Some(Id(block)),
                 (Op::LoopMerge, _) => {}
+                (Op::DemoteToHelperInvocation, _) if self.may_end_at_demotion() => {
+                    self.terminate(out);
+                    break;
+                }
                 (op, _) if op.is_terminator() => {
                     return self.terminator(id, found, merge, case, out);
                 }

@@ -263,6 +263,16 @@ impl<'m> FunctionLowering<'_, 'm> {
         }
     }
 
+    /// glslang writes `discard` as a demotion for SPIR-V 1.6, also where it is a loop's only exit.
+    /// A helper that no neighbour needs may as well end.
+    pub(super) fn may_end_at_demotion(&self) -> bool {
+        let module = self.shared.module;
+        let are_needed = || module.instructions().any(|found| found.effects().is_convergent);
+        self.shared.must_return_after_discard()
+            && !self.is_in_continuing
+            && !self.shared.needs_helpers.get_or_init(are_needed)
+    }
+
     /// `OpKill`, which ends the loops of this function and of its callers.
     pub(super) fn terminate(&mut self, out: &mut Block) {
         self.push(Statement::Discard, out);

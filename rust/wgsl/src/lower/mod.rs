@@ -14,6 +14,7 @@ mod types;
 mod values;
 mod variables;
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
@@ -58,6 +59,8 @@ struct Lowering<'m> {
     signatures: FxHashMap<Id, Signature>,
     /// The private Booleans that the writer adds, by name.
     flags: FxHashMap<&'static str, Expr>,
+    /// Whether any instruction reads from helper invocations.
+    needs_helpers: OnceCell<bool>,
 }
 
 pub fn lower(
@@ -82,6 +85,7 @@ pub fn lower(
         variables_with_atomics: FxHashMap::default(),
         signatures: FxHashMap::default(),
         flags: FxHashMap::default(),
+        needs_helpers: OnceCell::new(),
     };
     lowering.declare_overrides()?;
     lowering.declare_variables(&order)?;

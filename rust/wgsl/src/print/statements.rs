@@ -51,8 +51,11 @@ impl Printer<'_> {
         let Some(new) = line.map(text).filter(|&new| Some(new) != self.line.map(text)) else {
             return;
         };
-        // Any line break in a file's name would end the comment.
-        let is_plain = |char: char| !char.is_control() && !matches!(char, '\u{2028}' | '\u{2029}');
+        // Any line break in a file's name would end the comment, and a change of direction would
+        // show the code in another order.
+        let is_plain = |char: char| {
+            !char.is_control() && !matches!(char, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        };
         let comment: String =
             new.chars().map(|char| if is_plain(char) { char } else { '?' }).collect();
         self.line = line;

@@ -5,6 +5,7 @@ mod dispatch;
 mod exits;
 mod jumps;
 mod nesting;
+mod sizes;
 
 use std::collections::BTreeSet;
 
@@ -21,12 +22,14 @@ pub fn restrict_control_flow(function: &mut Function) -> Result<(), Diagnostic> 
 }
 
 /// What has to wait until no more values move.
-pub fn finish(program: &mut Program) {
+pub fn finish(program: &mut Program) -> Result<(), Diagnostic> {
     for function in &mut program.functions {
         interrupt::poll();
         constants::defer_what_could_fail(function, &program.globals, &program.types);
     }
+    sizes::refuse_large_values(program)?;
     keep_resources(program);
+    Ok(())
 }
 
 /// An automatic layout has only the resources that the text names, and the host binds them all.

@@ -52,4 +52,5 @@ def _add_lines(records: Iterable[Instruction]) -> None:
         if record.operands[1] == "DebugLine":
             _, source, line, _, column, _ = record.operand_definitions
             file = source.operand_definitions[1]
-            record.insert_before("OpLine", file, line.constant_value, column.constant_value)
+            place = (int(number.constant_value or 0) for number in (line, column))
+            record.insert_before("OpLine", file, *place)
