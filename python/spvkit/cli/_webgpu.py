@@ -13,6 +13,7 @@ from spvkit.cli._options import Command
 from spvkit.errors import _usage_error
 from spvkit.passes._options import read_value
 from spvkit.webgpu import Options
+from spvkit.webgpu._options import RUNTIMES
 
 _DEFAULT_CONFIG = "spvkit.toml"
 
@@ -28,6 +29,13 @@ def _table(
 
     name = f"{flag.removeprefix('--').replace('-', '_')}s"
     return click.option(flag, name, multiple=True, callback=parse, metavar=metavar, help=summary)
+
+
+def _read_features(_context: click.Context, _option: click.Parameter, given: list[str]) -> object:
+    names = ",".join(given).replace(",", " ").split()
+    if given and (not names or ("none" in names and len(names) > 1)):
+        raise click.BadParameter("it takes names of features, or else none")
+    return [name for name in names if name != "none"] if given else None
 
 
 _OPTIONS = (
@@ -60,6 +68,18 @@ _OPTIONS = (
         "The length of an unsized descriptor array.",
         lambda text: read_value("--array-length", int, text),
     ),
+    click.option(
+        "--features",
+        multiple=True,
+        callback=_read_features,
+        metavar="A,B",
+        help="The optional features that the device has, or none. By default, all.",
+    ),
+    click.option(
+        "--runtime",
+        type=click.Choice(RUNTIMES),
+        help="With wgpu, write its form where it and browsers share none.",
+    ),
     click.option("--flip-y", is_flag=True, help="Negate the Y of vertex positions."),
     click.option("--zero-host-values", is_flag=True, help="Take BaseVertex and its kin to be 0."),
     click.option("--approximate", is_flag=True, help="Allow rewrites that are not exact."),
@@ -77,7 +97,7 @@ def webgpu_options(command: Command) -> Command:
 
 def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
     """Return the configuration file's settings, with those of the flags on top."""
-    given = {name: value for name, value in flags.items() if value}
+    given = {name: value for name, value in flags.items() if value or value == []}
     if target != "webgpu":
         if given:
             raise _usage_error("the WebGPU options need --target webgpu")

@@ -6,12 +6,13 @@ import glob
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, TypeGuard
+from typing import Any, Literal, TypeGuard, cast
 
 from spvkit._files import StrPath, blaming
 from spvkit.errors import _unknown_name, _usage_error
 from spvkit.webgpu._config import read_settings
 from spvkit.webgpu._patterns import Patterns
+from spvkit.webgpu.features import STANDARD
 from spvkit.webgpu.passes.handles.storage import _FORMATS
 
 
@@ -45,6 +46,10 @@ class Options:
     """Put a `// file:line` comment in the WGSL wherever the source line changes."""
     minify: bool = False
     """Write WGSL with short names and no needless space. Entry points keep their names."""
+    features: Sequence[str] | None = None
+    """The optional features that the device has, by WebGPU's names. By default, all of them."""
+    runtime: Literal["standard", "wgpu"] = "standard"
+    """With `wgpu`, write what wgpu alone takes where no text suits both it and browsers."""
     # From `link`: how the pipeline's fragment stage interpolates each location.
     _interpolation: Mapping[str, str] = field(default_factory=dict)
     # Whether the host has no report, so that a buffer must not become read-only for a barrier.
@@ -70,6 +75,10 @@ class Options:
         for format in self.image_formats.values():
             if format not in _FORMATS:
                 raise _unknown_name("storage image format", format, _FORMATS)
+        if self.runtime not in RUNTIMES:
+            raise _unknown_name("runtime", str(self.runtime), RUNTIMES)
+        if self.features is not None:
+            object.__setattr__(self, "features", _checked_features(self.features))
         is_nested = _is_list(self.pipelines) and all(map(_is_paths, self.pipelines))
         _require(is_nested, "pipelines", "a list of lists of files")
 
@@ -118,6 +127,17 @@ class Options:
         return options._updated(self._flags)
 
 
+def _checked_features(given: object) -> tuple[str, ...]:
+    """A set is sorted, so that equal options look alike."""
+    is_collection = isinstance(given, list | tuple | set | frozenset)
+    _require(is_collection, "features", "a list of names, which may be empty")
+    names = sorted(set(map(str, cast("Iterable[object]", given))))
+    for name in names:
+        if name not in STANDARD:
+            raise _unknown_name("feature", name, STANDARD)
+    return tuple(names)
+
+
 def _is_list(value: object) -> TypeGuard[Sequence[object]]:
     return isinstance(value, list | tuple)
 
@@ -146,6 +166,7 @@ def _require(holds: bool, name: str, wanted: str) -> None:
 
 SETTINGS = tuple(found.name for found in fields(Options) if not found.name.startswith("_"))
 _SWITCHES = tuple(found.name for found in fields(Options) if found.default is False)
+RUNTIMES = ("standard", "wgpu")
 GROUPS = 4
 BINDINGS = 1000
 

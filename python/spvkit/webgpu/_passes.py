@@ -13,8 +13,8 @@ from spvkit.passes import (
     TransposeRowMajor,
 )
 from spvkit.targets import Vulkan
+from spvkit.webgpu import features, passes
 from spvkit.webgpu import naga_workarounds as workarounds
-from spvkit.webgpu import passes
 
 if TYPE_CHECKING:
     from spvkit.webgpu import Options
@@ -25,6 +25,7 @@ def passes_for(options: Options) -> list[Pass]:
         """Only naga's SPIR-V reader needs these, and WGSL never goes through it."""
         return () if options.wgsl_only else passes
 
+    has_f16 = features.has(options.features, "shader-f16")
     return [
         # Before specialization, which knows only plain composites.
         passes.ExpandReplicates(),
@@ -83,6 +84,8 @@ def passes_for(options: Options) -> list[Pass]:
         passes.ConvertPushConstants(),
         passes.InferBufferAccess(),
         passes.DropCoherence(),
+        # After the passes that read each view's own decorations.
+        passes.StoreAsWords(halves=not has_f16, apart=tuple(options.bindings)),
         # Before layouts, which pad the arrays that vectors with atomics become.
         passes.RetypeAtomics(),
         passes.SplitAtomicStructs(),
@@ -100,8 +103,11 @@ def passes_for(options: Options) -> list[Pass]:
         # After the expansions that hand NoContraction on to the arithmetic that they write.
         passes.PreservePrecise(),
         passes.LowerFloatControls(),
-        passes.ExpandIntegerOperations(),
+        # While the types still say how many bits each component has.
         passes.ExpandBitcasts(),
+        passes.WidenIntegers(),
+        passes.WidenHalves(if_packed=has_f16),
+        passes.ExpandIntegerOperations(for_wgsl=options.wgsl_only),
         passes.PreserveNans(),
         *for_spirv(
             # After the expansions, which leave the signs of their operations to it.

@@ -31,6 +31,11 @@ class Unfiltered:
 
 
 @dataclass(frozen=True)
+class PackedHalves:
+    """The 16-bit floats in memory are in words, so that the module can do without the type."""
+
+
+@dataclass(frozen=True)
 class Legalized:
     """The target has finished with the module."""
 

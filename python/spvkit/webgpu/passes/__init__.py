@@ -2,6 +2,7 @@
 
 from spvkit.webgpu.passes.buffers.access import DropCoherence, InferBufferAccess
 from spvkit.webgpu.passes.buffers.classes import ConvertBufferBlocks, ConvertPushConstants
+from spvkit.webgpu.passes.buffers.words import StoreAsWords
 from spvkit.webgpu.passes.cleanup.debug import StripNonSemantic
 from spvkit.webgpu.passes.cleanup.empty_structs import FillEmptyStructs
 from spvkit.webgpu.passes.cleanup.hints import StripHints
@@ -21,7 +22,6 @@ from spvkit.webgpu.passes.instructions.comparisons import PreserveNans
 from spvkit.webgpu.passes.instructions.composites import ExpandComposites, ExpandReplicates
 from spvkit.webgpu.passes.instructions.discards import UnifyDiscards
 from spvkit.webgpu.passes.instructions.floats import (
-    ExpandBitcasts,
     ExpandFloatParts,
     UnfuseMultiplyAdd,
 )
@@ -44,6 +44,9 @@ from spvkit.webgpu.passes.interfaces.varyings import (
     NormalizeInterpolation,
     PairBlendSources,
 )
+from spvkit.webgpu.passes.numbers.bitcasts import ExpandBitcasts
+from spvkit.webgpu.passes.numbers.halves import WidenHalves
+from spvkit.webgpu.passes.numbers.narrow_integers import WidenIntegers
 from spvkit.webgpu.passes.specialization.evaluate import EvaluateSpecConstants
 from spvkit.webgpu.passes.specialization.freeze import FreezeSpecConstants
 from spvkit.webgpu.passes.specialization.values import SetSpecConstants
@@ -93,6 +96,7 @@ __all__ = [
     "SplitAtomicStructs",
     "SplitCombinedSamplers",
     "SplitDescriptorArrays",
+    "StoreAsWords",
     "StoreInitializers",
     "StripHints",
     "StripNonSemantic",
@@ -100,4 +104,6 @@ __all__ = [
     "TrimInterfaces",
     "UnfuseMultiplyAdd",
     "UnifyDiscards",
+    "WidenHalves",
+    "WidenIntegers",
 ]

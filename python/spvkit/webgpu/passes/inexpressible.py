@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass
-from spvkit.webgpu.passes.composite_types import has_explicit_layout
+from spvkit.ir import Form, Instruction, Module
+from spvkit.rewrite import ATOMICS, Pass
+from spvkit.webgpu.passes.buffers.word_atomics import FLOAT_ATOMICS
 from spvkit.webgpu.refusals import inexpressible
 
 _STAGES = {
@@ -31,7 +31,6 @@ _FEATURES = {
     "untyped pointers": ("OpTypeUntypedPointerKHR",),
     "descriptor heaps": ("OpConstantSizeOfEXT",),
     "clocks": ("OpReadClockKHR",),
-    "atomics on floats": ("OpAtomicFAddEXT", "OpAtomicFMinEXT", "OpAtomicFMaxEXT"),
 }
 _FEATURE_OPCODES = [opcode for opcodes in _FEATURES.values() for opcode in opcodes]
 
@@ -53,6 +52,8 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     for feature, opcodes in _FEATURES.items() if module.find(*_FEATURE_OPCODES) else ():
         for found in module.find(*opcodes):
             yield _a_use(found), feature
+    for atomic, form in module.find_where(_is_not_on_words, *ATOMICS, *FLOAT_ATOMICS):
+        yield atomic, f"atomics on {_atomic_type(form)}"
     if module.has_capability("PhysicalStorageBufferAddresses"):
         for pointer in module.find("OpTypePointer"):
             if pointer.operands[0] == "PhysicalStorageBuffer":
@@ -69,6 +70,14 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
                 yield found, "subgroup operations with its standard features"
 
 
+def _atomic_type(form: Form) -> str:
+    return form.operands[-1] if form.result == "none" else form.result
+
+
+def _is_not_on_words(form: Form) -> bool:
+    return _atomic_type(form)[1:] != "32"
+
+
 def refuse_what_remains(module: Module) -> None:
     """Refuse what can be judged only after all passes, since they may have removed it."""
     for instruction, feature in _lasting_obstacles(module):
@@ -80,10 +89,6 @@ def _lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     for mode in module.find("OpExecutionMode", "OpExecutionModeId"):
         if mode.operands[1] not in _MODES:
             yield mode, f"the execution mode {mode.operands[1]}"
-    if module.has_capability("WorkgroupMemoryExplicitLayoutKHR"):
-        for variable in module.variables("Workgroup"):
-            if has_explicit_layout(variable.type):
-                yield _a_use(variable), "workgroup memory with an explicit layout"
 
 
 def _unsupported_numbers(types: Iterable[Instruction]) -> Iterator[tuple[Instruction, str]]:

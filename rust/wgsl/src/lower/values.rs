@@ -52,6 +52,13 @@ impl<'m> FunctionLowering<'_, 'm> {
                 let block = self.value(block)?;
                 Some(Expr::builtin("arrayLength", Ty::U32, [self.part(block, member)?.address()]))
             }
+            (op @ (Op::SDot | Op::UDot), &[left, right, _packed]) => {
+                let args = [self.value(left)?, self.value(right)?].map(|one| one.cast(Scalar::U32));
+                Some(match op {
+                    Op::SDot => Expr::builtin("dot4I8Packed", Ty::I32, args),
+                    _ => Expr::builtin("dot4U8Packed", Ty::U32, args),
+                })
+            }
             (op, _) if op.info()?.name.contains("Image") => self.image(found, ty),
             (op, operands) => {
                 let args = operands.iter().map(|&id| self.value(id));

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Form, Instruction, Module, Type
+from spvkit.ir import Instruction, Module, Type
 from spvkit.rewrite import Pass, option, pointee_of, scalar_of, shaped_like, type_of
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.instructions.comparisons import INFINITY, MAGNITUDE, fits_single
@@ -21,23 +21,6 @@ _ONE_HALF = 0x3F000000
 _LEAST_HALF, _BEYOND_HALF = 0x38800000, 0x47800000
 
 _Split = Callable[[Expansion, Instruction, Type], tuple[Instruction, Instruction]]
-
-
-def _repacks(form: Form) -> bool:
-    shapes = sorted((form.result, *form.operands), key=lambda shape: shape[1:3])
-    return shapes[0] in ("f16x2", "f16x4") and shapes[-1][1:3] == "32"
-
-
-@dataclass(frozen=True)
-class ExpandBitcasts(Pass):
-    """Write bitcasts between 32-bit numbers and pairs of 16-bit floats by packing and unpacking."""
-
-    wakes_on = ("OpBitcast",)
-
-    def apply(self, module: Module) -> Iterator[Diagnostic]:
-        if module.has_capability("Float16") and expand(module, {"OpBitcast": _repack}, _repacks):
-            message = "a NaN may change its bits in a bitcast between 16-bit floats and words"
-            yield difference(module, "nan-bits", message)
 
 
 @dataclass(frozen=True)
@@ -115,22 +98,6 @@ def _quantize(code: Expansion, value: Instruction) -> Instruction:
     ):
         result = code.select(code.compare(opcode, tested, limit), outcome, result, words)
     return code.from_bits(code.binary("OpBitwiseOr", result, mask(bits, _SIGN)), code.result_type)
-
-
-def _repack(code: Expansion, value: Instruction) -> Instruction:
-    module, result = code.module, code.result_type
-    pair, word = module.vector_type(module.float_type(), 2), module.int_type()
-    if scalar_of(result).width == 16:
-        words = code.components(code.with_sign(value, False))
-        pairs = [code.glsl("UnpackHalf2x16", one, type=pair) for one in words]
-        singles = shaped_like(module.float_type(), result)
-        return code.convert(code.construct(singles, *pairs) if pairs[1:] else pairs[0], result)
-    wide = code.single(value)
-    if result.kind != "Vector":
-        return code.bitcast(code.glsl("PackHalf2x16", wide, type=word), result)
-    pairs = [code.add("OpVectorShuffle", wide, wide, at, at + 1, type=pair) for at in (0, 2)]
-    words = [code.glsl("PackHalf2x16", one, type=word) for one in pairs]
-    return code.bitcast(code.construct(shaped_like(word, result), *words), result)
 
 
 _RULES: dict[str, Rule] = {

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import Pass, type_of
+from spvkit.rewrite import Pass, option, type_of
 from spvkit.webgpu.passes.instructions.expansion import Expansion, Rule, expand
+
+_PACKED = "PackedVectorFormat4x8Bit"
 
 
 def _is_32_bits(form: Form) -> bool:
@@ -97,10 +99,25 @@ def _saturate_signed(code: Expansion, left: Instruction, right: Instruction) -> 
     return code.select(overflows, code.binary("OpIAdd", sign, 2**31 - 1), total, type)
 
 
+def _is_packed(form: Form) -> bool:
+    return form.operands[-1] == _PACKED and _is_32_bits(form)
+
+
+def _accumulate(opcode: str, saturate: Rule, code: Expansion, *values: Instruction) -> Instruction:
+    left, right, accumulator = values
+    return saturate(
+        code, code.add(opcode, left, right, _PACKED, type=code.result_type), accumulator
+    )
+
+
 _DOT_PRODUCTS: dict[str, Rule] = {
     f"Op{prefix}Dot{suffix}": partial(_dot, signs)
     for prefix, signs in {"S": (True, True), "U": (False, False), "SU": (True, False)}.items()
     for suffix in ("", "AccSat")
+}
+_SATURATING: dict[str, Rule] = {
+    "OpSDotAccSat": partial(_accumulate, "OpSDot", _saturate_signed),
+    "OpUDotAccSat": partial(_accumulate, "OpUDot", _saturate_unsigned),
 }
 _RULES: dict[str, Rule] = {
     "OpSMod": _modulo,
@@ -116,7 +133,15 @@ _RULES: dict[str, Rule] = {
 class ExpandIntegerOperations(Pass):
     """Write signed modulo, carries, extended multiplies and dot products with plain operations."""
 
+    for_wgsl: bool = option(False, "leave the packed dot products that WGSL has functions for")
+
     wakes_on = tuple(_RULES)
 
     def apply(self, module: Module) -> None:
-        expand(module, _RULES, _is_32_bits)
+        if self.for_wgsl:
+            expand(module, _SATURATING, _is_packed)
+        expand(module, _RULES, self._is_lacking)
+
+    def _is_lacking(self, form: Form) -> bool:
+        is_kept = self.for_wgsl and form.name in ("OpSDot", "OpUDot") and _is_packed(form)
+        return _is_32_bits(form) and not is_kept

@@ -59,7 +59,7 @@ def _default_rounding(module: Module, modes: list[Instruction]) -> str | None:
 
 
 def _round_conversions(module: Module, default: str | None) -> None:
-    rounder = cache(partial(_add_rounder, module))
+    rounder = cache(partial(add_rounder, module))
     for site in module.find("OpFConvert") if default else module.decorated("FPRoundingMode"):
         if site.opcode != "OpFConvert" or not site.block:
             continue
@@ -72,7 +72,7 @@ def _round_conversions(module: Module, default: str | None) -> None:
             site.undecorate("FPRoundingMode")
 
 
-def _add_rounder(module: Module, type: Type, rounding: str) -> Function:
+def add_rounder(module: Module, type: Type, rounding: str) -> Function:
     function = module.add_function(type, [type])
     function.name = f"round_f16_{rounding.lower()}" + (f"_x{type.length}" if type.length else "")
     [value] = function.parameters

@@ -1,0 +1,1 @@
+"""Passes that compute with 32-bit numbers in place of those that WebGPU lacks."""
