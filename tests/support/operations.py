@@ -2,7 +2,8 @@
 
 An operation is a line such as `u OpSDiv i:any u:divisor`: the result's type, the name, and each
 operand's type and domain. A type is `u`, `i`, `f`, `h` (16-bit float) or `b`, then any count, or
-two counts for a matrix. `u,u` is a struct, `*f` is a pointer to write through, and `=x` is literal.
+two counts for a matrix. `y` and `c` are unsigned and signed 8-bit integers, and `w` and `s` 16-bit
+ones. `u,u` is a struct, `*f` is a pointer to write through, and `=x` is literal.
 """
 
 import math
@@ -21,6 +22,9 @@ DOMAINS = {
     "divisor": [1, 2, 3, 7, -2, -3, -7, 65_537, 2**31 - 1, -(2**30)],
     "shift": [0, 1, 4, 15, 16, 31],
     "field": [0, 1, 7, 16],
+    "narrow": [0, 1, 2, 5, 100, 127, 128, 200, 255, 256, 0x7FFF, 0x8000, 0xA5C3, 0xFF80, 0xFFFF],
+    "factor": [1, 2, 3, 7, 100, -2, -3, -7, -128],
+    "short": [0, 1, 4, 7],
     "index": [0, 1],
     "small": [0, 1, 5, -1, -5, -9],
     "low": [0, 1, 5],
@@ -38,6 +42,8 @@ DOMAINS = {
     "extreme": [*_REALS, 1e-30, -3e38, 65519.0, 65520.0, 6e-5, 1.0007, INFINITY, -INFINITY, NAN],
 }
 _SCALARS = {"u": "Int 32 0", "i": "Int 32 1", "f": "Float 32", "h": "Float 16", "b": "Bool"}
+_NARROW = {"y": (8, False), "c": (8, True), "w": (16, False), "s": (16, True)}
+_SCALARS |= {letter: f"Int {width} {signed:d}" for letter, (width, signed) in _NARROW.items()}
 
 
 class Batch:
@@ -97,12 +103,18 @@ class Batch:
             value = self._emit("OpCompositeExtract", "u", row, 0)
         if type[0] == "b":
             return self._emit("OpINotEqual", type, value, self._splat(0, count))
+        if type[0] in _NARROW:
+            return self._emit(_conversion(type), type, value)
         value = self._emit("OpBitcast", type.replace("h", "f"), value)
         return self._emit("OpFConvert", type, value) if type[0] == "h" else value
 
     def _literal(self, type, value, word):
         if type == "b":
             return self._declare(f"OpConstant{bool(value)} {self._type('b')}")
+        if type in _NARROW:
+            width, signed = _NARROW[type]
+            low = -signed * 2 ** (width - 1)
+            return self._declare(f"OpConstant {self._type(type)} {(word - low) % 2**width + low}")
         if type in "fh" and not math.isfinite(value):
             mantissa = "0x1.8" if math.isnan(value) else "0x1" if value > 0 else "-0x1"
             value = f"{mantissa}p+{128 if type == 'f' else 16}"
@@ -147,6 +159,8 @@ class Batch:
         if type[0] == "b":
             choices = self._splat(1, count), self._splat(0, count)
             value = self._emit("OpSelect", f"u{count}", value, *choices)
+        elif type[0] in _NARROW:
+            value = self._emit(_conversion(type), f"u{count}", value)
         elif type[0] == "h":
             value = self._emit("OpFConvert", f"f{count}", value)
         words = self._emit("OpBitcast", f"u{count}", value)
@@ -213,6 +227,10 @@ OpFunctionEnd
                 if not _agree(*pair, operation, kind):
                     found.setdefault(operation, pair)
         return found
+
+
+def _conversion(narrow):
+    return "OpSConvert" if _NARROW[narrow[0]][1] else "OpUConvert"
 
 
 def _word(value, kind):

@@ -66,12 +66,12 @@ def _assert_same(ours, theirs, is_exact):
 
 
 def _are_equivalent_floats(ours, theirs, is_exact):
-    """Small integers read as subnormals or NaNs, so those are never excused."""
+    """Small integers read as subnormals or NaNs, so those are never excused. A zero's sign is."""
     if is_exact:
         return False
     with np.errstate(all="ignore"):
         are_normal = np.maximum(abs(ours), abs(theirs)) >= np.finfo("f4").tiny
-        return are_normal & np.isclose(ours, theirs, rtol=1e-3, atol=0)
+        return (ours == theirs) | are_normal & np.isclose(ours, theirs, rtol=1e-3, atol=0)
 
 
 def _plain(code):

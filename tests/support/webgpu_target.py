@@ -44,10 +44,10 @@ def assert_translation_leaves(module, expected, buffers, push_constants=b""):
         )
 
 
-def direct_wgsl(module):
+def direct_wgsl(module, **options):
     """The WGSL that `--emit wgsl` gives, without the workarounds for naga."""
     copy = module.copy()
-    spvkit.legalize(copy, "webgpu", options=Options(wgsl_only=True))
+    spvkit.legalize(copy, "webgpu", options=Options(wgsl_only=True, **options))
     return spvkit.to_wgsl(copy)
 
 
