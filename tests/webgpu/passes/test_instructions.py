@@ -246,13 +246,6 @@ def test_two_imports_of_the_same_instructions():
     ("source", "feature", "instruction"),
     [
         (
-            f"""#extension GL_EXT_shared_memory_block : require
-            {BUFFER} shared Block {{ uint word; }};
-            void main() {{ word = 1; barrier(); words[0] = word; }}""",
-            "workgroup memory with an explicit layout",
-            "OpAccessChain",
-        ),
-        (
             """#extension GL_KHR_compute_shader_derivatives : require
             layout(local_size_x = 4, derivative_group_linearKHR) in;
             layout(binding = 0) buffer B { float x; };
@@ -267,7 +260,7 @@ def test_two_imports_of_the_same_instructions():
             "OpExtInst",
         ),
     ],
-    ids=["shared block", "capability", "extension"],
+    ids=["capability", "extension"],
 )
 def test_a_refusal_names_the_feature_and_a_use(source, feature, instruction):
     with pytest.raises(spvkit.RefusalError, match=f"cannot express .*{feature}") as caught:

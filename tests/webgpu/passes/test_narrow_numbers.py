@@ -105,7 +105,7 @@ def test_narrow_values_pass_through_calls_switches_and_aggregates():
             for (int8_t i = int8_t(126); i != int8_t(-126); i++) {{
                 Pair found = grow(n);
                 words[1] = words[1] * 31 + found.a + found.b.y + (TABLE[n % 3] + int16_t(n));
-                switch (i) {{ case int8_t(-128): words[2] += BIAS; break; default: words[2] *= 3; }}
+                switch (int(i)) {{ case -128: words[2] += BIAS; break; default: words[2] *= 3; }}
             }}
         }}""")
     buffers = {0: pack([0x1F7, 1, 1])}
@@ -122,7 +122,7 @@ HALF_OPERATIONS = {
     "a + b": lambda a, b: a + b,
     "a - b": lambda a, b: a - b,
     "a * b": lambda a, b: a * b,
-    "a * b * 0.3hf": lambda a, b: a * b * np.float16(0.3),
+    "a * b * 0.30078125hf": lambda a, b: a * b * np.float16(0.30078125),
     "(f16vec2(a, b) * b).x": lambda a, b: a * b,
     "(f16mat2(a, b, b, a) * b)[1].y": lambda a, b: a * b,
     "float16_t(float(a) * 1.00048828125)": lambda a, b: a.astype("f4") * np.float32(1 + 2**-11),
