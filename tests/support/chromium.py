@@ -18,14 +18,22 @@ _FEATURES = {
     "texture-formats-tier1": rf"texture_storage_\w+<(?!\s*(bgra8unorm|{_CORE_STORAGE_FORMATS}))",
     "texture-formats-tier2": r"texture_storage_\w+<(?!\s*r32)\s*\w+\s*,\s*read_write",
 }
+_SUBGROUPS = re.compile(r"\b(subgroup|quad)[A-Z]\w*\(|@builtin\((num_)?subgroup")
 
 
 class ChromiumError(Exception):
     """Chromium rejected a call, crashed or hung."""
 
 
+def enables_subgroups(code):
+    """Whether it is WGSL with the directive that browsers demand and wgpu rejects."""
+    return isinstance(code, str) and bool(re.search(r"\benable\b[^;]*\bsubgroups\b", code))
+
+
 def supports(code):
-    """Whether the adapter has every feature that some WGSL needs."""
+    """Whether some WGSL is standard, and the adapter has every feature that it needs."""
+    if _SUBGROUPS.search(code) and not enables_subgroups(code):
+        return False
     BROWSER.start()
     lacking = (sign for name, sign in _FEATURES.items() if name not in BROWSER.features)
     return not any(re.search(sign, code) for sign in lacking)

@@ -2,6 +2,8 @@
 
 `code` is WGSL text, SPIR-V bytes or a module. WGSL goes to Chromium too, unless it needs a feature
 that Chromium's adapter lacks. A result is wgpu's, and Chromium's must be the same.
+
+No text with subgroups suits both, so the standard form goes to Chromium alone, and wgpu's to wgpu.
 """
 
 import re
@@ -30,7 +32,9 @@ def _is_for_chromium(*codes):
 
 
 def _complaint(job, codes, **options):
-    said = WGPU.ask(job, *codes, **options)[0]
+    said = (
+        "" if any(map(chromium.enables_subgroups, codes)) else WGPU.ask(job, *codes, **options)[0]
+    )
     if _is_for_chromium(*(code for code in codes if code is not None)):
         also = chromium.BROWSER.ask(job, *codes, **options)[0]
         return "\n".join(filter(None, [said, also]))
@@ -38,6 +42,8 @@ def _complaint(job, codes, **options):
 
 
 def _result(job, codes, *arguments, **options):
+    if any(map(chromium.enables_subgroups, codes)):
+        return chromium.result(job, *codes, *arguments, **options)
     said, result = WGPU.ask(job, *codes, *arguments, **options)
     if said:
         raise WgpuError(said)

@@ -16,7 +16,7 @@ from support.interfaces import reflect
 from support.webgpu import Draw
 from support.webgpu_process import Started
 
-FEATURES = ["clip-distances", "dual-source-blending", "primitive-index", "shader-f16"]
+FEATURES = ["clip-distances", "dual-source-blending", "primitive-index", "shader-f16", "subgroup"]
 DEFAULT_LIMITS = {
     "max-bind-groups": 4,
     "max-bindings-per-bind-group": 1000,

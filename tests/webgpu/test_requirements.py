@@ -21,6 +21,7 @@ FEATURES = {
     "clip_distances": "clip-distances",
     "dual_source_blending": "dual-source-blending",
     "primitive_index": "primitive-index",
+    "subgroups": "subgroups",
 }
 
 

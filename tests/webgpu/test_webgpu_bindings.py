@@ -203,13 +203,6 @@ def test_limits_above_the_defaults_are_reported():
             "#extension GL_ARB_fragment_shader_interlock : require\n" + OUT,
             "beginInvocationInterlockARB(); words[0]++; endInvocationInterlockARB();",
         ),
-        (
-            "subgroup operations",
-            "OpGroupNonUniformIAdd",
-            "comp",
-            "#extension GL_KHR_shader_subgroup_arithmetic : require\n" + OUT,
-            "words[0] = subgroupAdd(words[1]);",
-        ),
     ],
 )
 def test_what_webgpu_lacks_is_named(feature, opcode, stage, declarations, body):

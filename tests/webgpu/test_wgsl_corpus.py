@@ -5,6 +5,7 @@ import pytest
 import spvkit
 from spvkit.webgpu import Options
 from support import corpus, webgpu
+from support.webgpu_target import direct_wgsl
 
 SHARDS = 4
 
@@ -18,11 +19,15 @@ def test_both_accept_every_module_that_is_written(shard):
     for entry in entries:
         module = spvkit.load(entry.path, env=entry.env)
         try:
-            spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True))
+            host = spvkit.legalize(module, "webgpu", options=Options(wgsl_only=True)).host
         except spvkit.RefusalError:
             continue
         try:
             said = webgpu.complaint(spvkit.to_wgsl(module))
+            if "subgroups" in host.features:
+                said += webgpu.complaint(
+                    direct_wgsl(spvkit.load(entry.path, env=entry.env), runtime="wgpu")
+                )
         except spvkit.RefusalError as error:
             said = f"legalized, but not written: {error}"
         complaints[entry.path.relative_to(corpus.FOLDER)] = said

@@ -9,6 +9,7 @@ from typing import ClassVar, TypeVar
 
 from spvkit import _files, _native
 from spvkit._native import slot_in
+from spvkit.errors import _usage_error
 from spvkit.ir import _declaring, _forms, _pointer_sites, _usage
 from spvkit.ir._declarations import EntryPoint, Type
 from spvkit.ir._functions import Function
@@ -83,6 +84,12 @@ class Module:
     @property
     def version(self) -> tuple[int, int]:
         return self._handle.header()[:2]
+
+    def require_version(self, major: int, minor: int) -> None:
+        """Raise the header's version to this, if it is lower. No instruction changes."""
+        if not (major == 1 and 0 <= minor <= 6):
+            raise _usage_error(f"there is no SPIR-V {major}.{minor}")
+        self._handle.require_version(major, minor)
 
     @property
     def generator(self) -> int:

@@ -18,6 +18,7 @@ from spvkit.webgpu import naga_workarounds as workarounds
 
 if TYPE_CHECKING:
     from spvkit.webgpu import Options
+    from spvkit.webgpu.passes.subgroups.operations import Reader
 
 
 def passes_for(options: Options) -> list[Pass]:
@@ -26,6 +27,7 @@ def passes_for(options: Options) -> list[Pass]:
         return () if options.wgsl_only else passes
 
     has_f16 = features.has(options.features, "shader-f16")
+    reader: Reader = options.runtime if options.wgsl_only else "spirv"
     return [
         # Before specialization, which knows only plain composites.
         passes.ExpandReplicates(),
@@ -41,6 +43,7 @@ def passes_for(options: Options) -> list[Pass]:
         *for_spirv(workarounds.ShieldOverrides()),
         # After clean-up, so that what is unused is no obstacle.
         passes.RefuseInexpressible(),
+        passes.RefuseSubgroups(features.has(options.features, "subgroups")),
         # Vulkan's repairs, and pointer arguments.
         *Vulkan.passes,
         DirectVariableAccess(handles=True),
@@ -94,6 +97,7 @@ def passes_for(options: Options) -> list[Pass]:
         DecomposeStridedArrays(wgsl=True),
         # Instructions come late, since the passes before them may write any valid SPIR-V.
         passes.UnifyDiscards(for_wgsl=options.wgsl_only),
+        passes.WidenSubgroupBarriers(for_wgsl=options.wgsl_only),
         passes.MergeBarriers(),
         *for_spirv(workarounds.LoadBeforeExchange()),
         passes.UnfuseMultiplyAdd(approximate=options.approximate),
@@ -107,6 +111,10 @@ def passes_for(options: Options) -> list[Pass]:
         passes.ExpandBitcasts(),
         passes.WidenIntegers(),
         passes.WidenHalves(if_packed=has_f16),
+        # After the widening, so that each number has 32 bits or is a real half.
+        passes.ExpandSubgroupOperations(reader),
+        # The expansions may have added a read of the lane's id.
+        *([] if reader == "standard" else [passes.LinearizeWorkgroups()]),
         passes.ExpandIntegerOperations(for_wgsl=options.wgsl_only),
         passes.PreserveNans(),
         *for_spirv(

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from spvkit._reflection import STORAGE_BUFFER, UNIFORM_BUFFER, Reflection, Resource
 from spvkit.webgpu.passes.handles.images import Image
 from spvkit.webgpu.passes.handles.storage import FORMAT_NAMES
+from spvkit.webgpu.passes.subgroups.uses import subgroup_uses
 
 Layout: TypeAlias = dict[str, str | int | bool]
 
@@ -87,6 +88,8 @@ def features(reflection: Reflection) -> tuple[str, ...]:
     """Return the optional features that it cannot do without."""
     floats = reflection.module.find("OpTypeFloat")
     found = {"shader-f16" for one in floats if one.operands == (16,)}
+    if subgroup_uses(reflection.module):
+        found.add("subgroups")
     for interface in reflection.interfaces.values():
         for variable in interface["variables"]:
             if variable["index"] is not None:

@@ -28,6 +28,7 @@ def write(module: Module, options: Options, *, may_restrict_buffers: bool = Fals
                 module._handle,
                 line_comments=options.line_comments,
                 minify=options.minify,
+                for_wgpu=options.runtime == "wgpu",
                 may_restrict_buffers=may_restrict_buffers,
             )
         except RefusalError as error:

@@ -1,5 +1,5 @@
-//! What the WebGPU standard lets a shader use. wgpu's own extensions, such as its subgroups, are
-//! left out.
+//! What the WebGPU standard lets a shader use. wgpu's own extensions, such as its subgroup
+//! barriers, are left out.
 
 use naga::WithSpan;
 use naga::valid::{Capabilities, ModuleInfo, ValidationError, ValidationFlags, Validator};
@@ -13,7 +13,8 @@ const CORE: Capabilities = Capabilities::MULTISAMPLED_SHADING
 const OPTIONAL: Capabilities = Capabilities::CLIP_DISTANCE
     .union(Capabilities::DUAL_SOURCE_BLENDING)
     .union(Capabilities::PRIMITIVE_INDEX)
-    .union(Capabilities::SHADER_FLOAT16);
+    .union(Capabilities::SHADER_FLOAT16)
+    .union(Capabilities::SUBGROUP);
 
 pub fn validate(
     shader: &naga::Module,

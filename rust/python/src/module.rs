@@ -107,6 +107,13 @@ impl Module {
         Ok((header.version.major(), header.version.minor(), header.generator, header.bound))
     }
 
+    fn require_version(&self, py: Python<'_>, major: u8, minor: u8) -> PyResult<()> {
+        self.edit(py, |state| {
+            state.edit().require_version(Version::new(major, minor));
+            Ok(())
+        })
+    }
+
     fn revision(&self, py: Python<'_>) -> PyResult<u64> {
         self.edit(py, |state| state.settle().map(|()| state.module.revision()))
     }

@@ -15,7 +15,7 @@ pub struct Wgsl {
 
 #[pyfunction]
 #[pyo3(signature = (
-    module, *, line_comments=false, minify=false, may_restrict_buffers=false,
+    module, *, line_comments=false, minify=false, for_wgpu=false, may_restrict_buffers=false,
     skip_uniformity_repair=false
 ))]
 pub fn write_wgsl(
@@ -23,10 +23,12 @@ pub fn write_wgsl(
     module: &Module,
     line_comments: bool,
     minify: bool,
+    for_wgpu: bool,
     may_restrict_buffers: bool,
     skip_uniformity_repair: bool,
 ) -> PyResult<Wgsl> {
-    let options = Options { line_comments, minify, may_restrict_buffers, skip_uniformity_repair };
+    let options =
+        Options { line_comments, minify, for_wgpu, may_restrict_buffers, skip_uniformity_repair };
     let written = module.bulk(py, |state| {
         spvkit_wgsl::write(&state.module, options).map_err(|why| state.refusal(&why))
     })?;

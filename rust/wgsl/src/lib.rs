@@ -32,6 +32,8 @@ pub struct Options {
     /// Add a `// file:line` comment wherever the source line changes.
     pub line_comments: bool,
     pub minify: bool,
+    /// Leave out the directives for subgroups, which wgpu rejects and browsers demand.
+    pub for_wgpu: bool,
     /// Whether a storage buffer that nothing writes may become read-only, which changes its layout
     /// entry, if that makes a barrier uniform.
     pub may_restrict_buffers: bool,
@@ -73,6 +75,9 @@ fn write_on_deep_stack(module: &Module, options: Options) -> Result<Written, Dia
     rules::finish(&mut program)?;
     for function in &mut program.functions {
         simplify::declare_locals(function, &program.globals);
+    }
+    if options.for_wgpu {
+        program.extensions.retain(|&name| name != tree::SUBGROUPS);
     }
     Ok(Written {
         text: print::print(&program, options.minify),

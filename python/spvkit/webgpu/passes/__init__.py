@@ -51,6 +51,10 @@ from spvkit.webgpu.passes.specialization.evaluate import EvaluateSpecConstants
 from spvkit.webgpu.passes.specialization.freeze import FreezeSpecConstants
 from spvkit.webgpu.passes.specialization.values import SetSpecConstants
 from spvkit.webgpu.passes.specialization.workgroup_size import ResolveWorkgroupSize
+from spvkit.webgpu.passes.subgroups.barriers import WidenSubgroupBarriers
+from spvkit.webgpu.passes.subgroups.operations import ExpandSubgroupOperations
+from spvkit.webgpu.passes.subgroups.uses import RefuseSubgroups
+from spvkit.webgpu.passes.subgroups.workgroups import LinearizeWorkgroups
 
 __all__ = [
     "AddPosition",
@@ -64,6 +68,7 @@ __all__ = [
     "ExpandGeometry",
     "ExpandIntegerOperations",
     "ExpandReplicates",
+    "ExpandSubgroupOperations",
     "ExpandTrinaryMinMax",
     "FetchInputAttachments",
     "FillEmptyStructs",
@@ -72,6 +77,7 @@ __all__ = [
     "FreezeSpecConstants",
     "InferBufferAccess",
     "InferImageAccess",
+    "LinearizeWorkgroups",
     "LowerFloatControls",
     "LowerImageDimensions",
     "LowerImageInstructions",
@@ -83,6 +89,7 @@ __all__ = [
     "PreserveNans",
     "PreservePrecise",
     "RefuseInexpressible",
+    "RefuseSubgroups",
     "RemoveEarlyTests",
     "ReplaceBuiltIns",
     "ReportStageDifferences",
@@ -106,4 +113,5 @@ __all__ = [
     "UnifyDiscards",
     "WidenHalves",
     "WidenIntegers",
+    "WidenSubgroupBarriers",
 ]

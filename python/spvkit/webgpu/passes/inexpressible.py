@@ -64,10 +64,6 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
     if module.has_capability("Float64"):
         doubles = [found for found in module.find("OpTypeFloat") if found.operands == (64,)]
         yield from _unsupported_numbers(doubles)
-    if module.has_capability("GroupNonUniform") or module.has_capability("SubgroupBallotKHR"):
-        for found in module.instructions:
-            if found.opcode.startswith(("OpGroupNonUniform", "OpSubgroup")):
-                yield found, "subgroup operations with its standard features"
 
 
 def _atomic_type(form: Form) -> str:

@@ -256,6 +256,15 @@ impl Module {
         }
     }
 
+    /// Raises the header's version, if it is lower.
+    pub fn require_version(&mut self, version: super::Version) {
+        if self.header.version < version {
+            self.header.version = version;
+            self.words[1] = version.0;
+            self.touch(None);
+        }
+    }
+
     /// Expires what was computed about the module, and about the function that holds `slot`.
     fn touch(&mut self, slot: Option<Slot>) {
         self.clock += 1;

@@ -141,11 +141,13 @@ impl<'m> Lowering<'m> {
         self.variables.passed.get(&function).into_iter().flatten().copied().collect()
     }
 
-    /// After `discard` an invocation runs on, with no effect. That only matters in a loop, and
-    /// otherwise gives its neighbours better derivatives than a return would.
+    /// After `discard` an invocation runs on, with no effect. That only matters in a loop or to a
+    /// subgroup operation, and otherwise gives its neighbours better derivatives than a return would.
     fn must_return_after_discard(&self) -> bool {
         let summary = self.module.summary();
-        summary.has_opcode(Op::LoopMerge) || summary.has_opcode(Op::AtomicCompareExchange)
+        summary.has_opcode(Op::LoopMerge)
+            || summary.has_opcode(Op::AtomicCompareExchange)
+            || self.has_subgroup_operations()
     }
 }
 

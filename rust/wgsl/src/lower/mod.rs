@@ -10,6 +10,7 @@ mod glsl;
 mod images;
 mod memory;
 mod stages;
+mod subgroups;
 mod types;
 mod values;
 mod variables;
@@ -61,6 +62,7 @@ struct Lowering<'m> {
     flags: FxHashMap<&'static str, Expr>,
     /// Whether any instruction reads from helper invocations.
     needs_helpers: OnceCell<bool>,
+    has_subgroup_operations: OnceCell<bool>,
 }
 
 pub fn lower(
@@ -86,6 +88,7 @@ pub fn lower(
         signatures: FxHashMap::default(),
         flags: FxHashMap::default(),
         needs_helpers: OnceCell::new(),
+        has_subgroup_operations: OnceCell::new(),
     };
     lowering.declare_overrides()?;
     lowering.declare_variables(&order)?;

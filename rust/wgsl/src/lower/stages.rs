@@ -34,6 +34,10 @@ fn built_in(number: u32) -> Option<(&'static str, Scalar)> {
         BuiltIn::GlobalInvocationId => ("global_invocation_id", Scalar::U32),
         BuiltIn::WorkgroupId => ("workgroup_id", Scalar::U32),
         BuiltIn::NumWorkgroups => ("num_workgroups", Scalar::U32),
+        BuiltIn::SubgroupSize => ("subgroup_size", Scalar::U32),
+        BuiltIn::SubgroupLocalInvocationId => ("subgroup_invocation_id", Scalar::U32),
+        BuiltIn::SubgroupId => ("subgroup_id", Scalar::U32),
+        BuiltIn::NumSubgroups => ("num_subgroups", Scalar::U32),
         _ => return None,
     })
 }
@@ -71,6 +75,7 @@ impl<'m> Lowering<'m> {
         match name {
             "clip_distances" if !is_output => return None,
             "clip_distances" | "primitive_index" => self.enable(name),
+            _ if name.contains("subgroup") => self.enable(tree::SUBGROUPS),
             _ => {}
         }
         let is_invariant = name == "position" && self.has(id, Decoration::Invariant);
@@ -180,7 +185,11 @@ impl<'m> FunctionLowering<'_, 'm> {
         let (declared, known) =
             (self.shared.variable_type(id)?, self.shared.built_in(id).and_then(built_in));
         let ty = declared.with_scalar(known.map_or(declared.scalar()?, |(_, scalar)| scalar));
-        let is_uniform = matches!(known, Some(("workgroup_id" | "num_workgroups", _)));
+        // `subgroup_size` is uniform only in a compute stage, but no other stage has barriers.
+        let is_uniform = matches!(
+            known,
+            Some(("workgroup_id" | "num_workgroups" | "subgroup_size" | "num_subgroups", _))
+        );
         let private = self.shared.globals.get(&id).cloned();
         // The name goes to whichever the code reads.
         let mut name = self.shared.variable_name(id);

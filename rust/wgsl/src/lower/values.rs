@@ -6,6 +6,7 @@ use spvkit_core::ir::{Id, Instruction};
 
 use super::constants::literal;
 use super::functions::FunctionLowering;
+use super::subgroups::is_subgroup_operation;
 use crate::tree::{Block, Expr, Helper, Kind, Role, Statement};
 use crate::types::{Scalar, Ty};
 
@@ -59,6 +60,7 @@ impl<'m> FunctionLowering<'_, 'm> {
                     _ => Expr::builtin("dot4U8Packed", Ty::U32, args),
                 })
             }
+            (op, _) if is_subgroup_operation(op) => self.subgroup_operation(found, ty),
             (op, _) if op.info()?.name.contains("Image") => self.image(found, ty),
             (op, operands) => {
                 let args = operands.iter().map(|&id| self.value(id));

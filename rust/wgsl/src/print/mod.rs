@@ -14,12 +14,15 @@ use spvkit_core::interrupt;
 
 use crate::names::Scope;
 use crate::tree::{
-    EntryPoint, Expr, Function, Global, Helper, Kind, Program, Role, Space, each_expression,
+    EntryPoint, Expr, Function, Global, Helper, Kind, Program, Role, SUBGROUPS, Space,
+    each_expression,
 };
 use crate::types::{Definition, Scalar, Ty};
 
 /// Vulkan allows derivatives in any control flow.
 const ALLOW_DIVERGENT_DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);\n";
+/// It allows subgroup operations there too.
+const ALLOW_DIVERGENT_SUBGROUPS: &str = "diagnostic(off, subgroup_uniformity);\n";
 
 /// What is used, and its name at module scope.
 #[derive(Default)]
@@ -59,6 +62,9 @@ pub fn print(program: &Program, minify: bool) -> String {
     let Finder { names, takes_derivatives, .. } = finder;
     let mut text = String::new();
     program.extensions.iter().for_each(|extension| _ = writeln!(text, "enable {extension};"));
+    if program.extensions.contains(&SUBGROUPS) {
+        text += ALLOW_DIVERGENT_SUBGROUPS;
+    }
     if takes_derivatives {
         text += ALLOW_DIVERGENT_DERIVATIVES;
     }

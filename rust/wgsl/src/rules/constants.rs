@@ -34,6 +34,7 @@ fn defer(expression: &mut Expr, globals: &[Global], types: &Types) -> Phase {
         restricted.iter().all(|&at| phases.get(at).is_some_and(|&phase| phase < Phase::Run));
     let culprit = match restricted.first() {
         Some(&first) if are_early && are_in_range(expression, types) != Some(true) => first,
+        _ if expression.is_subgroup_operation() => return Phase::Run,
         _ if latest < Phase::Run && !phases.is_empty() && !never_fails(expression, latest) => 0,
         _ => return latest,
     };
@@ -46,6 +47,7 @@ fn restricted_operands(expression: &Expr) -> &'static [usize] {
     match expression.kind {
         Kind::Binary("/" | "%") if expression.ty.is_integer() => &[1],
         Kind::Binary("<<" | ">>") | Kind::Index | Kind::Builtin("ldexp") => &[1],
+        Kind::Builtin(name) if name.starts_with("subgroupShuffle") => &[1],
         Kind::Builtin("smoothstep") => &[0, 1],
         Kind::Builtin("clamp" | "extractBits") => &[1, 2],
         Kind::Builtin("insertBits") => &[2, 3],
@@ -67,6 +69,7 @@ fn are_in_range(expression: &Expr, types: &Types) -> Option<bool> {
             first >= 0.0 && types.length(expression.args[0].ty).is_none_or(|end| first < end.into())
         }
         Kind::Builtin("ldexp") => first.abs() <= if is_half { 14.0 } else { 126.0 },
+        Kind::Builtin(name) if name.starts_with("subgroupShuffle") => first < 128.0,
         Kind::Builtin("smoothstep") => first < last,
         Kind::Builtin("clamp") => first <= last,
         _ => first + last <= 32.0,

@@ -222,14 +222,19 @@ impl Expr {
         };
         let has_barrier = name.ends_with("Barrier") || name == "workgroupUniformLoad";
         let writes = has_barrier || name.starts_with("atomic") || name == "textureStore";
-        let is_convergent = self.takes_derivatives() || name.starts_with("subgroup");
-        Effects { writes, is_convergent: is_convergent || name.starts_with("quad"), has_barrier }
+        let is_convergent = self.takes_derivatives() || self.is_subgroup_operation();
+        Effects { writes, is_convergent, has_barrier }
     }
 
     pub fn effects(&self, functions: &[Function]) -> Effects {
         let mut effects = Effects::default();
         self.each(&mut |part| effects |= part.own_effects(functions));
         effects
+    }
+
+    pub fn is_subgroup_operation(&self) -> bool {
+        let Kind::Builtin(name) = self.kind else { return false };
+        name.starts_with("subgroup") || name.starts_with("quad")
     }
 
     pub fn takes_derivatives(&self) -> bool {

@@ -16,6 +16,9 @@ pub type FunctionId = usize;
 /// Names a loop or a switch within its function.
 pub type Label = usize;
 
+/// The extension that browsers demand for subgroups, and that wgpu rejects.
+pub const SUBGROUPS: &str = "subgroups";
+
 #[derive(Default)]
 pub struct Program {
     pub types: Types,

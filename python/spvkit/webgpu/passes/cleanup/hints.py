@@ -10,6 +10,7 @@ from spvkit.ir import Module
 from spvkit.rewrite import Pass
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.edits import undecorate_throughout
+from spvkit.webgpu.passes.subgroups.uses import OPCODES as SUBGROUP_OPCODES
 
 _DECORATIONS = (
     "AlignmentId",
@@ -21,7 +22,6 @@ _DECORATIONS = (
     "UserSemantic",
     "UserTypeGOOGLE",
 )
-# Without subgroup operations, which WebGPU lacks, nothing can observe these.
 _RECONVERGENCE_MODES = {"MaximallyReconvergesKHR", "SubgroupUniformControlFlowKHR"}
 
 
@@ -46,15 +46,27 @@ class StripHints(Pass):
             module.erase(*module.find("OpAssumeTrueKHR"))
             for expectation in module.find("OpExpectKHR"):
                 expectation.replace("OpCopyObject", expectation.operands[0])
-        if not module.has_capability("GroupNonUniform"):
-            modes = module.find("OpExecutionMode")
-            module.erase(*[mode for mode in modes if mode.operands[1] in _RECONVERGENCE_MODES])
-        return _remove_fast_math(module) if module.has_capability("FloatControls2") else ()
+        notes = _remove_reconvergence(module)
+        return notes + (
+            _remove_fast_math(module) if module.has_capability("FloatControls2") else []
+        )
 
 
 def _remove(module: Module, decoration: str) -> None:
     for holder in module.decorated(decoration):
         undecorate_throughout(holder, decoration)
+
+
+def _remove_reconvergence(module: Module) -> list[Diagnostic]:
+    """Only a subgroup operation can observe these modes."""
+    modes = [
+        one for one in module.find("OpExecutionMode") if one.operands[1] in _RECONVERGENCE_MODES
+    ]
+    message = "WebGPU does not promise that a subgroup's invocations meet again after they diverge"
+    observed = modes[:1] if modes and module.find(*SUBGROUP_OPCODES) else []
+    notes: list[Diagnostic] = [difference(one, "reconvergence", message) for one in observed]
+    module.erase(*modes)
+    return notes
 
 
 def _remove_fast_math(module: Module) -> list[Diagnostic]:

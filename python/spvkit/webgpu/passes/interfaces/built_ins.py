@@ -17,6 +17,7 @@ from spvkit.webgpu.passes.interfaces.variables import (
     is_input,
     make_private,
 )
+from spvkit.webgpu.passes.subgroups.uses import BUILT_INS as SUBGROUP_BUILT_INS
 from spvkit.webgpu.refusals import inexpressible
 
 _NATIVE_INPUTS = {
@@ -99,7 +100,7 @@ class ReplaceBuiltIns(Pass):
                     plan.append((variable, None))
             elif not _is_used(variable):
                 plan.append((variable, None))
-            else:
+            elif name not in SUBGROUP_BUILT_INS:
                 replacement = self._replacement(name, variable)
                 notes.append(difference(variable, replacement.code, replacement.consequence))
                 plan.append((variable, replacement.source))

@@ -16,6 +16,7 @@ from spvkit.webgpu.passes.numbers.replacing import (
     replace_scalars,
     types_holding,
 )
+from spvkit.webgpu.passes.subgroups.uses import EXCHANGES, GROUP
 
 _REARRANGING = {"OpCompositeConstruct", "OpCompositeExtract", "OpVectorShuffle"}
 # Given halves, these give halves. Any other operation is rounded.
@@ -25,6 +26,7 @@ _EXACT = {
     *("OpCompositeInsert", "OpVectorExtractDynamic", "OpVectorInsertDynamic", "OpTranspose"),
     *("FAbs", "FSign", "Floor", "Ceil", "Trunc", "Round", "RoundEven", "Step"),
     *("FMin", "FMax", "FClamp", "NMin", "NMax", "NClamp"),
+    *(GROUP + name for name in (*EXCHANGES, "FMin", "FMax")),
 }
 _MOST_STEPS = 2
 

@@ -1,0 +1,1 @@
+"""Subgroup operations, built-ins and barriers."""

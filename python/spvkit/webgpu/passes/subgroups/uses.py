@@ -1,0 +1,84 @@
+"""Finds what a module does with subgroups, and refuses what WebGPU has no form of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spvkit.ir import Form, Instruction, Module
+from spvkit.rewrite import Pass, option, walk
+from spvkit.webgpu.passes.interfaces.variables import built_ins
+from spvkit.webgpu.refusals import inexpressible
+
+GROUP = "OpGroupNonUniform"
+SUBGROUP_SCOPE = 3
+
+LANE, SIZE = "SubgroupLocalInvocationId", "SubgroupSize"
+MASKS = tuple(f"Subgroup{test}Mask" for test in ("Eq", "Ge", "Gt", "Le", "Lt"))
+BUILT_INS = (LANE, SIZE, "SubgroupId", "NumSubgroups", *MASKS)
+
+ARITHMETIC = (
+    *("IAdd", "FAdd", "IMul", "FMul", "SMin", "UMin", "FMin", "SMax", "UMax", "FMax"),
+    *("BitwiseAnd", "BitwiseOr", "BitwiseXor", "LogicalAnd", "LogicalOr", "LogicalXor"),
+)
+EXCHANGES = (
+    *("Broadcast", "BroadcastFirst", "Shuffle", "ShuffleXor", "ShuffleUp", "ShuffleDown"),
+    *("QuadBroadcast", "QuadSwap", "RotateKHR"),
+)
+_OTHERS = (
+    *("Elect", "All", "Any", "AllEqual", "QuadAllKHR", "QuadAnyKHR", "Ballot", "InverseBallot"),
+    *("BallotBitExtract", "BallotBitCount", "BallotFindLSB", "BallotFindMSB"),
+)
+_PARTITION = GROUP + "PartitionEXT"
+OLD_OPCODES = {
+    "OpSubgroupBallotKHR": GROUP + "Ballot",
+    "OpSubgroupFirstInvocationKHR": GROUP + "BroadcastFirst",
+    "OpSubgroupReadInvocationKHR": GROUP + "Broadcast",
+    "OpSubgroupAllKHR": GROUP + "All",
+    "OpSubgroupAnyKHR": GROUP + "Any",
+    "OpSubgroupAllEqualKHR": GROUP + "AllEqual",
+}
+"""Those of SPV_KHR_shader_ballot and SPV_KHR_subgroup_vote, with what each has become."""
+OPCODES = (*(GROUP + name for name in (*ARITHMETIC, *EXCHANGES, *_OTHERS)), *OLD_OPCODES)
+TRIGGERS = (*OPCODES, *(f"BuiltIn.{name}" for name in BUILT_INS))
+
+
+def subgroup_uses(module: Module) -> list[Instruction]:
+    """Return the subgroup operations, and the instructions that read a subgroup built-in."""
+    readers = (user for _, variable in built_ins(module, *BUILT_INS) for user in variable.users)
+    return [*module.find(*OPCODES), *readers]
+
+
+def in_stage(module: Module, model: str, sites: list[Instruction]) -> list[Instruction]:
+    """Return those that an entry point of this execution model may run."""
+    roots = [entry.function for entry in module.entry_points if entry.execution_model == model]
+    functions = set(walk(roots, lambda caller: caller.callees))
+    return [site for site in sites if site.function in functions]
+
+
+def _is_partitioned(form: Form) -> bool:
+    return form.operands[1].startswith("Partitioned")
+
+
+@dataclass(frozen=True)
+class RefuseSubgroups(Pass):
+    """Refuse the uses of subgroups that the device or the stage does not allow."""
+
+    has_subgroups: bool = option(True, "the device has the feature `subgroups`")
+
+    wakes_on = (*TRIGGERS, _PARTITION)
+
+    def apply(self, module: Module) -> None:
+        for site, feature, hint in self._obstacles(module):
+            raise inexpressible(site, feature, hint)
+
+    def _obstacles(self, module: Module) -> Iterator[tuple[Instruction, str, str | None]]:
+        uses = subgroup_uses(module)
+        for site in in_stage(module, "Vertex", uses)[:1]:
+            yield site, "subgroup operations in a vertex stage", None
+        partitioned = module.find_where(_is_partitioned, *(GROUP + name for name in ARITHMETIC))
+        for site in [*module.find(_PARTITION), *(site for site, _ in partitioned)][:1]:
+            yield site, "partitioned subgroup operations", None
+        if uses and not self.has_subgroups:
+            hint = "if the device has it, add it to --features"
+            yield uses[0], "subgroup operations without the feature `subgroups`", hint
