@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 
-from spvkit import build, gpu
+from spvkit import build
 from spvkit.build import (
     Kernel,
     array,
@@ -26,6 +26,7 @@ from spvkit.build import (
     vector,
 )
 from support import oracles
+from support.building import run
 from support.corpus import ROOT
 
 INTEGERS = [f"{sign}{width}" for sign in "iu" for width in (8, 16, 32, 64)]
@@ -36,12 +37,6 @@ vec2, vec3, vec4 = (vector(f32, count) for count in (2, 3, 4))
 
 def dtype(name):
     return np.dtype(f"{name[0]}{int(name[1:]) // 8}")
-
-
-def run(kernel, buffers, env="vulkan1.1", **options):
-    module = kernel.build()
-    oracles.assert_valid(module, env)
-    return gpu.dispatch_arrays(module, buffers, device=oracles.lavapipe(), **options)
 
 
 def apply(name, rows, formula, result=None):

@@ -4,9 +4,9 @@ from spvkit.build._errors import MismatchError
 from spvkit.build._function import FunctionBuilder, Switch
 from spvkit.build._kernel import Kernel
 from spvkit.build._references import Reference
+from spvkit.build._sizes import array
 from spvkit.build._types import (
     Type,
-    array,
     bool_,
     f16,
     f32,

@@ -54,8 +54,14 @@ class Declarations:
                 )
             case "array":
                 element = self.type(part_of(type), layout)
+                constant = type._specialized_length
+                if constant and constant.module is not module:
+                    raise _usage_error(f"the length of {type} belongs to another kernel")
+                if constant and layout:
+                    message = f"a buffer cannot hold {type}, since its offsets must be literals"
+                    raise mismatch(message, "a storage buffer is an array of any length already")
                 stride = _checked(element.layout_by(layout).array_stride) if layout else None
-                return module.array_type(element, type.length, stride=stride)
+                return module.array_type(element, constant or type.length, stride=stride)
         return self._struct(type, layout)
 
     def _struct(self, type: Type, layout: Layout) -> ir.Type:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 
 from spvkit import ir
 from spvkit.errors import _usage_error
 from spvkit.rewrite import Builder
+
+tick = itertools.count().__next__
+"""Orders the making of values and loops. Scopes cannot, since a literal has none."""
 
 
 class Scope:
@@ -32,6 +36,8 @@ class Flow:
         self.effects: list[ir.Instruction] = []
         """The results with side effects since that chain's latest arm."""
         self.is_abandoned = False
+        self.loop_start = -1
+        """The tick at which the innermost open loop began."""
 
     def require_writable(self) -> None:
         if self.is_between_cases:
@@ -75,8 +81,15 @@ class Flow:
 
     @contextmanager
     def loop(
-        self, test: Callable[[], ir.Instruction] | None, step: Callable[[], None] | None = None
+        self,
+        control: Sequence[str | int],
+        test: Callable[[], ir.Instruction] | None,
+        step: Callable[[], None] | None = None,
     ) -> Iterator[None]:
         self.start_statement()
-        with self.body(self.builder.loop(test, step)):
-            yield
+        outer, self.loop_start = self.loop_start, tick()
+        try:
+            with self.body(self.builder.loop(test, step, control=control)):
+                yield
+        finally:
+            self.loop_start = outer

@@ -11,9 +11,10 @@ from spvkit import ir
 from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._flow import Flow, Scope
 from spvkit.build._guesses import missing_attribute
-from spvkit.build._operations import Operations, effect
+from spvkit.build._operations import effect
 from spvkit.build._ranges import Range
 from spvkit.build._references import Reference, Root
+from spvkit.build._subgroups import SubgroupOperations
 from spvkit.build._types import INTEGERS, Type, bool_, limits, type_from
 from spvkit.build._unit import Unit
 from spvkit.build._values import Operand, Value, as_value, coerce, instruction_of
@@ -23,11 +24,12 @@ from spvkit.rewrite import Builder, pointee_of, type_of
 from spvkit.rewrite._builder import MOST_CASES
 
 Condition: TypeAlias = Value | bool | Callable[[], Value | bool]
+Unroll: TypeAlias = bool | int | None
 _READ_ONLY = {"Input": "an input", "PushConstant": "a push constant"}
 _GROUPS = (list, tuple, set, frozenset, range)
 
 
-class FunctionBuilder(Operations):
+class FunctionBuilder(SubgroupOperations):
     """Writes one function. `Kernel.main`, `Kernel.function` and `FunctionBuilder.at` make it."""
 
     def __init__(
@@ -145,16 +147,22 @@ class FunctionBuilder(Operations):
             flow.is_between_cases = True
             yield Switch(self, flow.scope, type)
 
-    def loop(self) -> AbstractContextManager[None]:
-        """Repeat until a `break_` or a `return_`."""
-        return WithBlock(self._here(), "loop", self._flow.loop(None))
+    def loop(self, *, unroll: Unroll = None) -> AbstractContextManager[None]:
+        """Repeat until a `break_` or a `return_`.
 
-    def while_(self, condition: Callable[[], Value | bool] | bool) -> AbstractContextManager[None]:
+        On any loop, `unroll` is a hint to the driver: `True`, `False`, or a number of turns.
+        """
+        return WithBlock(self._here(), "loop", self._flow.loop(self._control(unroll), None))
+
+    def while_(
+        self, condition: Callable[[], Value | bool] | bool, *, unroll: Unroll = None
+    ) -> AbstractContextManager[None]:
         """Repeat while a condition holds. It is a callable, and may have statements of its own."""
         if not (callable(condition) or isinstance(condition, bool)):
             message = "while_ needs a callable, since a value never changes"
             raise mismatch(message, "write while_(lambda: ...)")
-        return WithBlock(self._here(), "while_", self._flow.loop(self._test(condition)))
+        unit, control = self._here(), self._control(unroll)
+        return WithBlock(unit, "while_", self._flow.loop(control, self._test(condition)))
 
     def range(
         self,
@@ -164,6 +172,7 @@ class FunctionBuilder(Operations):
         *,
         inclusive: bool = False,
         type: Type | None = None,
+        unroll: Unroll = None,
     ) -> AbstractContextManager[Value]:
         """Count as Python's `range` does, or up to and including `stop`. It never overflows.
 
@@ -176,7 +185,19 @@ class FunctionBuilder(Operations):
         if stop is None:
             raise _usage_error("a range needs a stop")
         start = 0 if start is None else start
-        return WithBlock(unit, "range", Range(unit, start, stop, step, inclusive, type).loop())
+        counting = Range(unit, start, stop, step, inclusive, type)
+        return WithBlock(unit, "range", counting.loop(self._control(unroll)))
+
+    def _control(self, unroll: Unroll) -> tuple[str | int, ...]:
+        if unroll is None:
+            return ()
+        if isinstance(unroll, bool):
+            return ("Unroll" if unroll else "DontUnroll",)
+        count = whole_number("unroll", unroll, 1)
+        if self._unit.module.version < (1, 4):
+            hint = "give the kernel a later target, or write unroll=True"
+            raise _usage_error("a number of turns to unroll needs Vulkan 1.2", hint)
+        return "PartialCount", count
 
     def break_(self) -> None:
         self._statement().break_()

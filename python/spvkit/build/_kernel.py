@@ -13,7 +13,8 @@ from spvkit.build._errors import mismatch, whole_number
 from spvkit.build._function import FunctionBuilder
 from spvkit.build._guesses import missing_attribute
 from spvkit.build._references import Reference, Root
-from spvkit.build._types import Type, is_scalar, value_type
+from spvkit.build._sizes import size
+from spvkit.build._types import Type, is_scalar, u32, value_type, vector
 from spvkit.build._unit import Unit
 from spvkit.build._values import Value, coerce
 from spvkit.build._with_block import WithBlock
@@ -36,17 +37,32 @@ class Kernel:
         target: str = "vulkan1.1",
         single_exit: bool = False,
     ) -> None:
-        sizes = list(local_size) if isinstance(local_size, Sequence) else [local_size]
-        if not 1 <= len(sizes) <= 3:
-            raise _usage_error(f"local_size takes one to three sizes, not {len(sizes)}")
         if target not in _TARGETS:
             raise _unknown_name("target", target, _TARGETS)
-        self._local_size = [whole_number("a local size", size, 1) for size in [*sizes, 1, 1][:3]]
         self._unit = Unit(assemble(_PREAMBLE, target), single_exit)
         self._claimed: set[str] = set()
+        self.local_size = local_size
 
     if not TYPE_CHECKING:
         __getattr__ = missing_attribute
+
+    @property
+    def local_size(self) -> tuple[int | Value, ...]:
+        """The workgroup's three sizes. Set it before `main` to use specialization constants."""
+        sizes = self._local_size
+        return tuple(one if isinstance(one, int) else Value(u32, one, self._unit) for one in sizes)
+
+    @local_size.setter
+    def local_size(self, given: int | Value | Sequence[int | Value]) -> None:
+        if "a main function" in self._claimed:
+            raise _usage_error("local_size must be set before `with kernel.main()`")
+        sizes = list(given) if isinstance(given, Sequence) else [given]
+        if not 1 <= len(sizes) <= 3:
+            raise _usage_error(f"local_size takes one to three sizes, not {len(sizes)}")
+        if any(isinstance(one, Value) and one._unit not in (None, self._unit) for one in sizes):
+            hint = "declare the constant on this kernel, then write kernel.local_size = constant"
+            raise _usage_error("this local size belongs to another kernel", hint)
+        self._local_size = [size("a local size", one) for one in [*sizes, 1, 1][:3]]
 
     def storage_buffer(
         self,
@@ -140,9 +156,21 @@ class Kernel:
         self._claim("a main function")
         module, function = self._unit.module, self._function((), None, "main")
         module.add("OpEntryPoint", "GLCompute", function, "main")
-        module.add("OpExecutionMode", function, "LocalSize", *self._local_size)
+        self._declare_local_size(function)
         with FunctionBuilder._define(self._unit, function, (), None) as builder:
             yield builder
+
+    def _declare_local_size(self, function: ir.Function) -> None:
+        unit, sizes = self._unit, self._local_size
+        literals = [one if isinstance(one, int) else 1 for one in sizes]
+        unit.module.add("OpExecutionMode", function, "LocalSize", *literals)
+        if literals != sizes:
+            # The built-in overrides the mode. LocalSizeId would need a feature of the device.
+            parts = [unit.constant(u32, one) if isinstance(one, int) else one for one in sizes]
+            whole = unit.module.add(
+                "OpSpecConstantComposite", *parts, type=unit.type(vector(u32, 3))
+            )
+            whole.decorate("BuiltIn", "WorkgroupSize")
 
     @contextmanager
     def _helper(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeAlias, overload
 
 from spvkit import ir
-from spvkit.build import _glsl, _operators, _requirements
+from spvkit.build import _glsl, _operators, _requirements, _scopes
 from spvkit.build._errors import mismatch
 from spvkit.build._flow import Flow
 from spvkit.build._references import Reference, local
@@ -25,10 +25,7 @@ from spvkit.errors import _unknown_name, _usage_error
 
 RawOperand: TypeAlias = Value | Reference | Type | int | float | str
 
-_DEVICE, _WORKGROUP = u32(1), u32(2)
-_RELAXED = u32(0)
-# AcquireRelease, on UniformMemory and WorkgroupMemory.
-_ORDERED = u32(0x8 | 0x40 | 0x100)
+_ORDERED = "AcquireRelease|UniformMemory|WorkgroupMemory"
 _BUILT_INS = {
     **dict.fromkeys(
         ("GlobalInvocationId", "LocalInvocationId", "WorkgroupId", "NumWorkgroups"), vector(u32, 3)
@@ -127,11 +124,14 @@ class Operations:
 
     def barrier(self) -> None:
         """Wait for the whole workgroup, and see what it has written."""
-        self.emit("OpControlBarrier", _WORKGROUP, _WORKGROUP, _ORDERED)
+        self._barrier("Workgroup")
+
+    def _barrier(self, scope: str) -> None:
+        self.emit("OpControlBarrier", scope, scope, _ORDERED)
 
     def memory_barrier(self) -> None:
         """Order this invocation's reads and writes as the whole device sees them."""
-        self.emit("OpMemoryBarrier", _DEVICE, _ORDERED)
+        self.emit("OpMemoryBarrier", "Device", _ORDERED)
 
     def atomic_add(self, place: Reference, value: Operand) -> Value:
         """Like each atomic update, return what the place held before."""
@@ -174,7 +174,7 @@ class Operations:
 
     def _atomic_call(
         self, name: str, place: Reference, *operands: Operand
-    ) -> tuple[str, list[Reference | Value]]:
+    ) -> tuple[str, list[RawOperand]]:
         if not isinstance(place, Reference):
             raise mismatch(
                 f"an atomic needs a place, not {place!r}", "write data.at(i) for data[i]"
@@ -189,8 +189,8 @@ class Operations:
             raise mismatch(f"this atomic does not apply to {type}")
         if name in ("Min", "Max") or (name, type.kind) == ("IAdd", "float"):
             name = type.kind[0].upper() + name.removeprefix("I") + "EXT" * (type.kind == "float")
-        scope = _WORKGROUP if storage_class == "Workgroup" else _DEVICE
-        orders = [_RELAXED] * (2 if name == "CompareExchange" else 1)
+        scope = "Workgroup" if storage_class == "Workgroup" else "Device"
+        orders = ["Relaxed"] * (2 if name == "CompareExchange" else 1)
         return f"OpAtomic{name}", [place, scope, *orders, *(coerce(one, type) for one in operands)]
 
     @overload
@@ -201,11 +201,12 @@ class Operations:
         """Write any instruction that is not control flow. Its operands' types are not checked.
 
         A value or a type stands for its id, and a reference for its pointer. A number is a
-        literal, so write `u32(3)` where SPIR-V wants the id of a constant.
+        literal, so write `u32(3)` where SPIR-V wants the id of a constant. A scope or memory
+        semantics may be named, as in `"Subgroup"` or `"Acquire|UniformMemory"`.
         """
         unit = self._here()
         _requirements.refuse_control_flow(opcode)
-        arguments = [self._raw(operand) for operand in operands]
+        arguments = [self._raw(operand) for operand in _scopes.resolve(opcode, operands)]
         types = [one.type for one in operands if isinstance(one, Reference)]
         _requirements.of_instruction(unit, opcode, operands, types[0] if types else type)
         if type is None:

@@ -12,7 +12,7 @@ _COMPONENTS = ("xyzw", "rgba")
 
 
 def position(type: Type, index: object) -> int | Value:
-    """Check an index into a type. It is negative only if it counts from a runtime array's end."""
+    """Check an index into a type. It is negative only if it counts from an unknown length."""
     if is_scalar(type) and not isinstance(index, str):
         raise mismatch(f"{type} has no parts")
     if isinstance(index, str):
@@ -58,7 +58,7 @@ def named(whole: Value, name: str) -> Value:
 
 def extract(whole: Value, index: object) -> Value:
     step, source = position(whole.type, index), whole._source
-    if isinstance(step, int):
+    if isinstance(step, int) and not (whole.type._specialized_length and source):
         type = part_of(whole.type, step)
         if isinstance(source, ir.Instruction):
             return compute(unit_of(whole), type, "OpCompositeExtract", whole, step)
@@ -66,7 +66,7 @@ def extract(whole: Value, index: object) -> Value:
     unit = unit_of(whole, step)
     if whole.type.kind == "vector":
         return compute(unit, part_of(whole.type), "OpVectorExtractDynamic", whole, step)
-    # Only memory can be indexed by a value.
+    # Only memory can be indexed by a value, or past what may turn out to be the end.
     return _references.local(unit, whole).at(step).get()
 
 

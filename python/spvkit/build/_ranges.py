@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -46,7 +46,7 @@ class Range:
         self._inclusive = inclusive
 
     @contextmanager
-    def loop(self) -> Iterator[Value]:
+    def loop(self, control: Sequence[str | int]) -> Iterator[Value]:
         unit = self._unit
         unit.flow.start_statement()
         counter = local(unit, self._start)
@@ -62,7 +62,7 @@ class Range:
                 goes_on.set(self._has_room(current))
             counter.set(current + (step if isinstance(step, Value) else self._wrapped(step)))
 
-        with unit.flow.loop(test, advance):
+        with unit.flow.loop(control, test, advance):
             yield counter.get()
 
     def _wrapped(self, number: int) -> int:

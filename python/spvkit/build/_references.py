@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from spvkit import ir
-from spvkit.build import _parts
+from spvkit.build import _operators, _parts
 from spvkit.build._declarations import LAYOUTS, Layout
 from spvkit.build._errors import MismatchError, mismatch, no_member
 from spvkit.build._types import AGGREGATES, Type, part_of, parts_of, u32, value_type
@@ -34,6 +34,14 @@ class Root:
     @property
     def layout(self) -> Layout:
         return None if self.is_wrapped else LAYOUTS.get(self.storage_class)
+
+
+def _updating(symbol: str) -> Callable[[Reference, Operand], Reference]:
+    def apply(self: Reference, other: Operand) -> Reference:
+        self.set(_operators.binary(symbol, self.get(), other))
+        return self
+
+    return apply
 
 
 class Reference(Symbolic):
@@ -122,6 +130,12 @@ class Reference(Symbolic):
             raise mismatch(f"Python cannot know the length of {self!r}", "an array has `length`")
         return self._type.length
 
+    __iadd__, __isub__, __imul__ = _updating("+"), _updating("-"), _updating("*")
+    __itruediv__, __ifloordiv__, __imod__ = _updating("/"), _updating("//"), _updating("%")
+    __iand__, __ior__, __ixor__ = _updating("&"), _updating("|"), _updating("^")
+    __ilshift__, __irshift__ = _updating("<<"), _updating(">>")
+    __ipow__, __imatmul__ = _updating("**"), _updating("@")
+
     def _unread(self) -> MismatchError:
         return mismatch(f"{self!r} is a place, not a value", "read it with get(), or set() it")
 
@@ -145,8 +159,8 @@ class Reference(Symbolic):
         return Reference(self._unit, self._root, self._scope)
 
     def _length(self) -> Value:
-        if self._type.length is not None:
-            return Value(u32, self._type.length, self._unit)
+        if length := self._type.length or self._type._specialized_length:
+            return Value(u32, length, self._unit)
         return compute(self._unit, u32, "OpArrayLength", self._root.variable, 0)
 
     def _require_writable(self) -> None:

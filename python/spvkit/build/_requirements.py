@@ -57,6 +57,11 @@ def of_instruction(unit: Unit, opcode: str, operands: Sequence[object], type: Ty
                 isinstance(one, str) and one == "ClusteredReduce" for one in operands
             )
             _require_subgroups(unit, opcode, "Clustered" if is_clustered else family)
+    if (
+        any(isinstance(one, str) and one == "Subgroup" for one in operands)
+        and "Clock" not in opcode
+    ):
+        _require_subgroups(unit, "the Subgroup scope", "")
     for pattern, (capabilities, extension) in _EXTENDED.items():
         if re.fullmatch(pattern, opcode):
             module.require_extension(extension)

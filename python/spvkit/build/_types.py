@@ -1,4 +1,7 @@
-"""The types of shader values. They belong to no kernel, and equal ones are interchangeable."""
+"""The types of shader values. Equal ones are interchangeable.
+
+They belong to no kernel, unless one of its specialization constants is an array's length.
+"""
 
 from __future__ import annotations
 
@@ -23,8 +26,10 @@ class Type:
     element: Type | None = None
     """The component, column or element."""
     length: int | None = None
-    """The number of components, columns, elements or members. A runtime array has none."""
+    """The number of components, columns, elements or members. A runtime array has none, and
+    nor has one that a specialization constant sizes."""
     members: tuple[tuple[str, Type], ...] = ()
+    _specialized_length: ir.Instruction | None = None
 
     def __call__(self, *parts: Operand, **members: Operand) -> Value:
         """Convert a value, or make one from literals or parts. With no arguments, make zero."""
@@ -36,6 +41,8 @@ class Type:
         match self.kind:
             case "bool":
                 return "bool_"
+            case "array" if constant := self._specialized_length:
+                return f"array({self.element}, {constant.name or f'%{constant.id}'})"
             case "vector" | "array":
                 return f"{self.kind}({self.element}, {self.length})"
             case "matrix":
@@ -70,10 +77,6 @@ def matrix(component: Type, columns: int, rows: int) -> Type:
     return Type("matrix", 0, column, whole_number("the number of columns", columns, 2, 4))
 
 
-def array(element: Type, length: int) -> Type:
-    return Type("array", 0, value_type(element), whole_number("an array's length", length, 1))
-
-
 def struct(**members: Type) -> Type:
     """Named members, in the order given."""
     if not members:
@@ -86,7 +89,7 @@ def value_type(type: object) -> Type:
     """Return an argument that must be the type of some value."""
     if not isinstance(type, Type):
         raise mismatch(f"expected a type of spvkit.build, such as u32, not {type!r}")
-    if type.length is None and type.element:
+    if type.length is None and type.element and not type._specialized_length:
         raise mismatch("a runtime array is not a value", "index it")
     return type
 
@@ -116,8 +119,16 @@ def part_of(type: Type, index: int = 0) -> Type:
     return type.element or type.members[index][1]
 
 
+def length_of(type: Type) -> int:
+    """Return the number of parts, for code that takes them one at a time."""
+    if type._specialized_length:
+        hint = "go through its elements with the builder's range"
+        raise mismatch(f"Python cannot know the length of {type}", hint)
+    return type.length or 0
+
+
 def parts_of(type: Type) -> list[Type]:
-    return [part_of(type, index) for index in range(type.length or 0)]
+    return [part_of(type, index) for index in range(length_of(type))]
 
 
 def scalar_of(type: Type) -> Type:

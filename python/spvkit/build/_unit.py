@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from spvkit import ir
 from spvkit.build._declarations import Declarations
 from spvkit.build._flow import Flow, Scope
+from spvkit.build._specialization import Specialization
 from spvkit.errors import _usage_error
 from spvkit.rewrite import Builder
 
@@ -16,6 +17,7 @@ class Unit(Declarations):
     def __init__(self, module: ir.Module, has_single_exit: bool) -> None:
         super().__init__(module)
         self.has_single_exit = has_single_exit
+        self.specialization = Specialization(module)
         self.flows: list[Flow] = []
         self.builtins: dict[str, ir.Instruction] = {}
         self.is_abandoned = False
@@ -28,6 +30,7 @@ class Unit(Declarations):
         self.require_entered()
         if not self.flows:
             hint = "use it inside `with kernel.main()` or `with kernel.function(...)`"
+            hint += "; outside them there is only integer arithmetic on specialization constants"
             raise _usage_error("no function of this value's kernel is open", hint)
         return self.flows[-1]
 

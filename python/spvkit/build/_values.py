@@ -10,11 +10,20 @@ from typing import TYPE_CHECKING, NoReturn, SupportsFloat, TypeAlias
 from spvkit import ir
 from spvkit.build._declarations import Constant
 from spvkit.build._errors import mismatch, no_member
-from spvkit.build._types import AGGREGATES, INTEGERS, Type, is_scalar, limits, part_of, parts_of
+from spvkit.build._flow import Scope, tick
+from spvkit.build._types import (
+    AGGREGATES,
+    INTEGERS,
+    Type,
+    is_scalar,
+    length_of,
+    limits,
+    part_of,
+    parts_of,
+)
 from spvkit.errors import _usage_error
 
 if TYPE_CHECKING:
-    from spvkit.build._flow import Scope
     from spvkit.build._references import Reference
     from spvkit.build._unit import Unit
 
@@ -65,10 +74,24 @@ def _binary(symbol: str, is_reflected: bool = False) -> Callable[[Value, Operand
     return apply
 
 
+def _rebinding(symbol: str) -> Callable[[Value, Operand], Value]:
+    """`x += 1` only gives Python's name a new value, which the next turn of a loop cannot see."""
+
+    def apply(self: Value, other: Operand) -> Value:
+        unit = unit_of(self, other)
+        if unit.flows and self._tick < unit.flow.loop_start:
+            message = f"{symbol}= on {self!r} from outside the loop would be lost after each turn"
+            hint = f"make it a variable with `var`, or write y = x {symbol} ... to start afresh"
+            raise _usage_error(message, hint)
+        return _operators.binary(symbol, self, other)
+
+    return apply
+
+
 class Value(Symbolic):
     """An immutable, typed result. An operator on it writes an instruction."""
 
-    __slots__ = ("_source",)
+    __slots__ = ("_source", "_tick")
 
     def __init__(
         self,
@@ -81,6 +104,7 @@ class Value(Symbolic):
         self._source = source
         self._unit = unit
         self._scope = scope
+        self._tick = tick()
 
     __add__, __radd__ = _binary("+"), _binary("+", True)
     __sub__, __rsub__ = _binary("-"), _binary("-", True)
@@ -96,6 +120,11 @@ class Value(Symbolic):
     __or__, __ror__ = _binary("|"), _binary("|", True)
     __xor__, __rxor__ = _binary("^"), _binary("^", True)
     __lt__, __le__, __gt__, __ge__ = _binary("<"), _binary("<="), _binary(">"), _binary(">=")
+    __iadd__, __isub__, __imul__ = _rebinding("+"), _rebinding("-"), _rebinding("*")
+    __itruediv__, __ifloordiv__, __imod__ = _rebinding("/"), _rebinding("//"), _rebinding("%")
+    __iand__, __ior__, __ixor__ = _rebinding("&"), _rebinding("|"), _rebinding("^")
+    __ilshift__, __irshift__ = _rebinding("<<"), _rebinding(">>")
+    __ipow__, __imatmul__ = _rebinding("**"), _rebinding("@")
 
     def __eq__(self, other: Operand) -> Value:  # type: ignore[override]
         return _operators.binary("==", self, other)
@@ -144,9 +173,9 @@ class Value(Symbolic):
             object.__setattr__(self, name, value)
 
     def __len__(self) -> int:
-        if self._type.length is None:
+        if is_scalar(self._type):
             raise mismatch(f"{self!r} has no parts")
-        return self._type.length
+        return length_of(self._type)
 
     def __iter__(self) -> Iterator[Value]:
         return (self[index] for index in range(len(self)))
@@ -189,6 +218,8 @@ def compute(
     unit: Unit, type: Type, opcode: str, *operands: Value | ir.Instruction | int | str
 ) -> Value:
     given = [instruction_of(unit, one) if isinstance(one, Value) else one for one in operands]
+    if not unit.flows and (made := unit.specialization.operation(opcode, given, unit.type(type))):
+        return Value(type, made, unit)
     return Value(
         type, unit.builder.add(opcode, *given, type=unit.type(type)), unit, unit.flow.scope
     )
@@ -225,7 +256,7 @@ def coerce(operand: object, type: Type) -> Value:
         if type.kind == "vector":
             return splat(coerce(plain, part_of(type)), type)
         raise mismatch(f"expected {type}, not {operand!r}")
-    if len(plain) != type.length:
+    if len(plain) != length_of(type):
         raise mismatch(f"{type} has {type.length} parts, not {len(plain)}")
     return compose(type, list(map(coerce, plain, parts_of(type))))
 

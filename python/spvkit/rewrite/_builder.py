@@ -319,10 +319,17 @@ class Builder(Operations):
 
     @contextmanager
     def loop(
-        self, test: _Test | None = None, step: Callable[[], object] | None = None
+        self,
+        test: _Test | None = None,
+        step: Callable[[], object] | None = None,
+        *,
+        control: Sequence[str | int] = (),
     ) -> Iterator[None]:
-        """Repeat until a jump, or while `test` holds. `step` writes what follows each turn."""
-        with self._loop(step) as loop:
+        """Repeat until a jump, or while `test` holds. `step` writes what follows each turn.
+
+        `control` is the loop control with its parameters, such as `["PartialCount", 4]`.
+        """
+        with self._loop(step, control) as loop:
             if test:
                 self._exit_unless(test(), loop)
             yield
@@ -343,14 +350,16 @@ class Builder(Operations):
             yield counter
 
     @contextmanager
-    def _loop(self, step: Callable[[], object] | None) -> Iterator[_Construct]:
+    def _loop(
+        self, step: Callable[[], object] | None, control: Sequence[str | int] = ()
+    ) -> Iterator[_Construct]:
         loop = self._open()
         header = self._add_block(loop.entry, loop.merge)
         latch = loop.latch = self._add_block(header, _block(header))
         end = self._add_block(header, _block(latch))
         loop.entry.set_operand(0, _block(header))
         header.set_operand(0, _block(end))
-        header.insert_before("OpLoopMerge", loop.merge, _block(latch), "None")
+        header.insert_before("OpLoopMerge", loop.merge, _block(latch), *(control or ["None"]))
         loop.continue_target = _block(latch)
         with self._breakable(loop), self._inside(end, loop.is_reached):
             yield loop
