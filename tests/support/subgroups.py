@@ -15,6 +15,12 @@ EXTENSIONS = "".join(
 )
 UNDEFINED = None
 _UNWRITTEN = 0xDEADBEEF
+_VARIABLES = {
+    "u": lambda words: words,
+    "i": lambda words: words.view("i4"),
+    "f": lambda words: (words % 7).astype("f4") - 3,
+    "b": lambda words: words & 8 != 0,
+}
 
 
 @dataclass(frozen=True)
@@ -30,8 +36,7 @@ class Subgroup:
 
     def values(self, name):
         """The inputs as the kernel's variable of this name has them."""
-        u, f = self.words, (self.words % 7).astype("f4") - 3
-        return {"u": u, "i": u.view("i4"), "f": f, "b": u & 8 != 0}[name]
+        return _VARIABLES[name](self.words)
 
     def read(self, name, lane):
         found = self.values(name)[self.lanes == lane]

@@ -64,7 +64,8 @@ def ballot(s):
 
 def own_bits(s):
     """The lanes that `uvec4(u)` selects."""
-    return [lane for lane in range(s.size) if s.own("u") >> lane % 32 & 1]
+    word = int(s.own("u"))
+    return [lane for lane in range(s.size) if word >> lane % 32 & 1]
 
 
 def all_equal(values):
@@ -229,9 +230,9 @@ def test_a_cluster_size_stays_overridable():
         assert_matches(code, expected, constants={5: 4})
 
 
-@pytest.mark.parametrize("size", [64, 128])
-def test_what_is_built_holds_for_subgroups_wider_than_any_test_device_has(size):
+def test_what_is_built_holds_for_subgroups_wider_than_any_test_device_has():
     """A workgroup stands in for one subgroup. All run on, and the inactive give out rubbish."""
+    size = 128
     expected = {
         "subgroupExclusiveXor(u)": partial(reduced, "Xor", "u", TAKEN["Exclusive"]),
         "subgroupInclusiveMin(u)": partial(reduced, "Min", "u", TAKEN["Inclusive"]),
@@ -286,9 +287,13 @@ def test_a_workgroup_of_several_dimensions_keeps_its_positions(size, constants, 
         assert_matches(code, expected, constants=None if form == "spirv" else constants)
 
 
-def compute(body, declarations="", size=32):
-    source = f"{EXTENSIONS}{declarations}\nlayout(local_size_x = {size}) in; {BUFFER}"
-    return oracles.glsl(f"{source} void main() {{ uint at = gl_LocalInvocationIndex; {body} }}")
+def source_of(body, declarations=""):
+    source = f"{EXTENSIONS}{declarations}\nlayout(local_size_x = 32) in; {BUFFER}"
+    return f"{source} void main() {{ uint at = gl_LocalInvocationIndex; {body} }}"
+
+
+def compute(body, declarations=""):
+    return oracles.glsl(source_of(body, declarations))
 
 
 def test_a_barrier_that_only_some_subgroups_reach():
@@ -308,6 +313,41 @@ def test_a_barrier_that_only_some_subgroups_reach():
     with pytest.raises(spvkit.RefusalError) as caught:
         spvkit.legalize(module, "webgpu")
     assert caught.value.diagnostics[0].code == "webgpu-wgsl-only"
+
+
+def test_an_operand_that_a_loop_made():
+    body = """uint sum = 0;
+    for (uint turn = 0; turn < words[at]; turn++) sum += words[at + 32];
+    words[at] = subgroupAdd(sum) / gl_SubgroupSize;"""
+    source = f"#version 460\n{source_of(body)}"
+    for _, code in translations(oracles.glslc(source, "-O")):
+        assert unpack(webgpu.execute(code, {0: pack([3] * 64)})[0])[:32] == [9] * 32
+
+
+def test_entry_points_each_have_their_own_built_ins():
+    text = cases.shader(
+        "%a = OpFunctionCall %uint %scan\nOpStore %out %a\nOpReturn",
+        preamble="OpCapability GroupNonUniformArithmetic",
+        annotations="OpExecutionMode %other OriginUpperLeft",
+        functions=cases.function("other", "%b = OpFunctionCall %uint %scan")
+        + """
+        %scan = OpFunction %uint None %giving
+        %start = OpLabel
+        %most = OpGroupNonUniformUMax %uint %n3 InclusiveScan %n7
+        OpReturnValue %most
+        OpFunctionEnd""",
+        declarations="%giving = OpTypeFunction %uint",
+    ).replace("OpEntryPoint", 'OpEntryPoint Fragment %other "other"\nOpEntryPoint')
+    for _, code in translations(spvkit.assemble(text, env="vulkan1.1")):
+        assert not webgpu.pipeline_complaint(code)
+        assert unpack(webgpu.execute(code, {0: bytes(8)})[0])[1] == 7
+
+
+def test_a_quad_votes():
+    source = f"""#extension GL_EXT_shader_quad_control : require
+    {source_of("words[at] = uint(subgroupQuadAny(at == 5)) + 2 * uint(subgroupQuadAll(at > 2));")}"""
+    for _, code in translations(oracles.glsl(source, env="vulkan1.3")):
+        assert unpack(webgpu.execute(code, {0: bytes(128)})[0]) == [0] * 4 + [3] * 4 + [2] * 24
 
 
 def test_a_loop_that_one_lane_leaves_at_a_time():

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from spvkit.ir import Block, Instruction, Module
+from spvkit.ir import Block, Id, Instruction, Module
 from spvkit.rewrite import STEPS, Pass, refusal, type_of
 from spvkit.webgpu import naga
 from spvkit.webgpu.passes.handles.uses import DIRECT_HANDLES_HINT
+from spvkit.webgpu.passes.subgroups.uses import OPCODES as SUBGROUP_OPCODES
 
 _HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
@@ -15,19 +17,28 @@ _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
 
 @dataclass(frozen=True)
 class LocalizeOperands(Pass):
-    """Compute pointers, handles and the operands of atomics in the block that uses them."""
+    """Compute pointers, handles and the operands that naga loses in the block that uses them."""
 
     wakes_on = ("OpBranch", "OpBranchConditional", "OpSwitch")
 
     def apply(self, module: Module) -> None:
         copies: dict[tuple[Instruction, Block | None], Instruction] = {}
-        for user, position in naga.distant_operands(module):
+        for user, position in (*naga.distant_operands(module), *_subgroup_operands(module)):
             operand = user.operand_definition(position)
             key = operand, user.block
             if key not in copies:
                 copies[key] = _copy_before(user, operand)
             user.set_operand(position, copies[key])
         module.prune(*[operand for operand, _ in copies])
+
+
+def _subgroup_operands(module: Module) -> Iterator[naga.Site]:
+    """naga may panic on one from another block."""
+    for site in module.find(*SUBGROUP_OPCODES):
+        for position, operand in enumerate(site.operands):
+            block = site.operand_definition(position).block if isinstance(operand, Id) else None
+            if block not in (None, site.block):
+                yield site, position
 
 
 def _is_reference(value: Instruction) -> bool:

@@ -62,7 +62,7 @@ def _is_partitioned(form: Form) -> bool:
 
 @dataclass(frozen=True)
 class RefuseSubgroups(Pass):
-    """Refuse the uses of subgroups that the device or the stage does not allow."""
+    """Refuse the uses of subgroups that WebGPU has no form of."""
 
     has_subgroups: bool = option(True, "the device has the feature `subgroups`")
 
