@@ -5,8 +5,9 @@ import pytest
 
 from spvkit import build
 from spvkit.build import Kernel, array, bool_, f32, i32, u32, vector
-from support import oracles
+from support import oracles, webgpu
 from support.building import run
+from support.subgroups import translations
 
 COUNT = 32
 NUMBERS = [(7 * n * n + 3 * n) % 11 - 4 for n in range(COUNT)]
@@ -169,3 +170,29 @@ def test_emit_takes_scopes_and_semantics_by_name():
     barriers = kernel.build().find("OpControlBarrier", "OpMemoryBarrier")
     numbers = [[one.constant_value for one in barrier.operand_definitions] for barrier in barriers]
     assert numbers == [[2, 2, 0x48], [3, 0x904]]
+
+
+def test_a_built_reduction_of_a_chosen_size_runs_on_webgpu():
+    kernel = Kernel()
+    width = kernel.specialization_constant(u32, 8, id=0)
+    kernel.local_size = width
+    given, results = (kernel.storage_buffer(u32, binding=binding) for binding in (0, 1))
+    partial = kernel.workgroup_memory(array(vector(u32, 2), (width + 3) // 4))
+    with kernel.main() as f:
+        x = given[f.global_id.x]
+        running = f.subgroup_add(x, scan="inclusive")
+        odd = f.subgroup_ballot_bit_count(f.subgroup_ballot(x % 2 == 1))
+        both = vector(u32, 2)(f.subgroup_max(running), odd)
+        with f.if_(f.subgroup_elect()):
+            partial[f.subgroup_id] = both
+        f.barrier()
+        with f.if_(f.local_index == 0), f.range(f.num_subgroups, unroll=False) as n:
+            results[f.workgroup_id.x * 2] += partial[n].x
+            results[f.workgroup_id.x * 2 + 1] += partial[n].y
+    rows = np.random.default_rng(0).integers(0, 1000, (3, 64), dtype="u4")
+    expected = [int(total) for row in rows for total in (row.sum(), (row % 2).sum())]
+    buffers = {0: rows, 1: np.zeros(6, "u4")}
+    assert run(kernel, buffers, groups=3, specialization={0: 64})[1].tolist() == expected
+    for form, code in translations(kernel.build(), constants={0: 64}):
+        got = webgpu.execute(code, buffers, groups=3)[1]
+        assert np.frombuffer(got, "u4").tolist() == expected, form
