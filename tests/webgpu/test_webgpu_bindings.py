@@ -92,19 +92,21 @@ def test_a_vertex_stage_may_only_read():
         spvkit.legalize(shader(OUT, "words[0] = 1; gl_Position = vec4(0);", "vert"), "webgpu")
 
 
-def test_aliases_get_bindings_of_their_own():
+def test_an_alias_that_is_placed_has_a_binding_of_its_own():
     declarations = """layout(binding = 1) readonly buffer A { uint a; };
         layout(binding = 1) readonly buffer B { float b; };
         layout(binding = 2) uniform Unused { uint c; };"""
     module = shader(OUT + declarations, "words[0] = a; words[1] = uint(b);")
-    assert places(host_report(module)) == {"0.0": (0, 0), "0.1": (0, 1), "0.1#2": (0, 3)}
+    host = host_report(module, bindings={"0.1#2": (0, 3)})
+    assert places(host) == {"0.0": (0, 0), "0.1": (0, 1), "0.1#2": (0, 3)}
     data = struct.pack("<f", 5)
     assert webgpu.execute(module, {0: bytes(8), 1: data, 3: data})[0] == data + pack([5])
 
 
-def test_written_aliases_are_a_difference():
+def test_written_aliases_that_are_kept_apart_are_a_difference():
     module = shader(OUT + "layout(binding = 0) buffer B { float b; };", "words[1] = uint(b);")
-    assert [one.code for one in host_report(module).differences] == ["aliased-binding"]
+    host = host_report(module, bindings={"0.0#2": (0, 1)})
+    assert [one.code for one in host.differences] == ["aliased-binding"]
 
 
 def test_places_past_the_limits_move():
