@@ -142,9 +142,6 @@ MISUSES = {
     "Kernel().build()": "no entry point",
     "Kernel(local_size=0)": "from 1 to",
     "Kernel(target='metal')": "no target",
-    "with f.range(3):\n x += 1": "lost after each turn",
-    "z = f32(0)\nwith f.loop():\n with f.if_(x > 1):\n  z -= y": "lost after each turn",
-    "with f.range(3) as n, f.range(3):\n n <<= 1": "lost after each turn",
     "with f.if_(x > 1): x += 1\ndata[0] = x": "outside the block",
     "settings.scale += 2": "uniform buffer cannot be written",
     "kernel.local_size = size": "must be set before",
@@ -209,3 +206,11 @@ def test_values_are_keys_by_identity():
     with Kernel().main() as f:
         one, other = f.local_index, f.local_index
         assert {one: 1, other: 2}[other] == 2
+
+
+def test_adding_to_a_value_from_before_the_loop_warns():
+    with Kernel().main() as f:
+        total = f.local_index
+        with f.range(3), pytest.warns(UserWarning, match="lost after each turn") as caught:
+            total += 1
+    assert caught[0].filename == __file__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, NoReturn, SupportsFloat, TypeAlias
@@ -80,9 +81,9 @@ def _rebinding(symbol: str) -> Callable[[Value, Operand], Value]:
     def apply(self: Value, other: Operand) -> Value:
         unit = unit_of(self, other)
         if unit.flows and self._tick < unit.flow.loop_start:
-            message = f"{symbol}= on {self!r} from outside the loop would be lost after each turn"
+            message = f"{symbol}= on {self!r} from outside the loop is lost after each turn"
             hint = f"make it a variable with `var`, or write y = x {symbol} ... to start afresh"
-            raise _usage_error(message, hint)
+            warnings.warn(f"{message}: {hint}", stacklevel=2)
         return _operators.binary(symbol, self, other)
 
     return apply

@@ -114,7 +114,8 @@ def _rewrite(module: Module, groups: list[list[Instruction]]) -> None:
     # Until the values are widened, they are put together from words and taken apart.
     for type in (*number_types(module, "Int", 8, 16), *number_types(module, "Float", 16)):
         module.require_capability(f"{type.kind}{type.width}")
-    offsets, shapes, loads = Offsets(), {}, {}
+    offsets, loads = Offsets(), {}
+    shapes: dict[Instruction, InWords] = {}
     for views in groups:
         layouts = list(map(_layout_of, views))
         array = WordArray(_word_type(views[0], layouts), str(views[0].operands[0]), offsets)
