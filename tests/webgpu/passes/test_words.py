@@ -107,6 +107,32 @@ def test_only_a_store_of_part_of_a_word_is_atomic(member, is_atomic):
     assert_same_everywhere(module, {0: noise(512)})
 
 
+@pytest.mark.parametrize(
+    ("body", "partial_stores"),
+    [
+        ("put(0, 1); put(2, 2); put(1, 3); put(3, 4);", 0),
+        ("put(0, 1); put(1, 2); put(0, 3); put(2, 4);", 1),
+        ("put(0, 1); seen[i] = i; put(1, 2);", 0),
+        ("put(0, 1); seen[i] = halves[4 * i]; put(1, 2);", 2),
+        ("put(0, 1); halves[4 * i + seen[i]] = uint16_t(7); put(1, 2);", 3),
+        ("put(0, 1); halves[4 * (i + seen[i])] = uint16_t(7); put(1, 2);", 3),
+        ("put(0, 1); barrier(); put(1, 2);", 2),
+        ("put(0, 1); if (i > 7) put(1, 2);", 2),
+    ],
+)
+def test_stores_to_one_word_are_merged_unless_something_could_tell(body, partial_stores):
+    module = kernel(
+        f"""layout(binding = 0) buffer A {{ uint16_t halves[]; }};
+        layout(binding = 1) buffer B {{ uint seen[]; }};
+        #define put(at, value) halves[4 * i + at] = uint16_t(i * 1000 + value)
+        void main() {{ {body} }}"""
+    )
+    # glslang loads the invocation's id again for each use, which hides how the offsets relate.
+    optimized = spvkit.load(oracles.output("spirv-opt", "-O", "-", "-o", "-", data=bytes(module)))
+    assert direct_wgsl(optimized).count("atomicOr") == partial_stores
+    assert_same_everywhere(optimized, {0: noise(256), 1: bytes(128)})
+
+
 def test_loads_of_one_word_are_merged_until_it_may_have_changed():
     module = kernel("""layout(binding = 0) readonly buffer X { uint8_t x[]; };
         layout(binding = 1) buffer Y { uint16_t y[]; };

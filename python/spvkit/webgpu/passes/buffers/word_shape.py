@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
+from typing import NamedTuple
 
 from spvkit.ir import Instruction, Layout, Type
 from spvkit.rewrite import (
@@ -20,7 +21,7 @@ from spvkit.rewrite import (
 )
 from spvkit.webgpu.passes.buffers.offsets import Offset, Offsets
 
-_FULL = 0xFFFFFFFF
+WHOLE_WORD = 0xFFFFFFFF
 _DEVICE, _WORKGROUP, _QUEUE_FAMILY = 1, 2, 5
 _RELAXED = 0
 # A larger composite is stored part by part, even where two parts share a word.
@@ -31,6 +32,17 @@ _Piece = tuple[int, int, Instruction]
 """Its first byte, its size and its bits."""
 
 
+class PartialStore(NamedTuple):
+    """A store to some bytes of a word, when it is known which."""
+
+    word: Offset
+    mask: int
+    clearing: Instruction
+    """The OpAtomicAnd."""
+    setting: Instruction
+    """The OpAtomicOr that follows it."""
+
+
 class WordArray:
     """The memory that one or more variables become."""
 
@@ -39,6 +51,7 @@ class WordArray:
         self.word = Same(type.module.int_type().layout)
         self.loads: dict[Instruction, Offset] = {}
         """Each load of a word that has been written, with where it reads."""
+        self.partial_stores: list[PartialStore] = []
 
     def place_of(self, place: Place, index: Index, code: Builder) -> Place:
         member = (0,) if self.type.kind == "Struct" else ()
@@ -133,22 +146,27 @@ class InWords(Shape):
         for at, mask in masks.items():
             target = self._word_at(place, at, code)
             bits = reduce(partial(code.binary, "OpBitwiseOr"), parts[at])
-            if mask == _FULL:
+            if mask == WHOLE_WORD:
                 access.moved(4).store(target, bits)
             else:
-                self._update(target, code.value(_FULL - mask), bits, access)
+                atomics = self._update(target, code.value(WHOLE_WORD - mask), bits, access)
+                store = PartialStore(self._word_offset(place, at), mask, *atomics)
+                self._memory.partial_stores.append(store)
 
     def _update(
         self, word: Place, others: Instruction, bits: Instruction, access: AccessWriter
-    ) -> None:
+    ) -> tuple[Instruction, Instruction]:
         """Another invocation may be writing the word's other bytes."""
         code = access.code
         operands = access.pointer(word), code.value(self._memory.scope()), code.value(_RELAXED)
-        code.add("OpAtomicAnd", *operands, others, type=bits.type)
-        code.add("OpAtomicOr", *operands, bits, type=bits.type)
+        clearing = code.add("OpAtomicAnd", *operands, others, type=bits.type)
+        return clearing, code.add("OpAtomicOr", *operands, bits, type=bits.type)
 
     def _offset(self, place: Place) -> Offset:
         return self._memory.offsets.of(place.pending).times(self._unit)
+
+    def _word_offset(self, place: Place, number: int) -> Offset:
+        return self._offset(place).plus(Offset(4 * number)).rounded_down()
 
     def _byte_in_word(self, place: Place) -> int | None:
         """Return where in its first word it starts, if that is known."""
@@ -167,7 +185,7 @@ class InWords(Shape):
 
     def _load_word(self, place: Place, number: int, access: AccessWriter) -> Instruction:
         load = access.moved(4).load(self._word_at(place, number, access.code))
-        self._memory.loads[load] = self._offset(place).plus(Offset(4 * number)).rounded_down()
+        self._memory.loads[load] = self._word_offset(place, number)
         load.undecorate("RelaxedPrecision")
         return load
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
@@ -20,16 +20,14 @@ from spvkit.rewrite import (
     refusal,
 )
 from spvkit.webgpu.facts import PackedHalves, difference
-from spvkit.webgpu.passes.buffers.offsets import Offset, Offsets
+from spvkit.webgpu.passes.buffers.offsets import Offsets
 from spvkit.webgpu.passes.buffers.views import has_stated_layout, views_by_memory
 from spvkit.webgpu.passes.buffers.word_atomics import FLOAT_ATOMICS, expand_atomics
+from spvkit.webgpu.passes.buffers.word_merging import merge_loads, merge_stores
 from spvkit.webgpu.passes.buffers.word_shape import InWords, WordArray
 from spvkit.webgpu.passes.composite_types import FREEZE_HINT
 from spvkit.webgpu.passes.numbers.bitcasts import expand_bitcasts, regrouping_bitcasts
 from spvkit.webgpu.passes.numbers.replacing import number_types, types_holding
-
-# After one of these, memory that is not read-only may hold something else.
-_CHANGES = ("OpStore", "OpFunctionCall", "OpControlBarrier", "OpMemoryBarrier", *ATOMICS)
 
 
 @dataclass(frozen=True)
@@ -114,18 +112,19 @@ def _rewrite(module: Module, groups: list[list[Instruction]]) -> None:
     # Until the values are widened, they are put together from words and taken apart.
     for type in (*number_types(module, "Int", 8, 16), *number_types(module, "Float", 16)):
         module.require_capability(f"{type.kind}{type.width}")
-    offsets, loads = Offsets(), {}
+    offsets, arrays = Offsets(), {}
     shapes: dict[Instruction, InWords] = {}
     for views in groups:
         layouts = list(map(_layout_of, views))
         array = WordArray(_word_type(views[0], layouts), str(views[0].operands[0]), offsets)
-        loads[views[0]] = array.loads
+        arrays[views[0]] = array
         shapes |= {view: InWords(one, array) for view, one in zip(views, layouts, strict=True)}
     own_bitcasts = {site for site, _ in regrouping_bitcasts(module)}
     Retyping(module, shapes).run()
     for first, *others in groups:
         _merge(first, others)
-    _merge_loads(module, loads)
+    merge_loads(module, arrays)
+    merge_stores(module, arrays)
     expand_bitcasts([site for site, _ in regrouping_bitcasts(module) if site not in own_bitcasts])
     if module.find(*FLOAT_ATOMICS, "OpAtomicUMin", "OpAtomicUMax"):
         for first, *_ in groups:
@@ -186,31 +185,6 @@ def _merge(first: Instruction, others: list[Instruction]) -> None:
             first.replace("OpVariable", *other.operands)
         other.replace_uses(first, users=[user for user in other.users if user.function])
     first.module.erase(*others)
-
-
-def _merge_loads(module: Module, loads: Mapping[Instruction, Mapping[Instruction, Offset]]) -> None:
-    """Load each word once in a block, for as long as nothing can have changed it."""
-    words = {load: (one, at) for one, found in loads.items() for load, at in found.items()}
-    fixed = set(filter(_is_read_only, loads))
-    lasting: dict[object, Instruction] = {}
-    passing: dict[object, Instruction] = {}
-    repeated = []
-    for site in module.find("OpLabel", "OpLoad", *_CHANGES):
-        if word := words.get(site):
-            first = (lasting if word[0] in fixed else passing).setdefault(word, site)
-            if first != site:
-                site.replace_uses(first)
-                repeated.append(site)
-        elif (opcode := site.opcode) != "OpLoad":
-            passing.clear()
-            if opcode == "OpLabel":
-                lasting.clear()
-    module.prune(*repeated)
-
-
-def _is_read_only(variable: Instruction) -> bool:
-    is_uniform = variable.operands[0] in ("Uniform", "PushConstant")
-    return is_uniform or "NonWritable" in variable.decorations
 
 
 def _array_lengths(groups: Iterable[list[Instruction]]) -> Iterator[tuple[Instruction, int, int]]:
