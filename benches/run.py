@@ -18,6 +18,7 @@ TABLES = (
     "building",
     "batch",
     "webgpu",
+    "kernels",
 )
 
 

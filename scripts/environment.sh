@@ -2,7 +2,7 @@
 # Source this from bash. It makes .venv, installs the test oracles that are missing, and exports
 # what tests and benchmarks need to find them. A missing oracle is a failure only when CI is true.
 #
-# It also defines spvkit_install_project and spvkit_export_libclc.
+# It also defines spvkit_install_project, spvkit_export_libclc and spvkit_export_kernels.
 
 spvkit_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 spvkit_tools=$spvkit_root/.tools
@@ -232,5 +232,16 @@ spvkit_fetch_libclc() (
     "${apt[@]}" download libclc-15 2>/dev/null && dpkg -x libclc-15_*.deb files &&
         mv files/usr/lib/clc/spirv-mesa3d-.spv "$1"
 )
+
+# llama.cpp's kernels, from conda-forge, unless SPVKIT_KERNELS names a folder of them
+
+spvkit_export_kernels() {
+    export SPVKIT_KERNELS=${SPVKIT_KERNELS:-$spvkit_tools/kernels}
+    [[ ! -d $SPVKIT_KERNELS ]] || return 0
+    spvkit_say "fetching llama.cpp's kernels into $SPVKIT_KERNELS"
+    python "$spvkit_root/scripts/fetch_kernels.py" "$SPVKIT_KERNELS" && return
+    [[ ${CI:-} != true ]] || return 1
+    spvkit_say 'going on without them'
+}
 
 mkdir -p "$spvkit_tools" && spvkit_use_venv && spvkit_use_oracles

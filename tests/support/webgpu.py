@@ -15,6 +15,7 @@ from support import chromium
 from support.webgpu_process import Implementation
 
 WGPU = Implementation("wgpu")
+UNLIMITED_WGPU = Implementation("unlimited wgpu")
 # Devices filter with 8 bits of fraction, and each approximates the level of detail in its own way.
 PIXEL_TOLERANCE = 0.02
 # WGSL bounds the error of these only loosely.
@@ -109,6 +110,14 @@ def execute(code, buffers, *, groups=1, constants=None, entry_point=None):
     contents = {key: bytes(data) for key, data in buffers.items()}
     options = {"groups": groups, "constants": constants, "entry_point": entry_point}
     return _result("execute", [_plain(code)], contents, **options)
+
+
+def execute_beyond_limits(code, buffers, *, groups=1, constants=None):
+    """As `execute`, in wgpu alone, on a device with all that the adapter's limits allow."""
+    said, result = UNLIMITED_WGPU.ask("execute", code, buffers, groups, constants, None)
+    if said:
+        raise WgpuError(said)
+    return result
 
 
 def draw(code, resources, size):

@@ -74,9 +74,8 @@ def wgpu_device():
     set_instance_extras(backends=["Vulkan"])
     for adapter in wgpu.gpu.enumerate_adapters_sync():
         if "llvmpipe" in adapter.info["device"]:
-            return adapter.request_device_sync(
-                required_features=FEATURES, required_limits=DEFAULT_LIMITS
-            )
+            limits = adapter.limits if sys.argv[1] == "unlimited wgpu" else DEFAULT_LIMITS
+            return adapter.request_device_sync(required_features=FEATURES, required_limits=limits)
     return None
 
 
@@ -361,8 +360,16 @@ def run_draw(pipeline, groups, settings):
     return textures
 
 
+def visit(address, script):
+    """Open a page in a tab of its own, and return what a script gives there."""
+    with webgpu_browser.page().browser.new_page() as tab:
+        tab.goto(address)
+        return tab.evaluate(script)
+
+
 JOBS = {
-    job.__name__: job for job in (start, create_module, create_pipelines, execute, draw, render)
+    job.__name__: job
+    for job in (start, create_module, create_pipelines, execute, draw, render, visit)
 }
 
 
