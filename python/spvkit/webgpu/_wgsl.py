@@ -30,7 +30,8 @@ def to_wgsl(module: Module, skip_validation: bool = False) -> str:
         if not any(one.revision == revision for one, _ in module.facts(Legalized)):
             module = _legalized_copy(module, skip_validation)
             revision = module._handle.revision()
-        outputs = (one for one, _ in module.facts(Output) if one.revision == revision)
+        # A later run may have had other options, and changed nothing.
+        outputs = (one for one, _ in reversed(module.facts(Output)) if one.revision == revision)
         output = next(outputs, Output(revision, Options(), None))
         text = output.wgsl or _writing.write(module, output.options).text
         # The target has judged any text that it wrote.

@@ -344,8 +344,8 @@ def test_entry_points_each_have_their_own_built_ins():
 
 
 def test_a_quad_votes():
-    source = f"""#extension GL_EXT_shader_quad_control : require
-    {source_of("words[at] = uint(subgroupQuadAny(at == 5)) + 2 * uint(subgroupQuadAll(at > 2));")}"""
+    body = "words[at] = uint(subgroupQuadAny(at == 5)) + 2 * uint(subgroupQuadAll(at > 2));"
+    source = source_of(body, "#extension GL_EXT_shader_quad_control : require")
     for _, code in translations(oracles.glsl(source, env="vulkan1.3")):
         assert unpack(webgpu.execute(code, {0: bytes(128)})[0]) == [0] * 4 + [3] * 4 + [2] * 24
 
