@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -91,11 +91,16 @@ def _host_values(module: Module) -> tuple[HostValue, ...]:
     return tuple(sorted(values, key=attrgetter("offset")))
 
 
-def _constants(reflection: Reflection) -> Iterator[Constant]:
-    for note, _ in reflection.module.facts(Frozen):
-        yield Constant(note.spec_id, note.name, note.value, frozen=True)
-    for one in reflection.constants():
-        yield Constant(one.spec_id, one.name, one.default, frozen=False)
+def _constants(reflection: Reflection) -> Iterable[Constant]:
+    """An id is listed once, unless it is frozen at several values."""
+    frozen = (note for note, _ in reflection.module.facts(Frozen))
+    found = [Constant(one.spec_id, one.name, one.value, frozen=True) for one in frozen]
+    found += [Constant(x.spec_id, x.name, x.default, frozen=False) for x in reflection.constants()]
+    listed: dict[object, Constant] = {}
+    # For `local_size_x_id`, glslang adds a constant with no name and the default 1.
+    for one in sorted(found, key=lambda one: (not one.name, one.value == 1)):
+        listed.setdefault((one.spec_id, one.frozen and repr(one.value)), one)
+    return listed.values()
 
 
 def _resource_demands(claims: Sequence[Claim]) -> list[tuple[str, int]]:

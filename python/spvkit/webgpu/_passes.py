@@ -37,9 +37,11 @@ def passes_for(options: Options) -> list[Pass]:
         RemoveUnused(),
         # Freezing takes the defaults, and leaves only what a function can compute.
         passes.SetSpecConstants(options.constants),
-        passes.FreezeSpecConstants(),
-        passes.ResolveWorkgroupSize(),
-        passes.EvaluateSpecConstants(),
+        passes.FreezeSpecConstants(for_wgsl=options.wgsl_only),
+        passes.ResolveWorkgroupSize(for_wgsl=options.wgsl_only),
+        # Before evaluation, since its indices are computed from the lengths.
+        passes.FlattenWorkgroupArrays(),
+        passes.EvaluateSpecConstants(for_wgsl=options.wgsl_only),
         *for_spirv(workarounds.ShieldOverrides()),
         # After clean-up, so that what is unused is no obstacle.
         passes.RefuseInexpressible(),

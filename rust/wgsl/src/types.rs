@@ -26,10 +26,9 @@ pub enum Ty {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Definition {
-    /// A runtime array has no length.
     Array {
         element: Ty,
-        length: Option<u32>,
+        length: Length,
     },
     Struct {
         name: Option<String>,
@@ -37,6 +36,14 @@ pub enum Definition {
     },
     /// A texture or a sampler, as it is spelled.
     Handle(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Length {
+    Fixed(u32),
+    /// The position of a global. Only a workgroup variable can have such a type.
+    Override(usize),
+    Runtime,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -134,11 +141,12 @@ impl Types {
         }
     }
 
-    /// How many components, columns or elements it has.
-    pub fn length(&self, ty: Ty) -> Option<u32> {
+    /// How many components, columns or elements it has at least, unless it is a runtime array.
+    pub fn least_length(&self, ty: Ty) -> Option<u32> {
         match (ty, self.get(ty)) {
             (Ty::Vector(_, count) | Ty::Matrix(_, count, _), _) => Some(count.into()),
-            (_, Some(Definition::Array { length, .. })) => *length,
+            (_, Some(Definition::Array { length: Length::Fixed(length), .. })) => Some(*length),
+            (_, Some(Definition::Array { length: Length::Override(_), .. })) => Some(1),
             _ => None,
         }
     }

@@ -48,6 +48,7 @@ from spvkit.webgpu.passes.numbers.bitcasts import ExpandBitcasts
 from spvkit.webgpu.passes.numbers.halves import WidenHalves
 from spvkit.webgpu.passes.numbers.narrow_integers import WidenIntegers
 from spvkit.webgpu.passes.specialization.evaluate import EvaluateSpecConstants
+from spvkit.webgpu.passes.specialization.flatten import FlattenWorkgroupArrays
 from spvkit.webgpu.passes.specialization.freeze import FreezeSpecConstants
 from spvkit.webgpu.passes.specialization.values import SetSpecConstants
 from spvkit.webgpu.passes.specialization.workgroup_size import ResolveWorkgroupSize
@@ -73,6 +74,7 @@ __all__ = [
     "FetchInputAttachments",
     "FillEmptyStructs",
     "FlattenInterfaces",
+    "FlattenWorkgroupArrays",
     "FlipY",
     "FreezeSpecConstants",
     "InferBufferAccess",

@@ -92,10 +92,7 @@ impl<'m> EntryPoint<'m> {
 
     /// `None` if it has no workgroups, states no size, or has one that `constants` do not give.
     pub fn workgroup_size(&self, constants: &Constants<'m>) -> Option<[u64; 3]> {
-        use ExecutionModel::{GLCompute, Kernel, MeshEXT, MeshNV, TaskEXT, TaskNV};
-        let has_workgroups =
-            matches!(self.model?, GLCompute | Kernel | MeshEXT | MeshNV | TaskEXT | TaskNV);
-        let built_in = self.size_constant.filter(|_| has_workgroups);
+        let built_in = self.size_built_in();
         let is_size = |mode: &&Mode| {
             matches!(mode.kind, ExecutionMode::LocalSize | ExecutionMode::LocalSizeId)
         };
@@ -110,6 +107,19 @@ impl<'m> EntryPoint<'m> {
             value.scalar()?.integer()?.try_into().ok()
         };
         Some([length(0)?, length(1)?, length(2)?])
+    }
+
+    /// The ids that give its workgroup size: one vector, or three scalars.
+    pub fn workgroup_size_constants(&self) -> Option<Vec<u32>> {
+        let mode = self.modes.iter().find(|mode| mode.kind == ExecutionMode::LocalSizeId);
+        self.size_built_in().map(|vector| vec![vector.0]).or_else(|| Some(mode?.parameters.into()))
+    }
+
+    fn size_built_in(&self) -> Option<Id> {
+        use ExecutionModel::{GLCompute, Kernel, MeshEXT, MeshNV, TaskEXT, TaskNV};
+        let has_workgroups =
+            matches!(self.model?, GLCompute | Kernel | MeshEXT | MeshNV | TaskEXT | TaskNV);
+        self.size_constant.filter(|_| has_workgroups)
     }
 
     /// The inputs and outputs that it lists, in that list's order.

@@ -1,10 +1,9 @@
-//! Constants and overrides.
+//! Constants.
 
-use spvkit_core::Diagnostic;
 use spvkit_core::ir::{Id, Instruction};
-use spvkit_core::model::{self, Composite, Constants, Value};
+use spvkit_core::model::{Composite, Value};
 
-use super::{Lowering, unsupported};
+use super::Lowering;
 use crate::tree::{Expr, Kind, Space};
 use crate::types::{Scalar, Ty};
 
@@ -12,24 +11,6 @@ use crate::types::{Scalar, Ty};
 const MOST_INLINE_PARTS: usize = 4;
 
 impl<'m> Lowering<'m> {
-    /// Each stays, even if nothing reads it, since the host may set it.
-    pub(super) fn declare_overrides(&mut self) -> Result<(), Diagnostic> {
-        let mut defaults = None;
-        for (spec_id, constant) in model::spec_constants(self.module, self.annotations) {
-            let id = constant.result_id();
-            let defaults =
-                defaults.get_or_insert_with(|| Constants::specialized(self.module, |_| None));
-            let bits = defaults.get(id).and_then(Value::scalar).map(|value| value.bits() as u32);
-            let (ty, bits) =
-                self.type_of(constant).zip(bits).ok_or_else(|| unsupported(constant))?;
-            let (value, global) = self.add_global(self.name(id), ty, Space::Override);
-            global.attributes = format!("@id({spec_id}) ");
-            global.initializer = Some(Expr::leaf(ty, Kind::Literal(bits)));
-            self.globals.insert(id, value);
-        }
-        Ok(())
-    }
-
     /// The expression for a constant, or for a variable at module scope.
     pub(super) fn global(&mut self, id: Id) -> Option<Expr> {
         if let Some(known) = self.globals.get(&id) {

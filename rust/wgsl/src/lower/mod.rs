@@ -9,6 +9,7 @@ mod functions;
 mod glsl;
 mod images;
 mod memory;
+mod overrides;
 mod stages;
 mod subgroups;
 mod types;

@@ -8,7 +8,7 @@ use spvkit_core::model::{EntryPoint, StageVariable};
 
 use super::functions::FunctionLowering;
 use super::{Lowering, inexpressible, unsupported};
-use crate::tree::{self, Block, Expr, FunctionId, Kind, Role, Statement, Stmt};
+use crate::tree::{self, Block, Expr, FunctionId, Kind, Role, Stage, Statement, Stmt};
 use crate::types::{Definition, Member, Scalar, Ty};
 
 pub(super) struct Outputs {
@@ -48,7 +48,7 @@ impl<'m> Lowering<'m> {
         self.name(id).or_else(|| Some(built_in(self.built_in(id)?)?.0.to_owned()))
     }
 
-    fn stage_attributes(&self, entry: &EntryPoint<'m>) -> Result<String, Diagnostic> {
+    fn stage(&mut self, entry: &EntryPoint<'m>) -> Result<Stage, Diagnostic> {
         use ExecutionMode::{DepthReplacing, LocalSize, LocalSizeId, OriginUpperLeft};
         let is_implied =
             |kind| matches!(kind, DepthReplacing | LocalSize | LocalSizeId | OriginUpperLeft);
@@ -58,14 +58,10 @@ impl<'m> Lowering<'m> {
                 &format!("the execution mode {:?}", mode.kind),
             ));
         }
-        match (entry.model, entry.workgroup_size(self.constants)) {
-            (Some(ExecutionModel::Vertex), _) => Ok("@vertex".to_owned()),
-            (Some(ExecutionModel::Fragment), _) => Ok("@fragment".to_owned()),
-            (Some(ExecutionModel::GLCompute), Some(size)) => {
-                let axes = 1 + size.iter().rposition(|&length| length != 1).unwrap_or(0);
-                let lengths: Vec<_> = size[..axes].iter().map(u64::to_string).collect();
-                Ok(format!("@compute @workgroup_size({})", lengths.join(", ")))
-            }
+        match (entry.model, self.workgroup_size(entry)) {
+            (Some(ExecutionModel::Vertex), _) => Ok(Stage::Vertex),
+            (Some(ExecutionModel::Fragment), _) => Ok(Stage::Fragment),
+            (Some(ExecutionModel::GLCompute), Some(size)) => Ok(Stage::Compute(size)),
             _ => Err(unsupported(entry.declaration)),
         }
     }
@@ -131,7 +127,7 @@ impl<'m> FunctionLowering<'_, 'm> {
         out: &mut Block,
     ) -> Result<(), Diagnostic> {
         let failure = || unsupported(entry.declaration);
-        let attributes = self.shared.stage_attributes(entry)?;
+        let stage = self.shared.stage(entry)?;
         let passed = self.shared.passed_to(entry.function);
         let (mut outputs, mut seen) = (Vec::new(), FxHashSet::default());
         for found in entry.stage_variables().filter(|found| seen.insert(found.variable.id())) {
@@ -175,8 +171,7 @@ impl<'m> FunctionLowering<'_, 'm> {
         let accessed = variables.accessed.get(&entry.function).into_iter().flatten();
         let accessed = accessed.filter_map(|variable| globals.get(variable)?.global());
         let resources = accessed.filter(|&one| program.globals[one].space.is_resource()).collect();
-        let entry_point =
-            tree::EntryPoint { name, function, attributes, result_attributes, resources };
+        let entry_point = tree::EntryPoint { name, function, stage, result_attributes, resources };
         self.shared.program.entry_points.push(entry_point);
         Ok(())
     }

@@ -7,7 +7,7 @@ use spvkit_core::ir::{Instruction, NumberType};
 use spvkit_core::model::{Layouts, Rule, Type, TypeKind};
 
 use super::Lowering;
-use crate::types::{Definition, Member, Scalar, Ty};
+use crate::types::{Definition, Length, Member, Scalar, Ty};
 
 impl<'m> Lowering<'m> {
     /// The type of an instruction's result or, for a pointer, of what that points to.
@@ -39,13 +39,16 @@ impl<'m> Lowering<'m> {
                 Ty::Matrix(scalar, size(count)?, rows)
             }
             TypeKind::Array { element, .. } => {
-                let length = Some(self.constants.length(ty)?.try_into().ok()?);
+                let length = match self.constants.length(ty) {
+                    Some(length) => Length::Fixed(length.try_into().ok()?),
+                    None => self.overridable_length(ty.declaration())?,
+                };
                 let element = self.ty(element)?;
                 self.program.types.define(Definition::Array { element, length })
             }
             TypeKind::RuntimeArray { element } => {
                 let element = self.ty(element)?;
-                self.program.types.define(Definition::Array { element, length: None })
+                self.program.types.define(Definition::Array { element, length: Length::Runtime })
             }
             TypeKind::Struct { members } => {
                 let members = (0..).zip(members.iter()).map(|(index, member)| {

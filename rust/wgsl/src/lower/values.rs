@@ -126,7 +126,7 @@ impl<'m> FunctionLowering<'_, 'm> {
 }
 
 /// An instruction whose operands are all values. The result may have the other signedness.
-fn operation(op: Op, ty: Ty, mut args: Vec<Expr>) -> Option<Expr> {
+pub(super) fn operation(op: Op, ty: Ty, mut args: Vec<Expr>) -> Option<Expr> {
     let scalar = ty.scalar()?;
     if let Some((operator, signedness)) = operator(op, ty) {
         let [mut left, mut right] = <[Expr; 2]>::try_from(args).ok()?;

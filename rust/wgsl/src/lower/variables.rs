@@ -14,7 +14,7 @@ use spvkit_core::model::{Resource, ResourceKind, Usages, Variable};
 use super::atomics::{self, AtomicParts};
 use super::functions::calls_in;
 use super::{Lowering, unsupported};
-use crate::tree::Space;
+use crate::tree::{Kind, Space};
 use crate::types::Ty;
 
 /// Stands for the workgroup's id in a module that does not declare it.
@@ -163,10 +163,11 @@ impl<'m> Lowering<'m> {
         }
     }
 
-    fn flat_axes(&self) -> Option<(Id, [bool; 3])> {
+    fn flat_axes(&mut self) -> Option<(Id, [bool; 3])> {
         let mut axes = [true; 3];
-        for size in self.entry_points.iter().map(|entry| entry.workgroup_size(self.constants)) {
-            axes = [0, 1, 2].map(|axis| axes[axis] && size.is_some_and(|size| size[axis] == 1));
+        for entry in self.entry_points {
+            let size = self.workgroup_size(entry)?;
+            axes = [0, 1, 2].map(|axis| axes[axis] && size[axis].kind == Kind::Literal(1));
         }
         let mut ids = Variable::all(self.module).map(Variable::id);
         let declared = ids.find(|&id| self.is_built_in(id, BuiltIn::WorkgroupId));

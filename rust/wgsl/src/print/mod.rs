@@ -14,10 +14,10 @@ use spvkit_core::interrupt;
 
 use crate::names::Scope;
 use crate::tree::{
-    EntryPoint, Expr, Function, Global, Helper, Kind, Program, Role, SUBGROUPS, Space,
+    EntryPoint, Expr, Function, Global, Helper, Kind, Program, Role, SUBGROUPS, Space, Stage,
     each_expression,
 };
-use crate::types::{Definition, Scalar, Ty};
+use crate::types::{Definition, Length, Scalar, Ty};
 
 /// Vulkan allows derivatives in any control flow.
 const ALLOW_DIVERGENT_DERIVATIVES: &str = "diagnostic(off, derivative_uniformity);\n";
@@ -245,11 +245,29 @@ impl<'a> Printer<'a> {
         }
     }
 
+    fn stage(&mut self, stage: &Stage) {
+        let size = match stage {
+            Stage::Vertex => return self.text += "@vertex\n",
+            Stage::Fragment => return self.text += "@fragment\n",
+            Stage::Compute(size) => size,
+        };
+        self.text += "@compute @workgroup_size(";
+        let last = size.iter().rposition(|length| length.kind != Kind::Literal(1)).unwrap_or(0);
+        for (axis, length) in size[..=last].iter().enumerate() {
+            self.text += if axis > 0 { ", " } else { "" };
+            match length.kind {
+                Kind::Literal(length) => _ = write!(self.text, "{length}"),
+                _ => self.expression(length),
+            }
+        }
+        self.text += ")\n";
+    }
+
     fn function(&mut self, function: &'a Function, name: &str, entry: Option<&EntryPoint>) {
         (self.function, self.locals, self.line) =
             (Some(function), vec![String::new(); function.locals.len()], None);
         self.paragraph();
-        entry.iter().for_each(|entry| _ = writeln!(self.text, "{}", entry.attributes));
+        entry.iter().for_each(|entry| self.stage(&entry.stage));
         let mut parameters = Vec::new();
         for &parameter in &function.parameters {
             let (name, local) = (self.declare(parameter), &function.locals[parameter]);
@@ -283,8 +301,11 @@ impl<'a> Printer<'a> {
 
     fn spelled(&self, ty: Ty) -> String {
         match (ty, self.program.types.get(ty)) {
-            (_, Some(Definition::Array { element, length: Some(length) })) => {
+            (_, Some(Definition::Array { element, length: Length::Fixed(length) })) => {
                 format!("array<{}, {length}>", self.spelled(*element))
+            }
+            (_, Some(Definition::Array { element, length: Length::Override(global) })) => {
+                format!("array<{}, {}>", self.spelled(*element), self.names.globals[global])
             }
             (_, Some(Definition::Array { element, .. })) => {
                 format!("array<{}>", self.spelled(*element))

@@ -66,7 +66,8 @@ fn are_in_range(expression: &Expr, types: &Types) -> Option<bool> {
         Kind::Binary("/" | "%") => first != 0.0,
         Kind::Binary(_) => first < 32.0,
         Kind::Index => {
-            first >= 0.0 && types.length(expression.args[0].ty).is_none_or(|end| first < end.into())
+            first >= 0.0
+                && types.least_length(expression.args[0].ty).is_none_or(|end| first < end.into())
         }
         Kind::Builtin("ldexp") => first.abs() <= if is_half { 14.0 } else { 126.0 },
         Kind::Builtin(name) if name.starts_with("subgroupShuffle") => first < 128.0,

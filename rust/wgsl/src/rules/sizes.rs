@@ -3,7 +3,7 @@
 use spvkit_core::Diagnostic;
 
 use crate::tree::{Expr, Kind, Program, Space, Statement, each_statement};
-use crate::types::{Definition, Scalar, Ty};
+use crate::types::{Definition, Length, Scalar, Ty};
 
 const MOST_BYTES: u64 = 65_536;
 
@@ -85,7 +85,8 @@ fn of_definition(definition: &Definition, defined: &[Layout]) -> Layout {
     let empty = Layout { size: 0, alignment: 1 };
     match definition {
         Definition::Array { element, length } => {
-            of_type(*element, defined).repeated(length.unwrap_or(0).into())
+            let count = if let Length::Fixed(count) = *length { count } else { 0 };
+            of_type(*element, defined).repeated(count.into())
         }
         Definition::Struct { members, .. } => {
             let members = members.iter().map(|member| of_type(member.ty, defined));

@@ -34,11 +34,17 @@ pub struct Program {
 pub struct EntryPoint {
     pub name: String,
     pub function: FunctionId,
-    /// Such as `@compute @workgroup_size(64)`.
-    pub attributes: String,
+    pub stage: Stage,
     pub result_attributes: String,
     /// Those that it accesses in SPIR-V. Automatic layouts must go on having them.
     pub resources: Vec<GlobalId>,
+}
+
+pub enum Stage {
+    Vertex,
+    Fragment,
+    /// With its workgroup size.
+    Compute([Expr; 3]),
 }
 
 pub struct Global {

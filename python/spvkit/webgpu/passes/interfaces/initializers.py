@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.ir import EntryPoint, Instruction, Module
-from spvkit.rewrite import Builder, Pass
+from spvkit.rewrite import Builder, Pass, pointee_of
 from spvkit.webgpu.passes.global_values import store_initializers
 from spvkit.webgpu.passes.interfaces.variables import Interfaces
+from spvkit.webgpu.passes.specialization.sizes import has_open_length
 
 _WORKGROUP_SCOPE = 2
 _ACQUIRE_RELEASE_WORKGROUP_MEMORY = 0x108
@@ -49,7 +50,7 @@ def _initialize_once(
     function.name = "initialize_workgroup"
     with Builder.define(function) as code, code.if_(code.compare("OpIEqual", code.load(index), 0)):
         for variable in variables:
-            code.store(variable.operand_definition(1), variable)
+            _initialize(variable, code)
 
     semantics = _ACQUIRE_RELEASE_WORKGROUP_MEMORY
     if module.has_capability("VulkanMemoryModel"):
@@ -58,3 +59,14 @@ def _initialize_once(
     start = Builder.at_start(entry.function)
     start.add("OpFunctionCall", function, type=void)
     start.add("OpControlBarrier", scope, scope, module.constant(uint, semantics))
+
+
+def _initialize(variable: Instruction, code: Builder) -> None:
+    type = pointee_of(variable)
+    if not has_open_length(type):
+        code.store(variable.operand_definition(1), variable)
+        return
+    # WGSL has no values of such a type. The initializer can only be null.
+    zero = code.module.declare("OpConstantNull", type=type.part(0))
+    with code.range(code.word(type.instruction.operand_definition(1))) as index:
+        code.store(zero, code.chain(variable, type.part(0), index))

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spvkit.ir import Id, Instruction, Module
-from spvkit.rewrite import Builder, Pass, part_count, refusal, type_of, walk
+from spvkit.rewrite import Builder, Pass, option, part_count, refusal, type_of, walk
 from spvkit.webgpu.passes.composite_types import FREEZE_HINT, MOST_PARTS
 from spvkit.webgpu.passes.global_values import initialized_by, store_initializers, users_by_function
 from spvkit.webgpu.passes.specialization.freeze import demands
+from spvkit.webgpu.passes.specialization.sizes import fixed_arrays, open_sizes, sizing_constants
 from spvkit.webgpu.passes.specialization.values import DERIVED
 
 
@@ -17,19 +18,25 @@ from spvkit.webgpu.passes.specialization.values import DERIVED
 class EvaluateSpecConstants(Pass):
     """Compute specialization operations and composites in the functions that use them."""
 
+    for_wgsl: bool = option(False, "keep those that the sizes of workgroups and their arrays need")
+
     wakes_on = DERIVED
 
     def apply(self, module: Module) -> None:
         derived = module.find(*DERIVED)
         if not derived:
             return
+        arrays = fixed_arrays(module) if self.for_wgsl else None
         for constant in derived:
-            if reason := next(demands(constant), None):
+            if reason := next(demands(constant, arrays), None):
                 message = f"%{constant.id} must be a constant, since {reason}"
                 raise refusal(constant, "spec-constant", message, FREEZE_HINT)
         store_initializers(module, initialized_by(derived))
         positions = {constant: position for position, constant in enumerate(derived)}
-        for function, users in users_by_function(derived).items():
+        # A length stays an override in any case, so a function can read that.
+        lengths = {one for user, one in open_sizes(module) if user.opcode == "OpTypeArray"}
+        moved = [constant for constant in derived if constant not in lengths]
+        for function, users in users_by_function(moved).items():
             code = Builder.at_start(function)
             values: dict[Instruction, Instruction] = {}
             for constant in sorted(_with_sources(users), key=positions.__getitem__):
@@ -37,7 +44,8 @@ class EvaluateSpecConstants(Pass):
                 values[constant] = _compute(constant, inputs, code)
             for constant, own_users in users.items():
                 constant.replace_uses(values[constant], users=own_users)
-        module.erase(*derived)
+        sizing = sizing_constants(module)
+        module.erase(*(constant for constant in derived if constant not in sizing))
 
 
 def _with_sources(roots: Iterable[Instruction]) -> set[Instruction]:

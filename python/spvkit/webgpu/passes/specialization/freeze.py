@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -13,15 +13,30 @@ from spvkit.rewrite import (
     CHAINS,
     AccessPath,
     Pass,
-    refusal,
+    option,
     scalar_of,
     type_of,
 )
-from spvkit.webgpu.facts import Frozen, record_note
+from spvkit.webgpu.facts import Frozen, difference, record_note
 from spvkit.webgpu.passes.inexpressible import RefuseInexpressible
-from spvkit.webgpu.passes.specialization.values import DERIVED, SCALARS, by_spec_id, default_of
+from spvkit.webgpu.passes.specialization.sizes import (
+    fixed_arrays,
+    is_workgroup_size,
+    require_positive_sizes,
+    sizing_constants,
+)
+from spvkit.webgpu.passes.specialization.values import (
+    DERIVED,
+    SCALARS,
+    by_spec_id,
+    close,
+    default_of,
+    described,
+)
 
 _HIGHEST_ID = 65535
+# The WGSL writer's default for an id whose constants have several.
+_UNSET = 0x7FFFFF80
 # The operands that must be constants, by the start of the opcode. The first match counts.
 _FIXED_OPERANDS = (
     ("OpType", slice(None), "it sizes a type"),
@@ -40,6 +55,8 @@ _IDS_BEFORE_OFFSET = {"Bias": 1, "Lod": 1, "Grad": 2}
 class FreezeSpecConstants(Pass):
     """Fix at its default each specialization constant that cannot be an override."""
 
+    for_wgsl: bool = option(False, "keep the sizes and the shared ids that only WGSL can override")
+
     wakes_on = (*SCALARS, *DERIVED)
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
@@ -49,30 +66,45 @@ class FreezeSpecConstants(Pass):
         if module.find("OpConstantSizeOfEXT"):
             # Only a driver knows a descriptor's size, so name the feature before folding fails.
             RefuseInexpressible().apply(module)
+        require_positive_sizes(module)
         groups = by_spec_id(module)
-        reasons = _reasons(constants)
-        notes, open_constants = [], set()
+        reasons = in_wgsl = _reasons(module, constants, for_wgsl=True)
+        if not self.for_wgsl:
+            reasons = _reasons(module, constants, for_wgsl=False) | in_wgsl
+        notes: list[Diagnostic] = []
+        open_constants = set()
         for spec_id, sharers in groups.items():
-            reason = next(filter(None, map(reasons.get, sharers)), _conflict(spec_id, sharers))
-            if reason:
-                notes += [_note(constant, spec_id, reason) for constant in sharers]
+            if reason := next(filter(None, map(reasons.get, sharers)), None):
+                suits_wgsl = in_wgsl.keys().isdisjoint(sharers)
+                notes += [_note(one, spec_id, reason, suits_wgsl) for one in sharers]
             else:
                 open_constants.update(sharers)
         others = [constant for constant in constants if constant not in open_constants]
         for constant in others:
-            _close(constant)
+            close(constant)
         for constant in others:
-            _check_uses(constant)
-        for first, *duplicates in groups.values():
-            if first in open_constants:
+            _clamp_indices(constant)
+        for sharers in groups.values():
+            if sharers[0] not in open_constants:
+                continue
+            if _have_one_default(sharers):
+                first, *duplicates = sorted(sharers, key=lambda one: not one.name)
                 for duplicate in duplicates:
                     _derive(duplicate, first)
+            else:
+                notes.append(_several_defaults(sharers))
         return notes
 
 
-def _reasons(constants: Iterable[Instruction]) -> dict[Instruction, str]:
+def _reasons(
+    module: Module, constants: Iterable[Instruction], *, for_wgsl: bool
+) -> dict[Instruction, str]:
     """Say why each must be frozen, if it must."""
-    reasons = {one: reason for one in constants if (reason := next(demands(one), None))}
+    arrays = fixed_arrays(module) if for_wgsl else None
+    reasons = {one: reason for one in constants if (reason := next(demands(one, arrays), None))}
+    for one in sizing_constants(module):
+        if scalar_of(type_of(one)).kind not in ("Int", "Bool"):
+            reasons.setdefault(one, "a size is taken from a struct or an array that holds it")
     waiting = list(reasons)
     while waiting:
         constant = waiting.pop()
@@ -80,21 +112,32 @@ def _reasons(constants: Iterable[Instruction]) -> dict[Instruction, str]:
             if source.opcode.startswith("OpSpec") and source not in reasons:
                 reasons[source] = reasons[constant]
                 waiting.append(source)
+    for spec_id, sharers in by_spec_id(module).items():
+        if conflict := _conflict(spec_id, sharers, for_wgsl):
+            reasons |= {one: conflict for one in sharers if one not in reasons}
     return reasons
 
 
-def demands(constant: Instruction) -> Iterator[str]:
-    """Yield the reasons why it must have its value before the pipeline is made."""
+def demands(
+    constant: Instruction, arrays: Mapping[Instruction, str] | None = None
+) -> Iterator[str]:
+    """Yield the reasons why it must have its value before the pipeline is made.
+
+    With `arrays` from `fixed_arrays`, the sizes that WGSL can override are no reason.
+    """
     scalar = scalar_of(type_of(constant))
     is_half_operation = scalar.kind == "Float" and scalar.width == 16 and constant.opcode in DERIVED
     if scalar.width not in (None, 32) and not is_half_operation:
         yield f"WebGPU has no overrides of {scalar.width} bits"
     if constant.opcode == "OpSpecConstant" and not math.isfinite(default_of(constant)):
         yield "WebGPU has no overrides that are infinite or NaN"
-    if "BuiltIn" in constant.decorations:
+    if "BuiltIn" in constant.decorations and arrays is None:
         yield "it sets the workgroup size"
     for user in constant.users:
         opcode = user.opcode
+        if arrays is not None and (opcode == "OpTypeArray" or is_workgroup_size(user)):
+            yield from [arrays[user]] if user in arrays else ()
+            continue
         for start, positions, reason in _FIXED_OPERANDS:
             if opcode.startswith(start):
                 if any(
@@ -128,41 +171,48 @@ def _indexed_by(constant: Instruction, user: Instruction) -> Iterator[tuple[int,
                 yield position, step.composite
 
 
-def _conflict(spec_id: int, sharers: list[Instruction]) -> str | None:
+def _conflict(spec_id: int, sharers: list[Instruction], for_wgsl: bool) -> str | None:
     if spec_id > _HIGHEST_ID:
         return f"WebGPU has no ids above {_HIGHEST_ID}"
-    forms = {(one.opcode, type_of(one).kind, one.words[3:]) for one in sharers}
-    return "constants of other types or defaults share its id" if len(forms) > 1 else None
+    if len({type_of(one).kind for one in sharers}) > 1:
+        return "constants of other types share its id"
+    if not (for_wgsl or _have_one_default(sharers)):
+        return "constants with other defaults share its id"
+    return None
 
 
-def _note(constant: Instruction, spec_id: int, reason: str) -> Frozen:
+def _have_one_default(sharers: list[Instruction]) -> bool:
+    return len({(one.opcode, one.words[3:]) for one in sharers}) == 1
+
+
+def _several_defaults(sharers: list[Instruction]) -> Diagnostic:
+    sizes = {default_of(one) for one in sharers if any(map(is_workgroup_size, one.users))}
+    defaults = sorted({default_of(one) for one in sharers}, key=lambda one: (one in sizes, one))
+    listed = ", ".join(
+        f"{one} for the workgroup size" if one in sizes else str(one) for one in defaults
+    )
+    message = f"set {described(sharers)}, or else it has several values: {listed}"
+    # No workgroup is so large, and a Boolean is never set to it.
+    if not sizes and type_of(sharers[0]).kind != "Bool":
+        message += f". Setting it to {_UNSET} counts as not setting it"
+    hint = "set the override when you make the pipeline, or give it one default with --constant"
+    return difference(sharers[0], "several-defaults", message, hint)
+
+
+def _note(constant: Instruction, spec_id: int, reason: str, suits_wgsl: bool) -> Frozen:
     value = default_of(constant)
     message = f"%{constant.id} is frozen at {value}, since {reason}"
     hint = f'to choose the value, add `"{spec_id}" = ...` under [webgpu.constants] in spvkit.toml'
+    if suits_wgsl:
+        hint += "; with --emit wgsl or wgsl_only it stays an override"
     fields = {"spec_id": spec_id, "name": constant.name, "value": value}
     return record_note(Frozen, constant, "frozen-constant", message, hint, **fields)
 
 
-def _close(constant: Instruction) -> None:
-    """Make it an ordinary constant, unless it depends on one that stays open."""
-    if constant.opcode in SCALARS:
-        constant.undecorate("SpecId")
-    elif any(source.opcode.startswith("OpSpec") for source in constant.operand_definitions):
-        return
-    if constant.opcode == "OpSpecConstantOp":
-        constant.fold()
-    else:
-        constant.replace(constant.opcode.replace("Spec", ""), *constant.operands)
-
-
-def _check_uses(constant: Instruction) -> None:
+def _clamp_indices(constant: Instruction) -> None:
     if (value := constant.constant_value) is None:
         return
     for user in constant.users:
-        if user.opcode == "OpTypeArray" and value < 1:
-            message = f"the array would have {value} elements"
-            hint = "give its constants other values under [webgpu.constants] in spvkit.toml"
-            raise refusal(user, "wrong-setting", message, hint)
         # Code for other values may index out of bounds. It never runs, but naga rejects it.
         for position, type in list(_indexed_by(constant, user)):
             if type.length and not 0 <= value < type.length:

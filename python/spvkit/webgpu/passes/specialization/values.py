@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module, Type, nearest_float
-from spvkit.rewrite import Pass, option, refusal, type_of
+from spvkit.rewrite import Pass, option, refusal, type_of, walk
 
 Scalar = bool | int | float
 
@@ -47,6 +47,33 @@ def default_of(constant: Instruction) -> Scalar:
         return constant.opcode == "OpSpecConstantTrue"
     value = constant.operands[0]
     return value if isinstance(value, float) else int(value)
+
+
+def described(sharers: list[Instruction]) -> str:
+    """Return what a user would call the constants with one SpecId."""
+    spec_id = f"SpecId {sharers[0].decorations['SpecId'][0]}"
+    return next((f"{one.name} ({spec_id})" for one in sharers if one.name), spec_id)
+
+
+def sources_of(constants: Iterable[Instruction]) -> set[Instruction]:
+    """Return these, and the specialization constants that they are computed from."""
+    return set(walk(constants, _open_operands))
+
+
+def _open_operands(constant: Instruction) -> list[Instruction]:
+    return [one for one in constant.operand_definitions if one.opcode.startswith("OpSpec")]
+
+
+def close(constant: Instruction) -> None:
+    """Make it an ordinary constant, unless it depends on one that stays open."""
+    if constant.opcode in SCALARS:
+        constant.undecorate("SpecId")
+    elif _open_operands(constant):
+        return
+    if constant.opcode == "OpSpecConstantOp":
+        constant.fold()
+    else:
+        constant.replace(constant.opcode.replace("Spec", ""), *constant.operands)
 
 
 def _set_default(constant: Instruction, given: Scalar) -> None:

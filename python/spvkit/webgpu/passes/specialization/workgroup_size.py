@@ -6,22 +6,26 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, refusal
+from spvkit.rewrite import Pass, option, refusal
+from spvkit.webgpu.passes.specialization.sizes import open_sizes
 
 
 @dataclass(frozen=True)
 class ResolveWorkgroupSize(Pass):
     """State in LocalSize what LocalSizeId or the WorkgroupSize built-in says."""
 
+    for_wgsl: bool = option(False, "leave a size that can be specialized as it is")
+
     wakes_on = ("OpExecutionModeId", "BuiltIn.WorkgroupSize")
 
     def apply(self, module: Module) -> None:
+        kept = {user for user, _ in open_sizes(module)} if self.for_wgsl else set()
         for mode in module.find("OpExecutionModeId"):
-            if mode.operands[1] == "LocalSizeId":
+            if mode.operands[1] == "LocalSizeId" and mode not in kept:
                 size = _size(mode, mode.operand_definitions[1:])
                 mode.replace("OpExecutionMode", mode.operands[0], "LocalSize", *size)
         for constant in module.decorated("BuiltIn"):
-            if "Constant" in constant.opcode:
+            if "Constant" in constant.opcode and constant not in kept:
                 _override_local_sizes(module, _size(constant, constant.operand_definitions))
 
 
@@ -37,13 +41,14 @@ def _size(subject: Instruction, parts: Iterable[Instruction]) -> tuple[int, ...]
 
 
 def _override_local_sizes(module: Module, size: tuple[int, ...]) -> None:
-    modes = module.find("OpExecutionMode")
-    stated = {mode.operands[0]: mode for mode in modes if mode.operands[1] == "LocalSize"}
+    modes = module.find("OpExecutionMode", "OpExecutionModeId")
+    kinds = ("LocalSize", "LocalSizeId")
+    stated = {mode.operands[0]: mode for mode in modes if mode.operands[1] in kinds}
     for entry in module.entry_points:
         if entry.execution_model != "GLCompute":
             continue
         function = entry.function.id
         if function not in stated:
             stated[function] = module.add("OpExecutionMode", function, "LocalSize", *size)
-        elif stated[function].operands[2:] != size:
+        elif stated[function].operands[1:] != ("LocalSize", *size):
             stated[function].replace("OpExecutionMode", function, "LocalSize", *size)
