@@ -7,6 +7,8 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
+from operator import attrgetter
 
 import click
 
@@ -86,12 +88,7 @@ class Summary:
     def _add_host(self, path: str, host: HostReport) -> None:
         differences = (Finding(cause_of(note), note.message) for note in host.differences)
         self._differences.add(path, differences)
-        constants = (
-            Finding(Cause("", one.name or f"SpecId {one.spec_id}"), f"frozen at {one.value}")
-            for one in host.constants
-            if one.frozen
-        )
-        self._constants.add(path, constants)
+        self._constants.add(path, _frozen(host))
         limits = (
             Finding(Cause(name), f"needs {value}", rank=value)
             for name, value in host.limits.items()
@@ -123,6 +120,14 @@ class Summary:
         tally = _tally(self._statuses, "changed", "unchanged", "failed")
         resumed = f" ({self._resumed} skipped as up to date)" if self._resumed else ""
         _say(f"{files} in {seconds:.2f} s: {tally}{resumed}")
+
+
+def _frozen(host: HostReport) -> Iterator[Finding]:
+    """The constants that share an id may be frozen at several values."""
+    for spec_id, group in groupby(host.constants, attrgetter("spec_id")):
+        if sharers := [one for one in group if one.frozen]:
+            values = " and ".join(str(one.value) for one in sharers)
+            yield Finding(Cause("", sharers[0].name or f"SpecId {spec_id}"), f"frozen at {values}")
 
 
 def _tally(counts: Counter[str], *statuses: str) -> str:

@@ -1,9 +1,13 @@
 """Sizes that stay overrides in WGSL, against what Vulkan makes of the same specialization."""
 
+import re
+
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import spvkit
+from spvkit.cli import main
 from spvkit.passes import webgpu as passes
 from spvkit.webgpu import Constant, Options
 from support import oracles, webgpu
@@ -227,3 +231,19 @@ def test_an_empty_size_names_its_constants(wgsl_only):
 def test_the_limits_are_those_of_the_defaults():
     _, report = translate(glsl(f"{SIZED} shared uint t[200][N]; void main() {{ t[1][2] = 3; }}"))
     assert report.host.limits == {"maxComputeWorkgroupStorageSize": 25600}
+
+
+def test_the_console_names_frozen_constants_several_defaults_and_limits(tmp_path):
+    sources = {
+        "frozen": f"{SIZED} void main() {{ uint t[N]; t[words[0]] = 1; words[0] = t[0]; }}",
+        "large": f"{BUFFER} layout(local_size_x = 512) in; void main() {{ words[0] = 1; }}",
+        "open": REVERSE,
+    }
+    for name, source in sources.items():
+        glsl(source).save(tmp_path / f"{name}.spv")
+    inputs = [str(tmp_path / f"{name}.spv") for name in sources]
+    flags = ["-o", str(tmp_path / "out"), "--target", "webgpu", "--emit", "wgsl", "-j1"]
+    for chosen in (inputs, inputs[:1]):
+        said = CliRunner().invoke(main, ["translate", *chosen, *flags]).stderr
+        assert re.search(r"N, such as \S*frozen.spv: frozen at 32 and 1", said)
+        assert ("set N (SpecId 0)" in said) == ("needs 512" in said) == (chosen is inputs)

@@ -33,9 +33,9 @@ class EvaluateSpecConstants(Pass):
                 raise refusal(constant, "spec-constant", message, FREEZE_HINT)
         store_initializers(module, initialized_by(derived))
         positions = {constant: position for position, constant in enumerate(derived)}
-        # A length stays an override in any case, so a function can read that.
-        lengths = {one for user, one in open_sizes(module) if user.opcode == "OpTypeArray"}
-        moved = [constant for constant in derived if constant not in lengths]
+        # A size stays an override in any case, so a function can read that.
+        sizes = {constant for _, constant in open_sizes(module)}
+        moved = [constant for constant in derived if constant not in sizes]
         for function, users in users_by_function(moved).items():
             code = Builder.at_start(function)
             values: dict[Instruction, Instruction] = {}

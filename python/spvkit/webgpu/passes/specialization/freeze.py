@@ -131,7 +131,7 @@ def demands(
         yield f"WebGPU has no overrides of {scalar.width} bits"
     if constant.opcode == "OpSpecConstant" and not math.isfinite(default_of(constant)):
         yield "WebGPU has no overrides that are infinite or NaN"
-    if "BuiltIn" in constant.decorations and arrays is None:
+    if "BuiltIn" in constant.decorations and (arrays is None or not is_workgroup_size(constant)):
         yield "it sets the workgroup size"
     for user in constant.users:
         opcode = user.opcode

@@ -28,7 +28,7 @@ def has_open_length(type: Type) -> bool:
 def is_workgroup_size(user: Instruction) -> bool:
     if user.opcode == "OpExecutionModeId":
         return user.operands[1] == "LocalSizeId"
-    return "Constant" in user.opcode and "BuiltIn" in user.decorations
+    return user.opcode == "OpSpecConstantComposite" and "BuiltIn" in user.decorations
 
 
 def open_sizes(module: Module) -> list[tuple[Instruction, Instruction]]:
@@ -37,7 +37,7 @@ def open_sizes(module: Module) -> list[tuple[Instruction, Instruction]]:
     return [
         (user, constant)
         for user in (*module.find("OpTypeArray"), *filter(is_workgroup_size, sizes))
-        for constant in ([user] if _is_computed(user) else user.operand_definitions)
+        for constant in user.operand_definitions
         if constant.opcode.startswith("OpSpec")
     ]
 
@@ -46,10 +46,6 @@ def sizing_constants(module: Module) -> set[Instruction]:
     """Return the specialization constants that are sizes, or that sizes are computed from."""
     found = (one for pair in open_sizes(module) for one in pair)
     return sources_of(one for one in found if one.opcode.startswith("OpSpec"))
-
-
-def _is_computed(size: Instruction) -> bool:
-    return size.opcode == "OpSpecConstantOp"
 
 
 def fixed_arrays(module: Module) -> dict[Instruction, str]:
@@ -104,9 +100,8 @@ def require_positive_sizes(module: Module) -> None:
             folded[constant] = copy
     faults: dict[tuple[bool, Instruction, float], Instruction] = {}
     for user, constant in open_sizes(module):
-        for part in (folded[constant], *folded[constant].operand_definitions):
-            if (value := part.constant_value) is not None and not 0 < value <= _LONGEST:
-                faults.setdefault((is_workgroup_size(user), constant, value), user)
+        if (value := folded[constant].constant_value) is not None and not 0 < value <= _LONGEST:
+            faults.setdefault((is_workgroup_size(user), constant, value), user)
     if faults:
         groups = by_spec_id(module)
         first = list(faults.items())[:_MOST_FAULTS]
