@@ -82,10 +82,11 @@ def on_vulkan(call):
     return call.result(found[call.output])
 
 
-def on_webgpu(call, where, overrides=False):
-    """The constants are set in the translation, or with `overrides` in the pipeline."""
-    code, host = translate(call.kernel, where, None if overrides else call.constants)
-    options = {"groups": call.groups, "constants": call.constants if overrides else None}
+def on_webgpu(call, where, overrides=()):
+    """The SpecIds in `overrides` are set in the pipeline, and the others in the translation."""
+    fixed = {id: value for id, value in call.constants.items() if id not in overrides}
+    code, host = translate(call.kernel, where, fixed)
+    options = {"groups": call.groups, "constants": {id: call.constants[id] for id in overrides}}
     run = chromium.dispatch if where == "Chromium" else webgpu.execute_beyond_limits
     found = run(code, bound_buffers(call, host), **options)
     [place] = (one.new for one in host.resources if one.old == (0, call.output))

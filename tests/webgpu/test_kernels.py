@@ -4,7 +4,6 @@ With SPVKIT_ALL_KERNELS=1 the tests take every kernel and call, and otherwise a 
 """
 
 import os
-from functools import partial
 
 import numpy as np
 import pytest
@@ -32,7 +31,6 @@ SAMPLE = [
     (matrix_vector, "q6_k"),
     (matrix_vector, "q4_0", "f16", "_subgroup"),
     (matrix_vector, "q4_k", "q8_1"),
-    (matrix_product, "q4_0"),
     (matrix_product, "q8_0", "q8_1"),
     (rms_norm, "partials"),
     (flash_attention, "q8_0"),
@@ -77,7 +75,7 @@ def assert_close(found, expected, tolerance, where):
     np.testing.assert_allclose(found, expected, rtol=0, atol=bound, equal_nan=False, err_msg=where)
 
 
-def assert_same_results(call, places=kernels.SETTINGS, overrides=False):
+def assert_same_results(call, places=kernels.SETTINGS, overrides=()):
     original = kernels.on_vulkan(call)
     # NumPy does not round to halves wherever a kernel does.
     assert_close(original, call.expected, kernels.HALF_TOLERANCE, "Vulkan, against NumPy")
@@ -98,9 +96,12 @@ def test_a_kernel_with_large_workgroups_does_so_in_wgpu(case):
     assert_same_results(case[0](), places=["wgpu"])
 
 
-@pytest.mark.parametrize("make", [softmax, partial(matrix_vector, "q8_0")], ids=["softmax", "q8_0"])
-def test_sizes_can_be_set_in_the_pipeline(make):
-    assert_same_results(make(), overrides=True)
+def test_the_workgroup_size_of_softmax_can_be_set_in_the_pipeline():
+    assert_same_results(softmax(), overrides=[0])
+
+
+def test_the_tiles_of_a_matrix_product_can_be_set_in_the_pipeline():
+    assert_same_results(matrix_product("q4_0"), overrides=[0, 1, 2, 3])
 
 
 @pytest.mark.timeout(3600)
