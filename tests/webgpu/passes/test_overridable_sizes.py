@@ -247,3 +247,16 @@ def test_the_console_names_frozen_constants_several_defaults_and_limits(tmp_path
         said = CliRunner().invoke(main, ["translate", *chosen, *flags]).stderr
         assert re.search(r"N, such as \S*frozen.spv: frozen at 32 and 1", said)
         assert ("set N (SpecId 0)" in said) == ("needs 512" in said) == (chosen is inputs)
+
+
+def test_a_workgroup_that_is_made_linear_for_wgpu_stays_overridable():
+    source = f"""#extension GL_KHR_shader_subgroup_basic : require
+        {BUFFER} layout(local_size_x_id = 0, local_size_y_id = 1) in;
+        void main() {{ uvec3 at = gl_LocalInvocationID;
+            words[at.y * 16 + at.x] = gl_WorkGroupSize.y + gl_SubgroupInvocationID / 1000; }}"""
+    module, values = glsl(source), {0: 8, 1: 3}
+    text, _ = translate(module, runtime="wgpu")
+    options = {"groups": 1, "constants": values, "entry_point": None}
+    said, found = webgpu.WGPU.ask("execute", text, {0: bytes(256)}, **options)
+    assert not said
+    assert unpack(found[0]) == oracles.execute(module, [0] * 64, specialization=values)
