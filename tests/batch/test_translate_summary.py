@@ -100,11 +100,14 @@ def counts(summary, capsys):
 
 
 def test_each_missing_feature_has_its_line(tmp_path):
-    long, double = with_number("Int64", "OpTypeInt 64 0"), with_number("Float64", "OpTypeFloat 64")
-    said = translated(tmp_path, {"a": double, "b": long, "c": long}, status=1)
+    brain = with_number(
+        'BFloat16TypeKHR\nOpExtension "SPV_KHR_bfloat16"', "OpTypeFloat 16 BFloat16KHR"
+    )
+    double = with_number("Float64", "OpTypeFloat 64")
+    said = translated(tmp_path, {"a": double, "b": brain, "c": brain}, status=1)
     assert said.splitlines()[-4:-1] == [
         "failures by cause:",
-        "      2  webgpu-inexpressible (64-bit integers), such as b.spvasm",
+        "      2  webgpu-inexpressible (BFloat16KHR floats), such as b.spvasm",
         "      1  webgpu-inexpressible (64-bit floats), such as a.spvasm",
     ]
 

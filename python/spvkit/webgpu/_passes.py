@@ -112,6 +112,8 @@ def passes_for(options: Options) -> list[Pass]:
         # While the types still say how many bits each component has.
         passes.ExpandBitcasts(),
         passes.WidenIntegers(),
+        # It writes extended multiplies and conversions to halves, for the next passes to expand.
+        passes.SplitWideIntegers(),
         passes.WidenHalves(if_packed=has_f16),
         # After the widening, so that each number has 32 bits or is a real half.
         passes.ExpandSubgroupOperations(reader),

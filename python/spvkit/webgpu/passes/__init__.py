@@ -47,6 +47,7 @@ from spvkit.webgpu.passes.interfaces.varyings import (
 from spvkit.webgpu.passes.numbers.bitcasts import ExpandBitcasts
 from spvkit.webgpu.passes.numbers.halves import WidenHalves
 from spvkit.webgpu.passes.numbers.narrow_integers import WidenIntegers
+from spvkit.webgpu.passes.numbers.wide_integers import SplitWideIntegers
 from spvkit.webgpu.passes.specialization.evaluate import EvaluateSpecConstants
 from spvkit.webgpu.passes.specialization.flatten import FlattenWorkgroupArrays
 from spvkit.webgpu.passes.specialization.freeze import FreezeSpecConstants
@@ -105,6 +106,7 @@ __all__ = [
     "SplitAtomicStructs",
     "SplitCombinedSamplers",
     "SplitDescriptorArrays",
+    "SplitWideIntegers",
     "StoreAsWords",
     "StoreInitializers",
     "StripHints",

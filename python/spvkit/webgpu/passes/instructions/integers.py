@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial, reduce
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import Pass, option, type_of
+from spvkit.rewrite import Builder, Pass, option, type_of
 from spvkit.webgpu.passes.instructions.expansion import Expansion, Rule, expand
 
 _PACKED = "PackedVectorFormat4x8Bit"
@@ -66,7 +66,7 @@ def _dot(
     right: Instruction,
     accumulator: Instruction | None = None,
 ) -> Instruction:
-    pairs = zip(_factors(code, left, signs[0]), _factors(code, right, signs[1]), strict=False)
+    pairs = zip(dot_factors(code, left, signs[0]), dot_factors(code, right, signs[1]), strict=False)
     products = [code.add("OpIMul", *pair, type=code.result_type) for pair in pairs]
     total = reduce(partial(code.binary, "OpIAdd"), products)
     if accumulator is None:
@@ -74,7 +74,7 @@ def _dot(
     return (_saturate_signed if signs[0] else _saturate_unsigned)(code, total, accumulator)
 
 
-def _factors(code: Expansion, value: Instruction, signed: bool) -> list[Instruction]:
+def dot_factors(code: Builder, value: Instruction, signed: bool) -> list[Instruction]:
     if type_of(value).kind == "Vector":
         return code.components(value)
     packed = code.with_sign(value, signed)

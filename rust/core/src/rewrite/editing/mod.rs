@@ -137,14 +137,19 @@ impl Editor<'_> {
         [before, after]: [Option<usize>; 2],
         with_literals: &[Op],
     ) -> Result<(), Diagnostic> {
+        if before == after || before.is_none() {
+            return Ok(());
+        }
         let module = &*self.module;
-        let is_type = module.definition(id).is_some_and(|found| found.op().is_type());
-        // Any value of a type may be some switch's selector.
-        let is_bound = |at: Use| {
-            with_literals.contains(&module.get(at.user).op())
-                || (is_type && module.summary().has_opcode(Op::Switch))
-        };
-        if before != after && before.is_some() && self.uses.find(module, id, is_bound).is_some() {
+        let mut holders = vec![id];
+        if module.definition(id).is_some_and(|found| found.op().is_type()) {
+            // Any value of a type may be some switch's selector.
+            let users = self.uses.of(module, id).into_iter().map(|at| module.get(at.user));
+            let values = users.filter(|user| user.result_type() == Some(id));
+            holders.extend(values.filter_map(|value| value.result()));
+        }
+        let is_bound = |at: Use| with_literals.contains(&module.get(at.user).op());
+        if holders.into_iter().any(|holder| self.uses.find(module, holder, is_bound).is_some()) {
             let message = format!("the width of a constant or a switch case depends on {id}");
             return Err(Diagnostic::misuse(message));
         }
