@@ -23,6 +23,14 @@ __all__ = [
 
 _SHOWN_DIAGNOSTICS = 10
 _SHOWN_CHARACTERS = 300
+# A refusal has one of these for each distinct cause, and the user must deal with every one.
+CAUSE_CODES = (
+    "webgpu-inexpressible",
+    "webgpu-wgsl-only",
+    "missing-feature",
+    "missing-setting",
+    "wrong-setting",
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -154,9 +162,11 @@ def _unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
 
 
 def _first_few(diagnostics: Sequence[Diagnostic]) -> Iterator[str]:
-    yield from map(str, diagnostics[:_SHOWN_DIAGNOSTICS])
-    if len(diagnostics) > _SHOWN_DIAGNOSTICS:
-        yield f"... and {len(diagnostics) - _SHOWN_DIAGNOSTICS} more"
+    shown = [*diagnostics[:_SHOWN_DIAGNOSTICS]]
+    shown += (one for one in diagnostics[_SHOWN_DIAGNOSTICS:] if one.code in CAUSE_CODES)
+    yield from map(str, shown)
+    if len(diagnostics) > len(shown):
+        yield f"... and {len(diagnostics) - len(shown)} more"
 
 
 def _printable(line: str) -> str:

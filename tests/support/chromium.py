@@ -10,7 +10,7 @@ from support.webgpu_process import TIMEOUT_SECONDS, Implementation
 
 BROWSER = Implementation("Chromium")
 _CORE_STORAGE_FORMATS = r"rgba8(unorm|snorm|[us]int)|(rgba16|r32|rg32|rgba32)(float|[us]int)"
-_FEATURES = {
+FEATURES = {
     "shader-f16": r"\benable\b[^;]*\bf16\b",
     "primitive-index": r"\benable\b[^;]*\bprimitive_index\b",
     "dual-source-blending": r"\benable\b[^;]*\bdual_source_blending\b",
@@ -35,7 +35,7 @@ def supports(code):
     if _SUBGROUPS.search(code) and not enables_subgroups(code):
         return False
     BROWSER.start()
-    lacking = (sign for name, sign in _FEATURES.items() if name not in BROWSER.features)
+    lacking = (sign for name, sign in FEATURES.items() if name not in BROWSER.features)
     return not any(re.search(sign, code) for sign in lacking)
 
 

@@ -17,6 +17,9 @@ from support.webgpu import Draw
 from support.webgpu_process import Started
 
 FEATURES = ["clip-distances", "dual-source-blending", "primitive-index", "shader-f16", "subgroup"]
+FEATURES += ["bgra8unorm-storage"]
+# What wgpu 29 has in place of the texture format tiers.
+FEATURES += ["texture-adapter-specific-format-features", "texture-format16bit-norm"]
 DEFAULT_LIMITS = {
     "max-bind-groups": 4,
     "max-bindings-per-bind-group": 1000,

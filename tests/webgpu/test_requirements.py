@@ -6,7 +6,7 @@ import pytest
 
 import spvkit
 from spvkit.webgpu import Options, bind_group_layouts
-from support import cases, corpus, oracles, webgpu
+from support import cases, chromium, corpus, oracles, webgpu
 
 DECLARATION = re.compile(r"@group\((\d+)\) @binding\((\d+)\)\s+var(<[^>]*>)? \w+: ([^;]+);")
 BUFFERS = {
@@ -23,6 +23,7 @@ FEATURES = {
     "primitive_index": "primitive-index",
     "subgroups": "subgroups",
 }
+FORMAT_FEATURES = ("bgra8unorm-storage", "texture-formats-tier1", "texture-formats-tier2")
 
 
 def wgsl_type(resource):
@@ -49,7 +50,9 @@ def assert_wgsl_agrees(module, host):
         for one in host.resources
     }
     assert reported <= declared
-    assert sorted(FEATURES[one] for one in re.findall(r"enable (\w+);", text)) == [*host.features]
+    enabled = sorted(FEATURES[one] for one in re.findall(r"enable (\w+);", text))
+    for_formats = {name for name in FORMAT_FEATURES if re.search(chromium.FEATURES[name], text)}
+    assert sorted([*enabled, *for_formats]) == [*host.features]
 
 
 def test_the_wgsl_declares_what_is_reported_for_the_cases_and_the_corpus():

@@ -14,7 +14,7 @@ _CODES_WITH_ONE_CAUSE = ("truncated", "different", "aliased-binding")
 # What comes before the cause, and says no more than the code does.
 _PREFIX = re.compile(
     r"""
-    WebGPU[ ]cannot[ ]express[ ]
+    WebGPU[ ](cannot[ ]express|needs[ ]the[ ]feature)[ ]
     | (naga[ ])?cannot[ ]\w+[ ]it:[ ]
     | spirv-val[ ]rejects[ ]it[ ]for[ ]\S+[ ](line[ ]\d+:[ ])?
     | WebGPU[ ]rejects[ ][^:]+:[ ](.*[ ]is[ ]invalid:[ ])?  # naga lists what encloses the fault
@@ -53,6 +53,8 @@ def cause_of(diagnostic: Diagnostic) -> Cause:
     detail = message.partition("\n")[0]
     if prefix := _PREFIX.match(detail):
         detail = detail[prefix.end() :]
+    if code == "missing-feature":
+        detail = detail.partition(" for ")[0]
     if code == "spirv-val":
         detail = _INSTRUCTION.sub("", detail)
     return Cause(code, _OPERAND_LIST.sub("...", _OPERAND.sub("...", detail)), bool(prefix))

@@ -20,7 +20,7 @@ from spvkit.cli._causes import Cause, cause_of
 from spvkit.cli._console import is_terminal, show_errors, show_warning
 from spvkit.cli._counts import Counts, Finding
 from spvkit.cli._progress import progress_bar
-from spvkit.errors import Diagnostic
+from spvkit.errors import CAUSE_CODES, Diagnostic
 from spvkit.passes._manager import PassReport
 from spvkit.rewrite import counted
 from spvkit.webgpu import HostReport
@@ -76,8 +76,10 @@ class Summary:
             self._unverified.add(path, [Finding(Cause(verdict.code), verdict.message)])
 
     def _add_failure(self, path: str, diagnostics: Sequence[Diagnostic]) -> None:
-        first = diagnostics[0]
-        self._failures.add(first.file or path, [Finding(cause_of(first), first.message)])
+        first, *others = diagnostics
+        causes = [first, *(one for one in others if one.code in CAUSE_CODES)]
+        findings = (Finding(cause_of(one), one.message) for one in causes)
+        self._failures.add(first.file or path, findings)
         # Each file that was removed is named, however many inputs fail.
         if diagnostics[-1].code in OLD_OUTPUT_CODES:
             *diagnostics, old_output = diagnostics

@@ -31,13 +31,6 @@ def _table(
     return click.option(flag, name, multiple=True, callback=parse, metavar=metavar, help=summary)
 
 
-def _read_features(_context: click.Context, _option: click.Parameter, given: list[str]) -> object:
-    names = ",".join(given).replace(",", " ").split()
-    if given and (not names or ("none" in names and len(names) > 1)):
-        raise click.BadParameter("it takes names of features, or else none")
-    return [name for name in names if name != "none"] if given else None
-
-
 _OPTIONS = (
     click.option(
         "--config", metavar="FILE", help=f"WebGPU settings; by default ./{_DEFAULT_CONFIG}."
@@ -71,9 +64,8 @@ _OPTIONS = (
     click.option(
         "--features",
         multiple=True,
-        callback=_read_features,
         metavar="A,B",
-        help="The optional features that the device has, or none. By default, all.",
+        help="The optional features that the device has, or none; by default all.",
     ),
     click.option(
         "--runtime",
@@ -97,7 +89,7 @@ def webgpu_options(command: Command) -> Command:
 
 def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
     """Return the configuration file's settings, with those of the flags on top."""
-    given = {name: value for name, value in flags.items() if value or value == []}
+    given = {name: value for name, value in flags.items() if value}
     if target != "webgpu":
         if given:
             raise _usage_error("the WebGPU options need --target webgpu")

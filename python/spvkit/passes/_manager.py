@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from spvkit import _guards, _native
-from spvkit.errors import Diagnostic, _printable, _usage_error
+from spvkit.errors import Diagnostic, Error, _printable, _usage_error
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
@@ -110,6 +110,20 @@ class Pipeline:
                 reports[index] = PassReport(one.name, after != revision, notes)
             index, revision = following, after
         return Report(tuple(reports))
+
+    def failures(self, module: Module) -> Iterator[tuple[str, Error]]:
+        """Apply a target's passes, but undo each one that fails, and yield its name and error."""
+        passes_check = _guards.admit(module, is_target=True, only_repairs=self._only_repairs)
+        index = -1
+        while (index := self._schedule.next_due(module._handle, index + 1)[0]) < len(self.passes):
+            one = self.passes[index]
+            if passes_check and one.only_repairs:
+                continue
+            try:
+                with _native.Transaction(module._handle):
+                    _apply(one, module)
+            except Error as error:
+                yield one.name, error
 
 
 def _triggers_of(one: Pass) -> list[str] | None:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal, TypeGuard, cast
+from typing import Any, Literal, TypeGuard
 
 from spvkit._files import StrPath, blaming
 from spvkit.errors import _unknown_name, _usage_error
 from spvkit.webgpu._config import read_settings
 from spvkit.webgpu._patterns import Patterns
 from spvkit.webgpu.features import STANDARD
-from spvkit.webgpu.passes.handles.storage import _FORMATS
+from spvkit.webgpu.passes.handles.formats import FORMATS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +46,8 @@ class Options:
     """Put a `// file:line` comment in the WGSL wherever the source line changes."""
     minify: bool = False
     """Write WGSL with short names and no needless space. Entry points keep their names."""
-    features: Sequence[str] | None = None
-    """The optional features that the device has, by WebGPU's names. By default, all of them."""
+    features: Collection[str] | None = None
+    """The device's optional features, by WebGPU's names, or `none`. By default, `all`."""
     runtime: Literal["standard", "wgpu"] = "standard"
     """With `wgpu`, write what wgpu alone takes where no text suits both it and browsers."""
     # From `link`: how the pipeline's fragment stage interpolates each location.
@@ -73,8 +73,8 @@ class Options:
             kept = {str(key): tuple(one) if _is_list(one) else one for key, one in table.items()}
             object.__setattr__(self, name, kept)
         for format in self.image_formats.values():
-            if format not in _FORMATS:
-                raise _unknown_name("storage image format", format, _FORMATS)
+            if format not in FORMATS:
+                raise _unknown_name("storage image format", format, FORMATS)
         if self.runtime not in RUNTIMES:
             raise _unknown_name("runtime", str(self.runtime), RUNTIMES)
         if self.features is not None:
@@ -128,14 +128,20 @@ class Options:
 
 
 def _checked_features(given: object) -> tuple[str, ...]:
-    """A set is sorted, so that equal options look alike."""
-    is_collection = isinstance(given, list | tuple | set | frozenset)
-    _require(is_collection, "features", "a list of names, which may be empty")
-    names = sorted(set(map(str, cast("Iterable[object]", given))))
-    for name in names:
-        if name not in STANDARD:
+    """Take a list, or names between commas. They are sorted, so that equal options look alike."""
+    wanted = "names of features, or else none or all"
+    items = list(given) if isinstance(given, list | tuple | Set) else [given]
+    texts = [item for item in items if isinstance(item, str)]
+    names = set(" ".join(texts).replace(",", " ").split())
+    _require(texts == items and bool(names or not items), "features", f"{wanted}, not {given!r}")
+    if not names.isdisjoint(_FEATURE_SETS):
+        _require(len(names) == 1, "features", f"{wanted}, but not both")
+        names = set(_FEATURE_SETS[names.pop()])
+    # An adapter's list may have a browser's experiments, which no output uses.
+    for name in sorted(names):
+        if name not in STANDARD and not name.startswith("chromium-"):
             raise _unknown_name("feature", name, STANDARD)
-    return tuple(names)
+    return tuple(sorted(names))
 
 
 def _is_list(value: object) -> TypeGuard[Sequence[object]]:
@@ -167,6 +173,7 @@ def _require(holds: bool, name: str, wanted: str) -> None:
 SETTINGS = tuple(found.name for found in fields(Options) if not found.name.startswith("_"))
 _SWITCHES = tuple(found.name for found in fields(Options) if found.default is False)
 RUNTIMES = ("standard", "wgpu")
+_FEATURE_SETS = {"none": (), "all": STANDARD}
 GROUPS = 4
 BINDINGS = 1000
 

@@ -45,7 +45,7 @@ def passes_for(options: Options) -> list[Pass]:
         *for_spirv(workarounds.ShieldOverrides()),
         # After clean-up, so that what is unused is no obstacle.
         passes.RefuseInexpressible(),
-        passes.RefuseSubgroups(features.has(options.features, "subgroups")),
+        passes.RefuseSubgroups(),
         # Vulkan's repairs, and pointer arguments.
         *Vulkan.passes,
         DirectVariableAccess(handles=True),
@@ -72,7 +72,7 @@ def passes_for(options: Options) -> list[Pass]:
         passes.FillEmptyStructs(),
         # Settings name a descriptor array, and its elements must agree, so these precede its split.
         passes.LowerSparseImages(approximate=options.approximate),
-        passes.SetImageFormats(image_formats=options.image_formats),
+        passes.SetImageFormats(image_formats=options.image_formats, for_wgsl=options.wgsl_only),
         passes.FetchInputAttachments(),
         passes.LowerImageDimensions(),
         # Before the samplers are split off, so that one switch picks a texture with its sampler.

@@ -7,9 +7,14 @@ from collections.abc import Collection, Iterator
 from typing import TypeAlias
 
 from spvkit._reflection import STORAGE_BUFFER, UNIFORM_BUFFER, Reflection, Resource
+from spvkit.errors import RefusalError
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import Accesses
+from spvkit.webgpu.features import has
+from spvkit.webgpu.passes.handles.formats import FORMAT_NAMES, features_for
 from spvkit.webgpu.passes.handles.images import Image
-from spvkit.webgpu.passes.handles.storage import FORMAT_NAMES
 from spvkit.webgpu.passes.subgroups.uses import subgroup_uses
+from spvkit.webgpu.refusals import missing_feature
 
 Layout: TypeAlias = dict[str, str | int | bool]
 
@@ -86,17 +91,50 @@ def _sample_type(image: Image, is_sampled: bool) -> str:
 
 def features(reflection: Reflection) -> tuple[str, ...]:
     """Return the optional features that it cannot do without."""
-    floats = reflection.module.find("OpTypeFloat")
-    found = {"shader-f16" for one in floats if one.operands == (16,)}
-    if subgroup_uses(reflection.module):
-        found.add("subgroups")
+    return tuple(sorted({feature for feature, _, _ in _feature_uses(reflection)}))
+
+
+def missing_features(module: Module, available: Collection[str] | None) -> list[RefusalError]:
+    """Return a refusal for each feature that it needs and the device lacks."""
+    missing: dict[str, dict[str, Instruction]] = {}
+    for feature, purpose, site in () if available is None else _feature_uses(Reflection(module)):
+        if not has(available, feature):
+            missing.setdefault(feature, {}).setdefault(purpose, site)
+    return [
+        missing_feature(next(iter(sites.values())), feature, " and for ".join(sites))
+        for feature, sites in missing.items()
+    ]
+
+
+def _feature_uses(reflection: Reflection) -> Iterator[tuple[str, str, Instruction]]:
+    """Yield each optional feature, what it is needed for, and where."""
+    module = reflection.module
+    for type in module.find("OpTypeFloat"):
+        if type.operands == (16,):
+            yield "shader-f16", "16-bit floats", type
+    for site in subgroup_uses(module):
+        yield "subgroups", "subgroup operations", site
     for interface in reflection.interfaces.values():
         for variable in interface["variables"]:
             if variable["index"] is not None:
-                found.add("dual-source-blending")
-            elif variable["built_in"] in _FEATURES:
-                found.add(_FEATURES[str(variable["built_in"])])
-    return tuple(sorted(found))
+                site = Instruction(module, variable["slot"])
+                yield "dual-source-blending", "a second source of blending", site
+            elif (name := str(variable["built_in"])) in _FEATURES:
+                site = Instruction(module, variable["slot"])
+                yield _FEATURES[name], f"the {'' if site.users else 'unused '}built-in {name}", site
+    for resource in reflection.resources:
+        if resource.kind == "storage image":
+            name = FORMAT_NAMES.get(Image.of(resource.type).format, "")
+            for feature, purpose in features_for(name, _is_read_and_written(resource)):
+                yield feature, purpose, resource.variable
+
+
+def _is_read_and_written(image: Resource) -> bool:
+    """Its decorations do not settle that where `InferImageAccess` has refused the module."""
+    if image.access in _ACCESSES:
+        return False
+    users = {user.opcode for _, user in Accesses(image.variable, through_handles=True)}
+    return users >= {"OpImageRead", "OpImageWrite"}
 
 
 def stage_demands(reflection: Reflection, voting: Collection[int]) -> Iterator[tuple[str, int]]:

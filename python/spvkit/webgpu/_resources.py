@@ -85,7 +85,10 @@ def _as_placed(claims: list[Claim], placed: Mapping[Instruction, Resource]) -> I
     for claim in claims:
         now = claim.resource
         if then := placed.get(claim.variable):
-            now = replace(now, key=then.key, old=then.old, element=then.element, layout=then.layout)
+            # With other features, a buffer may now be in whole words.
+            size = {key: one for key, one in now.layout.items() if key == "min_binding_size"}
+            layout = {**then.layout, **size}
+            now = replace(now, key=then.key, old=then.old, element=then.element, layout=layout)
         # Variables that shared a binding on Vulkan are alike again, and must stay apart.
         alias = _count(aliases, identity(now), claim.entry_points)
         yield replace(claim, resource=now, alias=alias, is_placed=then is not None)

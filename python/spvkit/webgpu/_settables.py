@@ -15,7 +15,7 @@ from spvkit.rewrite._records import unreadable_record
 from spvkit.webgpu import _stored_report
 from spvkit.webgpu._options import BINDINGS, Options
 from spvkit.webgpu._report import HostReport, Resource
-from spvkit.webgpu.passes.handles.storage import FORMAT_NAMES
+from spvkit.webgpu.passes.handles.formats import FORMAT_NAMES
 from spvkit.webgpu.passes.handles.uses import arrays_of, leaf_of, textures
 from spvkit.webgpu.passes.specialization.values import by_spec_id
 

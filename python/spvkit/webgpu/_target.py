@@ -15,17 +15,20 @@ from spvkit.ir import Instruction, Module
 from spvkit.passes._manager import PassReport, Pipeline, Report
 from spvkit.targets import _vulkan
 from spvkit.webgpu import _bindings, _stored_report, _writing, naga
+from spvkit.webgpu._causes import with_other_causes
 from spvkit.webgpu._describing import describe
-from spvkit.webgpu._features import raise_if_for_a_feature
+from spvkit.webgpu._naga_capabilities import raise_if_for_a_capability
 from spvkit.webgpu._options import Options
 from spvkit.webgpu._passes import passes_for
 from spvkit.webgpu._report import Place
+from spvkit.webgpu._requirements import missing_features
 from spvkit.webgpu._resources import Claim, Placed, find_claims
 from spvkit.webgpu._settables import conflicts, find_settables, resolve_keys
 from spvkit.webgpu.facts import Derived, Legalized
 from spvkit.webgpu.naga_workarounds.sample_mask import without_sample_masks
-from spvkit.webgpu.passes.inexpressible import refuse_what_remains
+from spvkit.webgpu.passes.inexpressible import lasting_refusals
 from spvkit.webgpu.passes.interfaces.varyings import MatchInterpolation, interpolation_wanted
+from spvkit.webgpu.refusals import for_each, raise_all
 
 # WebGPU's uniform buffers are freer than std140, but do not match any rule of Vulkan's.
 _VALIDATOR_FLAGS = ("--scalar-block-layout",)
@@ -72,9 +75,17 @@ class Rewritten:
         made = {about[0] for _, about in module.facts(Derived)}
         bound = _native.bindings(module._handle)
         self._reserved = [place for slot, place in bound if Instruction(module, slot) not in made]
-        self._passes = _pipeline_for(options).apply(module).passes
+        pipeline = _pipeline_for(options)
+        try:
+            with _native.Transaction(module._handle):
+                self._passes = pipeline.apply(module).passes
+        except RefusalError as error:
+            raise with_other_causes(error, module, pipeline, self._refuse_what_remains) from None
         _checking.require_valid(module)
-        refuse_what_remains(module)
+        self._refuse_what_remains(module)
+
+    def _refuse_what_remains(self, module: Module) -> None:
+        raise_all([*lasting_refusals(module), *missing_features(module, self._options.features)])
 
     def interpolate(self, wanted: Mapping[str, str]) -> None:
         report = Pipeline([MatchInterpolation(wanted)]).apply(self._module)
@@ -151,7 +162,7 @@ class Rewritten:
         try:
             naga.validate(self._module)
         except RefusalError as error:
-            raise_if_for_a_feature(self._module, error)
+            raise_if_for_a_capability(self._module, error)
             raise
 
 
@@ -203,7 +214,7 @@ def legalize_pipeline(
 def _legalize_together(
     modules: Sequence[Module], options: Options, validator: str | None
 ) -> list[Report]:
-    rewritten = [Rewritten(module, options) for module in modules]
+    rewritten = for_each(modules, lambda module: Rewritten(module, options))
     if len(rewritten) == 1 and not rewritten[0].may_need_moves():
         return [rewritten[0].finish({}, None, validator, is_alone=True)]
     if len(rewritten) > 1:

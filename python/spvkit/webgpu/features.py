@@ -32,6 +32,7 @@ STANDARD = (
     "texture-compression-bc",
     "texture-compression-bc-sliced-3d",
     "texture-compression-etc2",
+    "texture-compression-unaligned",
     "timestamp-query",
 )
 """All the features, so that an adapter's whole list can be given."""

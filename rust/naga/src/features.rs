@@ -13,6 +13,7 @@ const CORE: Capabilities = Capabilities::MULTISAMPLED_SHADING
 const OPTIONAL: Capabilities = Capabilities::CLIP_DISTANCE
     .union(Capabilities::DUAL_SOURCE_BLENDING)
     .union(Capabilities::PRIMITIVE_INDEX)
+    .union(Capabilities::STORAGE_TEXTURE_16BIT_NORM_FORMATS)
     .union(Capabilities::SHADER_FLOAT16)
     .union(Capabilities::SUBGROUP);
 

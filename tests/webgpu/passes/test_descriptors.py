@@ -264,8 +264,7 @@ LOOK = "color = texelFetch(t[p.x], p, 0);"
 @pytest.mark.parametrize(
     ("declaration", "body", "options", "said"),
     [
-        (", r8) uniform image2D i", STORE, {}, "the format R8"),
-        (", rgba8) uniform image2D i", "imageStore(i, p, imageLoad(i, p));", {}, "one rgba8unorm"),
+        (", rg8) uniform image2D i", "imageStore(i, p, imageLoad(i, p));", {}, "one rg8unorm"),
         (", rgba8) uniform image2DMS i", "color = imageLoad(i, p, 0);", {}, "multisampled storage"),
         (") writeonly uniform image2D i", STORE, {"image_formats": {"i": "r32uint"}}, "r32float"),
         (") uniform texture2D t[100000]", LOOK, {}, "among 100000 descriptors"),

@@ -417,7 +417,7 @@ def test_a_capability_alone_needs_no_feature():
 
 @pytest.mark.parametrize("value", ["subgroupAdd(at)", "gl_SubgroupSize", "gl_SubgroupLtMask.x"])
 def test_a_device_without_the_feature_is_told_of_it(value):
-    with pytest.raises(spvkit.RefusalError, match="the feature `subgroups`"):
+    with pytest.raises(spvkit.RefusalError, match="the feature subgroups"):
         direct_wgsl(compute(f"words[at] = {value};"), features=["shader-f16"])
 
 

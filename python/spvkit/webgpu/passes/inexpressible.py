@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from spvkit.errors import RefusalError
 from spvkit.ir import Form, Instruction, Module
 from spvkit.rewrite import ATOMICS, Pass
 from spvkit.webgpu.passes.buffers.word_atomics import FLOAT_ATOMICS
-from spvkit.webgpu.refusals import inexpressible
+from spvkit.webgpu.refusals import inexpressible, raise_all
 
 _STAGES = {
     "Geometry": "geometry stages",
@@ -40,8 +42,17 @@ class RefuseInexpressible(Pass):
     """Refuse the stages and features that no rewrite can bring to WebGPU."""
 
     def apply(self, module: Module) -> None:
-        for instruction, feature in _obstacles(module):
-            raise inexpressible(instruction, feature)
+        raise_all(_refusals(_obstacles(module)))
+
+
+def _refusals(obstacles: Iterable[tuple[Instruction, str]]) -> list[RefusalError]:
+    """Return one for each feature, at its first site."""
+    sites: dict[str, Instruction] = {}
+    for instruction, feature in obstacles:
+        sites.setdefault(feature, instruction)
+    if "ray tracing stages" in sites:
+        sites.pop("ray tracing", None)
+    return [inexpressible(_a_use(site), feature) for feature, site in sites.items()]
 
 
 def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
@@ -51,13 +62,13 @@ def _obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
             yield entry.instruction, _STAGES.get(model, family)
     for feature, opcodes in _FEATURES.items() if module.find(*_FEATURE_OPCODES) else ():
         for found in module.find(*opcodes):
-            yield _a_use(found), feature
+            yield found, feature
     for atomic, form in module.find_where(_is_not_on_words, *ATOMICS, *FLOAT_ATOMICS):
-        yield atomic, f"atomics on {_atomic_type(form)}"
+        yield atomic, f"atomics on {_in_words(_atomic_type(form))}"
     if module.has_capability("PhysicalStorageBufferAddresses"):
         for pointer in module.find("OpTypePointer"):
             if pointer.operands[0] == "PhysicalStorageBuffer":
-                yield _a_use(pointer), "buffer addresses"
+                yield pointer, "buffer addresses"
     for imported in module.find("OpExtInstImport"):
         if (name := str(imported.operands[0])) not in _SETS and not name.startswith("NonSemantic."):
             yield from ((user, f"the instructions of {name}") for user in imported.users)
@@ -70,14 +81,21 @@ def _atomic_type(form: Form) -> str:
     return form.operands[-1] if form.result == "none" else form.result
 
 
+def _in_words(shape: str) -> str:
+    """Spell out a form's shape, such as `u64` or `f16x2`."""
+    if not (found := re.fullmatch(r"([a-z])(\d+)(x\d+)?", shape)):
+        return "values of this type"
+    kind, width, count = found.groups()
+    return f"{'vectors of ' if count else ''}{width}-bit {'floats' if kind == 'f' else 'integers'}"
+
+
 def _is_not_on_words(form: Form) -> bool:
     return _atomic_type(form)[1:] != "32"
 
 
-def refuse_what_remains(module: Module) -> None:
-    """Refuse what can be judged only after all passes, since they may have removed it."""
-    for instruction, feature in _lasting_obstacles(module):
-        raise inexpressible(instruction, feature)
+def lasting_refusals(module: Module) -> list[RefusalError]:
+    """Return those for what can be judged only after all passes, which may have removed it."""
+    return _refusals(_lasting_obstacles(module))
 
 
 def _lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
@@ -88,13 +106,13 @@ def _lasting_obstacles(module: Module) -> Iterator[tuple[Instruction, str]]:
 
 
 def _unsupported_numbers(types: Iterable[Instruction]) -> Iterator[tuple[Instruction, str]]:
-    """Yield a use of each of these number types that WGSL lacks."""
+    """Yield each of these number types that WGSL lacks."""
     for found in types:
         width, *rest = found.operands
         if found.opcode == "OpTypeInt" and width != 32:
-            yield _a_use(found), f"{width}-bit integers"
+            yield found, f"{width}-bit integers"
         elif found.opcode == "OpTypeFloat" and (rest or width not in (16, 32)):
-            yield _a_use(found), f"{rest[0]} floats" if rest else f"{width}-bit floats"
+            yield found, f"{rest[0]} floats" if rest else f"{width}-bit floats"
 
 
 def _a_use(declaration: Instruction) -> Instruction:

@@ -74,6 +74,10 @@ impl<'m> Lowering<'m> {
 
 /// WebGPU spells `Rgba8` as `rgba8unorm`, `Rg32f` as `rg32float`, and so on.
 fn format_name(format: ImageFormat) -> Option<String> {
+    // SPIR-V has no name for it, and the passes give every other image a format.
+    if format == ImageFormat::Unknown {
+        return Some("bgra8unorm".to_owned());
+    }
     let name = format!("{format:?}").to_lowercase();
     let (channels, suffix) = name.split_at(name.rfind(|char: char| char.is_ascii_digit())? + 1);
     let kind = match suffix {

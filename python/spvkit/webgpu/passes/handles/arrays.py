@@ -14,7 +14,7 @@ from spvkit.webgpu.passes.edits import load_and_store
 from spvkit.webgpu.passes.handles.dispatch import Dispatcher
 from spvkit.webgpu.passes.handles.uses import Resource, Use, arrays_of, derive, leaf_of
 from spvkit.webgpu.passes.handles.vectors import VectorCode
-from spvkit.webgpu.refusals import inexpressible, missing_setting
+from spvkit.webgpu.refusals import for_each, inexpressible, missing_setting
 
 _CLASSES = ("UniformConstant", "Uniform", "StorageBuffer")
 _BINDINGS_IN_A_GROUP = 1000
@@ -31,9 +31,9 @@ class SplitDescriptorArrays(Pass):
     wakes_on = ("OpTypeArray", "OpTypeRuntimeArray")
 
     def apply(self, module: Module) -> Iterator[Diagnostic]:
-        for variable in module.variables(*_CLASSES):
-            if arrays_of(variable) and binding_of(variable):
-                yield from _Array(variable, self.array_lengths).split()
+        arrays = (one for one in module.variables(*_CLASSES) if arrays_of(one) and binding_of(one))
+        for notes in for_each(arrays, lambda one: _Array(one, self.array_lengths).split()):
+            yield from notes
 
 
 class _Array:

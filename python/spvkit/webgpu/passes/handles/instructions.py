@@ -8,13 +8,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Module, Type
+from spvkit.ir import Instruction, Module, Type
 from spvkit.rewrite import Pass, option, scalar_of, shaped, type_of
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.handles import sampling
 from spvkit.webgpu.passes.handles.images import ACCESSES, TEXEL_ACCESSES, Access
 from spvkit.webgpu.passes.handles.vectors import numbers_of
-from spvkit.webgpu.refusals import inexpressible
+from spvkit.webgpu.refusals import for_each, inexpressible
 
 _REFUSED = {
     "OpImageTexelPointer": ("image atomics", "use a storage buffer"),
@@ -32,12 +32,13 @@ class LowerImageInstructions(Pass):
     wakes_on = ("OpTypeImage",)
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        for found in module.find(*_REFUSED):
-            raise inexpressible(found, *_REFUSED[found.opcode])
         approximations = sampling.Approximations(self.approximate)
         in_use: set[Type] = set()
         coherent = []
-        for instruction in module.find(*ACCESSES):
+
+        def lower(instruction: Instruction) -> None:
+            if instruction.opcode in _REFUSED:
+                raise inexpressible(instruction, *_REFUSED[instruction.opcode])
             access = Access.of(instruction)
             before = access.opcode, access.arguments()
             _check_extension(access)
@@ -47,9 +48,11 @@ class LowerImageInstructions(Pass):
                 _lower_texel_access(access)
                 _declare_position_type(access, in_use)
             elif sampling.lower(access, approximations):
-                continue
+                return
             if (access.opcode, access.arguments()) != before:
                 access.save()
+
+        for_each([*module.find(*_REFUSED), *module.find(*ACCESSES)], lower)
         message = "WebGPU makes written texels visible only at a barrier, and within a workgroup"
         return [
             *(difference(found, "approximated", effect) for found, effect in approximations.made),

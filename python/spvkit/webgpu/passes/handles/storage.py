@@ -7,23 +7,11 @@ from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module
 from spvkit.rewrite import Pass, option, refusal, setting_for, walk
+from spvkit.webgpu.passes.handles import formats
+from spvkit.webgpu.passes.handles.formats import BGRA, FORMAT_NAMES, FORMATS
 from spvkit.webgpu.passes.handles.images import Image
 from spvkit.webgpu.passes.handles.uses import Resource, textures
-from spvkit.webgpu.refusals import inexpressible, missing_setting
-
-# Those that standard WebGPU can store to, with SPIR-V's name for each.
-_FORMATS = {
-    "rgba8unorm": "Rgba8",
-    "rgba8snorm": "Rgba8Snorm",
-    "rgba8uint": "Rgba8ui",
-    "rgba8sint": "Rgba8i",
-    **{
-        f"{channels}{kind}": f"{channels.capitalize()}{suffix}"
-        for channels in ("rgba16", "r32", "rg32", "rgba32")
-        for kind, suffix in (("float", "f"), ("uint", "ui"), ("sint", "i"))
-    },
-}
-FORMAT_NAMES = {spelling: name for name, spelling in _FORMATS.items()}
+from spvkit.webgpu.refusals import for_each, inexpressible, missing_setting
 
 
 @dataclass(frozen=True)
@@ -33,29 +21,35 @@ class SetImageFormats(Pass):
     image_formats: Mapping[str, str] = option(
         {}, "the format of each image that states none, by its name or as set.binding"
     )
+    for_wgsl: bool = option(False, "allow bgra8unorm, which only WGSL can state")
 
     wakes_on = ("OpTypeImage",)
 
     def apply(self, module: Module) -> None:
-        for variable, image in textures(module, _is_unfit):
-            resource = Resource(variable)
-            if not resource.uses:
-                resource.prune()
-                module.prune(variable)
-            elif image.multisampled:
-                raise inexpressible(variable, "multisampled storage images")
-            else:
-                format = self._format(variable, image)
-                if format.startswith("Rg32"):
-                    module.require_capability("StorageImageExtendedFormats")
-                resource.set_image(image._replace(format=format))
+        for_each(textures(module, _is_unusual), lambda found: self._settle(*found))
+
+    def _settle(self, variable: Instruction, image: Image) -> None:
+        resource = Resource(variable)
+        if not resource.uses:
+            resource.prune()
+            variable.module.prune(variable)
+        elif image.multisampled:
+            raise inexpressible(variable, "multisampled storage images")
+        elif (name := self._format(variable, image)) == BGRA:
+            self._require_fit_for_bgra(resource)
+        elif FORMATS[name] != image.format:
+            if formats.is_extended(name):
+                variable.module.require_capability("StorageImageExtendedFormats")
+            resource.set_image(image._replace(format=FORMATS[name]))
 
     def _format(self, variable: Instruction, image: Image) -> str:
-        fitting = [name for name in _FORMATS if _fits(name, image)]
+        fitting = [name for name in FORMATS if _fits(name, image)]
         hint = f"the formats for its texel type are {', '.join(fitting)}" if fitting else None
         if image.format != "Unknown" or not fitting:
+            if (stated := FORMAT_NAMES.get(image.format, "")) in fitting:
+                return stated
             feature = f"storage images of the format {image.format}"
-            if image.format in FORMAT_NAMES or not fitting:
+            if stated or not fitting:
                 feature += f" with texels of the type %{image.texel.id}"
             raise inexpressible(variable, feature, hint)
         name = setting_for(variable, self.image_formats)
@@ -64,7 +58,17 @@ class SetImageFormats(Pass):
         if name not in fitting:
             message = f"WebGPU has no storage format {name} that suits %{variable.id}"
             raise refusal(variable, "wrong-setting", message, hint)
-        return _FORMATS[name]
+        return name
+
+    def _require_fit_for_bgra(self, resource: Resource) -> None:
+        for use in resource.uses:
+            if use.instruction.opcode.endswith("Read"):
+                hint = "it can only be written: read it as a sampled texture"
+                raise inexpressible(use.instruction, f"reading a {BGRA} storage image", hint)
+        if not self.for_wgsl:
+            message = f"WebGPU can have a {BGRA} storage image in WGSL, but not in SPIR-V"
+            hint = "use --emit wgsl, or set the option wgsl_only"
+            raise refusal(resource.variable, "webgpu-wgsl-only", message, hint)
 
 
 def _fits(name: str, image: Image) -> bool:
@@ -72,9 +76,10 @@ def _fits(name: str, image: Image) -> bool:
     return image.texel.width == 32 and image.texel.signed == signed
 
 
-def _is_unfit(image: Image) -> bool:
-    name = FORMAT_NAMES.get(image.format)
-    return image.is_storage and (name is None or not _fits(name, image) or image.multisampled != 0)
+def _is_unusual(image: Image) -> bool:
+    name = FORMAT_NAMES.get(image.format, "")
+    is_usual = name in formats.CORE and _fits(name, image) and not image.multisampled
+    return image.is_storage and not is_usual
 
 
 @dataclass(frozen=True)
@@ -86,20 +91,28 @@ class InferImageAccess(Pass):
     def apply(self, module: Module) -> None:
         images = textures(module, lambda image: image.is_storage)
         in_vertex_stage = _vertex_functions(module) if images else set()
-        for variable, image in images:
-            users = [use.instruction for use in Resource(variable).uses]
-            writes = [user for user in users if user.opcode == "OpImageWrite"]
-            is_read = any(user.opcode.endswith("Read") for user in users)
-            for write in writes:
-                if write.function in in_vertex_stage:
-                    raise inexpressible(write, "writes to an image from a vertex shader")
-            if writes and is_read and not image.format.startswith("R32"):
-                name = FORMAT_NAMES.get(image.format, image.format)
-                hint = "only r32float, r32uint and r32sint allow both: read from a second image"
-                raise inexpressible(writes[0], f"reading and writing one {name} image", hint)
-            # One that is only measured counts as read, which every stage allows.
-            _set(variable, "NonWritable", not writes)
-            _set(variable, "NonReadable", bool(writes) and not is_read)
+        for_each(images, lambda found: _infer_access(*found, in_vertex_stage))
+
+
+def _infer_access(variable: Instruction, image: Image, in_vertex_stage: set[Function]) -> None:
+    name = FORMAT_NAMES.get(image.format)
+    users = [use.instruction for use in Resource(variable).uses]
+    writes = [user for user in users if user.opcode == "OpImageWrite"]
+    is_read = any(user.opcode.endswith("Read") for user in users)
+    for write in writes:
+        if write.function in in_vertex_stage:
+            raise inexpressible(write, "writes to an image from a vertex shader")
+    # An image with no such format, or a read of BGRA, is for `SetImageFormats` to refuse.
+    if writes and is_read and name not in (None, BGRA, *formats.READ_WRITE):
+        fitting = ", ".join(one for one in formats.READ_WRITE if _fits(one, image))
+        hint = f"read from a second image, or use one of {fitting}"
+        raise inexpressible(writes[0], f"reading and writing one {name} image", hint)
+    # One that is only measured counts as read, which every stage allows, if its format does.
+    is_written = bool(writes) or (name == BGRA and not is_read)
+    if is_written and any(user.function in in_vertex_stage for user in users) and not writes:
+        raise inexpressible(variable, f"{BGRA} storage images in a vertex shader")
+    _set(variable, "NonWritable", not is_written)
+    _set(variable, "NonReadable", is_written and not is_read)
 
 
 def _set(variable: Instruction, decoration: str, is_wanted: bool) -> None:

@@ -18,7 +18,7 @@ from spvkit.webgpu.passes.interfaces.variables import (
     make_private,
 )
 from spvkit.webgpu.passes.subgroups.uses import BUILT_INS as SUBGROUP_BUILT_INS
-from spvkit.webgpu.refusals import inexpressible
+from spvkit.webgpu.refusals import for_each, inexpressible
 
 _NATIVE_INPUTS = {
     *("VertexIndex", "InstanceIndex", "FragCoord", "FrontFacing", "SampleId", "SampleMask"),
@@ -91,7 +91,9 @@ class ReplaceBuiltIns(Pass):
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         notes: list[Diagnostic] = []
         plan: list[tuple[Instruction, Source | None]] = []
-        for name, variable in built_ins(module):
+
+        def decide(built_in: tuple[str, Instruction]) -> None:
+            name, variable = built_in
             if name in (_NATIVE_INPUTS if is_input(variable) else _NATIVE_OUTPUTS):
                 if name == "NumWorkgroups" and scalar_of(pointee_of(variable)).signed:
                     plan.append((variable, _unsigned_count))
@@ -104,6 +106,8 @@ class ReplaceBuiltIns(Pass):
                 replacement = self._replacement(name, variable)
                 notes.append(difference(variable, replacement.code, replacement.consequence))
                 plan.append((variable, replacement.source))
+
+        for_each(built_ins(module), decide)
         if plan:
             _carry_out(plan, Interfaces(module))
         return notes

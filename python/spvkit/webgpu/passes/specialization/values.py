@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from spvkit.ir import Instruction, Module, Type, nearest_float
 from spvkit.rewrite import Pass, option, refusal, type_of, walk
+from spvkit.webgpu.refusals import for_each
 
 Scalar = bool | int | float
 
@@ -26,12 +27,13 @@ class SetSpecConstants(Pass):
     def apply(self, module: Module) -> None:
         if not self.constants:
             return
+        given: list[tuple[Instruction, Scalar]] = []
         for spec_id, sharers in by_spec_id(module).items():
             keys = [str(spec_id), *(constant.name for constant in sharers)]
             key = next((key for key in keys if key in self.constants), None)
             if key is not None:
-                for constant in sharers:
-                    _set_default(constant, self.constants[key])
+                given += [(constant, self.constants[key]) for constant in sharers]
+        for_each(given, lambda pair: _set_default(*pair))
 
 
 def by_spec_id(module: Module) -> dict[int, list[Instruction]]:

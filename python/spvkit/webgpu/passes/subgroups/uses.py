@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spvkit.ir import Form, Instruction, Module
-from spvkit.rewrite import Pass, option, walk
+from spvkit.rewrite import Pass, walk
 from spvkit.webgpu.passes.interfaces.variables import built_ins
-from spvkit.webgpu.refusals import inexpressible
+from spvkit.webgpu.refusals import inexpressible, raise_all
 
 GROUP = "OpGroupNonUniform"
 SUBGROUP_SCOPE = 3
@@ -64,21 +64,15 @@ def _is_partitioned(form: Form) -> bool:
 class RefuseSubgroups(Pass):
     """Refuse the uses of subgroups that WebGPU has no form of."""
 
-    has_subgroups: bool = option(True, "the device has the feature `subgroups`")
-
     wakes_on = (*TRIGGERS, _PARTITION)
 
     def apply(self, module: Module) -> None:
-        for site, feature, hint in self._obstacles(module):
-            raise inexpressible(site, feature, hint)
+        raise_all(inexpressible(site, feature) for site, feature in self._obstacles(module))
 
-    def _obstacles(self, module: Module) -> Iterator[tuple[Instruction, str, str | None]]:
+    def _obstacles(self, module: Module) -> Iterator[tuple[Instruction, str]]:
         uses = subgroup_uses(module)
         for site in in_stage(module, "Vertex", uses)[:1]:
-            yield site, "subgroup operations in a vertex stage", None
+            yield site, "subgroup operations in a vertex stage"
         partitioned = module.find_where(_is_partitioned, *(GROUP + name for name in ARITHMETIC))
         for site in [*module.find(_PARTITION), *(site for site, _ in partitioned)][:1]:
-            yield site, "partitioned subgroup operations", None
-        if uses and not self.has_subgroups:
-            hint = "if the device has it, add it to --features"
-            yield uses[0], "subgroup operations without the feature `subgroups`", hint
+            yield site, "partitioned subgroup operations"

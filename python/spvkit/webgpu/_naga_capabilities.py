@@ -10,7 +10,7 @@ from spvkit.ir import Instruction, Module
 from spvkit.webgpu.refusals import NO_CURE_HINT
 
 
-def raise_if_for_a_feature(module: Module, error: RefusalError) -> None:
+def raise_if_for_a_capability(module: Module, error: RefusalError) -> None:
     if _blamed_declaration(module, error.diagnostics[0]):
         raise _refusal(module.copy(), error.diagnostics[0]) from None
 
