@@ -219,6 +219,25 @@ def test_narrow_numbers_keep_their_identities():
         assert_matches(code, expected)
 
 
+def test_wide_integers_carry_between_their_words():
+    def high(taken, s):
+        return sum(map(int, s.values("u")[taken(s)])) >> 32
+
+    expected = {
+        "uint(subgroupClusteredAdd(uint64_t(u), 4) >> 32)": partial(high, partial(cluster, 4)),
+        "uint(subgroupInclusiveAdd(uint64_t(u)) >> 32)": partial(high, TAKEN["Inclusive"]),
+        "uint(subgroupRotate(uint64_t(u) << 32, 1) >> 32)": lambda s: s.read(
+            "u", (s.lane + 1) % s.size
+        ),
+        "uint(ballotARB(b))": BALLOTS["subgroupBallot(b).x"],
+        "uint(gl_SubGroupLtMaskARB)": BALLOTS["gl_SubgroupLtMask.x"],
+    }
+    names = "EXT_shader_subgroup_extended_types_int64", "ARB_gpu_shader_int64", "ARB_shader_ballot"
+    declarations = "".join(f"#extension GL_{name} : require\n" for name in names)
+    for _, code in translations(kernel(expected, declarations=declarations)):
+        assert_matches(code, expected)
+
+
 def test_a_cluster_size_stays_overridable():
     expected = {"subgroupClusteredAdd(u, 2)": partial(reduced, "Add", "u", partial(cluster, 4))}
     text = kernel(
