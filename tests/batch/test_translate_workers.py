@@ -65,6 +65,8 @@ def allow_processes(monkeypatch, count):
 
         return start_or_refuse
 
+    # With a thread that another test has left, workers would start only at their first job.
+    monkeypatch.setattr("spvkit.batch._pool.can_fork", lambda: True)
     monkeypatch.setattr(os, "fork", limited(os.fork))
     monkeypatch.setattr(subprocess, "Popen", limited(subprocess.Popen))
 

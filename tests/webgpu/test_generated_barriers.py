@@ -8,6 +8,7 @@ from spvkit.webgpu import Options
 from support import barrier_programs, chromium, oracles, webgpu
 from support.barrier_programs import GROUPS
 from support.binaries import pack
+from support.sampling import sample
 
 BATCH = 50
 
@@ -27,7 +28,7 @@ def test_a_program_leaves_the_same_bytes_everywhere(seed):
     assert webgpu.execute(spvkit.to_wgsl(legalized(seed)), buffers, groups=GROUPS) == expected
 
 
-@pytest.mark.parametrize("first", range(0, 500, BATCH))
+@pytest.mark.parametrize("first", range(0, sample(150, 500), BATCH))
 def test_the_analysis_agrees_with_chromium_and_the_repairs_satisfy_it(first):
     uniform = 0
     for seed in range(first, first + BATCH):

@@ -33,8 +33,12 @@ def nested(kinds, innermost="sum++;"):
         before, after = LEVELS[kinds[k % len(kinds)]]
         body = before.format(k=k) + body + after.format(k=k)
     source = f"""#version 450
-    layout(binding = 0) buffer Words {{ uint n; uint result; }};
-    void main() {{ uint sum = 1; {body} result = sum; }}"""
+    layout(binding = 0) buffer Words {{ uint words[]; }};
+    void main() {{
+        uint n = words[gl_WorkGroupID.x], sum = 1;
+        {body}
+        words[gl_WorkGroupID.x] = sum;
+    }}"""
     return oracles.glslc(source, stage="compute", env="vulkan1.1")
 
 
@@ -50,9 +54,9 @@ def expected(n):
 
 @pytest.mark.parametrize("kinds", [["if"], ["else"], ["switch"], ["loop"], list(LEVELS)], ids=str)
 def test_any_depth_computes_the_same(kinds):
-    text = direct_wgsl(nested(kinds))
-    for n in (0, DEPTH - 2, 1000):
-        assert unpack(webgpu.execute(text, {0: pack([n, 0])})[0]) == [n, expected(n)]
+    inputs = (0, DEPTH - 2, 1000)
+    found = webgpu.execute(direct_wgsl(nested(kinds)), {0: pack(inputs)}, groups=len(inputs))
+    assert unpack(found[0]) == list(map(expected, inputs))
 
 
 def test_a_barrier_in_too_many_loops_is_refused():

@@ -5,6 +5,7 @@ import pytest
 import spvkit
 from support import oracles, webgpu
 from support.binaries import pack, unpack
+from support.sampling import sample
 from support.webgpu_target import assert_same_everywhere, direct_wgsl
 
 DECLARATIONS = """
@@ -48,6 +49,7 @@ def test_a_variable_is_refused_past_the_size_that_browsers_take(is_local):
         main = f"void main() {{ {table} {body} }}"
         return oracles.glsl(DECLARATIONS + (main if is_local else table + main.replace(table, "")))
 
-    assert not webgpu.pipeline_complaint(direct_wgsl(shader(4096)))
+    # The drivers take many seconds to make this pipeline.
+    assert not sample(webgpu.complaint, webgpu.pipeline_complaint)(direct_wgsl(shader(4096)))
     with pytest.raises(spvkit.RefusalError, match="65552 bytes"):
         direct_wgsl(shader(4097))

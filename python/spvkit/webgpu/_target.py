@@ -64,6 +64,9 @@ class Rewritten:
     """A module after the target's passes, whose bindings are still those of Vulkan."""
 
     def __init__(self, module: Module, options: Options) -> None:
+        if options.wgsl_only:
+            # The passes would otherwise work for long, only to be followed by this refusal.
+            _native.require_memory_for_wgsl(module._handle)
         settables = find_settables(module, options)
         for conflict in conflicts(options, settables, "this module").values():
             warnings.warn(str(conflict), stacklevel=2)

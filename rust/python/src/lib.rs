@@ -88,7 +88,7 @@ mod _native {
     #[pymodule_export]
     use crate::usage::{feature_use, require_understood, unnatural_layouts, unused};
     #[pymodule_export]
-    use crate::wgsl::{Wgsl, wgsl_entry_point_names, write_wgsl};
+    use crate::wgsl::{Wgsl, require_memory_for_wgsl, wgsl_entry_point_names, write_wgsl};
     #[pymodule_export]
     use crate::{
         forms::{form, forms},

@@ -41,6 +41,13 @@ pub fn write_wgsl(
 }
 
 #[pyfunction]
+pub fn require_memory_for_wgsl(py: Python<'_>, module: &Module) -> PyResult<()> {
+    module.query(py, |state| {
+        spvkit_wgsl::require_memory(&state.module, 0).map_err(|why| state.refusal(&why))
+    })
+}
+
+#[pyfunction]
 pub fn wgsl_entry_point_names(py: Python<'_>, module: &Module) -> PyResult<Vec<String>> {
     module.query(py, |state| Ok(spvkit_wgsl::entry_point_names(&state.module)))
 }

@@ -57,8 +57,13 @@ pub fn write(module: &Module, options: Options) -> Result<Written, Diagnostic> {
     let is_merge = |op| matches!(op, Op::SelectionMerge | Op::LoopMerge);
     let constructs = module.instructions().filter(|found| is_merge(found.op())).count();
     let stack = BASE_STACK + STACK_PER_LEVEL * (type_depth + constructs.min(MAX_NESTING));
-    memory::require(stack as u64 + HEAP_PER_INSTRUCTION * module.slot_count() as u64)?;
+    require_memory(module, stack)?;
     stacker::maybe_grow(stack, 2 * stack, || write_on_deep_stack(module, options))
+}
+
+/// Refuses unless the process has room to write the module, with this much stack.
+pub fn require_memory(module: &Module, stack: usize) -> Result<(), Diagnostic> {
+    Ok(memory::require(stack as u64 + HEAP_PER_INSTRUCTION * module.slot_count() as u64)?)
 }
 
 fn write_on_deep_stack(module: &Module, options: Options) -> Result<Written, Diagnostic> {

@@ -10,6 +10,7 @@ from support import graphs, oracles, shapes, shared_loops
 from support.graph_programs import LANES, GraphProgram
 from support.interpreter import Interpreter
 from support.promises import rewrite
+from support.sampling import sample
 
 PASS = "split-multi-entry-loops"
 OWN_CONDITIONS = ("OpINotEqual", "OpUMod")
@@ -45,14 +46,14 @@ def selector_tests(module, blocks):
 @pytest.mark.parametrize("kind", shared_loops.KINDS)
 def test_split_or_declined_they_compute_the_same_on_lavapipe(kind):
     executed = 0
-    for program, _, (before, after) in programs(kind, 14):
+    for program, _, (before, after) in programs(kind, sample(7, 14)):
         split, declined = assembled(program), assembled(program)
         assert rewrite(split, SplitMultiEntryLoops(max_blocks=400)).changed
         report = rewrite(declined, f"{PASS}:max-blocks=1", "structurize")
         assert note_codes(report) == {"declined-loop"}
         assert oracles.execute(split, before) == oracles.execute(declined, before) == after
         executed += 1
-    assert executed >= 8
+    assert executed >= sample(3, 8)
 
 
 @pytest.mark.parametrize("kind", [kind for kind in shared_loops.KINDS if kind != "nested"])

@@ -11,6 +11,7 @@ from support import graphs, oracles, shapes
 from support.graph_programs import LANES, GraphProgram
 from support.interpreter import Interpreter
 from support.promises import rewrite
+from support.sampling import sample
 
 KINDS = ("acyclic", "reducible", "irreducible", "merges-deleted", "damaged")
 
@@ -35,7 +36,7 @@ def structurized(program):
     return module, changed
 
 
-@pytest.mark.parametrize("batch", range(3))
+@pytest.mark.parametrize("batch", range(sample(1, 3)))
 @pytest.mark.parametrize("kind", KINDS)
 def test_random_graphs_compute_the_same_on_lavapipe(kind, batch):
     executed = 0

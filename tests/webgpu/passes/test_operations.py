@@ -98,7 +98,9 @@ ARITHMETIC = {
     "FN FN:unit": "Round Sin Cos Tan Asin Acos Sinh Cosh Tanh Atanh Exp",
     "FN FN:large": "Log Log2 Sqrt InverseSqrt Acosh",
     "FN FN:real FN:real": "OpFAdd OpFSub OpFMul FMin FMax Step",
-    "FN FN:real FN:nonzero": "OpFDiv OpFRem OpFMod Atan2",
+    "FN FN:real FN:nonzero": "OpFDiv OpFRem OpFMod",
+    # WGSL promises nothing for a zero, and Chromium's device does get it wrong.
+    "FN FN:nonzero FN:nonzero": "Atan2",
     "FN FN:positive FN:unit": "Pow",
     "FN FN:real FN:unit FN:large": "FClamp Fma",
     "FN FN:real FN:real FN:unit": "FMix",

@@ -212,7 +212,7 @@ impl<'m> FunctionLowering<'_, 'm> {
     fn call(&mut self, call: Instruction<'m>, out: &mut Block) -> Result<(), Diagnostic> {
         let (&callee, arguments) =
             call.operand_words().split_first().ok_or_else(|| unsupported(call))?;
-        if self.is_demotion(Id(callee)) {
+        if self.is_demotion(Id(callee)) && !self.may_end_at_demotion() {
             self.demote(out);
             return Ok(());
         }
