@@ -1,9 +1,7 @@
 """llama.cpp's kernels compile, and compute in Chromium and in wgpu what they do on Vulkan.
 
-With SPVKIT_ALL_KERNELS=1 the tests take every kernel and call, and otherwise a sample.
+With SPVKIT_FULL=1 the tests take every kernel and call, and otherwise a sample.
 """
-
-import os
 
 import numpy as np
 import pytest
@@ -20,8 +18,8 @@ from support.kernel_calls import (
     rms_norm,
     softmax,
 )
+from support.sampling import IS_FULL
 
-TAKES_ALL = bool(os.environ.get("SPVKIT_ALL_KERNELS"))
 SMALL_FORMATS = "q4_0", "q5_1", "q8_0", "iq4_nl"
 SAMPLE = [
     (dequantize, "q5_1"),
@@ -50,9 +48,9 @@ EVERY_CALL = [
     *((flash_attention, one) for one in ("f16", "q4_0", "q5_1")),
     (flash_attention, "q4_0", "_f16acc"),
 ]
-CALLS = list(dict.fromkeys([*SAMPLE, *EVERY_CALL])) if TAKES_ALL else SAMPLE
+CALLS = list(dict.fromkeys([*SAMPLE, *EVERY_CALL])) if IS_FULL else SAMPLE
 # Those that need 512 invocations, where Chromium's adapter has 256.
-WGPU_CALLS = [(layer_norm,), (rms_norm,)] if TAKES_ALL else [(layer_norm,)]
+WGPU_CALLS = [(layer_norm,), (rms_norm,)] if IS_FULL else [(layer_norm,)]
 
 KERNEL_COUNT, LEAST_SHARE = 1599, 0.98
 # A prime, since the kernels come in families whose sizes are small numbers.
@@ -109,7 +107,7 @@ def test_the_tiles_of_a_matrix_product_can_be_set_in_the_pipeline():
 def test_nearly_all_kernels_translate_and_none_is_then_rejected(where):
     names = kernels.names()
     assert len(names) == KERNEL_COUNT
-    chosen, refused, rejected = names if TAKES_ALL else names[::SAMPLE_STEP], {}, {}
+    chosen, refused, rejected = names if IS_FULL else names[::SAMPLE_STEP], {}, {}
     for name in chosen:
         try:
             code, _ = kernels.translate(name, where)

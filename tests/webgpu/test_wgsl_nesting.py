@@ -52,11 +52,20 @@ def expected(n):
     return total & WORD
 
 
-@pytest.mark.parametrize("kinds", [["if"], ["else"], ["switch"], ["loop"], list(LEVELS)], ids=str)
+@pytest.mark.parametrize("kinds", [["if"], ["else"], ["switch"], list(LEVELS)], ids=str)
 def test_any_depth_computes_the_same(kinds):
     inputs = (0, DEPTH - 2, 1000)
     found = webgpu.execute(direct_wgsl(nested(kinds)), {0: pack(inputs)}, groups=len(inputs))
     assert unpack(found[0]) == list(map(expected, inputs))
+
+
+def test_loops_alone_go_through_one_dispatch():
+    text = direct_wgsl(nested(["loop"]))
+    assert not webgpu.complaint(text)
+    # Chromium's software driver needs minutes to make this pipeline.
+    options = {"groups": 2, "constants": None, "entry_point": None}
+    _, found = webgpu.WGPU.ask("execute", text, {0: pack([5, 1000])}, **options)
+    assert unpack(found[0]) == [expected(5), expected(1000)]
 
 
 def test_a_barrier_in_too_many_loops_is_refused():

@@ -189,3 +189,14 @@ def test_widening_alone_refuses_to_move_bytes_in_a_buffer():
     module = oracles.glsl(EXPLICIT + source)
     with pytest.raises(spvkit.RefusalError, match="store-as-words"):
         spvkit.run(module, "widen-integers")
+
+
+def test_every_half_but_a_nan_is_stored_with_its_own_bits():
+    module = oracles.glsl(f"""{EXPLICIT}
+        layout(local_size_x = 256) in;
+        layout(binding = 0) buffer B {{ float16_t halves[]; }};
+        void main() {{ halves[gl_GlobalInvocationID.x] = -halves[gl_GlobalInvocationID.x]; }}""")
+    given = np.arange(2**16, dtype="u2").view("f2")
+    given = np.where(np.isnan(given), np.float16(1), given)
+    found = webgpu.execute(direct_wgsl(module, features=[]), {0: given.tobytes()}, groups=256)
+    assert found[0] == (-given).tobytes()

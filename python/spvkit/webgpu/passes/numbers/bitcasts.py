@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Form, Instruction, Module, Type
+from spvkit.ir import Form, Function, Instruction, Module, Type
 from spvkit.rewrite import Builder, Pass, scalar_of, shaped, shaped_like, type_of
 from spvkit.webgpu.facts import difference
+from spvkit.webgpu.passes.instructions.comparisons import INFINITY
 from spvkit.webgpu.passes.instructions.expansion import substitute
 
 _SCALARS = {"i8", "u8", "i16", "u16", "f16", "i32", "u32", "f32", "i64", "u64"}
@@ -46,6 +47,7 @@ def expand_bitcasts(sites: Sequence[Instruction]) -> None:
         inner = site.operand_definition(0)
         if inner.opcode == "OpBitcast" and inner.operand_definition(0).type == site.type:
             site.replace("OpCopyObject", inner.operand_definition(0))
+    packer = cache(_add_packer)
     for site in sites:
         if site.opcode != "OpBitcast":
             continue
@@ -53,11 +55,13 @@ def expand_bitcasts(sites: Sequence[Instruction]) -> None:
             site.erase()
             continue
         code = Builder(site)
-        words = _to_words(code, site.operand_definition(0))
+        words = _to_words(code, site.operand_definition(0), packer)
         substitute(site, _from_words(code, words, type_of(site)))
 
 
-def _to_words(code: Builder, value: Instruction) -> list[Instruction]:
+def _to_words(
+    code: Builder, value: Instruction, packer: Callable[[Module], Function]
+) -> list[Instruction]:
     """The last word is filled up with zeros."""
     module, type = code.module, type_of(value)
     word, scalar = module.int_type(), scalar_of(type)
@@ -70,13 +74,34 @@ def _to_words(code: Builder, value: Instruction) -> list[Instruction]:
     lanes, words = range(type.length or 1), []
     for group in (lanes[at : at + 32 // width] for at in lanes[:: 32 // width]):
         if scalar.kind == "Float":
-            words.append(code.glsl("PackHalf2x16", _pair(code, wide, group), type=word))
+            words.append(
+                code.add("OpFunctionCall", packer(module), _pair(code, wide, group), type=word)
+            )
             continue
         first, *rest = (code.component(wide, lane) for lane in group)
         shift = partial(code.binary, "OpShiftLeftLogical")
         shifted = [shift(part, width * at) for at, part in enumerate(rest, 1)]
         words.append(reduce(partial(code.binary, "OpBitwiseOr"), shifted, first))
     return words
+
+
+def _add_packer(module: Module) -> Function:
+    """WGSL's own packs only finite values. Chromium's device makes a NaN of an infinity."""
+    word = module.int_type()
+    function = module.add_function(word, [shaped(module.float_type(), 2)])
+    function.name = "pack_halves"
+    [pair] = function.parameters
+    pair.name = "pair"
+    with Builder.define(function) as code:
+        mask, either = partial(code.binary, "OpBitwiseAnd"), partial(code.binary, "OpBitwiseOr")
+        bits = code.with_sign(pair, False)
+        is_finite = code.compare("OpINotEqual", mask(bits, INFINITY), INFINITY)
+        finite = code.glsl("PackHalf2x16", code.select(is_finite, pair, 0.0), type=word)
+        sign = mask(code.binary("OpShiftRightLogical", bits, 16), 0x8000)
+        rest = mask(code.binary("OpShiftRightLogical", bits, 13), 0x7FFF)
+        low, high = code.components(code.select(is_finite, 0, either(sign, rest)))
+        code.return_(either(either(finite, low), code.binary("OpShiftLeftLogical", high, 16)))
+    return function
 
 
 def _pair(code: Builder, floats: Instruction, lanes: range) -> Instruction:
