@@ -7,6 +7,7 @@ from spvkit.passes.control_flow.split_blocks import SplitBlocks
 from spvkit.passes.control_flow.split_critical_edges import SplitCriticalEdges
 from spvkit.passes.control_flow.split_multi_entry_loops import SplitMultiEntryLoops
 from spvkit.passes.control_flow.structurize import Structurize
+from spvkit.passes.control_flow.unroll_loops import UnrollLoops
 from spvkit.passes.layout import (
     DecomposeStridedArrays,
     DecomposeStridedMatrices,
@@ -28,5 +29,6 @@ __all__ = [
     "SplitMultiEntryLoops",
     "Structurize",
     "TransposeRowMajor",
+    "UnrollLoops",
     "option",
 ]

@@ -11,6 +11,7 @@ from spvkit.passes import (
     Pass,
     RemoveUnused,
     TransposeRowMajor,
+    UnrollLoops,
 )
 from spvkit.targets import Vulkan
 from spvkit.webgpu import features, passes
@@ -121,6 +122,8 @@ def passes_for(options: Options) -> list[Pass]:
         *([] if reader == "standard" else [passes.LinearizeWorkgroups()]),
         passes.ExpandIntegerOperations(for_wgsl=options.wgsl_only),
         passes.PreserveNans(),
+        # WGSL has no unroll hint. Late, so that the budget counts what the expansions wrote.
+        *([UnrollLoops()] if options.wgsl_only else []),
         *for_spirv(
             # After the expansions, which leave the signs of their operations to it.
             workarounds.MatchSignedness(),
