@@ -206,6 +206,9 @@ def test_other_arrays_freeze_the_id(declarations, use, reason):
     assert {(one.value, one.frozen) for one in report.host.constants} == {(32, True), (1, True)}
     notes = [note for one in report for note in one.notes if note.code == "frozen-constant"]
     assert reason in notes[0].message
+    assert [note.code for note in report.host.differences] == ["frozen-defaults"]
+    source = f"{SIZED} {declarations} void main() {{ {use} }}"
+    assert not translate(glsl(source), constants={"N": 8})[1].host.differences
 
 
 @pytest.mark.parametrize("wgsl_only", [False, True])
@@ -246,6 +249,10 @@ def test_the_console_names_frozen_constants_several_defaults_and_limits(tmp_path
     for chosen in (inputs, inputs[:1]):
         said = CliRunner().invoke(main, ["translate", *chosen, *flags]).stderr
         assert re.search(r"N, such as \S*frozen.spv: frozen at 32 and 1", said)
+        assert (
+            "translate with --constant 0=..., since N (SpecId 0) is frozen at several values:"
+            " 32, 1 for the workgroup size"
+        ) in said
         assert ("set N (SpecId 0)" in said) == ("needs 512" in said) == (chosen is inputs)
 
 

@@ -77,6 +77,8 @@ class FreezeSpecConstants(Pass):
             if reason := next(filter(None, map(reasons.get, sharers)), None):
                 suits_wgsl = in_wgsl.keys().isdisjoint(sharers)
                 notes += [_note(one, spec_id, reason, suits_wgsl) for one in sharers]
+                if len({repr(default_of(one)) for one in sharers}) > 1:
+                    notes.append(_several_defaults(sharers, is_frozen=True))
             else:
                 open_constants.update(sharers)
         others = [constant for constant in constants if constant not in open_constants]
@@ -92,7 +94,7 @@ class FreezeSpecConstants(Pass):
                 for duplicate in duplicates:
                     _derive(duplicate, first)
             else:
-                notes.append(_several_defaults(sharers))
+                notes.append(_several_defaults(sharers, is_frozen=False))
         return notes
 
 
@@ -185,12 +187,17 @@ def _have_one_default(sharers: list[Instruction]) -> bool:
     return len({(one.opcode, one.words[3:]) for one in sharers}) == 1
 
 
-def _several_defaults(sharers: list[Instruction]) -> Diagnostic:
+def _several_defaults(sharers: list[Instruction], *, is_frozen: bool) -> Diagnostic:
     sizes = {default_of(one) for one in sharers if any(map(is_workgroup_size, one.users))}
     defaults = sorted({default_of(one) for one in sharers}, key=lambda one: (one in sizes, one))
     listed = ", ".join(
         f"{one} for the workgroup size" if one in sizes else str(one) for one in defaults
     )
+    if is_frozen:
+        flag = f"--constant {sharers[0].decorations['SpecId'][0]}=..."
+        message = f"translate with {flag}, since {described(sharers)} is frozen at several values"
+        hint = "a Vulkan host that sets it gives them one value, and the kernel may rely on that"
+        return difference(sharers[0], "frozen-defaults", f"{message}: {listed}", hint)
     message = f"set {described(sharers)}, or else it has several values: {listed}"
     # No workgroup is so large, and a Boolean is never set to it.
     if not sizes and type_of(sharers[0]).kind != "Bool":
