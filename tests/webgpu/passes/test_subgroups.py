@@ -229,6 +229,12 @@ def test_wide_integers_carry_between_their_words():
         "uint(subgroupRotate(uint64_t(u) << 32, 1) >> 32)": lambda s: s.read(
             "u", (s.lane + 1) % s.size
         ),
+        "uint(subgroupInclusiveMax(uint64_t(u) << 16) >> 16)": partial(
+            reduced, "Max", "u", TAKEN["Inclusive"]
+        ),
+        "uint(subgroupClusteredMul(int64_t(i), 4))": partial(
+            reduced, "Mul", "i", partial(cluster, 4)
+        ),
         "uint(ballotARB(b))": BALLOTS["subgroupBallot(b).x"],
         "uint(gl_SubGroupLtMaskARB)": BALLOTS["gl_SubgroupLtMask.x"],
     }

@@ -510,6 +510,9 @@ COLLECTIVES = [
     *(f"{name}(v)" for name in ("BroadcastFirst", "QuadSwapDiagonal", "And", "InclusiveOr", "Xor")),
     *(f"{name}(v)" for name in ("Add", "InclusiveAdd", "ExclusiveAdd", "Min", "Max")),
     *("Min(i64vec2(v))", "Max(i64vec2(v))", "ClusteredMax(v, 2)", "ClusteredAdd(v, 4)"),
+    *("Mul(v | 1)", "ExclusiveMul(v.x | 1)", "ClusteredMul(v.y, 2)", "InclusiveMin(v)"),
+    *("ExclusiveMin(v.x)", "ExclusiveMax(v.y)", "ExclusiveMin(i64vec2(v))"),
+    "ExclusiveMax(int64_t(v.x))",
     *("Broadcast(v, 1)", "ShuffleXor(v, 1)", "Shuffle(v.x, at & 2)", "QuadBroadcast(v, 3)"),
     *("AllEqual(v)", "AllEqual(v >> 63)", "AllEqual(v.y >> 32)", "AllEqual(v.x << 32)"),
 ]
@@ -563,16 +566,6 @@ def test_scalar_attributes_and_varyings():
     ("message", "stage", "source"),
     [
         (
-            "OpGroupNonUniformIMul on 64-bit integers",
-            "comp",
-            f"{SUBGROUPS}{CELLS} void main() {{ cells[0] = subgroupMul(cells[1]); }}",
-        ),
-        (
-            "the InclusiveScan of OpGroupNonUniformUMin on 64-bit integers",
-            "comp",
-            f"{SUBGROUPS}{CELLS} void main() {{ cells[0] = subgroupInclusiveMin(cells[1]); }}",
-        ),
-        (
             "stage variables with several 64-bit integers",
             "vert",
             f"""{TYPES} layout(location = 0) in i64vec2 v;
@@ -592,7 +585,7 @@ def test_scalar_attributes_and_varyings():
             void main() {{ cells[0] = n; }}""",
         ),
     ],
-    ids=["product", "scan", "attribute", "image", "override"],
+    ids=["attribute", "image", "override"],
 )
 def test_refusals(message, stage, source):
     with pytest.raises(spvkit.RefusalError, match=message):

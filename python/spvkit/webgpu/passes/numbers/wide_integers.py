@@ -90,8 +90,7 @@ def _sites(module: Module, types: list[Type]) -> list[tuple[Instruction, Form]]:
         if _is_on_aggregate(form):
             continue
         if not (has_only_wide_counts(form) or rule_for(form)):
-            scan = [f"the {one} of " for one in form.operands if one.endswith("Scan")]
-            raise inexpressible(site, f"{''.join(scan)}{form.name} on 64-bit integers")
+            raise inexpressible(site, f"{form.name} on 64-bit integers")
         forms[site] = form
     opcodes = sorted({site.opcode for site in forms})
     return [(site, forms[site]) for site in module.find(*opcodes) if site in forms]

@@ -10,6 +10,7 @@ from spvkit.rewrite import CHAINS, Argument, scalar_of, type_of
 from spvkit.webgpu.passes.instructions.integers import dot_factors
 from spvkit.webgpu.passes.numbers import pairs
 from spvkit.webgpu.passes.numbers.pairs import Operation, Pairs
+from spvkit.webgpu.passes.subgroups.code import group
 
 _Lanes = list[Instruction]
 """The components of a vector, or a scalar alone."""
@@ -27,8 +28,6 @@ def is_wide(shape: str) -> bool:
 
 def rule_for(form: Form) -> Rule | None:
     """Return how to write an instruction with a 64-bit operand or result, if there is a way."""
-    if form.name.removeprefix(_GROUP) in _EXTREMES and "Scan" in form.operands[1]:
-        return None
     is_partitioned = any(one.startswith("Partitioned") for one in form.operands)
     return None if is_partitioned else _RULES.get(form.name)
 
@@ -221,8 +220,8 @@ def _insert_dynamic(code: Pairs, form: Form) -> Instruction:
 
 # Subgroups
 
-_Collective = Callable[[Instruction], Instruction]
-"""It does the anchor's subgroup operation on another value."""
+_Collective = Callable[..., Instruction]
+"""It does the anchor's subgroup operation, or another `opcode` over the same lanes, on a value."""
 
 
 def _in_subgroup(operation: Callable[[Pairs, _Collective, Instruction], Instruction]) -> Rule:
@@ -233,9 +232,9 @@ def _in_subgroup(operation: Callable[[Pairs, _Collective, Instruction], Instruct
         before = site.operands[: len(site.operands) - len(operands) + at]
         after = [code.low(count) for [count] in operands[at + 1 :]]
 
-        def collective(value: Instruction) -> Instruction:
+        def collective(value: Instruction, opcode: str = site.opcode) -> Instruction:
             arguments: list[Argument] = [*before, value, *after]
-            return code.add(site.opcode, *arguments, type=type_of(value))
+            return code.add(opcode, *arguments, type=type_of(value))
 
         return _assemble(code, [operation(code, collective, lane) for lane in operands[at]])
 
@@ -259,6 +258,9 @@ def _sum(code: Pairs, collective: _Collective, value: Instruction) -> Instructio
 
 def _extreme(code: Pairs, collective: _Collective, value: Instruction) -> Instruction:
     """The high words compete first, and then the low words of those that won."""
+    if "Scan" in str(code.anchor.operands[1]):
+        # The winner is not the same for all lanes.
+        return _in_turn(code, collective, value)
     name = code.anchor.opcode.removeprefix(_GROUP)
     # With its top bit flipped, a low word has the same order in a signed comparison.
     flip = partial(code.binary, "OpBitwiseXor", right=2**31) if name[0] == "S" else code.word
@@ -268,6 +270,28 @@ def _extreme(code: Pairs, collective: _Collective, value: Instruction) -> Instru
     return code.pair(flip(collective(flip(low))), high)
 
 
+def _in_turn(code: Pairs, collective: _Collective, value: Instruction) -> Instruction:
+    """Each active lane in turn offers its value. Those that must not take it get the identity."""
+    combine, number = _COMBINED[code.anchor.opcode.removeprefix(_GROUP)]
+    identity, one = code.number(number), code.value(1)
+    own_turn = group(code, "IAdd", "ExclusiveScan", one, type=type_of(one))
+    changed = code.binary("OpBitwiseXor", value, identity)
+    result = code.variable(identity)
+    with code.range(group(code, "IAdd", "Reduce", one, type=type_of(one))) as turn:
+        offered = code.select(code.compare("OpIEqual", turn, own_turn), changed, code.number(0))
+        taken = code.binary("OpBitwiseXor", collective(offered, f"{_GROUP}BitwiseOr"), identity)
+        code.store(combine(code, code.load(result), taken), result)
+    return code.load(result)
+
+
+# Each with its identity.
+_COMBINED: dict[str, tuple[Operation, int]] = {
+    "IMul": (pairs.multiply, 1),
+    "UMin": (partial(pairs.minimum, pairs.less), 2**64 - 1),
+    "UMax": (partial(pairs.maximum, pairs.less), 0),
+    "SMin": (partial(pairs.minimum, pairs.signed_less), 2**63 - 1),
+    "SMax": (partial(pairs.maximum, pairs.signed_less), -(2**63)),
+}
 _EXTREMES = ("UMin", "UMax", "SMin", "SMax")
 _MOVES = "Broadcast BroadcastFirst Shuffle ShuffleXor ShuffleUp ShuffleDown QuadBroadcast QuadSwap"
 _WORD_BY_WORD = (
@@ -332,5 +356,6 @@ _RULES: dict[str, Rule] = {
     "OpVectorShuffle": _shuffle,
     f"{_GROUP}AllEqual": _all_equal,
     f"{_GROUP}IAdd": _in_subgroup(_sum),
+    f"{_GROUP}IMul": _in_subgroup(_in_turn),
     **{_GROUP + name: _in_subgroup(_extreme) for name in _EXTREMES},
 }
