@@ -148,3 +148,58 @@ def test_spirv_keeps_the_hint(target):
     module = compiled(FOR + "s += a[i];")
     spvkit.legalize(module, target)
     assert len(module.find("OpLoopMerge")) == 1
+
+
+# The short that leaves the loop may only be loaded and stored, so no phi can carry it.
+STORED_ONLY = """
+OpCapability Shader
+OpCapability StorageBuffer16BitAccess
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main"
+OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %Data Block
+OpMemberDecorate %Data 0 Offset 0
+OpDecorate %data DescriptorSet 0
+OpDecorate %data Binding 0
+%void = OpTypeVoid
+%signature = OpTypeFunction %void
+%bool = OpTypeBool
+%uint = OpTypeInt 32 0
+%short = OpTypeInt 16 0
+%zero = OpConstant %uint 0
+%one = OpConstant %uint 1
+%two = OpConstant %uint 2
+%pair = OpTypeVector %uint 2
+%both = OpConstantComposite %pair %one %two
+%Data = OpTypeStruct %short
+%to_data = OpTypePointer StorageBuffer %Data
+%to_short = OpTypePointer StorageBuffer %short
+%data = OpVariable %to_data StorageBuffer
+%main = OpFunction %void None %signature
+%entry = OpLabel
+%place = OpAccessChain %to_short %data %zero
+OpBranch %loop
+%loop = OpLabel
+%i = OpPhi %uint %zero %entry %next %loop
+%part = OpVectorExtractDynamic %uint %both %i
+%old = OpLoad %short %place
+%new = OpUConvert %short %part
+OpStore %place %new
+%next = OpIAdd %uint %i %one
+%more = OpULessThan %bool %next %two
+OpLoopMerge %after %loop Unroll
+OpBranchConditional %more %loop %after
+%after = OpLabel
+OpStore %place %old
+OpReturn
+OpFunctionEnd
+"""
+
+
+def test_a_loop_that_cannot_be_copied_stays_with_a_note():
+    module = spvkit.load(oracles.spirv_as(STORED_ONLY.encode()))
+    oracles.assert_valid(module)
+    before = bytes(module)
+    [result] = spvkit.run(module, "unroll-loops")
+    assert [note.code for note in result.notes] == ["declined-loop"]
+    assert bytes(module) == before
