@@ -7,7 +7,7 @@ import pytest
 
 import spvkit
 from spvkit.webgpu import Options
-from support import narrow_programs, oracles, webgpu
+from support import cases, narrow_programs, oracles, webgpu
 from support.binaries import pack
 from support.webgpu_target import (
     assert_same_everywhere,
@@ -157,6 +157,27 @@ def test_the_length_of_a_runtime_array_is_in_its_own_elements():
     assert [one.code for one in host_of(module).differences] == ["array-length"]
 
 
+@pytest.mark.parametrize("opcode", ["OpCopyObject", "OpAccessChain"])
+def test_a_length_is_in_elements_through_a_copy_of_the_pointer(opcode):
+    module = cases.compute(
+        f"""%copy = {opcode} %bytes_pointer %bytes
+        %length = OpArrayLength %uint %copy 0
+        OpStore %in %length""",
+        preamble='OpCapability StorageBuffer8BitAccess\nOpExtension "SPV_KHR_8bit_storage"',
+        annotations="""OpDecorate %bytes DescriptorSet 0
+        OpDecorate %bytes Binding 1
+        OpDecorate %array ArrayStride 1
+        OpDecorate %Bytes Block
+        OpMemberDecorate %Bytes 0 Offset 0""",
+        declarations="""%byte = OpTypeInt 8 0
+        %array = OpTypeRuntimeArray %byte
+        %Bytes = OpTypeStruct %array
+        %bytes_pointer = OpTypePointer StorageBuffer %Bytes
+        %bytes = OpVariable %bytes_pointer StorageBuffer""",
+    )
+    assert assert_same_everywhere(module, {0: bytes(8), 1: bytes(40)})[0] == pack([40, 0])
+
+
 def test_a_narrow_workgroup_array_takes_no_more_memory_than_on_vulkan():
     module = kernel("""shared uint8_t table[16000]; shared int16_t lone;
         layout(binding = 0) buffer Y { int y[]; };
@@ -234,6 +255,15 @@ def test_integer_atomics_of_both_signs_share_words_with_bytes():
         }""")
     found = webgpu.execute(direct_wgsl(module), {0: bytes(44)})[0]
     assert found == pack([2**32 - 24, 2**32 - 1, 496]) + bytes(range(32))
+
+
+def test_a_load_after_a_float_atomic_sees_it():
+    source = """#version 460
+        #extension GL_EXT_shader_atomic_float : require
+        layout(binding = 0) buffer B { float total, before, after; };
+        void main() { float a = total; atomicAdd(total, 1.5); after = total; before = a; }"""
+    found = webgpu.execute(direct_wgsl(oracles.glslc(source, "-O")), {0: bytes(12)})
+    assert list(np.frombuffer(found[0], "f4")) == [1.5, 0, 1.5]
 
 
 def test_float_atomics_lose_no_update():

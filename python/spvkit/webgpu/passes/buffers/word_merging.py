@@ -7,10 +7,15 @@ from collections.abc import Mapping
 from spvkit.ir import Instruction, Module
 from spvkit.rewrite import ATOMICS, Accesses, Builder
 from spvkit.webgpu.passes.buffers.offsets import Offset
+from spvkit.webgpu.passes.buffers.word_atomics import FLOAT_ATOMICS
 from spvkit.webgpu.passes.buffers.word_shape import WHOLE_WORD, PartialStore, WordArray
 
 # After one of these, memory that is not read-only may hold something else.
-_CHANGES = ("OpStore", "OpFunctionCall", "OpControlBarrier", "OpMemoryBarrier", *ATOMICS)
+_CHANGES = (
+    *("OpStore", "OpFunctionCall", "OpControlBarrier", "OpMemoryBarrier"),
+    *ATOMICS,
+    *FLOAT_ATOMICS,
+)
 
 
 def merge_loads(module: Module, arrays: Mapping[Instruction, WordArray]) -> None:

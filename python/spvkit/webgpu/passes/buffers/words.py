@@ -190,7 +190,7 @@ def _merge(first: Instruction, others: list[Instruction]) -> None:
 def _array_lengths(groups: Iterable[list[Instruction]]) -> Iterator[tuple[Instruction, int, int]]:
     """Yield each OpArrayLength, with its array's offset and stride."""
     for view in (view for views in groups for view in views):
-        for site in (user for user in view.users if user.opcode == "OpArrayLength"):
+        for site in (user for _, user in Accesses(view) if user.opcode == "OpArrayLength"):
             array = pointee_of(view).layout.part(int(site.operands[1]))
             yield site, array.offset or 0, array.stride or 1
 
