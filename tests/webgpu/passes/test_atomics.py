@@ -10,7 +10,7 @@ from support.binaries import pack, unpack
 from support.cases import compute
 from support.oracles import glsl
 from support.promises import refusal, rewrite
-from support.webgpu_target import assert_same_everywhere, on_vulkan
+from support.webgpu_target import assert_same_everywhere, direct_wgsl, on_vulkan
 
 MINUS_FIVE = 2**32 - 5
 
@@ -92,6 +92,19 @@ def test_a_compare_exchange_whose_result_is_uncontended_works_as_spirv(body):
     declarations = "layout(binding = 0) buffer B { uint words[]; }; shared uint local;"
     module = glsl(f"{declarations} void main() {{ {body} }}")
     assert unpack(assert_same_everywhere(module, {0: bytes(8)})[0])[0] == 5
+
+
+def test_helpers_at_the_edge_of_a_triangle_leave_a_compare_exchange():
+    vertex = """void main() {
+        gl_Position = vec4(gl_VertexIndex == 1 ? 1 : -1, gl_VertexIndex == 2 ? 0.9 : -1, 0, 1);
+    }"""
+    fragment = """#extension GL_EXT_shader_atomic_float : require
+    layout(binding = 0) buffer B { uint word; float total; };
+    layout(location = 0) out vec4 color;
+    void main() { atomicAdd(total, 1.0); color = vec4(atomicCompSwap(word, 7, 7)); }"""
+    stages = direct_wgsl(glsl(vertex, "vert")), direct_wgsl(glsl(fragment, "frag"))
+    [picture] = webgpu.render(*stages, resources={(0, 0): pack([7, 0])})
+    assert [texel[0] for row in picture for texel in row].count(7) == 6
 
 
 def test_a_contended_compare_exchange_works_as_wgsl_alone(tmp_path):

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use spirv::MemorySemantics;
+use spirv::{ExecutionModel, MemorySemantics};
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Id, Instruction};
+use spvkit_core::model::EntryPoint;
 
 use super::Lowering;
 use super::functions::FunctionLowering;
@@ -130,7 +131,14 @@ impl<'m> FunctionLowering<'_, 'm> {
         if self.shared.module.summary().has_opcode(Op::DemoteToHelperInvocation) {
             has_failed = has_failed.binary("||", self.shared.flag("is_demoted"));
         }
-        let load = Expr::builtin("atomicLoad", ty, [pointer.clone()]);
+        // At a triangle's edge, no flag marks a helper. Its loads see memory and its atomic writes
+        // return a dummy, so only a write can tell it what its exchange would find.
+        let is_fragment = |entry: &EntryPoint<'_>| entry.model == Some(ExecutionModel::Fragment);
+        let load = if self.shared.entry_points.iter().any(is_fragment) {
+            Expr::builtin("atomicOr", ty, [pointer.clone(), Expr::zero(ty)])
+        } else {
+            Expr::builtin("atomicLoad", ty, [pointer.clone()])
+        };
         let mut body = vec![Stmt::assign(&old, load), leave_if(has_failed)];
         let exchange = Expr::builtin("atomicCompareExchangeWeak", ty, [pointer, expected, new]);
         let is_done = Expr::new(Ty::BOOL, Kind::Field("exchanged"), [exchange]);
