@@ -3,7 +3,7 @@
 import pytest
 
 import spvkit
-from support import oracles, webgpu
+from support import cases, oracles, webgpu
 from support.binaries import pack, unpack
 from support.sampling import sample
 from support.webgpu_target import assert_same_everywhere, direct_wgsl
@@ -40,6 +40,27 @@ def test_a_constant_float_is_converted_before_its_signedness_changes():
 def test_a_named_constant_cannot_fail_a_pipeline(body):
     text = direct_wgsl(compute(f"if (words[1] == COUNT) {{ {body} }}"))
     assert not webgpu.pipeline_complaint(text, constants={0: 0.0, 1: 1 << 30, 2: 0})
+
+
+@pytest.mark.parametrize("first", ["%pair", "%null", "%of_null", "%of_table"])
+def test_a_vector_can_be_made_of_constant_vectors(first):
+    module = cases.compute(
+        f"""%of_null = OpCompositeExtract %uvec2 %nulls 1
+        %of_table = OpCompositeExtract %uvec2 %table 1 0
+        %joined = OpCompositeConstruct %uvec4 {first} %pair
+        %picked = OpVectorExtractDynamic %uint %joined %n
+        OpStore %out %picked""",
+        declarations="""%uvec2 = OpTypeVector %uint 2
+        %uvec4 = OpTypeVector %uint 4
+        %row = OpTypeArray %uvec2 %n2
+        %rows = OpTypeArray %row %n2
+        %pair = OpConstantComposite %uvec2 %n5 %n7
+        %null = OpConstantNull %uvec2
+        %nulls = OpConstantNull %row
+        %pairs = OpConstantComposite %row %pair %null
+        %table = OpConstantComposite %rows %pairs %nulls""",
+    )
+    assert assert_same_everywhere(module, {0: pack([3, 0])})[0] == pack([3, 7])
 
 
 @pytest.mark.parametrize("is_local", [True, False], ids=["function", "private"])

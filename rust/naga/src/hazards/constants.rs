@@ -127,6 +127,12 @@ fn can_fail(user: Instruction<'_>) -> bool {
         Op::Bitcast => user.ty().map(Type::scalar).is_some_and(|ty| ty.op() == Op::TypeFloat),
         Op::IAdd | Op::ISub | Op::IMul | Op::UDiv | Op::SDiv | Op::UMod | Op::SRem => false,
         Op::ShiftLeftLogical | Op::ExtInst => true,
+        // wgpu writes a constant vector with vectors as its parts, which no driver takes.
+        Op::CompositeConstruct => user
+            .ty()
+            .filter(|ty| ty.op() == Op::TypeVector)
+            .and_then(Type::component_count)
+            .is_some_and(|count| user.operand_words().len() < count as usize),
         op => [
             Op::ConvertFToU..=Op::FConvert,
             Op::FAdd..=Op::Dot,

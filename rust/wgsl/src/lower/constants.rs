@@ -50,6 +50,14 @@ impl<'m> Lowering<'m> {
         }
     }
 
+    /// Whether this part of a value is a null composite.
+    pub(super) fn is_null(&self, whole: u32, path: &[u32]) -> bool {
+        let part = self.constants.get(Id(whole)).and_then(|whole| {
+            path.iter().try_fold(whole, |value, &index| self.constants.part(value, index as usize))
+        });
+        matches!(part, Some(Value::Composite(_, Composite::Null)))
+    }
+
     /// The bits of an integer that specialization cannot change.
     pub(super) fn integer(&self, id: u32) -> Option<u32> {
         Some(self.constants.integer(Id(id))? as u32)

@@ -22,6 +22,10 @@ impl<'m> FunctionLowering<'_, 'm> {
         match (found.op(), found.operand_words()) {
             (Op::ExtInst, _) => self.glsl(found, ty),
             (Op::CompositeConstruct, parts) => self.construct(ty, parts),
+            // wgpu would evaluate it to the kind of vector that `Expr::zero` avoids.
+            (Op::CompositeExtract, &[whole, ref path @ ..]) if self.shared.is_null(whole, path) => {
+                Some(Expr::zero(ty))
+            }
             (Op::CompositeExtract, &[whole, ref path @ ..]) => self.extract(whole, path),
             (Op::CompositeInsert, &[part, whole, ref path @ ..]) => {
                 let copy = self.copy_of(whole, out)?;

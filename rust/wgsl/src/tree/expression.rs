@@ -68,7 +68,14 @@ impl Expr {
     }
 
     pub fn zero(ty: Ty) -> Expr {
-        Expr::leaf(ty, if let Ty::Scalar(_) = ty { Kind::Literal(0) } else { Kind::Construct })
+        match ty {
+            Ty::Scalar(_) => Expr::leaf(ty, Kind::Literal(0)),
+            // wgpu gives its driver invalid code for `vec4u(vec2u(), 1, 2)`, and loses the device.
+            Ty::Vector(scalar, _) => {
+                Expr::new(ty, Kind::Construct, [Expr::zero(Ty::Scalar(scalar))])
+            }
+            _ => Expr::leaf(ty, Kind::Construct),
+        }
     }
 
     pub fn builtin(name: &'static str, ty: Ty, args: impl Into<Vec<Expr>>) -> Expr {
