@@ -50,6 +50,8 @@ def _has_only_traceable_faults(module: Module) -> bool:
 
 
 def _pointers_run(module: Module) -> bool:
+    if module.illegal_aggregates():
+        return False
     if any(map(_passes_on_a_local_component, module.find(*CHAINS, *OFFSET_CHAINS))):
         return False
     sites = module.pointer_sites().instructions

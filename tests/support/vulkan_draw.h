@@ -26,8 +26,8 @@ typedef struct {
     u32 apiVersion, driverVersion, vendorID, deviceID, deviceType; char deviceName[256]; u64 rest[128];
 } VkPhysicalDeviceProperties;
 typedef struct {
-    u32 robustBufferAccess, fullDrawIndexUint32, imageCubeArray, unused[24],
-        shaderImageGatherExtended, rest[27];
+    u32 robustBufferAccess, fullDrawIndexUint32, imageCubeArray, unused[23],
+        fragmentStoresAndAtomics, shaderImageGatherExtended, rest[27];
 } VkPhysicalDeviceFeatures;
 typedef struct {
     u32 sType; void *pNext; u32 unused[5], shaderDemoteToHelperInvocation,
@@ -85,9 +85,11 @@ typedef struct {
     u32 sType; void *pNext; Handle descriptorPool; u32 descriptorSetCount; Handle *pSetLayouts;
 } VkDescriptorSetAllocateInfo;
 typedef struct { Handle sampler, imageView; u32 imageLayout; } VkDescriptorImageInfo;
+typedef struct { Handle buffer; u64 offset, range; } VkDescriptorBufferInfo;
 typedef struct {
     u32 sType; void *pNext; Handle dstSet; u32 dstBinding, dstArrayElement, descriptorCount,
-        descriptorType; VkDescriptorImageInfo *pImageInfo; void *pBufferInfo, *pTexelBufferView;
+        descriptorType; VkDescriptorImageInfo *pImageInfo; VkDescriptorBufferInfo *pBufferInfo;
+    void *pTexelBufferView;
 } VkWriteDescriptorSet;
 typedef struct {
     u32 sType; void *pNext; u32 flags, setLayoutCount; Handle *pSetLayouts;

@@ -19,6 +19,8 @@ FILTERS = {"nearest": 0, "linear": 1}
 ADDRESS_MODES = {"repeat": 0, "mirror-repeat": 1, "clamp-to-edge": 2}
 COMPARISONS = {None: 0, "less": 1, "less-equal": 3, "greater": 4}
 DESCRIPTOR_TYPES = {("sampler",): 0, ("sampler", "texture"): 1, ("texture",): 2}
+BUFFER_TYPES = {"uniform": 6, "storage": 7}
+BOUND_BUFFER = 16 | 32
 TRANSFER, SAMPLED, COLOR_ATTACHMENT = 3, 4, 16
 COLOR, DEPTH = 1, 2
 VERTEX, FRAGMENT = 1, 16
@@ -29,7 +31,8 @@ GENERAL, CLEAR, TRIANGLE_LIST, CUBE_COMPATIBLE, GRAPHICS = 1, 1, 3, 16, 0
 def render(vertex, fragment, resources, size, vertices=3):
     """Return the rows of float pixels that a triangle list leaves in a cleared picture.
 
-    `resources` maps each binding in set 0 to a list of a `webgpu.texture`, a `sampler` or both.
+    `resources` maps each binding in set 0 to a list of a `webgpu.texture`, a `sampler` or both,
+    or for an array to a tuple of those. A buffer is `{"uniform": data}` or `{"storage": data}`.
     """
     with ExitStack() as cleanup:
         return _Drawing(cleanup).render(vertex, fragment, resources, size, vertices)
@@ -89,7 +92,11 @@ def _device():
         "pNext": dict.fromkeys(newer, 1),
         "queueCreateInfoCount": 1,
         "pQueueCreateInfos": {"queueCount": 1, "pQueuePriorities": [1.0]},
-        "pEnabledFeatures": {"imageCubeArray": 1, "shaderImageGatherExtended": 1},
+        "pEnabledFeatures": {
+            "imageCubeArray": 1,
+            "shaderImageGatherExtended": 1,
+            "fragmentStoresAndAtomics": 1,
+        },
     }
     return _get("CreateDevice", physical, info, None)
 
@@ -151,8 +158,8 @@ class _Drawing:
         _call(f"Bind{kind}Memory", self.device, owner, memory, 0)
         return memory
 
-    def buffer(self, data):
-        buffer = self.create("Buffer", size=len(data), usage=TRANSFER)
+    def buffer(self, data, usage=TRANSFER):
+        buffer = self.create("Buffer", size=len(data), usage=usage)
         address = _get("MapMemory", self.device, self.memory("Buffer", buffer), 0, len(data), 0)
         contents = ffi.buffer(address, len(data))
         contents[:] = data
@@ -213,24 +220,33 @@ class _Drawing:
                 _, described["imageView"] = self.image(*shape, SAMPLED)
         return described
 
+    def contents(self, resource):
+        """Return the type and count of a binding's descriptors, and what to write to them."""
+        if isinstance(resource, dict):
+            [(kind, data)] = resource.items()
+            whole = {"buffer": self.buffer(data, BOUND_BUFFER)[0], "range": len(data)}
+            return {"descriptorType": BUFFER_TYPES[kind], "descriptorCount": 1}, {
+                "pBufferInfo": whole
+            }
+        elements = resource if isinstance(resource, tuple) else (resource,)
+        type = DESCRIPTOR_TYPES[tuple(sorted(one["kind"] for one in elements[0]))]
+        images = [self.descriptor(parts) for parts in elements]
+        return {"descriptorType": type, "descriptorCount": len(images)}, {"pImageInfo": images}
+
     def bind(self, resources):
         """Bind set 0, and return the pipeline's layout."""
-        slots = {
-            binding: {
-                "descriptorType": DESCRIPTOR_TYPES[tuple(sorted(one["kind"] for one in parts))],
-                "descriptorCount": 1,
-            }
-            for binding, parts in resources.items()
-        }
+        contents = {at: self.contents(resource) for at, resource in resources.items()}
+        slots = {at: slot for at, (slot, _) in contents.items()}
         bindings = [{"binding": at, "stageFlags": VERTEX | FRAGMENT, **slots[at]} for at in slots]
         layouts = [self.create("DescriptorSetLayout", bindingCount=len(slots), pBindings=bindings)]
-        sizes = [(type, len(slots) + 1) for type in DESCRIPTOR_TYPES.values()]
+        most = 1 + sum(slot["descriptorCount"] for slot in slots.values())
+        sizes = [(type, most) for type in (*DESCRIPTOR_TYPES.values(), *BUFFER_TYPES.values())]
         pool = self.create("DescriptorPool", maxSets=1, poolSizeCount=len(sizes), pPoolSizes=sizes)
         wanted = {"descriptorPool": pool, "descriptorSetCount": 1, "pSetLayouts": layouts}
         bound = _get("AllocateDescriptorSets", self.device, wanted)
         writes = [
-            {"dstSet": bound, "dstBinding": at, "pImageInfo": self.descriptor(parts), **slots[at]}
-            for at, parts in resources.items()
+            {"dstSet": bound, "dstBinding": at, **slot, **written}
+            for at, (slot, written) in contents.items()
         ]
         _call("UpdateDescriptorSets", self.device, len(writes), writes, 0, None)
         layout = self.create("PipelineLayout", setLayoutCount=1, pSetLayouts=layouts)

@@ -183,12 +183,14 @@ class Function(Definition):
     def liveness(self) -> Liveness:
         return ir.Liveness(self)
 
-    def promote_variables(self) -> int:
+    def promote_variables(self, only: Iterable[Instruction] | None = None) -> int:
         """Turn local scalars, vectors and matrices into SSA values, and return how many.
 
         A variable stays if anything but a plain load or store of the whole of it uses it.
+        With `only`, those are promoted instead, even if no phi may have their type.
         """
-        return _native.promote_variables(self._handle, self._slot)
+        slots = None if only is None else [slot_in(self._module, one, Instruction) for one in only]
+        return _native.promote_variables(self._handle, self._slot, slots)
 
     def clone(self) -> Copies:
         """Copy it with fresh ids and the same names and decorations, but not as an export."""

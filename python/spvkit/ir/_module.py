@@ -149,6 +149,7 @@ class Module:
         return Instruction._all(self, _native.decorated(self._handle, decoration))
 
     pointer_sites = _pointer_sites.pointer_sites
+    illegal_aggregates = _pointer_sites.illegal_aggregates
 
     unused = _usage.unused
     feature_use = _usage.feature_use

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from spvkit import _native
 from spvkit._native import slot_in
+from spvkit.ir._declarations import Type
 from spvkit.ir._instructions import Instruction
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _NO_SITES = PointerSites((), frozenset(), frozenset())
 def pointer_sites(
     module: Module, storage_classes: Iterable[str] = (), pointers: Iterable[Instruction] = ()
 ) -> PointerSites:
-    """Find the pointers and handles that `check` rejects, and all that flow to or from them.
+    """Find the pointers and handles that Vulkan forbids, and all that flow to or from them.
 
     Those of `storage_classes` count as rejected wherever they are passed, returned, chosen,
     stepped, stored or compared. UniformConstant stands for images and samplers too. So do
@@ -45,3 +46,11 @@ def pointer_sites(
         frozenset(Instruction._all(module, traced)),
         frozenset(Instruction._all(module, convergent)),
     )
+
+
+def illegal_aggregates(module: Module) -> tuple[Type, ...]:
+    """Return all arrays and structs that hold handles or logical pointers, inner ones first.
+
+    There are none if each is used only as Vulkan allows.
+    """
+    return Type._all(module, _native.illegal_aggregates(module._handle))

@@ -1,5 +1,6 @@
 """The passes. Each is a frozen dataclass whose fields are its options."""
 
+from spvkit.passes.aggregates import ScalarReplacement
 from spvkit.passes.cleanup.compact_ids import CompactIds
 from spvkit.passes.cleanup.unused import RemoveUnused
 from spvkit.passes.control_flow.interlocks import PlaceInterlocks
@@ -24,6 +25,7 @@ __all__ = [
     "Pass",
     "PlaceInterlocks",
     "RemoveUnused",
+    "ScalarReplacement",
     "SplitBlocks",
     "SplitCriticalEdges",
     "SplitMultiEntryLoops",

@@ -39,6 +39,7 @@ from spvkit.rewrite._shared_loops import (
 )
 from spvkit.rewrite._values import (
     ARRAYS,
+    HANDLES,
     arrays_in,
     fits_phi,
     innermost,
@@ -62,6 +63,7 @@ __all__ = [
     "COMPARISONS",
     "DERIVING",
     "DIRECT_HINT",
+    "HANDLES",
     "JOINS",
     "MOST_PARAMETERS",
     "OFFSET_CHAINS",

@@ -8,7 +8,15 @@ from typing import TypeAlias
 
 from spvkit.ir import Block, Function, Instruction, Module, Type
 from spvkit.rewrite._notes import usage_error
-from spvkit.rewrite._values import part_type, pointee_of, scalar_of, shaped, shaped_like, type_of
+from spvkit.rewrite._values import (
+    part_count,
+    part_type,
+    pointee_of,
+    scalar_of,
+    shaped,
+    shaped_like,
+    type_of,
+)
 
 Argument: TypeAlias = Instruction | Block | Function | Type | int | float | str
 """An operand of `Builder.add`."""
@@ -53,11 +61,19 @@ class Operations(ABC):
         if type is None:
             yes, no = self._pair("OpSelect", yes, no)
             type = type_of(yes)
+        if type.kind in ("Struct", "Array", "Matrix") and self.module.version < (1, 4):
+            return self._select_parts(test, self._fit(yes, type), self._fit(no, type))
         if type.kind != "Vector":
             type = shaped_like(type, type_of(test))
         # A scalar condition may choose between vectors only from SPIR-V 1.4.
         test = self._fit(test, type)
         return self.add("OpSelect", test, self._fit(yes, type), self._fit(no, type), type=type)
+
+    def _select_parts(self, test: Instruction, yes: Instruction, no: Instruction) -> Instruction:
+        if (count := part_count(type := type_of(yes))) is None:
+            raise usage_error("before SPIR-V 1.4, an array needs a fixed length to be selected")
+        pairs = [(self.extract(yes, index), self.extract(no, index)) for index in range(count)]
+        return self.construct(type, *[self.select(test, *pair) for pair in pairs])
 
     def glsl(self, name: str, *operands: Value, type: Type | None = None) -> Instruction:
         """Apply an instruction of GLSL.std.450. By default it has its first operand's type."""

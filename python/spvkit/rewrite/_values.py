@@ -9,6 +9,8 @@ from spvkit.rewrite._notes import refusal
 
 ARRAYS = ("Array", "RuntimeArray")
 """The kinds of type that are arrays."""
+HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
+"""The kinds of type whose values stand for resources."""
 
 _PLAIN_DATA = ("Bool", "Int", "Float", "Vector", "Matrix", "Array", "Struct")
 _NARROW = (("Float", 16), ("Int", 16), ("Int", 8))

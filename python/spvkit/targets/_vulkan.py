@@ -12,12 +12,15 @@ from spvkit.passes import (
     DirectVariableAccess,
     Pass,
     PlaceInterlocks,
+    ScalarReplacement,
     SplitMultiEntryLoops,
     Structurize,
 )
 from spvkit.passes._manager import Pipeline, Report
 
 _PASSES: tuple[Pass, ...] = (
+    # Early, so that the parts that choose a resource or an offset can be folded.
+    ScalarReplacement(only_illegal=True),
     # An illegal pointer may be unable to cross the joins that the next two make.
     DirectVariableAccess(only_illegal=True),
     # A structured function is never touched again, so loops are split first.

@@ -10,6 +10,7 @@ from spvkit import _native
 from spvkit._reflection import Reflection
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
+from spvkit.passes.images.divergence import ExplicitGradients
 from spvkit.webgpu._report import Constant, EntryPoint, HostReport, HostValue, Place, Resource
 from spvkit.webgpu._requirements import STAGES, features, stage_demands
 from spvkit.webgpu._resources import Claim
@@ -78,7 +79,7 @@ def _differences(module: Module) -> Iterable[Diagnostic]:
     for fact, _ in module.facts(object):
         if isinstance(fact, Legalized):
             reported = {note.code for note in found}
-        elif isinstance(fact, Difference) and fact.code not in reported:
+        elif isinstance(fact, Difference | ExplicitGradients) and fact.code not in reported:
             found[fact] = None
     if any(note.code == Y_DIRECTION for note in found) and is_flipped(module):
         # An earlier translation did not flip it, and this one has.

@@ -9,10 +9,10 @@ from typing import TypeAlias
 from spvkit._reflection import STORAGE_BUFFER, UNIFORM_BUFFER, Reflection, Resource
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module
+from spvkit.passes.images.accesses import Image
 from spvkit.rewrite import Accesses
 from spvkit.webgpu.features import has
 from spvkit.webgpu.passes.handles.formats import FORMAT_NAMES, features_for
-from spvkit.webgpu.passes.handles.images import Image
 from spvkit.webgpu.passes.subgroups.uses import subgroup_uses
 from spvkit.webgpu.refusals import missing_feature
 

@@ -71,7 +71,7 @@ mod _native {
     #[pymodule_export]
     use crate::naga::{validate_for_webgpu, validate_unbound, validate_wgsl};
     #[pymodule_export]
-    use crate::pointers::pointer_sites;
+    use crate::pointers::{illegal_aggregates, pointer_sites};
     #[pymodule_export]
     use crate::reflection::{bindings, reflect};
     #[pymodule_export]

@@ -1,4 +1,4 @@
-//! The query behind `Module.pointer_sites`.
+//! The queries behind `Module.pointer_sites` and `Module.illegal_aggregates`.
 
 use pyo3::prelude::*;
 use spvkit_core::grammar::EnumKind;
@@ -28,5 +28,13 @@ pub fn pointer_sites(
             .map_err(|why| state.refusal(&why))?;
         let numbers = |slots: Vec<Slot>| slots.into_iter().map(number).collect();
         Ok((numbers(sites.instructions), numbers(sites.traced), numbers(sites.convergent)))
+    })
+}
+
+#[pyfunction]
+pub fn illegal_aggregates(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
+    module.bulk(py, |state| {
+        let problems = state.problems();
+        Ok(rewrite::illegal_aggregates(&state.module, &problems).into_iter().map(number).collect())
     })
 }

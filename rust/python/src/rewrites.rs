@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
 use spvkit_core::check::{admit_declarations, check_with};
-use spvkit_core::{interrupt, limits, rewrite};
+use spvkit_core::ir::Slot;
+use spvkit_core::{analysis, interrupt, limits, rewrite};
 
 use crate::errors::Described;
 use crate::module::Module;
@@ -44,14 +45,15 @@ pub fn admit(
 ) -> PyResult<(Option<Described>, bool)> {
     module.bulk(py, |state| {
         let problems = state.problems();
-        let fault = if only_repairs && problems.is_empty() {
+        let is_sound = problems.is_empty() && analysis::stored_handles(&state.module).is_empty();
+        let fault = if only_repairs && is_sound {
             admit_declarations(&state.module).err()
         } else {
             let growth = limits::allowed_growth(state.module.instructions().count());
             state.slot_limit = state.module.slot_count() + growth;
             spvkit_core::check::admit(&state.module, &problems).err()
         };
-        Ok((fault.map(|fault| state.describe(&fault)), problems.is_empty()))
+        Ok((fault.map(|fault| state.describe(&fault)), is_sound))
     })
 }
 
@@ -115,9 +117,15 @@ pub fn clone_function(py: Python<'_>, module: &Module, function: u32) -> PyResul
 }
 
 #[pyfunction]
-pub fn promote_variables(py: Python<'_>, module: &Module, function: u32) -> PyResult<usize> {
+pub fn promote_variables(
+    py: Python<'_>,
+    module: &Module,
+    function: u32,
+    only: Option<Vec<u32>>,
+) -> PyResult<usize> {
     module.edit(py, |state| {
         let function = state.get(function)?.slot();
-        state.rewrite(|editor| rewrite::ssa::promote(editor, function))
+        let only = only.map(|slots| slots.into_iter().filter_map(Slot::from_index).collect());
+        state.rewrite(|editor| rewrite::ssa::promote(editor, function, only.as_ref()))
     })
 }

@@ -134,7 +134,10 @@ def test_the_limit_of_255_parameters(count):
 
 def test_no_branch_goes_around_an_implicit_derivative():
     module = spvkit.assemble(pointer_cases.handles("OpImageSampleImplicitLod"), env="vulkan1.1")
-    assert_refused(module, "ambiguous-pointer", "OpImageSampleImplicitLod", "convergent")
+    blocks = sum(len(one.blocks) for one in module.functions)
+    promises.rewrite(module, PASS)
+    assert len(module.find("OpImageSampleImplicitLod")) > 1
+    assert sum(len(one.blocks) for one in module.functions) == blocks
 
 
 def test_a_call_with_a_barrier_is_not_repeated_for_each_root():
@@ -195,7 +198,8 @@ def test_a_pointer_inside_a_composite():
     module = build(
         "%slice = OpCompositeConstruct %Slice %in %n", "%Slice = OpTypeStruct %word_pointer %uint"
     )
-    assert_refused(module, "untraceable-pointer", "OpCompositeConstruct")
+    promises.rewrite(module, PASS)
+    assert not module.find("OpCompositeConstruct")
 
 
 def test_an_argument_of_the_wrong_type():

@@ -12,7 +12,9 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Module
+from spvkit.passes.aggregates.resources import split_illegal_aggregates
 from spvkit.passes.pointers.driver import rewrite_module
+from spvkit.passes.pointers.locals import expand_copies, promote_handles
 from spvkit.rewrite import Pass, option
 
 _ALWAYS = ("StorageBuffer", "Uniform", "PushConstant", "Workgroup")
@@ -28,8 +30,8 @@ class DirectVariableAccess(Pass):
     output: bool = option(
         False, "rewrite pointers to Output storage, which no call may take anyway"
     )
-    handles: bool = option(False, "also rewrite images and samplers, by pointer or by value")
-    only_illegal: bool = option(False, "rewrite only what the module's capabilities make illegal")
+    handles: bool = option(False, "also rewrite legal images and samplers, by pointer or by value")
+    only_illegal: bool = option(False, "rewrite only what Vulkan forbids in this module")
     max_variants: int | None = option(
         None, "the most variants to make; none means 1,000, and 4 for each function"
     )
@@ -39,11 +41,15 @@ class DirectVariableAccess(Pass):
         return self.only_illegal
 
     def apply(self, module: Module) -> list[Diagnostic]:
+        notes = split_illegal_aggregates(module)
         classes = self._storage_classes()
         sites = module.pointer_sites(classes)
         if not sites.instructions:
-            return []
-        return rewrite_module(module, sites, frozenset(classes), self.max_variants)
+            return notes
+        while expand_copies(sites):
+            sites = module.pointer_sites(classes)
+        sites = promote_handles(module, sites, classes)
+        return notes + rewrite_module(module, sites, frozenset(classes), self.max_variants)
 
     def _storage_classes(self) -> tuple[str, ...]:
         if self.only_illegal:

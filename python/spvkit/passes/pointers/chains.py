@@ -9,6 +9,7 @@ from spvkit.passes.pointers.context import (
     root_type,
     types_along,
 )
+from spvkit.passes.pointers.descriptors import indexing_capability
 from spvkit.passes.pointers.places import (
     NULL,
     Index,
@@ -20,26 +21,34 @@ from spvkit.passes.pointers.places import (
     joined,
     roots_in,
 )
-from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, AccessPath, refusal, type_of
+from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, AccessPath, as_index, refusal, type_of
 
 
 class Chain:
     """An access chain, taken apart."""
 
-    def __init__(self, chain: Instruction) -> None:
+    def __init__(self, context: Context, chain: Instruction) -> None:
         self.instruction = chain
         self.base, *indices = chain.operand_definitions
         offset = indices.pop(0) if chain.opcode in OFFSET_CHAINS else None
         self.offset = None if offset is None or offset.constant_value == 0 else offset
         steps = list(AccessPath(self.base, tuple(indices)).steps()) if indices else []
-        self.steps = tuple(step.member for step in steps)
-        self.open = [step.index for step in steps if step.member is None]
+        self.steps: tuple[int | None, ...] = ()
+        self.open: list[Instruction] = []
+        self._capabilities: list[str | None] = []
+        for step in steps:
+            capability = indexing_capability(step.composite, type_of(self.base).storage_class)
+            number = as_index(step.index) if capability and context.names_elements else step.member
+            self.steps += (number if isinstance(number, int) else None,)
+            if not isinstance(number, int):
+                self.open.append(step.index)
+                self._capabilities.append(capability)
 
     def extended(self, path: Path) -> Path:
         return path if path == NULL else Path(path.root, path.steps + self.steps)
 
     def places(self, context: Context, plan: Plan) -> Places:
-        added = tuple(map(context.index, self.open))
+        added = tuple(map(context.index, self.open, self._capabilities))
         result: Places = {}
         for path, indices in places_of(plan, self.base).items():
             if not isinstance(path, Path):

@@ -4,46 +4,59 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Instruction, Module, PointerSites, Type
+from spvkit.passes.pointers.descriptors import Arrivals, Repetition
 from spvkit.passes.pointers.places import NULL, Index, Path, Places, Plan, Root
-from spvkit.rewrite import COMPARISONS, refusal, type_of
+from spvkit.rewrite import COMPARISONS, HANDLES, OFFSET_CHAINS, refusal, type_of
 
 DECLARATIONS = ("OpVariable", "OpFunctionParameter")
 HANDLE_MAKERS = ("OpSampledImage", "OpImage")
 COOPERATIVE_KINDS = ("CooperativeMatrixKHR", "CooperativeMatrixNV", "CooperativeVectorNV")
-HANDLE_KINDS = ("Image", "Sampler", "SampledImage")
 
 
 class Context:
     def __init__(self, module: Module, sites: PointerSites, classes: frozenset[str]) -> None:
         self.module = module
-        self.classes = classes
+        # A handle can go in a Private variable only if its resource is named, and not passed.
+        parks_handles = any(map(_is_handle_variable, sites.instructions))
+        self.classes = classes | {"UniformConstant"} if parks_handles else classes
         self.traced = sites.traced
         self.convergent = sites.convergent
         self.compares = any(site.opcode in COMPARISONS for site in sites.traced)
+        self.computes = self.compares or any(site.opcode in OFFSET_CHAINS for site in sites.traced)
         self.globals: list[Instruction] = []
         self.sites: dict[Function, list[Instruction]] = {}
         for site in sites.instructions:
             function = site.function
             (self.globals if function is None else self.sites.setdefault(function, [])).append(site)
-        self.parked: dict[Root, Places] = {
-            found: initial_places(found) for found in self.globals if found.opcode == "OpVariable"
-        }
+        self.parked = self.initial_globals()
         """What each Private variable may hold, whichever function stores it."""
         self.replacements: dict[Root, Instruction | None] = {}
         """For each of those, the variable that holds the coordinates, if there are any."""
         self.loose: list[Instruction] = []
         """What may have lost its uses. Pruning waits, since it takes types and constants too."""
+        self.notes: list[Diagnostic] = []
+        self.arrivals = Arrivals()
+        """Those at Private variables."""
+        self.repetition = Repetition()
+        self.joins_descriptors = False
+        """Whether an element of an array of descriptors meets another place or element."""
+        self.names_elements = False
+        """Whether a constant index into such an array is part of a shape, and not left open."""
         self._has_non_uniform = module.has_capability("ShaderNonUniform")
         self._records: dict[tuple[Type, ...], Type] = {}
+
+    def initial_globals(self) -> dict[Root, Places]:
+        return {one: initial_places(one) for one in self.globals if one.opcode == "OpVariable"}
 
     def is_non_uniform(self, value: Instruction) -> bool:
         return self._has_non_uniform and "NonUniform" in value.decorations
 
-    def index(self, value: Instruction) -> Index:
+    def index(self, value: Instruction, capability: str | None = None) -> Index:
         if (type := type_of(value)).kind != "Int":
             raise refusal(value, "untraceable-pointer", f"the index %{value.id} is not an integer")
-        return Index(type, self.is_non_uniform(value))
+        return Index(type, self.is_non_uniform(value), capability)
 
     def parked_in(self, plan: Plan, root: Root) -> Places | None:
         """Return what a variable may hold, if it is one that a pointer or a handle is parked in."""
@@ -59,6 +72,11 @@ class Context:
             self._records[key] = self.module.add_struct_type(*types)
             self._records[key].name = "Indices"
         return self._records[key]
+
+
+def _is_handle_variable(site: Instruction) -> bool:
+    held = type_of(site).element if site.opcode == "OpVariable" else None
+    return held is not None and (held.kind in HANDLES or held.storage_class == "UniformConstant")
 
 
 def places_of(plan: Plan, value: Instruction) -> Places:
@@ -83,7 +101,7 @@ def initial_places(variable: Instruction) -> Places:
     type = type_of(variable)
     held = type.element
     is_local = type.storage_class in ("Function", "Private")
-    if not is_local or held is None or held.kind not in ("Pointer", *HANDLE_KINDS):
+    if not is_local or held is None or held.kind not in ("Pointer", *HANDLES):
         message = "a pointer can be traced only through a Function or Private variable of its own"
         raise refusal(variable, "untraceable-pointer", message)
     initializers = variable.operand_definitions

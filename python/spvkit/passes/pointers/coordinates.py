@@ -85,7 +85,7 @@ class CoordinateBuilder(Builder):
         values = [self._renumbered(coordinates, list(places))] if len(places) > 1 else []
         for place, wanted in places.items():
             given = coordinates.indices.get(place)
-            for position, (type, _) in enumerate(wanted):
+            for position, (type, *_) in enumerate(wanted):
                 values.append(
                     self.as_index(given[position], type) if given else self.constant(0, type)
                 )
@@ -108,6 +108,13 @@ class CoordinateBuilder(Builder):
         if record is None or len(values) == 1:
             return values[0] if values else None
         return self.construct(record, *values)
+
+    def either(
+        self, test: Instruction, chosen: Coordinates, other: Coordinates, places: Places
+    ) -> Coordinates:
+        """Select between coordinates, whose places are among `places`."""
+        pairs = zip(self.spread(chosen, places), self.spread(other, places), strict=True)
+        return self.marked(places, [self.choose(test, *pair) for pair in pairs])
 
     def load_record(self, variable: Instruction | None, places: Places) -> Coordinates:
         return self.unpack(self.load(variable) if variable else None, places)

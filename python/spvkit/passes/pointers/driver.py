@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from spvkit import check
 from spvkit.errors import Diagnostic, RefusalError, UsageError
-from spvkit.ir import Function, Module, PointerSites
+from spvkit.ir import Function, Instruction, Module, PointerSites
+from spvkit.passes.pointers import uses
 from spvkit.passes.pointers.context import Context
 from spvkit.passes.pointers.coordinates import carrier_types
 from spvkit.passes.pointers.frames import initial_record
@@ -15,8 +16,7 @@ from spvkit.passes.pointers.places import Plan, Signature
 from spvkit.passes.pointers.rewriting import Rewriter
 from spvkit.passes.pointers.signatures import suffix_of
 from spvkit.passes.pointers.tracing import PointerAnalysis
-from spvkit.passes.pointers.uses import serve_with_switches
-from spvkit.rewrite import Variant, Variants, callee_of, counted, refusal
+from spvkit.rewrite import Variant, Variants, callee_of, counted, innermost, pointee_of, refusal
 
 _BUDGET_HINT = "raise the option max-variants of direct-variable-access"
 # A signature that is still growing in a loop is planned, but never made.
@@ -45,6 +45,8 @@ def _rewrite(context: Context, budget: int | None) -> list[Diagnostic]:
         if plan.signature
     }
     notes = _notes(plans)
+    if context.joins_descriptors:
+        _allow_mixed_indices(context, plans)
     # Originals come last, since each variant reads its original.
     for plan in plans:
         made.setdefault(plan, Variant(plan.original, None, plan.original))
@@ -56,13 +58,14 @@ def _rewrite(context: Context, budget: int | None) -> list[Diagnostic]:
         if rewriter.rewrite() and not plan.signature:
             changed.append(plan.original)
         unserved += rewriter.unserved
-    serve_with_switches(context, unserved)
+    uses.serve_with_switches(context, unserved)
     kept = {plan.original for plan in plans if not plan.signature}
     module.prune(*(function for function in context.sites if function not in kept))
     variants.finish()
     _prune(context)
     _require_legal(module)
     message = "made its pointers and handles direct"
+    notes += context.notes
     return notes + [one.diagnostic("direct-access", message) for one in changed if one.is_live]
 
 
@@ -79,8 +82,17 @@ class _Planner:
             before = [dict(places) for places in self._context.parked.values()]
             self._plans.clear()
             plans = self._reached()
-            if before == list(self._context.parked.values()):
+            if self._should_name_elements():
+                self._context.names_elements = True
+                self._context.parked = self._context.initial_globals()
+            elif before == list(self._context.parked.values()):
                 return plans
+
+    def _should_name_elements(self) -> bool:
+        """A switch over elements needs no capability, as a divergent index would."""
+        context = self._context
+        # Comparing and stepping pointers work on open indices.
+        return context.joins_descriptors and not (context.names_elements or context.computes)
 
     def _reached(self) -> list[Plan]:
         starts = filter(self._keeps_its_interface, self._context.sites)
@@ -140,6 +152,12 @@ def _notes(plans: list[Plan]) -> list[Diagnostic]:
     ]
 
 
+def _allow_mixed_indices(context: Context, plans: list[Plan]) -> None:
+    for plan in plans:
+        for value, places in plan.values.items():
+            uses.allow_mixed_indices(context, value, places)
+
+
 def _replace_private_variables(context: Context) -> None:
     for variable in context.globals:
         if (places := context.parked.get(variable)) is not None:
@@ -152,13 +170,21 @@ def _replace_private_variables(context: Context) -> None:
 
 
 def _prune(context: Context) -> None:
-    """An unused resource stays: the host still binds it."""
-    loose = [
-        found
-        for found in dict.fromkeys(context.loose)
-        if found.is_live and not (found.opcode == "OpVariable" and found.function is None)
-    ]
-    context.module.prune(*context.globals, *loose)
+    """An unused resource stays, since the host still binds it, unless it is invalid."""
+    live = (found for found in dict.fromkeys(context.loose) if found.is_live)
+    context.module.prune(*context.globals, *filter(_may_go, live))
+
+
+def _may_go(found: Instruction) -> bool:
+    return found.opcode != "OpVariable" or bool(found.function) or _lacks_layout(found)
+
+
+def _lacks_layout(variable: Instruction) -> bool:
+    """The counter that glslang passes with each RWStructuredBuffer has no Offset."""
+    block = innermost(pointee_of(variable))
+    is_block = not block.decorations.keys().isdisjoint(("Block", "BufferBlock"))
+    is_buffer = is_block and variable.operands[0] in ("StorageBuffer", "Uniform")
+    return is_buffer and any("Offset" not in member for member in block.member_decorations)
 
 
 def _require_legal(module: Module) -> None:

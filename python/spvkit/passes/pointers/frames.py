@@ -156,7 +156,7 @@ class Frame:
     ) -> Instruction:
         if isinstance(place, Handle):
             parts = [self._build(code, part, indices, None, made) for part in place.parts]
-            made.append(code.add(place.opcode, *parts, type=place.type))
+            made.append(code.add(place.opcode, *parts, *place.rest, type=place.type))
             return made[-1]
         assert place.root is not None
         root, whole = self.value_of(place.root), root_type(self._plan, place.root)

@@ -26,6 +26,8 @@ class Handle(NamedTuple):
     type: Type
     parts: tuple[Place, ...]
     depth: int
+    rest: tuple[Instruction, ...] = ()
+    """For an `OpImageTexelPointer`, its coordinate and sample."""
 
 
 class Index(NamedTuple):
@@ -33,6 +35,10 @@ class Index(NamedTuple):
 
     type: Type
     is_non_uniform: bool = False
+    capability: str | None = None
+    """If it selects a descriptor, what the module needs for it to diverge."""
+    is_mixed: bool = False
+    """Whether it selects a descriptor, and control flow may make it diverge."""
 
 
 Place: TypeAlias = Path | Handle
@@ -73,6 +79,8 @@ class Plan:
     values: dict[Instruction, Places] = field(default_factory=dict)
     parked: dict[Root, Places] = field(default_factory=dict)
     """What each local or passed variable may hold."""
+    written: dict[int, Places] = field(default_factory=dict)
+    """What it stores in each passed variable."""
     result: Places = field(default_factory=dict)
     calls: dict[Instruction, Call | None] = field(default_factory=dict)
     """`None` for a call that stays with its original callee."""
@@ -118,7 +126,8 @@ def joined(first: Index, second: Index) -> Index:
     if first == second:
         return first
     wider = max(first.type, second.type, key=lambda type: (type.width, type.signed))
-    return Index(wider, first.is_non_uniform or second.is_non_uniform)
+    is_non_uniform = first.is_non_uniform or second.is_non_uniform
+    return Index(wider, is_non_uniform, first.capability, first.is_mixed or second.is_mixed)
 
 
 def merge(target: Places, source: Places) -> bool:

@@ -6,10 +6,11 @@ so nothing that is still to be read is changed before the end.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import product
 
 from spvkit.ir import Function, Instruction
+from spvkit.passes.images.divergence import take_gradients
 from spvkit.passes.pointers import uses
 from spvkit.passes.pointers.chains import Chain
 from spvkit.passes.pointers.comparing import compare
@@ -20,7 +21,13 @@ from spvkit.passes.pointers.context import (
     places_of,
     root_type,
 )
-from spvkit.passes.pointers.coordinates import CoordinateBuilder, Coordinates, carrier_types
+from spvkit.passes.pointers.coordinates import (
+    CoordinateBuilder,
+    Coordinates,
+    assemble,
+    carrier_types,
+)
+from spvkit.passes.pointers.descriptors import is_mixed
 from spvkit.passes.pointers.frames import Frame, arguments_of
 from spvkit.passes.pointers.places import (
     NULL,
@@ -34,6 +41,7 @@ from spvkit.passes.pointers.places import (
     Signature,
     all_moved,
     is_null,
+    merge,
     roots_in,
 )
 from spvkit.passes.pointers.tracing import loads_resource
@@ -68,6 +76,8 @@ class Rewriter:
         self._doomed: list[Instruction] = []
         self.unserved: list[uses.Order] = []
         """The users that need a switch, which `rewrite` leaves to its caller."""
+        self._diverging: list[Instruction] = []
+        """The convergent users with a mixed index."""
 
     def rewrite(self) -> bool:
         """Say whether there was anything to do."""
@@ -102,7 +112,7 @@ class Rewriter:
     def _visit(self, site: Instruction) -> None:
         opcode, code = site.opcode, CoordinateBuilder(self._context, self._copy(site))
         if opcode in CHAINS or opcode in OFFSET_CHAINS:
-            self._derive(site, self._chain(code, Chain(site)), 1)
+            self._derive(site, self._chain(code, Chain(self._context, site)), 1)
         elif opcode == "OpCopyObject":
             self._derive(site, self._operand(site, 0), 1)
         elif opcode in HANDLE_MAKERS or (opcode == "OpLoad" and loads_resource(site)):
@@ -112,8 +122,10 @@ class Rewriter:
             self._phi(code, site)
         elif opcode == "OpSelect":
             self._select(code, site)
-        elif opcode in ("OpLoad", "OpStore"):
-            self._access(code, site)
+        elif opcode == "OpLoad":
+            self._replace(site, self._load(code, site, self._plan.values[site]), code)
+        elif opcode == "OpStore":
+            self._store(code, site)
         elif opcode == "OpVariable":
             self._frame.replace_variable(site)
             self._discard(site)
@@ -153,6 +165,8 @@ class Rewriter:
         self._coordinates[site] = coordinates
         if any(source in self._rebuilt or source in self._derived for source in sources):
             self._derived.add(site)
+        # A handle may have come here through a variable that is gone.
+        if site in self._derived or site.opcode in HANDLE_MAKERS:
             places = self._plan.values[site]
             if any(index.is_non_uniform for indices in places.values() for index in indices):
                 self._copy(site).decorate("NonUniform")
@@ -214,7 +228,8 @@ class Rewriter:
         places = self._plan.values[site]
         phis = [code.add("OpPhi", type=type) for type in carrier_types(self._context, places)]
         self._phis.append((site, phis))
-        self._replace(site, code.marked(places, phis), code)
+        after = CoordinateBuilder(self._context, self._copy(site), is_after=True)
+        self._replace(site, code.marked(places, phis), after)
 
     def _fill(self, site: Instruction, phis: list[Instruction]) -> None:
         operands, places = site.operand_definitions, self._plan.values[site]
@@ -232,24 +247,39 @@ class Rewriter:
 
     def _select(self, code: CoordinateBuilder, site: Instruction) -> None:
         places, test = self._plan.values[site], self._copy(site.operand_definition(0))
-        sides = [code.spread(self._operand(site, position), places) for position in (1, 2)]
-        values = [code.choose(test, *pair) for pair in zip(*sides, strict=True)]
-        self._replace(site, code.marked(places, values), code)
+        sides = self._operand(site, 1), self._operand(site, 2)
+        self._replace(site, code.either(test, *sides, places), code)
 
-    def _access(self, code: CoordinateBuilder, site: Instruction) -> None:
-        """Load or store the coordinates of a parked pointer."""
-        variable, places = self._parking(site)
-        if site.opcode == "OpLoad":
-            return self._replace(site, code.load_record(variable, places), code)
-        if variable and (packed := code.pack(self._operand(site, 1), places)):
-            self._copy(site).insert_before("OpStore", variable, packed)
-        return self._doomed.append(self._copy(site))
+    def _load(self, code: CoordinateBuilder, site: Instruction, places: Places) -> Coordinates:
+        """Load the coordinates of the parked pointer that the first operand leads to."""
+        found, pointer = None, self._operand(site, 0)
+        for place, variable, held in self._parking(site):
+            own = code.load_record(variable, held)
+            if found:
+                own = code.either(code.is_at(pointer, place), own, found, places)
+            elif list(held) != list(places):
+                own = assemble(places, code.spread(own, places))
+            found = own
+        return found or Coordinates({})
 
-    def _parking(self, site: Instruction) -> tuple[Instruction | None, Places]:
-        """Return what the first operand has become, and the places that it may hold."""
-        for root in roots_in(self._operand(site, 0).indices):
-            return self._frame.value_of(root), self._context.parked_in(self._plan, root) or {}
-        return None, {}
+    def _store(self, code: CoordinateBuilder, site: Instruction) -> None:
+        """With a choice of variables, those that are not meant get their own value again."""
+        pointer = self._operand(site, 0)
+        for place, variable, held in self._parking(site):
+            value = self._operand(site, 1)
+            if pointer.choice:
+                old = code.load_record(variable, held)
+                value = code.either(code.is_at(pointer, place), value, old, held)
+            if variable and (packed := code.pack(value, held)):
+                self._copy(site).insert_before("OpStore", variable, packed)
+        self._doomed.append(self._copy(site))
+
+    def _parking(self, site: Instruction) -> Iterator[tuple[Place, Instruction | None, Places]]:
+        """Yield each place of the first operand, what that has become, and what it may hold."""
+        for place in self._operand(site, 0).indices:
+            for root in roots_in([place]):
+                held = self._context.parked_in(self._plan, root)
+                yield place, self._frame.value_of(root), held or {}
 
     def _return(self, code: CoordinateBuilder, site: Instruction) -> None:
         if self._plan.signature is None:
@@ -297,33 +327,51 @@ class Rewriter:
     def _use(self, site: Instruction) -> None:
         if site.opcode in _ESCAPES:
             raise refusal(site, "untraceable-pointer", f"an {site.opcode} hides a pointer")
+        if site.opcode == "OpImageTexelPointer" and site.operand_definition(0) in self._absent:
+            return self._point_at_image(site)
         operands = []
         for value in dict.fromkeys(site.operand_definitions):
             if value not in self._absent:
                 continue
             if self._is_parking(value):
-                if site.opcode == "OpImageTexelPointer" and self._point_at_image(site):
-                    continue
                 message = f"%{value.id} holds a pointer, and can only be loaded, stored or passed"
                 raise refusal(site, "untraceable-pointer", message)
             operands.append(self._as_operand(value))
             uses.require_servable(self._context, site, value, len(operands[-1].targets))
         if operands:
             self._users.append((self._copy(site), operands))
+        if site in self._context.convergent:
+            values = (self._plan.values.get(one, {}) for one in site.operand_definitions)
+            self._diverging += [self._copy(site)] * any(map(is_mixed, values))
+        return None
 
-    def _point_at_image(self, site: Instruction) -> bool:
-        """Give a texel pointer the resource that a parked image came from, if there is only one."""
-        variable, places = self._parking(site)
-        image = next(iter(places), None)
-        is_known = len(places) == len(self._operand(site, 0).indices) == 1
-        if not (is_known and isinstance(image, Handle) and image.opcode == "OpLoad"):
-            return False
-        [path], copy = image.parts, self._copy(site)
-        code = CoordinateBuilder(self._context, copy)
-        coordinates = Coordinates({path: code.load_record(variable, places).indices[image]})
-        operand = uses.Operand(copy.operand_definition(0), {path: places[image]}, coordinates)
-        copy.set_operand(0, uses.rebuild(self._frame, code, operand, path))
-        return True
+    def _point_at_image(self, site: Instruction) -> None:
+        """Give each atomic on a texel pointer one of its own, into the resource itself."""
+        copy, image = self._copy(site), site.operand_definition(0)
+        places, coordinates = places_of(self._plan, image), self._locate(image)
+        if self._is_parking(image):
+            places = {}
+            for _, _, held in self._parking(site):
+                merge(places, held)
+            coordinates = self._load(CoordinateBuilder(self._context, copy), site, places)
+
+        def texel(place: Place) -> Place:
+            # A parked image was loaded through the pointer that is wanted.
+            if isinstance(place, Handle) and place.opcode == "OpLoad":
+                [place] = place.parts
+            is_pointer = all(root_type(self._plan, one).storage_class for one in roots_in([place]))
+            if isinstance(place, Handle) or not is_pointer:
+                raise refusal(site, "untraceable-pointer", "its image is not that of a variable")
+            return Handle(site.opcode, type_of(site), (place,), 1, copy.operand_definitions[1:])
+
+        indices = {texel(place): found for place, found in coordinates.indices.items()}
+        places = {texel(place): found for place, found in places.items()}
+        operand = uses.Operand(copy, places, Coordinates(indices, coordinates.choice))
+        for user in site.users:
+            if not user.effects.is_atomic:
+                raise refusal(user, "untraceable-pointer", "a pointer to a texel is passed on")
+            self._users.append((self._copy(user), [operand]))
+        self._doomed.append(copy)
 
     def _finish(self) -> None:
         context = self._context
@@ -337,5 +385,6 @@ class Rewriter:
             if type := doomed.type:
                 context.loose.append(type.instruction)
         context.module.erase(*self._doomed)
+        context.notes += filter(None, map(take_gradients, self._diverging))
         orders = (uses.Order(self._frame, user, operands) for user, operands in reversed(users))
         self.unserved = [order for order in orders if not uses.serve_at_once(context, order)]

@@ -136,4 +136,6 @@ def _words(plan: Plan, path: Path) -> list[str]:
 
 
 def _step_name(type: Type, step: int | None) -> str:
-    return "x" if step is None else type.member_name(step) or f"m{step}"
+    if step is None:
+        return "x"
+    return type.member_name(step) or f"m{step}" if type.kind == "Struct" else str(step)

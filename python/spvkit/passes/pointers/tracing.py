@@ -10,6 +10,7 @@ from typing import TypeAlias
 from spvkit.ir import Function, Instruction
 from spvkit.passes.pointers.chains import Chain, require_comparable
 from spvkit.passes.pointers.context import HANDLE_MAKERS, Context, initial_places, places_of
+from spvkit.passes.pointers.descriptors import Arrivals, has_descriptor_index, is_mixed, mixed
 from spvkit.passes.pointers.places import (
     Call,
     Handle,
@@ -45,6 +46,7 @@ class PointerAnalysis:
         self._readers: dict[Root | None, list[Instruction]] = {}
         """What has read each variable since it last grew. A call may read any, and is at `None`."""
         self._outdated: list[Instruction] = []
+        self._arrivals = Arrivals()
 
     def trace(self) -> Requests:
         self._bind_parameters()
@@ -88,7 +90,7 @@ class PointerAnalysis:
     def _visit(self, site: Instruction) -> None:
         opcode, plan = site.opcode, self._plan
         if opcode in CHAINS or opcode in OFFSET_CHAINS:
-            self._define(site, Chain(site).places(self._context, plan))
+            self._define(site, Chain(self._context, site).places(self._context, plan))
         elif opcode == "OpCopyObject":
             self._define(site, self._operand(site, 0))
         elif opcode in JOINS:
@@ -96,11 +98,10 @@ class PointerAnalysis:
         elif opcode in HANDLE_MAKERS or (opcode == "OpLoad" and loads_resource(site)):
             self._define(site, self._handles(site))
         elif opcode == "OpLoad":
-            root, held = self._parked(site)
-            self._readers.setdefault(root, []).append(site)
-            self._define(site, dict(held))
+            self._load(site)
         elif opcode == "OpStore":
-            self._park(site, self._parked(site)[0], self._operand(site, 1))
+            for root in self._parked(site):
+                self._park(site, root, self._operand(site, 1))
         elif opcode == "OpVariable":
             plan.parked.setdefault(site, initial_places(site))
         elif opcode == "OpReturnValue":
@@ -122,6 +123,8 @@ class PointerAnalysis:
                 place: tuple([index._replace(is_non_uniform=True) for index in indices])
                 for place, indices in places.items()
             }
+        if is_mixed(places) or (len(places) > 1 and has_descriptor_index(places)):
+            self._context.joins_descriptors = True
         if places != self._plan.values.get(value):
             self._changed.append(value)
         self._plan.values[value] = places
@@ -130,7 +133,8 @@ class PointerAnalysis:
         is_phi, operands = site.opcode == "OpPhi", site.operand_definitions
         places = dict(self._plan.values.get(site, {}))
         for value in operands[::2] if is_phi else operands[1:]:
-            self._has_grown |= merge(places, places_of(self._plan, value)) and is_phi
+            arriving = self._arrivals.at(site, value, places_of(self._plan, value))
+            self._has_grown |= merge(places, arriving) and is_phi
         self._define(site, places)
 
     def _handles(self, site: Instruction) -> Places:
@@ -145,36 +149,50 @@ class PointerAnalysis:
             places[Handle(opcode, type, parts, depth)] = sum((found for _, found in choice), ())
         return places
 
-    def _parked(self, access: Instruction) -> tuple[Root | None, Places]:
-        """Return the variable that a load or a store of a pointer is on, and what it may hold."""
-        places = list(self._operand(access, 0))
-        if not places:
-            return None, {}
-        if len(places) == 1 and is_whole(places[0]):
-            [root] = roots_in(places)
-            if (held := self._context.parked_in(self._plan, root)) is not None:
-                return root, held
-        message = "a pointer or a handle can be traced only through one known variable of its own"
-        raise refusal(access, "untraceable-pointer", message)
+    def _load(self, load: Instruction) -> None:
+        places: Places = {}
+        for root, held in self._parked(load).items():
+            self._readers.setdefault(root, []).append(load)
+            merge(places, self._arrivals.at(load, root, held))
+        self._define(load, places)
 
-    def _park(self, site: Instruction, root: Root | None, places: Places) -> None:
-        if root is None:
-            return
+    def _parked(self, access: Instruction) -> dict[Root, Places]:
+        """Return each variable that a load or store of a pointer may be on, with what it holds."""
+        found = {}
+        for place in self._operand(access, 0):
+            for root in roots_in([place]):
+                held = self._context.parked_in(self._plan, root)
+                if held is None or not is_whole(place):
+                    message = "a pointer or a handle can be traced only through known variables"
+                    raise refusal(access, "untraceable-pointer", message)
+                found[root] = held
+        return found
+
+    def _park(self, site: Instruction, root: Root, places: Places) -> None:
         if is_global(root) and not all(map(is_global, roots_in(places))):
             message = "a pointer to a local or a parameter is stored in a Private variable"
             raise refusal(site, "escaping-pointer", message)
+        if has_descriptor_index(places):
+            places = self._stored_indices(site, root, places)
         if isinstance(root, int):
             self._require_outliving(site, places)
+            merge(self._plan.written.setdefault(root, {}), places)
         held = self._context.parked_in(self._plan, root)
         assert held is not None
         if merge(held, places):
             self._has_grown = True
             self._outdated += (*self._readers.pop(root, ()), *self._readers.pop(None, ()))
 
+    def _stored_indices(self, site: Instruction, root: Root, places: Places) -> Places:
+        if self._context.repetition.may_overwrite(site, None if isinstance(root, int) else root):
+            return {place: mixed(indices) for place, indices in places.items()}
+        arrivals = self._context.arrivals if is_global(root) else self._arrivals
+        return arrivals.at(root, site, places)
+
     def _return(self, site: Instruction) -> None:
         if self._plan.signature:
             self._require_outliving(site, places := self._operand(site, 0))
-            merge(self._plan.result, places)
+            merge(self._plan.result, self._arrivals.at(None, site, places))
 
     def _require_outliving(self, site: Instruction, places: Places) -> None:
         for root in roots_in(places):
@@ -200,8 +218,8 @@ class PointerAnalysis:
             return roots[root] if isinstance(root, int) else root
 
         for number, root in enumerate(roots):
-            if number in variant.parked:
-                self._park(call, root, all_moved(variant.parked[number], to_caller))
+            if number in variant.written:
+                self._park(call, root, all_moved(variant.written[number], to_caller))
         if call in self._context.traced:
             self._define(call, all_moved(variant.result, to_caller))
 

@@ -5,12 +5,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from spvkit.ir import Instruction
+from spvkit.passes.images.divergence import take_gradients
 from spvkit.passes.pointers import branching
 from spvkit.passes.pointers.context import DECLARATIONS, Context
 from spvkit.passes.pointers.coordinates import CoordinateBuilder, Coordinates
+from spvkit.passes.pointers.descriptors import has_descriptor_index, mixed, require_indexing
 from spvkit.passes.pointers.frames import Frame
 from spvkit.passes.pointers.places import Place, Places, is_null
 from spvkit.rewrite import refusal, type_of
+
+_MOST_SAMPLES = 8
 
 
 class Operand(NamedTuple):
@@ -28,7 +32,7 @@ class Operand(NamedTuple):
 
 def require_servable(context: Context, user: Instruction, value: Instruction, count: int) -> None:
     """Refuse a use, in the original, of a value with this many places if no branch can serve it."""
-    if count < 2:
+    if count < 2 or user.effects.is_derivative:
         return
     reason = "is convergent" if user in context.convergent else branching.obstacle(user)
     if reason:
@@ -84,8 +88,9 @@ def serve_at_once(context: Context, order: Order) -> bool:
 
 def serve_with_switches(context: Context, orders: list[Order]) -> None:
     """Each round serves one operand of every user, and its copies go on to the next."""
-    all_forks: list[branching.Fork] = []
+    all_forks: list[branching.Repeated] = []
     while orders:
+        orders = [_keep_derivatives(context, order) for order in orders]
         forks = {user: _fork(user, one) for _, user, (one, *_) in orders if _is_open(one)}
         all_forks += forks.values()
         onward = []
@@ -102,11 +107,35 @@ def _is_open(operand: Operand) -> bool:
     return operand.coordinates.choice is not None and len(operand.targets) > 1
 
 
-def _fork(user: Instruction, operand: Operand) -> branching.Fork:
+def _keep_derivatives(context: Context, order: Order) -> Order:
+    """A sample runs on every place, which is exact, unless there are many or they have indices."""
+    frame, user, (operand, *rest) = order
+    if not (_is_open(operand) and user.effects.is_derivative):
+        return order
+    is_simple = len(operand.targets) <= _MOST_SAMPLES and not has_descriptor_index(operand.places)
+    if not is_simple and (note := take_gradients(user)):
+        context.notes.append(note)
+        return order
+    # An invocation has a true index only for its own place.
+    places = {place: mixed(indices) for place, indices in operand.places.items()}
+    allow_mixed_indices(context, user, places)
+    return Order(frame, user, [operand._replace(places=places), *rest])
+
+
+def allow_mixed_indices(context: Context, value: Instruction, places: Places) -> None:
+    for index in (index for indices in places.values() for index in indices if index.is_mixed):
+        if index.capability and not context.module.has_capability(index.capability):
+            message = f"an index may now differ between invocations, which needs {index.capability}"
+            context.notes.append(value.diagnostic("added-capability", message))
+            require_indexing(context.module, index.capability)
+
+
+def _fork(user: Instruction, operand: Operand) -> branching.Repeated:
     places, choice = operand.coordinates
     assert choice
     cases = [number for number, place in enumerate(places) if not is_null(place)]
-    return branching.Fork(user, choice, cases)
+    kind = branching.Selection if user.effects.is_derivative else branching.Fork
+    return kind(user, choice, cases)
 
 
 def _hand_over(context: Context, frame: Frame, operand: Operand, users: list[Instruction]) -> None:

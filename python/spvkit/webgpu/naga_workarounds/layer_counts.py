@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
+from spvkit.passes.images.accesses import SIZE_QUERIES, Image, components_read, image_of
+from spvkit.passes.images.vectors import VectorCode
 from spvkit.rewrite import (
     AccessPath,
     AccessPaths,
@@ -13,9 +15,7 @@ from spvkit.rewrite import (
     type_of,
 )
 from spvkit.webgpu.facts import derived, difference
-from spvkit.webgpu.passes.handles.images import SIZE_QUERIES, Image, components_read, image_of
 from spvkit.webgpu.passes.handles.uses import leaf_of, require_resource
-from spvkit.webgpu.passes.handles.vectors import VectorCode
 from spvkit.webgpu.refusals import inexpressible
 
 

@@ -16,6 +16,7 @@ mod loops;
 mod modes;
 mod pointer_flow;
 mod shared_loops;
+mod stored_handles;
 mod unused;
 mod uses;
 
@@ -33,6 +34,7 @@ pub use liveness::Liveness;
 pub use loops::{Loop, LoopForest};
 pub use modes::interlock_modes;
 pub use shared_loops::{Extent, SharedLoop, shared_loops};
+pub use stored_handles::{stored_handles, types_holding};
 pub use unused::unused;
 pub use uses::{Use, Uses, is_mention};
 
@@ -40,5 +42,5 @@ pub(crate) use cfg::{ENTRY, is_misplaced_merge};
 pub(crate) use graph::{DepthFirst, Lists};
 pub(crate) use interlocks::Phase;
 pub(crate) use modes::reconvergence_modes;
-pub(crate) use pointer_flow::{flow_edges, is_comparison, slot_graph};
+pub(crate) use pointer_flow::{base_of, flow_edges, is_comparison, slot_graph};
 pub(crate) use uses::is_annotation_of;

@@ -11,15 +11,14 @@ use crate::model::Type;
 const LONGEST_CHAIN: usize = 256;
 
 impl Type<'_> {
-    /// Whether its values stand for a place: logical pointers, images and samplers.
+    /// Whether its values stand for a place: logical pointers and handles.
     pub(crate) fn is_reference(self) -> bool {
-        matches!(self.op(), Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage)
-            || self.is_logical_pointer()
+        self.is_handle() || self.is_logical_pointer()
     }
 }
 
 impl<'m> Instruction<'m> {
-    /// Whether its result is a logical pointer, an image or a sampler.
+    /// Whether its result is a logical pointer or a handle.
     pub(crate) fn gives_reference(self) -> bool {
         self.ty().is_some_and(Type::is_reference)
     }
@@ -119,7 +118,8 @@ fn passes_on(op: Op) -> bool {
         )
 }
 
-fn base_of(pointer: Instruction<'_>) -> Instruction<'_> {
+/// What a chain of access chains starts from.
+pub fn base_of(pointer: Instruction<'_>) -> Instruction<'_> {
     let bases = std::iter::successors(Some(pointer), |found| {
         found.operand_definition(Field::Base).filter(|_| found.op().is_access_chain())
     });

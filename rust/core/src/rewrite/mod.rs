@@ -20,7 +20,7 @@ pub use clone::{Copies, clone_function};
 pub use compact::compact_ids;
 pub use editing::Side;
 pub use editor::{Editor, Indexes, require_understood};
-pub use pointer_sites::{PointerSites, pointer_sites};
+pub use pointer_sites::{PointerSites, illegal_aggregates, pointer_sites};
 pub use region::{Region, clone_regions};
 pub use repair_structure::{repair_structure, unstructured_functions};
 pub use structurize::{Restructured, restructure, structurize};

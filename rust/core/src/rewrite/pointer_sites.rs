@@ -4,13 +4,14 @@
 //! ordinary variable belongs to no web, so its other uses are left alone.
 
 use rustc_hash::FxHashSet;
-use spirv::StorageClass;
+use spirv::{Capability, StorageClass};
 
 use super::require_understood;
 use super::wiring::is_function_definition;
 use crate::Diagnostic;
 use crate::analysis::{
-    CallGraph, Convergence, FunctionAnalyses, flow_edges, is_comparison, slot_graph,
+    CallGraph, Convergence, FunctionAnalyses, base_of, flow_edges, is_comparison, slot_graph,
+    stored_handles, types_holding,
 };
 use crate::check::{argument_obstacle, hides_the_graph, is_pointer_fault};
 use crate::grammar::Op;
@@ -28,7 +29,46 @@ pub struct PointerSites {
     pub convergent: Vec<Slot>,
 }
 
-/// The webs with a fault in `problems`, or with an indirect use of a pointer in one of `classes`.
+/// The arrays and structs that hold handles or logical pointers, if any is used as Vulkan forbids.
+pub fn illegal_aggregates(module: &Module, problems: &[Diagnostic]) -> Vec<Slot> {
+    let at_fault = problems.iter().filter(|problem| is_pointer_fault(problem));
+    let mut faults = stored_handles(module);
+    faults.extend(at_fault.filter_map(|problem| Some(module.get(problem.instruction?))));
+    if faults.is_empty() {
+        return Vec::new();
+    }
+    let is_bindless = module.summary().has_capability(Capability::BindlessTextureNV);
+    let holders =
+        types_holding(module, |ty| ty.is_logical_pointer() || (ty.is_handle() && !is_bindless));
+    let is_holder = |ty: Type<'_>| ty.is_aggregate() && holders.contains(&ty.id());
+    let involves_holder = |found: &Instruction<'_>| {
+        let mut types = vec![found.as_type(), found.ty(), found.pointee()];
+        found.each_use_word(|word| {
+            let operand = found.operand_definition(word);
+            types.push(operand.and_then(Instruction::ty));
+            let local = operand.filter(|one| one.storage_class().is_some_and(is_local));
+            types.push(local.and_then(Instruction::pointee));
+        });
+        types.into_iter().flatten().any(is_holder)
+    };
+    // A handle that is stored in an element names no array, so its variable is asked too.
+    let is_stored_in_holder = |found: &Instruction<'_>| {
+        let pointer = found.operand_definition(Field::Pointer).filter(|_| found.op() == Op::Store);
+        pointer.and_then(|pointer| base_of(pointer).pointee()).is_some_and(is_holder)
+    };
+    if !faults.iter().any(|found| involves_holder(found) || is_stored_in_holder(found)) {
+        return Vec::new();
+    }
+    let aggregates = module.globals().filter(|found| found.as_type().is_some_and(is_holder));
+    aggregates.map(Instruction::slot).collect()
+}
+
+fn is_local(class: StorageClass) -> bool {
+    matches!(class, StorageClass::Function | StorageClass::Private)
+}
+
+/// The webs with a fault in `problems`, with a store of a handle, or with an indirect use of a
+/// pointer in one of `classes`.
 /// UniformConstant stands for images and samplers too. The webs of `seeds` are added.
 pub fn pointer_sites<'m>(
     module: &'m Module,
@@ -45,6 +85,9 @@ pub fn pointer_sites<'m>(
             seeds.extend(found.gives_reference().then_some(found));
         }
     }
+    let stores = stored_handles(module).into_iter().filter(|found| found.op() == Op::Store);
+    let stored = stores.filter_map(|store| store.operand_definition(Field::Object));
+    seeds.extend(stored.filter(|value| value.gives_reference()));
     if !classes.is_empty() && !module.summary().has_physical_addressing() {
         module.instructions().for_each(|found| seed_indirect(found, classes, &mut seeds));
     }
@@ -91,9 +134,11 @@ fn seed_fault<'m>(found: Instruction<'m>, seeds: &mut Vec<Instruction<'m>>) {
     }
 }
 
-/// The storage class of a reference type. Handles count as UniformConstant.
+/// The storage class of a reference type. Images and samplers count as UniformConstant. An
+/// acceleration structure has none, since it may be made from an address.
 fn class_of(ty: Type<'_>) -> Option<u32> {
-    ty.is_reference().then(|| ty.storage_class().unwrap_or(StorageClass::UniformConstant) as u32)
+    let has_class = ty.is_reference() && ty.op() != Op::TypeAccelerationStructureKHR;
+    has_class.then(|| ty.storage_class().unwrap_or(StorageClass::UniformConstant) as u32)
 }
 
 fn seed_indirect<'m>(found: Instruction<'m>, classes: &[u32], seeds: &mut Vec<Instruction<'m>>) {

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
+from spvkit.passes.images.accesses import Access, Image
+from spvkit.passes.images.vectors import VectorCode
 from spvkit.rewrite import Pass, shaped
 from spvkit.webgpu.facts import difference
-from spvkit.webgpu.passes.handles.images import Access, Image
 from spvkit.webgpu.passes.handles.uses import Resource, textures
-from spvkit.webgpu.passes.handles.vectors import VectorCode
 from spvkit.webgpu.refusals import inexpressible
 
 

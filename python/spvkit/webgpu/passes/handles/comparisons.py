@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
+from spvkit.passes.images.accesses import QUERIES, Image
 from spvkit.rewrite import (
     AccessPaths,
     Pass,
@@ -12,7 +13,6 @@ from spvkit.rewrite import (
     type_of,
 )
 from spvkit.webgpu.facts import Difference, Part, Unfiltered, derived, record_note
-from spvkit.webgpu.passes.handles.images import QUERIES, Image
 from spvkit.webgpu.passes.handles.uses import (
     IMAGE_USES,
     Resource,

@@ -5,9 +5,7 @@ from functools import partial
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import Pass, scalar_of, shaped, type_of
-from spvkit.webgpu.facts import difference
-from spvkit.webgpu.passes.handles.images import (
+from spvkit.passes.images.accesses import (
     QUERIES,
     SIZE_QUERIES,
     Access,
@@ -16,8 +14,10 @@ from spvkit.webgpu.passes.handles.images import (
     image_of,
     size_of,
 )
+from spvkit.passes.images.vectors import VectorCode, numbers_of
+from spvkit.rewrite import Pass, scalar_of, shaped, type_of
+from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.handles.uses import Resource, textures
-from spvkit.webgpu.passes.handles.vectors import VectorCode, numbers_of
 from spvkit.webgpu.refusals import inexpressible
 
 _TO_BIND = {

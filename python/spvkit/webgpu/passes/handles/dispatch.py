@@ -10,13 +10,12 @@ from dataclasses import replace
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Id, Instruction
+from spvkit.passes.images.divergence import select_result, take_gradients
 from spvkit.rewrite import (
     AccessPath,
     Builder,
     type_of,
 )
-from spvkit.webgpu.facts import difference
-from spvkit.webgpu.passes.handles.images import Access
 from spvkit.webgpu.passes.handles.uses import Use
 
 
@@ -91,15 +90,9 @@ def _prepare_derivatives(use: Use, notes: list[Diagnostic]) -> bool:
         return False
     if not any(path.is_non_uniform for path in use.paths):
         return False
-    access = Access.of(use.instruction)
-    # WebGPU takes no gradients for these.
-    if "Dref" in access.opcode or access.image.dim == "1D":
-        return True
-    message = "this sample now takes explicit gradients, so its level of detail may differ slightly"
-    notes.append(difference(use.instruction, "explicit-gradients", message))
-    access.take_gradients()
-    access.save()
-    return False
+    if note := take_gradients(use.instruction):
+        notes.append(note)
+    return note is None
 
 
 _Parameters = dict[Id | None, Instruction]
@@ -118,10 +111,8 @@ def _switch(code: Builder, selector: Instruction, cases: list[Use], inside: _Par
 
 
 def _select(code: Builder, selector: Instruction, cases: list[Use], inside: _Parameters) -> None:
-    *others, chosen = [_copy(case, code, inside) for case in cases]
-    for number, value in enumerate(others):
-        chosen = code.select(code.compare("OpIEqual", selector, number), value, chosen)
-    code.return_(chosen)
+    results = [_copy(case, code, inside) for case in cases]
+    code.return_(select_result(code, selector, range(len(cases)), results))
 
 
 def _copy(use: Use, code: Builder, inside: _Parameters) -> Instruction:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
+from spvkit.passes.images.accesses import ACCESSES, TEXEL_ACCESSES, Access
+from spvkit.passes.images.vectors import numbers_of
 from spvkit.rewrite import Pass, option, scalar_of, shaped, type_of
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.handles import sampling
-from spvkit.webgpu.passes.handles.images import ACCESSES, TEXEL_ACCESSES, Access
-from spvkit.webgpu.passes.handles.vectors import numbers_of
 from spvkit.webgpu.refusals import for_each, inexpressible
 
 _REFUSED = {

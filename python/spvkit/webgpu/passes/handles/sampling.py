@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 
 from spvkit.ir import Instruction
+from spvkit.passes.images.accesses import GATHERS, Access, size_of
+from spvkit.passes.images.vectors import component_count, numbers_of
 from spvkit.rewrite import shaped, type_of
 from spvkit.webgpu.passes.composite_types import FREEZE_HINT
-from spvkit.webgpu.passes.handles.images import GATHERS, Access, size_of
-from spvkit.webgpu.passes.handles.vectors import component_count, numbers_of
 from spvkit.webgpu.refusals import inexpressible
 
 _FIRST_LEVEL = "takes the first level, which is exact for a texture with only one"

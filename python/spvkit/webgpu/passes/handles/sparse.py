@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module
+from spvkit.passes.images.accesses import SPARSE_ACCESSES
 from spvkit.rewrite import Pass, option, type_of
 from spvkit.webgpu.facts import difference
-from spvkit.webgpu.passes.handles.images import SPARSE_ACCESSES
 from spvkit.webgpu.refusals import inexpressible
 
 

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from spvkit.ir import Function, Instruction, Module
+from spvkit.passes.images.accesses import Image
 from spvkit.rewrite import Pass, option, refusal, setting_for, walk
 from spvkit.webgpu.passes.handles import formats
 from spvkit.webgpu.passes.handles.formats import BGRA, FORMAT_NAMES, FORMATS
-from spvkit.webgpu.passes.handles.images import Image
 from spvkit.webgpu.passes.handles.uses import Resource, textures
 from spvkit.webgpu.refusals import for_each, inexpressible, missing_setting
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from spvkit.errors import RefusalError
 from spvkit.ir import Instruction, Module, Type
+from spvkit.passes.images.accesses import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
 from spvkit.rewrite import (
     JOINS,
     Accesses,
@@ -22,7 +23,6 @@ from spvkit.rewrite import (
     refusal,
     type_of,
 )
-from spvkit.webgpu.passes.handles.images import ACCESSES, QUERIES, SPARSE_ACCESSES, Image
 from spvkit.webgpu.refusals import inexpressible
 
 IMAGE_USES = (*ACCESSES, *SPARSE_ACCESSES, *QUERIES)

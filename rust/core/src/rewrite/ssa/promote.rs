@@ -24,10 +24,15 @@ struct Variable {
     accesses: Vec<(Node, Slot)>,
 }
 
-/// Promotes the scalars, vectors and matrices that allow it, and returns their number.
-pub fn promote(editor: &mut Editor<'_>, function: Slot) -> Result<usize, Diagnostic> {
+/// Promotes the variables that allow it, and returns their number. The candidates are `only`, of
+/// whatever type, or else the scalars, vectors and matrices.
+pub fn promote(
+    editor: &mut Editor<'_>,
+    function: Slot,
+    only: Option<&FxHashSet<Slot>>,
+) -> Result<usize, Diagnostic> {
     let analyses = FunctionAnalyses::new(editor.module, function);
-    let variables = promotable(editor, &analyses)?;
+    let variables = promotable(editor, &analyses, only)?;
     if variables.is_empty() {
         return Ok(0);
     }
@@ -39,6 +44,7 @@ pub fn promote(editor: &mut Editor<'_>, function: Slot) -> Result<usize, Diagnos
         placer: PhiPlacer::new(&analyses, &no_headers),
         aliases: BTreeMap::new(),
     };
+    promoter.placer.takes_any_type = only.is_some();
     variables.values().try_for_each(|variable| promoter.promote(variable))?;
     promoter.remove_aliases(function)?;
     Ok(variables.len())
@@ -47,6 +53,7 @@ pub fn promote(editor: &mut Editor<'_>, function: Slot) -> Result<usize, Diagnos
 fn promotable(
     editor: &Editor<'_>,
     analyses: &FunctionAnalyses,
+    only: Option<&FxHashSet<Slot>>,
 ) -> Result<BTreeMap<Id, Variable>, Diagnostic> {
     let mut variables = BTreeMap::new();
     for (node, block) in analyses.cfg.blocks().iter().enumerate() {
@@ -60,7 +67,7 @@ fn promotable(
                 }
                 _ => drop(variables.remove(&user.id(word))),
             });
-            if let Some(value_type) = held_type(editor, user).filter(|_| node == ENTRY) {
+            if let Some(value_type) = held_type(editor, user, only).filter(|_| node == ENTRY) {
                 let (id, accesses) = (user.result_id(), vec![(node, user.slot())]);
                 variables.insert(id, Variable { id, value_type, accesses });
             }
@@ -69,12 +76,20 @@ fn promotable(
     Ok(variables)
 }
 
-/// For a variable whose value a phi can carry, that value's type.
-fn held_type(editor: &Editor<'_>, variable: Instruction<'_>) -> Option<Id> {
+/// For a variable that is a candidate, the type of its value.
+fn held_type(
+    editor: &Editor<'_>,
+    variable: Instruction<'_>,
+    only: Option<&FxHashSet<Slot>>,
+) -> Option<Id> {
     let held = (variable.op() == Op::Variable).then(|| variable.pointee())??;
     let volatile =
         editor.annotations.decoration(editor.module, variable.result_id(), Decoration::Volatile);
-    (held.is_arithmetic() && !held.is_storage_only() && volatile.is_none()).then(|| held.id())
+    let is_candidate = match only {
+        Some(chosen) => chosen.contains(&variable.slot()),
+        None => held.is_arithmetic() && !held.is_storage_only(),
+    };
+    (is_candidate && volatile.is_none()).then(|| held.id())
 }
 
 fn is_whole_access(user: Instruction<'_>, word: usize, value_type: Id) -> bool {

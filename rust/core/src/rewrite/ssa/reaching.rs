@@ -36,13 +36,22 @@ pub(super) struct PhiPlacer<'a> {
     sites: Vec<Site>,
     /// How many more phi entries costly variables may have between them.
     budget: usize,
+    /// Whether to make phis of any type, for a caller that goes on to replace the illegal ones.
+    pub takes_any_type: bool,
 }
 
 impl<'a> PhiPlacer<'a> {
     pub fn new(analyses: &'a FunctionAnalyses, fresh_headers: &'a FxHashSet<Id>) -> Self {
         let frontiers = analyses.dominators().frontiers(analyses.cfg.graph());
         let budget = 16 * analyses.cfg.blocks().len() + 100_000;
-        PhiPlacer { analyses, frontiers, fresh_headers, sites: Vec::new(), budget }
+        PhiPlacer {
+            analyses,
+            frontiers,
+            fresh_headers,
+            sites: Vec::new(),
+            budget,
+            takes_any_type: false,
+        }
     }
 
     /// Treats `definitions`, each in a different block, as assignments to one variable, and gives
@@ -57,7 +66,8 @@ impl<'a> PhiPlacer<'a> {
             definitions.iter().filter_map(|&id| editor.module.definition(id)).collect();
         let Some(&model) = found.first() else { return Ok(()) };
         // A value that no phi can carry is fine if one definition alone reaches each read.
-        let (type_id, model_id) = (phi_type(model), model.result_id());
+        let any_type = model.result_type().filter(|_| self.takes_any_type);
+        let (type_id, model_id) = (any_type.map_or_else(|| phi_type(model), Ok), model.result_id());
         self.find_sites(&found);
         let can_spill = model.ty().is_some_and(Type::is_arithmetic);
         let Some(joins) = self.needed_joins(reads, can_spill) else {

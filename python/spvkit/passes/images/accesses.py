@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from spvkit.ir import Instruction, Type
+from spvkit.passes.images.vectors import VectorCode
 from spvkit.rewrite import refusal, shaped, type_of
-from spvkit.webgpu.passes.handles.vectors import VectorCode
-from spvkit.webgpu.refusals import inexpressible
 
 SAMPLES = tuple(
     f"OpImageSample{projection}{reference}{level}Lod"
@@ -146,7 +145,8 @@ class Access:
             if (name := spelling.removesuffix("KHR")) in _OPERANDS:
                 operands[name], rest = tuple(rest[: _OPERANDS[name]]), rest[_OPERANDS[name] :]
             elif name != "None":
-                raise inexpressible(instruction, f"the image operand {name}")
+                message = f"the image operand {name} is not known"
+                raise refusal(instruction, "unknown-instruction", message)
         image = Image.of(type_of(handle))
         return cls(
             instruction, opcode, handle, coordinate, extra, operands, image, VectorCode(instruction)

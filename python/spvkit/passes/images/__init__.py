@@ -1,0 +1,1 @@
+"""Image instructions, for the passes that rewrite them."""

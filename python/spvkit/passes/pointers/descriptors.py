@@ -1,0 +1,110 @@
+"""Indices into arrays of descriptors, which Vulkan wants uniform unless they are marked.
+
+Two uniform indices make a divergent one where control flow joins them. Such an index is *mixed*.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from spvkit.ir import Block, Function, Instruction, Module, Type
+from spvkit.passes.pointers.places import Index, Place, Places
+from spvkit.rewrite import ARRAYS, innermost
+
+_BY_DIMENSION = {
+    ("Buffer", 1): "UniformTexelBuffer",
+    ("Buffer", 2): "StorageTexelBuffer",
+    ("SubpassData", 2): "InputAttachment",
+}
+
+
+def indexing_capability(array: Type, storage_class: str | None) -> str | None:
+    """For an array of descriptors, return the capability that a divergent index needs."""
+    if array.kind not in ARRAYS:
+        return None
+    held = innermost(array)
+    if storage_class == "UniformConstant":
+        if held.kind == "AccelerationStructureKHR":
+            return "ShaderNonUniform"
+        image = held.element if held.kind == "SampledImage" else held
+        kind = "SampledImage"
+        if image and image.kind == "Image":
+            dimension, sampled = str(image.instruction.operands[1]), image.instruction.words[7]
+            kind = _BY_DIMENSION.get((dimension, sampled), "StorageImage" if sampled == 2 else kind)
+    elif storage_class in ("Uniform", "StorageBuffer") and "Block" in held.decorations:
+        kind = "UniformBuffer" if storage_class == "Uniform" else storage_class
+    elif storage_class == "Uniform" and "BufferBlock" in held.decorations:
+        kind = "StorageBuffer"
+    else:
+        return None
+    return f"{kind}ArrayNonUniformIndexing"
+
+
+def require_indexing(module: Module, capability: str) -> None:
+    if module.version < (1, 5):
+        module.require_extension("SPV_EXT_descriptor_indexing")
+    module.require_capability("ShaderNonUniform")
+    module.require_capability(capability)
+
+
+def has_descriptor_index(places: Places) -> bool:
+    return any(index.capability for indices in places.values() for index in indices)
+
+
+def is_mixed(places: Places) -> bool:
+    return any(index.is_mixed for indices in places.values() for index in indices)
+
+
+def mixed(indices: tuple[Index, ...]) -> tuple[Index, ...]:
+    marked = (one._replace(is_non_uniform=True, is_mixed=True) for one in indices)
+    return tuple([new if old.capability else old for old, new in zip(indices, marked, strict=True)])
+
+
+class Arrivals:
+    """Where each place came from, at the phis, variables and results of one function."""
+
+    def __init__(self) -> None:
+        self._sources: dict[tuple[Hashable, Place], Hashable] = {}
+
+    def at(self, join: Hashable, source: Hashable, places: Places) -> Places:
+        """Return the places, with mixed indices in those that also come from another source."""
+        if not has_descriptor_index(places):
+            return places
+        return {
+            place: indices
+            if self._sources.setdefault((join, place), source) == source
+            else mixed(indices)
+            for place, indices in places.items()
+        }
+
+
+class Repetition:
+    """Finds the stores that may run again, in some invocations only, before a value is read."""
+
+    def __init__(self) -> None:
+        self._looping: dict[Function, frozenset[Block]] = {}
+
+    def may_overwrite(self, store: Instruction, variable: Instruction | None) -> bool:
+        """The store may be a call. No variable stands for one of the caller's."""
+        if variable is None:
+            return self._is_in_loop(store)
+        if variable.function:
+            return self._is_in_loop(store) and any(
+                user.block != store.block for user in variable.users
+            )
+        seen = set()
+        while (function := store.function) and function not in seen:
+            seen.add(function)
+            calls = [user for user in function.users if user.opcode == "OpFunctionCall"]
+            if self._is_in_loop(store) or len(calls) != 1:
+                return self._is_in_loop(store) or bool(calls)
+            [store] = calls
+        return True
+
+    def _is_in_loop(self, site: Instruction) -> bool:
+        function = site.function
+        assert function
+        if function not in self._looping:
+            outermost = (loop.blocks for loop in function.loops if loop.parent is None)
+            self._looping[function] = frozenset().union(*outermost)
+        return site.block in self._looping[function]
