@@ -4,32 +4,117 @@ from __future__ import annotations
 
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 from spvkit import _native
 from spvkit._guards import handle_of
-from spvkit.errors import CheckError, Diagnostic, _usage_error
-from spvkit.ir import Module
+from spvkit.errors import CheckError, Diagnostic, RefusalError, _unknown_name, _usage_error
+from spvkit.ir import Instruction, Module
+
+# The highest minor version of SPIR-V that each takes.
+VERSIONS = {
+    "vulkan1.0": 0,
+    "vulkan1.1": 3,
+    "vulkan1.1spv1.4": 4,
+    "vulkan1.2": 5,
+    "vulkan1.3": 6,
+    "vulkan1.4": 6,
+}
+VULKAN_TARGETS = ("vulkan", *VERSIONS)
+_LOWEST = [
+    next(name for name, taken in VERSIONS.items() if minor <= taken)
+    for minor in range(max(VERSIONS.values()) + 1)
+]
+_VULKAN_MINORS = {name: int(name.removeprefix("vulkan1.")[0]) for name in VERSIONS}
+
+LAYOUT_FLAGS = (
+    "--relax-block-layout",
+    "--uniform-buffer-standard-layout",
+    "--scalar-block-layout",
+    "--workgroup-scalar-block-layout",
+    "--skip-block-layout",
+)
+Validation: TypeAlias = bool | Sequence[str]
+"""Whether to run `spirv-val`, or the layout flags to run it with."""
 
 
-def check(module: Module) -> list[Diagnostic]:
-    """Return the faults in ids, phis, pointers and control flow. It is no full validator."""
-    return [Diagnostic(**fields) for fields in _native.check(handle_of(module))]
+def check(module: Module, target: str | None = None) -> list[Diagnostic]:
+    """Return the faults in ids, phis, pointers and control flow.
+
+    A `target`, `vulkan` or a version such as `vulkan1.2`, adds Vulkan's rules: types, storage
+    classes, layout, interfaces, capabilities and stages. The verdict is kept until the next edit.
+    """
+    handle = handle_of(module)
+    if target is None:
+        return [Diagnostic(**fields) for fields in _native.check(handle)]
+    if target not in VULKAN_TARGETS:
+        raise _unknown_name("set of rules for", target, VULKAN_TARGETS)
+    try:
+        exact, faults = environment(module, target), []
+    except RefusalError as error:
+        exact, faults = environment(module, "vulkan"), [*error.diagnostics]
+    return faults + [Diagnostic(**one) for one in _native.check(handle, _VULKAN_MINORS[exact])]
+
+
+def vulkan_faults(module: Module) -> dict[str, list[Instruction]]:
+    """Return the instructions that keep every version of Vulkan from taking the module, by code.
+
+    It has them all, where `check` describes only the first of many. The verdict is kept until the
+    next edit. A fault of the whole module has a code and no instruction.
+    """
+    faults: dict[str, list[Instruction]] = {}
+    for code, slot in dict.fromkeys(_native.vulkan_faults(handle_of(module))):
+        faults.setdefault(code, []).extend([] if slot is None else [Instruction(module, slot)])
+    return faults
+
+
+def environment(module: Module, target: str) -> str:
+    """Return the exact environment that a Vulkan target means for this module."""
+    _, minor = module.version
+    highest = VERSIONS.get(target)
+    if highest is not None and minor <= highest:
+        return target
+    lowest = _LOWEST[minor]
+    if highest is None:
+        return lowest
+    message = f"the module is SPIR-V 1.{minor}, and {target} takes at most 1.{highest}"
+    raise RefusalError(Diagnostic(code="version", message=message, hint=f"use the target {lowest}"))
 
 
 def require_valid(
-    module: Module, env: str | None = None, validator: str | None = None, flags: Sequence[str] = ()
+    module: Module,
+    env: str | None = None,
+    validator: Sequence[str] | None = None,
+    target: str | None = None,
 ) -> None:
-    """Raise unless the module passes `check`, and `spirv-val` too if its path is given."""
-    if _native.check(module._handle):
-        raise CheckError(*check(module))
+    """Raise unless the module passes `check`, and `spirv-val` too if its command is given."""
+    if faults := check(module, target):
+        raise CheckError(*faults)
     if validator:
-        _validate(module, env or "spv{}.{}".format(*module.version), [validator, *flags])
+        _validate(module, env or "spv{}.{}".format(*module.version), validator)
 
 
-def find_validator() -> str:
+def layout_flags(validate: Validation) -> tuple[str, ...]:
+    """Return the flags for `spirv-val` that a `validate` argument has, in a fixed order."""
+    if not isinstance(validate, Iterable):
+        return ()
+    given = [validate] if isinstance(validate, str) else list(validate)
+    if not given:
+        raise _usage_error("validate is an empty list of flags", "give True or False")
+    for flag in given:
+        if flag not in LAYOUT_FLAGS:
+            raise _unknown_name("layout flag", flag, LAYOUT_FLAGS)
+    return tuple(flag for flag in LAYOUT_FLAGS if flag in given)
+
+
+def find_validator(validate: Validation) -> tuple[str, ...] | None:
+    """Return the command that a `validate` argument asks for, if any."""
+    flags = layout_flags(validate)
+    if not validate:
+        return None
     if path := shutil.which("spirv-val"):
-        return path
+        return path, *flags
     raise _usage_error("validation needs spirv-val, which is not on PATH", "install SPIRV-Tools")
 
 
@@ -40,4 +125,8 @@ def _validate(module: Module, env: str, validator: Sequence[str]) -> None:
         said = " ".join((outcome.stderr + outcome.stdout).decode(errors="replace").split())
         reason = said.removeprefix("error: ") or f"it ended with status {outcome.returncode}"
         message = f"spirv-val rejects it for {env}: {reason}"
-        raise CheckError(Diagnostic(code="spirv-val", message=message))
+        is_of_layout = "layout rules" in said and "follow scalar" not in said
+        hint = "if the device has scalarBlockLayout, validate with --scalar-block-layout"
+        raise CheckError(
+            Diagnostic(code="spirv-val", message=message, hint=hint if is_of_layout else None)
+        )

@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
-from spvkit._checking import check
+from spvkit._checking import check, environment
 from spvkit._inspect.type_names import type_name
 from spvkit._reflection import BLOCKS, Reflection, Resource
 from spvkit.errors import Diagnostic, Error
 from spvkit.ir import EntryPoint, Instruction, Layout, Module
 from spvkit.rewrite import ARRAYS, pointee_of
-from spvkit.targets import TARGETS, _vulkan, legalize
+from spvkit.targets import TARGETS, legalize
 
 if TYPE_CHECKING:
     from spvkit._native import StageVariable
@@ -163,7 +163,7 @@ def _targets(load: Callable[[str], Module], options: Options | None) -> dict[str
             module = load(target)
             kind = target if target == "webgpu" else module.version
             if target != "webgpu":
-                _vulkan.environment(module, target)
+                environment(module, target)
             if kind not in dry_runs:
                 dry_runs[kind] = _dry_run(module, target, options if target == "webgpu" else None)
             verdicts[target] = dry_runs[kind]

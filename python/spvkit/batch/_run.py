@@ -12,7 +12,7 @@ from itertools import chain, islice
 from typing import NamedTuple, SupportsIndex
 
 from spvkit import targets
-from spvkit._checking import find_validator
+from spvkit._checking import Validation, find_validator
 from spvkit._reading import environment_version
 from spvkit.batch._cache import CacheKeys
 from spvkit.batch._dispatcher import Dispatcher, Finished
@@ -29,7 +29,7 @@ from spvkit.errors import Diagnostic, UsageError, _unknown_name, _usage_error
 from spvkit.ir import Module
 from spvkit.passes import Pass
 from spvkit.passes._registry import resolve
-from spvkit.targets._legalize import configured
+from spvkit.targets._legalize import configured, validation_for
 from spvkit.webgpu import Options
 from spvkit.webgpu._file_options import FileOptions
 
@@ -39,7 +39,7 @@ class Run(NamedTuple):
     target: str | targets.Target
     jobs: int | None
     emit: str
-    validate: bool
+    validate: Validation
     verify: bool
     env: str | None
     passes: Iterable[str | Pass]
@@ -144,14 +144,14 @@ class Run(NamedTuple):
 
     def _settings(self) -> Settings:
         # Each input has options of its own, so these are only checked here.
-        configured(self.target, self.options)
-        if self.validate and self.executor is None and self.scheduler is None:
-            find_validator()
+        validate = validation_for(configured(self.target, self.options), self.validate)
+        if self.executor is None and self.scheduler is None:
+            find_validator(validate)
         emit = None if self.in_place and self.output_dir is None else self.emit
         version = None if self.env is None else environment_version(self.env)
         chosen = [self.passes] if isinstance(self.passes, str | Pass) else self.passes
         passes = tuple(map(resolve, chosen))
-        return Settings(targets.get(self.target), emit, self.validate, version, passes, self.verify)
+        return Settings(targets.get(self.target), emit, validate, version, passes, self.verify)
 
     def _pickled(self, settings: Settings) -> bytes | None:
         """Return `None` if the passes cannot leave this process, and need not."""

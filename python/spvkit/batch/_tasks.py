@@ -7,6 +7,7 @@ import pickle
 from dataclasses import replace
 from typing import Literal, NamedTuple, TypeAlias
 
+from spvkit._checking import Validation
 from spvkit._guards import is_ours
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic
@@ -23,7 +24,7 @@ class Settings(NamedTuple):
     target: Target
     emit: str | None
     """`None` keeps each input's own form."""
-    validate: bool
+    validate: Validation
     version: int | None
     """The minor SPIR-V version for assembly."""
     passes: tuple[Pass, ...]

@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterable
 from concurrent.futures import Executor
 from typing import cast
 
+from spvkit._checking import Validation
 from spvkit._files import StrPath
 from spvkit.batch._inputs import Inputs
 from spvkit.batch._results import Result
@@ -24,7 +25,7 @@ def translate(
     jobs: int | None = None,
     *,
     emit: str = "spv",
-    validate: bool = False,
+    validate: Validation = False,
     env: str | None = None,
     passes: Iterable[str | Pass] = (),
     options: Options | None = None,
@@ -45,7 +46,7 @@ def translate(
     `spv`, `spvasm` or `wgsl`, and `env` sets the SPIR-V version of assembly inputs. `passes` run on
     each module before the target's own, and `options` are for `webgpu`. `resume` keeps the outputs
     of earlier runs that are still right. `verify` runs each input and its output as
-    `spvkit.verify` does, and fails the input if they differ.
+    `spvkit.verify` does, and fails the input if they differ. `validate` is as for `legalize`.
     """
     return list(
         translate_iter(
@@ -74,7 +75,7 @@ def translate_iter(
     jobs: int | None = None,
     *,
     emit: str = "spv",
-    validate: bool = False,
+    validate: Validation = False,
     env: str | None = None,
     passes: Iterable[str | Pass] = (),
     options: Options | None = None,

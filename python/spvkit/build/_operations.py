@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TypeAlias, overload
 
-from spvkit import ir
+from spvkit import _native, ir
 from spvkit.build import _glsl, _operators, _requirements, _scopes
 from spvkit.build._errors import mismatch
 from spvkit.build._flow import Flow
@@ -198,7 +198,7 @@ class Operations:
     @overload
     def emit(self, opcode: str, *operands: RawOperand, type: None = None) -> None: ...
     def emit(self, opcode: str, *operands: RawOperand, type: Type | None = None) -> Value | None:
-        """Write any instruction that is not control flow. Its operands' types are not checked.
+        """Write any instruction that is not control flow. Its types must be as SPIR-V demands.
 
         A value or a type stands for its id, and a reference for its pointer. A number is a
         literal, so write `u32(3)` where SPIR-V wants the id of a constant. A scope or memory
@@ -211,11 +211,10 @@ class Operations:
         _requirements.of_instruction(unit, opcode, operands, types[0] if types else type)
         if type is None:
             self._flow.start_statement()
-            unit.builder.add(opcode, *arguments)
+            _well_typed(unit.builder.add(opcode, *arguments))
             return None
-        return effect(
-            unit, type, unit.builder.add(opcode, *arguments, type=unit.type(value_type(type)))
-        )
+        made = unit.builder.add(opcode, *arguments, type=unit.type(value_type(type)))
+        return effect(unit, type, _well_typed(made))
 
     def _raw(self, operand: RawOperand) -> ir.Instruction | ir.Type | int | float | str:
         if isinstance(operand, Value):
@@ -228,6 +227,16 @@ class Operations:
         if not isinstance(operand, int | float | str):
             raise mismatch(f"emit cannot take {operand!r} as an operand")
         return operand
+
+
+def _well_typed(made: ir.Instruction) -> ir.Instruction:
+    """Return a new instruction, or erase it and raise."""
+    fault = _native.type_fault(made.module._handle, made._slot)
+    # A capability may be declared later, and a variable may turn out to be a constant.
+    if fault is None or fault["code"] in ("capability", "constant-operand"):
+        return made
+    made.erase()
+    raise mismatch(fault["message"])
 
 
 def _input(unit: Unit, name: str) -> ir.Instruction:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 
 import click
 
@@ -14,24 +15,41 @@ from spvkit.cli import _console, _options
 
 @click.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "--target",
+    type=click.Choice(_checking.VULKAN_TARGETS),
+    metavar="NAME",
+    help="Add the rules of vulkan, or of one version of it such as vulkan1.2.",
+)
+@click.option("--config", metavar="FILE", help="Its key `validate` is read, as for translate.")
 @_options.target_env_option
 @_options.validate_option
-def check(inputs: tuple[str, ...], env: str | None, validate: bool) -> None:
-    """Check ids, phis, control flow, pointers and interlocks."""
-    validator = _checking.find_validator() if validate else None
+def check(
+    inputs: tuple[str, ...],
+    target: str | None,
+    env: str | None,
+    validate: _checking.Validation,
+    **_: str | None,
+) -> None:
+    """Check ids, phis, control flow, pointers and interlocks, and a target's rules."""
+    validator = _checking.find_validator(validate)
     paths = [path for given in inputs for path in expand(given)]
     if not paths:
         raise _console.no_inputs(inputs)
-    verdicts = [_is_valid(path, env, validator) for path in paths]
+    verdicts = [_is_valid(path, target, env, validator) for path in paths]
     if not all(verdicts):
         sys.exit(_console.INPUT_FAILED)
 
 
-def _is_valid(path: str, env: str | None, validator: str | None) -> bool:
+def _is_valid(
+    path: str, target: str | None, env: str | None, validator: Sequence[str] | None
+) -> bool:
     try:
-        module = _console.read_module(path, env)
+        module = _console.read_module(path, env, target)
         with _console.blaming(path):
-            _checking.require_valid(module, env, validator)
+            _checking.require_valid(module, target=target)
+            exact = env or (target and _checking.environment(module, target))
+            _checking.require_valid(module, exact, validator)
     except spvkit.Error as error:
         _console.show_errors(error.diagnostics)
         return False

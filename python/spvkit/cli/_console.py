@@ -11,8 +11,9 @@ from typing import TextIO
 import click
 
 import spvkit
-from spvkit import _files
+from spvkit import _files, _native
 from spvkit.errors import Diagnostic, _first_few, _usage_error
+from spvkit.targets._vulkan import default_version
 
 INPUT_FAILED = 1
 WRONG_CALL = 2
@@ -52,9 +53,12 @@ def read_input(path: str) -> bytes:
     return _files.read_standard_input() if path == STREAM else _files.read(path)
 
 
-def read_module(path: str, env: str | None) -> spvkit.Module:
+def read_module(path: str, env: str | None, target: str | None = None) -> spvkit.Module:
     with blaming(path):
-        return spvkit.load(read_input(path), env=env)
+        data = read_input(path)
+        if env is None and target is not None:
+            return spvkit.Module(_native.load(data, None, default_version(target)))
+        return spvkit.load(data, env=env)
 
 
 def write_output(path: str, data: bytes) -> None:

@@ -34,7 +34,7 @@ def opt(
     passes: list[Pass],
     emit: str | None,
     env: str | None,
-    validate: bool,
+    validate: _checking.Validation,
     verbose: bool,
     diff: bool,
 ) -> None:
@@ -45,7 +45,7 @@ def opt(
         raise click.BadParameter(
             "the diff goes to standard output, so name a file", param_hint="-o"
         )
-    validator = _checking.find_validator() if validate else None
+    validator = _checking.find_validator(validate)
     module = _console.read_module(path, env)
     with _console.blaming(path):
         report = _run_with_diffs(module, passes, path) if diff else run(module, *passes)

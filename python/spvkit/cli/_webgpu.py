@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import click
 
-from spvkit.cli._options import Command
+from spvkit.cli._options import DEFAULT_CONFIG, Command, config_file
 from spvkit.errors import _usage_error
 from spvkit.passes._options import read_value
 from spvkit.webgpu import Options
 from spvkit.webgpu._options import RUNTIMES
-
-_DEFAULT_CONFIG = "spvkit.toml"
 
 
 def _table(
@@ -32,9 +29,7 @@ def _table(
 
 
 _OPTIONS = (
-    click.option(
-        "--config", metavar="FILE", help=f"WebGPU settings; by default ./{_DEFAULT_CONFIG}."
-    ),
+    click.option("--config", metavar="FILE", help=f"Settings; by default ./{DEFAULT_CONFIG}."),
     click.option(
         "--pipeline",
         "pipelines",
@@ -90,11 +85,11 @@ def webgpu_options(command: Command) -> Command:
 def read_options(target: str, flags: Mapping[str, Any]) -> Options | None:
     """Return the configuration file's settings, with those of the flags on top."""
     given = {name: value for name, value in flags.items() if value}
+    config = config_file(given.pop("config", None))
     if target != "webgpu":
         if given:
             raise _usage_error("the WebGPU options need --target webgpu")
         return None
-    config = given.pop("config", _DEFAULT_CONFIG if os.path.exists(_DEFAULT_CONFIG) else None)
     options = Options.load(config) if config else Options()
     pipelines = [*options.pipelines, *(text.split(",") for text in given.pop("pipelines", ()))]
     return replace(options, pipelines=pipelines)._overridden(given)

@@ -1,5 +1,6 @@
 """All that a pass is written with. The built-in passes use nothing else."""
 
+from spvkit._checking import check, vulkan_faults
 from spvkit.rewrite._access_paths import (
     ATOMICS,
     CHAINS,
@@ -95,6 +96,7 @@ __all__ = [
     "binding_of",
     "callee_of",
     "change_storage_class",
+    "check",
     "choose_shapes",
     "clone_regions",
     "counted",
@@ -124,5 +126,6 @@ __all__ = [
     "type_of",
     "type_parts",
     "usage_error",
+    "vulkan_faults",
     "walk",
 ]

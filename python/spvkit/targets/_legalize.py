@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from spvkit import _checking, _guards, _native
 from spvkit.errors import _usage_error
 from spvkit.ir import Module
 from spvkit.passes._manager import Report
-from spvkit.targets._registry import Target, get
+from spvkit.targets._registry import TARGETS, Target, get
+from spvkit.targets._vulkan import Vulkan
 
 if TYPE_CHECKING:
     from spvkit.webgpu import Options
@@ -18,22 +19,32 @@ def legalize(
     module: Module,
     target: str | Target = "vulkan",
     *,
-    validate: bool = False,
+    validate: _checking.Validation = False,
     options: Options | None = None,
 ) -> Report:
     """Repair a module in place for a target, or raise and leave it as it was.
 
-    The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH.
+    The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH. In
+    place of True, `validate` may list that tool's layout flags, such as `--scalar-block-layout`.
     For `webgpu`, which takes `options`, the report's `host` says how to bind and run it.
     """
     handle, chosen = _guards.handle_of(module), configured(target, options)
+    validate = validation_for(chosen, validate)
     with _native.Transaction(handle):
-        report = chosen.legalize(module, validate=validate)
+        report = chosen.legalize(module, validate=cast(bool, validate))
         _checking.require_valid(module)
     if not isinstance(report, Report):
         message = f"the target {chosen.name} returned {report!r:.80}, which is not a Report"
         raise _usage_error(message, "return what spvkit.run returns")
     return report
+
+
+def validation_for(target: Target, validate: _checking.Validation) -> _checking.Validation:
+    """Return `validate` in its one plain form. Only the built-in targets take flags."""
+    flags = _checking.layout_flags(validate)
+    if flags and not (isinstance(target, Vulkan) or target.name in TARGETS):
+        raise _usage_error(f"the target {target.name} takes no flags for spirv-val")
+    return flags or bool(validate)
 
 
 def configured(target: str | Target, options: object) -> Target:

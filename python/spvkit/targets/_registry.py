@@ -7,10 +7,11 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Protocol, runtime_checkable
 
+from spvkit._checking import VULKAN_TARGETS
 from spvkit.errors import _unknown_name, _usage_error
 from spvkit.ir import Module
 from spvkit.passes._manager import Report
-from spvkit.targets._vulkan import VERSIONS, Vulkan
+from spvkit.targets._vulkan import Vulkan
 
 ENTRY_POINT_GROUP = "spvkit.targets"
 
@@ -31,7 +32,7 @@ class Target(Protocol):
 
 # A string is `module:attribute`, and is imported when it is first asked for.
 _targets: dict[str, Target | str] = {
-    **{name: Vulkan(name) for name in ("vulkan", *VERSIONS)},
+    **{name: Vulkan(name) for name in VULKAN_TARGETS},
     "webgpu": "spvkit.webgpu:WebGPU",
 }
 TARGETS = tuple(_targets)

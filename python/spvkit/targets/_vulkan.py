@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from spvkit import _checking
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit._checking import VERSIONS, Validation
 from spvkit.ir import Module
 from spvkit.passes import (
     DirectVariableAccess,
@@ -30,21 +30,6 @@ _PASSES: tuple[Pass, ...] = (
     PlaceInterlocks(),
 )
 
-# The highest minor version of SPIR-V that each takes.
-VERSIONS = {
-    "vulkan1.0": 0,
-    "vulkan1.1": 3,
-    "vulkan1.1spv1.4": 4,
-    "vulkan1.2": 5,
-    "vulkan1.3": 6,
-    "vulkan1.4": 6,
-}
-_LOWEST = [
-    next(name for name, taken in VERSIONS.items() if minor <= taken)
-    for minor in range(max(VERSIONS.values()) + 1)
-]
-
-
 _PIPELINE = Pipeline(_PASSES, is_target=True)
 
 
@@ -56,9 +41,9 @@ class Vulkan:
     passes: ClassVar[tuple[Pass, ...]] = _PASSES
     """Its passes in order, for another target to start from."""
 
-    def legalize(self, module: Module, *, validate: bool) -> Report:
-        validator = _checking.find_validator() if validate else None
-        exact = environment(module, self.name)
+    def legalize(self, module: Module, *, validate: Validation) -> Report:
+        validator = _checking.find_validator(validate)
+        exact = _checking.environment(module, self.name)
         report = _PIPELINE.apply(module)
         if validator:
             _checking.require_valid(module, exact, validator)
@@ -68,16 +53,3 @@ class Vulkan:
 def default_version(target: str) -> int | None:
     """Return the minor version for assembly that states none, if the usual one is too high."""
     return 0 if VERSIONS.get(target) == 0 else None
-
-
-def environment(module: Module, target: str) -> str:
-    """Return the exact environment that a target means for this module."""
-    _, minor = module.version
-    highest = VERSIONS.get(target)
-    if highest is not None and minor <= highest:
-        return target
-    lowest = _LOWEST[minor]
-    if highest is None:
-        return lowest
-    message = f"the module is SPIR-V 1.{minor}, and {target} takes at most 1.{highest}"
-    raise RefusalError(Diagnostic(code="version", message=message, hint=f"use the target {lowest}"))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from spvkit import _files
+from spvkit._checking import layout_flags
 from spvkit.errors import FileError, UsageError, _unknown_name, _usage_error
 
 FORMAT_VERSION = 1
@@ -16,12 +17,24 @@ def read_settings(path: _files.StrPath, names: Collection[str]) -> dict[str, Any
     """Return the `[webgpu]` table, with each key spelled as in `names`. Values are not checked."""
     document = _parse(path)
     _check_version(document.pop("version", None))
-    for name in document.keys() - {"webgpu"}:
+    for name in document.keys() - {"webgpu", "validate"}:
         raise _unknown_name("table", name, ["webgpu"])
     settings = _settings(document.get("webgpu", {}), names)
     if isinstance(files := settings.get("files"), dict):
         settings["files"] = {pattern: _settings(table, names) for pattern, table in files.items()}
     return settings
+
+
+def read_validation(path: _files.StrPath) -> bool | tuple[str, ...]:
+    """Return the key `validate`, which is for every target: a Boolean, or layout flags."""
+    document = _parse(path)
+    if "validate" not in document:
+        return False
+    _check_version(document.get("version"))
+    given = document["validate"]
+    if not isinstance(given, bool | list):
+        raise _usage_error(f"validate must be true, false or a list of flags, not {given!r}")
+    return layout_flags(given) or bool(given)
 
 
 def _parse(path: _files.StrPath) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from spvkit import _checking, _guards, _native
+from spvkit._checking import Validation
 from spvkit._reflection import Reflection
 from spvkit.errors import CheckError, Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._manager import PassReport, Pipeline, Report
-from spvkit.targets import _vulkan
 from spvkit.webgpu import _bindings, _stored_report, _writing, naga
 from spvkit.webgpu._causes import with_other_causes
 from spvkit.webgpu._describing import describe
@@ -47,7 +47,7 @@ class WebGPU:
     def with_options(self, options: Options) -> WebGPU:
         return WebGPU(options)
 
-    def legalize(self, module: Module, *, validate: bool) -> Report:
+    def legalize(self, module: Module, *, validate: Validation) -> Report:
         return legalize_pipeline([module], self.options, validate=validate)[0]
 
 
@@ -110,7 +110,7 @@ class Rewritten:
         self,
         places: Mapping[Claim, Place],
         claims: Sequence[Claim] | None,
-        validator: str | None,
+        validator: Sequence[str] | None,
         *,
         is_alone: bool,
     ) -> Report:
@@ -120,10 +120,9 @@ class Rewritten:
         notes = tuple(map(_move, moves, moves.values()))
         steps = [*self._passes, PassReport(_NO_MOVES.name, True, notes) if moves else _NO_MOVES]
         if validator:
-            environment = _vulkan.environment(module, "vulkan")
-            _checking.require_valid(
-                without_sample_masks(module), environment, validator, _VALIDATOR_FLAGS
-            )
+            environment = _checking.environment(module, "vulkan")
+            command = [*validator, *_VALIDATOR_FLAGS]
+            _checking.require_valid(without_sample_masks(module), environment, command)
         wgsl = None
         if options.wgsl_only:
             # Other stages share the layout of a resource that was linked or placed.
@@ -198,10 +197,10 @@ def _move(claim: Claim, place: Place) -> Diagnostic:
 
 
 def legalize_pipeline(
-    modules: Iterable[Module], options: Options | None = None, *, validate: bool = False
+    modules: Iterable[Module], options: Options | None = None, *, validate: Validation = False
 ) -> list[Report]:
     """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
-    validator = _checking.find_validator() if validate else None
+    validator = _checking.find_validator(validate)
     stages = list(modules)
     with ExitStack() as transactions:
         # All threads take their modules in one order, so that no two wait for each other.
@@ -215,7 +214,7 @@ def legalize_pipeline(
 
 
 def _legalize_together(
-    modules: Sequence[Module], options: Options, validator: str | None
+    modules: Sequence[Module], options: Options, validator: Sequence[str] | None
 ) -> list[Report]:
     rewritten = for_each(modules, lambda module: Rewritten(module, options))
     if len(rewritten) == 1 and not rewritten[0].may_need_moves():

@@ -93,7 +93,7 @@ mod _native {
     use crate::{
         forms::{form, forms},
         hazards::{distant_operands, folded_operands, misread_branches, non_finite_constants},
-        rewrites::{admit, restructure},
+        rewrites::{admit, restructure, type_fault, vulkan_faults},
         transaction::Transaction,
         views::{View, slot_in},
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pyo3::prelude::*;
 use rustc_hash::FxHashMap;
-use spvkit_core::check::{admit_declarations, check_with};
+use spvkit_core::check::{admit_declarations, check_with, vulkan_version_fault};
 use spvkit_core::ir::Slot;
 use spvkit_core::{analysis, interrupt, limits, rewrite};
 
@@ -12,12 +12,17 @@ use crate::errors::Described;
 use crate::module::Module;
 use crate::state::number;
 
+/// `vulkan` is the minor version of Vulkan whose rules are added.
 #[pyfunction]
-pub fn check(py: Python<'_>, module: &Module) -> PyResult<Vec<Described>> {
+#[pyo3(signature = (module, vulkan=None))]
+pub fn check(py: Python<'_>, module: &Module, vulkan: Option<u8>) -> PyResult<Vec<Described>> {
     module.bulk(py, |state| {
-        let (problems, mut counts) = (state.problems(), FxHashMap::default());
-        let mut shown = Vec::new();
-        for problem in problems.iter() {
+        let own = state.problems();
+        let added = vulkan.map(|_| state.vulkan_problems()).unwrap_or_default();
+        let of_version = vulkan.and_then(|minor| vulkan_version_fault(&state.module, minor));
+        let problems: Vec<_> = own.iter().chain(added.iter()).chain(&of_version).collect();
+        let (mut shown, mut counts) = (Vec::new(), FxHashMap::default());
+        for problem in &problems {
             // Callers tell faults apart by both, so the first of each kind is always shown.
             let count = counts.entry((problem.code, problem.hint)).or_insert(0);
             *count += 1;
@@ -31,6 +36,28 @@ pub fn check(py: Python<'_>, module: &Module) -> PyResult<Vec<Described>> {
             shown.push(Described { code: "limit", message, ..Described::default() });
         }
         Ok(shown)
+    })
+}
+
+/// The code and the instruction of every fault for Vulkan, without the cost of describing them.
+#[pyfunction]
+pub fn vulkan_faults(
+    py: Python<'_>,
+    module: &Module,
+) -> PyResult<Vec<(&'static str, Option<u32>)>> {
+    module.bulk(py, |state| {
+        let (own, added) = (state.problems(), state.vulkan_problems());
+        let all = own.iter().chain(added.iter());
+        Ok(all.map(|problem| (problem.code, problem.instruction.map(number))).collect())
+    })
+}
+
+/// What is wrong with the types of one instruction's operands and result.
+#[pyfunction]
+pub fn type_fault(py: Python<'_>, module: &Module, slot: u32) -> PyResult<Option<Described>> {
+    module.query(py, |state| {
+        let fault = spvkit_core::check::type_fault(state.get(slot)?);
+        Ok(fault.map(|fault| state.describe(&fault)))
     })
 }
 

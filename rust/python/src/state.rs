@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use spvkit_core::Diagnostic;
 use spvkit_core::analysis::{self, AnalysisCache, FunctionAnalyses, Node};
-use spvkit_core::check::check;
+use spvkit_core::check::{check, check_vulkan};
 use spvkit_core::grammar::Op;
 use spvkit_core::ir::{Annotations, Instruction, Module, Slot};
 use spvkit_core::rewrite::{Editor, Indexes};
@@ -29,6 +29,7 @@ pub struct State {
     is_unsettled: bool,
     names: Option<(u64, Arc<Names>)>,
     problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
+    vulkan_problems: Option<(u64, Arc<Vec<Diagnostic>>)>,
     unnatural_layouts: Option<(u64, Arc<BTreeSet<&'static str>>)>,
 }
 
@@ -44,6 +45,7 @@ impl State {
             slot_limit: usize::MAX,
             is_unsettled: false,
             problems: None,
+            vulkan_problems: None,
             unnatural_layouts: None,
         }
     }
@@ -115,6 +117,14 @@ impl State {
     /// Kept, so that the passes of a target and its final check share one look at a sound module.
     pub fn problems(&mut self) -> Arc<Vec<Diagnostic>> {
         AnalysisCache::refresh(&mut self.problems, self.module.revision(), || check(&self.module))
+    }
+
+    /// What Vulkan adds to [`Self::problems`], kept in the same way.
+    pub fn vulkan_problems(&mut self) -> Arc<Vec<Diagnostic>> {
+        AnalysisCache::refresh(&mut self.vulkan_problems, self.module.revision(), || {
+            self.indexes.annotations.update(&self.module);
+            check_vulkan(&self.module, &self.indexes.annotations)
+        })
     }
 
     pub fn unnatural_layouts(&mut self) -> Arc<BTreeSet<&'static str>> {

@@ -20,6 +20,15 @@ static BY_SUBJECT: LazyLock<FxHashMap<Subject, Vec<&Requirement>>> = LazyLock::n
 static KNOWN: LazyLock<FxHashSet<&str>> =
     LazyLock::new(|| REQUIREMENTS.iter().flat_map(alternatives).flatten().collect());
 
+/// The capabilities, and the extensions, of which any one offers an enumerant or an opcode.
+pub fn requirements_of(
+    kind: Option<EnumKind>,
+    value: u32,
+) -> (&'static [u32], &'static [&'static str]) {
+    let found = BY_SUBJECT.get(&(kind, value)).and_then(|all| all.first());
+    found.map_or((&[], &[]), |one| (one.capabilities, one.extensions))
+}
+
 /// Each capability that the module has, itself or by implication, and each extension that it
 /// declares, with whether anything calls for it. That is `None` if nothing in the grammar could.
 /// What one of the `preferred` offers calls for no other.

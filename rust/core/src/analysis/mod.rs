@@ -39,6 +39,7 @@ pub use unused::unused;
 pub use uses::{Use, Uses, is_mention};
 
 pub(crate) use cfg::{ENTRY, is_misplaced_merge};
+pub(crate) use features::requirements_of;
 pub(crate) use graph::{DepthFirst, Lists};
 pub(crate) use interlocks::Phase;
 pub(crate) use modes::reconvergence_modes;

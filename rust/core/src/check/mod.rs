@@ -12,7 +12,9 @@ mod reconvergence;
 mod recursion;
 mod structure;
 mod switches;
+mod typing;
 mod variable_pointers;
+mod vulkan;
 mod walk;
 
 use spirv::Capability;
@@ -25,6 +27,8 @@ pub(crate) use function::{is_structured, shape_problem};
 pub use interlocks::{interlock_problems, is_interlock, path_problem};
 pub(crate) use pointers::argument_obstacle;
 pub use pointers::is_pointer_fault;
+pub use typing::type_fault;
+pub use vulkan::{check_vulkan, vulkan_version_fault};
 use walk::Walker;
 
 const STRUCTURIZE_HINT: &str = "the structurize pass repairs this";

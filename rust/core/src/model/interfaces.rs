@@ -122,12 +122,16 @@ impl<'m> EntryPoint<'m> {
         self.size_constant.filter(|_| has_workgroups)
     }
 
+    /// The ids that it lists.
+    pub fn interface(&self) -> impl Iterator<Item = Id> + use<'m> {
+        let first = NAME_WORD + self.name_bytes().len() / 4 + 1;
+        self.declaration.words().iter().skip(first).map(|&id| Id(id))
+    }
+
     /// The inputs and outputs that it lists, in that list's order.
     pub fn stage_variables(&self) -> impl Iterator<Item = StageVariable<'m>> {
         let module = self.declaration.module();
-        let listed =
-            self.declaration.words().iter().skip(NAME_WORD + self.name_bytes().len() / 4 + 1);
-        let variables = listed.filter_map(|&id| Variable::new(module.definition(Id(id))?));
+        let variables = self.interface().filter_map(|id| Variable::new(module.definition(id)?));
         variables.filter_map(|variable| StageVariable::new(variable, self.annotations))
     }
 }
