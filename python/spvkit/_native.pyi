@@ -224,6 +224,10 @@ def pointer_sites(
 ) -> tuple[list[int], list[int], list[int]]: ...
 def structurize(module: Module, kernels: bool) -> list[Restructured]: ...
 
+# Dead code and constants
+
+def remove_dead_code(module: Module, kept: Sequence[int]) -> int: ...
+
 # Splitting and liveness
 
 @type_check_only

@@ -2,6 +2,7 @@
 
 from spvkit.passes.aggregates import ScalarReplacement
 from spvkit.passes.cleanup.compact_ids import CompactIds
+from spvkit.passes.cleanup.dead_code import RemoveDeadCode
 from spvkit.passes.cleanup.unused import RemoveUnused
 from spvkit.passes.control_flow.interlocks import PlaceInterlocks
 from spvkit.passes.control_flow.split_blocks import SplitBlocks
@@ -24,6 +25,7 @@ __all__ = [
     "DirectVariableAccess",
     "Pass",
     "PlaceInterlocks",
+    "RemoveDeadCode",
     "RemoveUnused",
     "ScalarReplacement",
     "SplitBlocks",

@@ -38,6 +38,7 @@ from spvkit.rewrite._shared_loops import (
     repair_structure,
     shared_loops,
 )
+from spvkit.rewrite._simplifying import interface_variables, remove_dead_code
 from spvkit.rewrite._values import (
     ARRAYS,
     HANDLES,
@@ -103,6 +104,7 @@ __all__ = [
     "fits_phi",
     "free_binding",
     "innermost",
+    "interface_variables",
     "interlock_use",
     "is_arithmetic",
     "is_storage_only",
@@ -114,6 +116,7 @@ __all__ = [
     "pointee_of",
     "read_records",
     "refusal",
+    "remove_dead_code",
     "repair_structure",
     "retype_values",
     "scalar_of",

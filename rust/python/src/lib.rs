@@ -22,6 +22,7 @@ mod reflection;
 mod regions;
 mod rewrites;
 mod signals;
+mod simplifying;
 mod source;
 mod splitting;
 mod state;
@@ -78,6 +79,8 @@ mod _native {
     use crate::regions::{clone_region, clone_regions, repair_structure, shared_loops};
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
+    #[pymodule_export]
+    use crate::simplifying::remove_dead_code;
     #[pymodule_export]
     use crate::splitting::{
         add_arm, can_split_edge, isolate, live_values, split_block, split_critical_edges,

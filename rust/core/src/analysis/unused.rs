@@ -9,8 +9,21 @@ use crate::ir::{Annotations, Field, Instruction, Module, Slot};
 /// The functions, types, constants and variables, local ones too, that no entry point or export
 /// needs, in module order. Whatever the host or another stage can set or see counts as needed.
 pub fn unused(module: &Module, annotations: &Annotations) -> Vec<Slot> {
+    // The components of a location decide its type, which the stages must agree on.
+    unused_keeping(module, annotations, |variable| {
+        variable.word(Field::StorageClass) == StorageClass::Output as u32
+            || has(annotations, variable, Decoration::Component)
+    })
+}
+
+/// Like [`unused`], but the caller says which global variables are needed in any case.
+pub fn unused_keeping(
+    module: &Module,
+    annotations: &Annotations,
+    is_kept: impl Fn(Instruction<'_>) -> bool,
+) -> Vec<Slot> {
     let mut is_needed = vec![false; module.slot_count()];
-    let mut waiting = roots(module, annotations);
+    let mut waiting = roots(module, annotations, is_kept);
     while let Some(found) = waiting.pop() {
         if std::mem::replace(&mut is_needed[found.slot().index()], true) {
             continue;
@@ -51,26 +64,27 @@ fn is_spec_constant(op: Op) -> bool {
             && op.info().is_some_and(|info| info.name.starts_with("OpSpecConstant")))
 }
 
-fn roots<'m>(module: &'m Module, annotations: &Annotations) -> Vec<Instruction<'m>> {
+fn has(annotations: &Annotations, found: Instruction<'_>, decoration: Decoration) -> bool {
+    let module = found.module();
+    module.summary().has_decoration(decoration)
+        && found.result().is_some_and(|id| annotations.decoration(module, id, decoration).is_some())
+}
+
+fn roots<'m>(
+    module: &'m Module,
+    annotations: &Annotations,
+    is_kept: impl Fn(Instruction<'_>) -> bool,
+) -> Vec<Instruction<'m>> {
     let is_root = |found: &Instruction<'_>| {
-        let op = found.op();
-        let has = |decoration| {
-            module.summary().has_decoration(decoration)
-                && found
-                    .result()
-                    .is_some_and(|id| annotations.decoration(module, id, decoration).is_some())
-        };
+        let (op, has) = (found.op(), |decoration| has(annotations, *found, decoration));
         if !may_go(*found) {
             return !op.is_annotation() && op != Op::TypeForwardPointer;
         }
         has(Decoration::LinkageAttributes)
-            || match op {
-                // The components of a location decide its type, which the stages must agree on.
-                Op::Variable => {
-                    found.word(Field::StorageClass) == StorageClass::Output as u32
-                        || has(Decoration::Component)
-                }
-                _ => has(Decoration::SpecId) || (!op.is_variable() && has(Decoration::BuiltIn)),
+            || if op.is_variable() {
+                is_kept(*found)
+            } else {
+                has(Decoration::SpecId) || has(Decoration::BuiltIn)
             }
     };
     let functions = module.functions().iter().map(|&slot| module.get(slot));

@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use spirv::{Decoration, MemoryAccess, StorageClass};
+
 use crate::grammar::{Op, OpcodeInfo, opcodes};
 use crate::ir::{Field, Instruction, Position};
 
@@ -64,6 +66,26 @@ impl Instruction<'_> {
         }
         let known = TABLE.get(usize::from(self.op().shape().index));
         known.copied().unwrap_or(Effects { is_convergent: true, ..Effects::default() })
+    }
+
+    /// For a load, a store or a copy, whether it is sure to be neither volatile nor ordered.
+    pub fn is_plain_access(self) -> bool {
+        let is_private = |word: usize| {
+            matches!(
+                self.operand_definition(word).and_then(Instruction::storage_class),
+                Some(
+                    StorageClass::Function | StorageClass::Private | StorageClass::UniformConstant
+                )
+            )
+        };
+        let is_ordinary = match self.op() {
+            Op::CopyMemory => self.words_from(Field::Source).len() == 1,
+            _ => self.word(Field::MemoryAccess) & !MemoryAccess::ALIGNED.bits() == 0,
+        };
+        let Effects { reads, writes, .. } = self.effects();
+        is_ordinary
+            && (!self.module().summary().has_decoration(Decoration::Volatile)
+                || reads.into_iter().chain(writes).all(is_private))
     }
 }
 

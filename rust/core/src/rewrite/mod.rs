@@ -3,6 +3,7 @@
 
 mod clone;
 mod compact;
+mod dead_code;
 mod editing;
 mod editor;
 mod fold;
@@ -13,11 +14,13 @@ mod repair_structure;
 pub mod split;
 pub mod ssa;
 mod structurize;
+mod unreachable;
 mod wiring;
 
 use clone::clone_instructions;
 pub use clone::{Copies, clone_function};
 pub use compact::compact_ids;
+pub use dead_code::remove_dead_code;
 pub use editing::Side;
 pub use editor::{Editor, Indexes, require_understood};
 pub use pointer_sites::{PointerSites, illegal_aggregates, pointer_sites};

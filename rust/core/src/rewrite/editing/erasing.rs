@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use rustc_hash::FxHashSet;
-use spirv::{Decoration, StorageClass};
+use spirv::Decoration;
 
 use crate::Diagnostic;
 use crate::analysis::{Use, is_mention};
@@ -89,7 +89,7 @@ impl Editor<'_> {
             _ if has(Decoration::LinkageAttributes) => false,
             // The WorkgroupSize constant has its effect without a use.
             _ if op.is_constant() => !has(Decoration::BuiltIn),
-            Op::Load => is_plain_load(found),
+            Op::Load => found.is_plain_access(),
             _ => op == Op::Function || op.is_type() || op.is_variable() || found.effects().is_pure,
         }
     }
@@ -109,15 +109,6 @@ impl Editor<'_> {
         }
         Ok(())
     }
-}
-
-fn is_plain_load(load: Instruction<'_>) -> bool {
-    let is_private = matches!(
-        load.operand_definition(Field::Pointer).and_then(Instruction::storage_class),
-        Some(StorageClass::Function | StorageClass::Private | StorageClass::UniformConstant)
-    );
-    load.word(Field::MemoryAccess) == 0
-        && (is_private || !load.module().summary().has_decoration(Decoration::Volatile))
 }
 
 /// The roots in order, each block and function followed by what it holds.
