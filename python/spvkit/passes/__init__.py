@@ -4,6 +4,7 @@ from spvkit.passes.aggregates import ScalarReplacement
 from spvkit.passes.cleanup.compact_ids import CompactIds
 from spvkit.passes.cleanup.dead_code import RemoveDeadCode
 from spvkit.passes.cleanup.unused import RemoveUnused
+from spvkit.passes.constants.folding import FoldConstants
 from spvkit.passes.control_flow.interlocks import PlaceInterlocks
 from spvkit.passes.control_flow.split_blocks import SplitBlocks
 from spvkit.passes.control_flow.split_critical_edges import SplitCriticalEdges
@@ -23,6 +24,7 @@ __all__ = [
     "DecomposeStridedArrays",
     "DecomposeStridedMatrices",
     "DirectVariableAccess",
+    "FoldConstants",
     "Pass",
     "PlaceInterlocks",
     "RemoveDeadCode",

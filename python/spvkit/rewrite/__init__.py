@@ -38,7 +38,14 @@ from spvkit.rewrite._shared_loops import (
     repair_structure,
     shared_loops,
 )
-from spvkit.rewrite._simplifying import interface_variables, remove_dead_code
+from spvkit.rewrite._simplifying import (
+    InputPart,
+    fold_constants,
+    input_sources,
+    interface_variables,
+    known_arguments,
+    remove_dead_code,
+)
 from spvkit.rewrite._values import (
     ARRAYS,
     HANDLES,
@@ -80,6 +87,7 @@ __all__ = [
     "Converted",
     "FunctionLoops",
     "Index",
+    "InputPart",
     "InterlockUse",
     "LoopRegion",
     "Pass",
@@ -102,13 +110,16 @@ __all__ = [
     "clone_regions",
     "counted",
     "fits_phi",
+    "fold_constants",
     "free_binding",
     "innermost",
+    "input_sources",
     "interface_variables",
     "interlock_use",
     "is_arithmetic",
     "is_storage_only",
     "isolate_instructions",
+    "known_arguments",
     "option",
     "part_count",
     "part_type",

@@ -43,7 +43,7 @@ class UnrollLoops(Pass):
     def apply(self, module: Module) -> list[Diagnostic]:
         functions, declined = self._functions_to_change(module), []
         while functions:
-            finder, notes = _Finder(module, self), []
+            finder, notes = self._finder(module), []
             try:
                 with module.transaction():
                     for function in functions:
@@ -59,13 +59,16 @@ class UnrollLoops(Pass):
                 return notes + declined
         return declined
 
+    def _finder(self, module: Module) -> LoopFinder:
+        return LoopFinder(module, self.max_iterations, self.max_instructions)
+
     def _functions_to_change(self, module: Module) -> list[Function]:
         """Look in a copy, since counters must be promoted to be seen, and the rest must stay."""
         hinted = {one.function for one in module.find("OpLoopMerge") if _is_hinted(one)}
         if not hinted:
             return []
         trial, found = module.copy(), []
-        finder = _Finder(trial, self)
+        finder = self._finder(trial)
         for function, copy in zip(module.functions, trial.functions, strict=True):
             if function in hinted:
                 with suppress(RefusalError):
@@ -78,7 +81,7 @@ def _is_hinted(merge: Instruction) -> bool:
     return "Unroll" in str(merge.operands[2]).split("|")
 
 
-class _Loop(NamedTuple):
+class CountedLoop(NamedTuple):
     header: Block
     merge: Block
     blocks: list[Block]
@@ -90,13 +93,24 @@ class _Loop(NamedTuple):
     """How often that runs."""
 
 
-class _Finder:
+class LoopFinder:
     """Chooses the loops to unroll. Each is judged as it is now, so a second run finds no more."""
 
-    def __init__(self, module: Module, limits: UnrollLoops) -> None:
-        self.module, self.limits = module, limits
+    takes_nests = False
+    """Whether a loop may have others inside it. Those are then left for later."""
 
-    def loops(self, function: Function) -> list[_Loop]:
+    def __init__(self, module: Module, max_iterations: int, max_instructions: int) -> None:
+        self.module = module
+        self.max_iterations, self.max_instructions = max_iterations, max_instructions
+
+    def is_candidate(self, merge: Instruction) -> bool:
+        return _is_hinted(merge)
+
+    def is_wanted(self, counters: list[Instruction], body: list[Instruction]) -> bool:
+        """Say whether to unroll a loop that is counted and within the limits."""
+        return _index_locals(counters, set(body)) and not any(map(self._is_convergent, body))
+
+    def loops(self, function: Function) -> list[CountedLoop]:
         # Unreachable code may use values that do not dominate it, which no copy could supply.
         stranded = {
             operand
@@ -105,19 +119,24 @@ class _Finder:
             for one in block.instructions
             for operand in one.operand_definitions
         }
-        merges = filter(_is_hinted, function.find("OpLoopMerge"))
-        return [loop for merge in merges if (loop := self._choose(merge, stranded))]
+        loops: list[CountedLoop] = []
+        taken: set[Block] = set()
+        for merge in filter(self.is_candidate, function.find("OpLoopMerge")):
+            if merge.block not in taken and (loop := self._choose(merge, stranded)):
+                loops.append(loop)
+                taken.update(loop.blocks)
+        return loops
 
-    def _choose(self, hint: Instruction, stranded: set[Instruction]) -> _Loop | None:
+    def _choose(self, hint: Instruction, stranded: set[Instruction]) -> CountedLoop | None:
         if (header := hint.block) is None or (merge := header.merge_block) is None:
             return None
         blocks, body = [], []
         for block in _body(header, merge):
-            if block != header and block.continue_target:
+            if block != header and block.continue_target and not self.takes_nests:
                 return None
             blocks.append(block)
             body += [block.instruction, *block.instructions]
-            if len(body) > self.limits.max_instructions:
+            if len(body) > self.max_instructions:
                 return None
         inside = set(blocks)
         latches = [one for one in header.predecessors if one in inside]
@@ -126,7 +145,7 @@ class _Finder:
         if not all(inside.issuperset(block.predecessors) for block in blocks[1:]):
             return None
         [latch] = latches
-        most = min(self.limits.max_iterations, self.limits.max_instructions // len(body))
+        most = min(self.max_iterations, self.max_instructions // len(body))
         for test in (_straight_line(header, merge)[-1], latch):
             branch = test.terminator
             if branch.opcode != "OpBranchConditional" or (test != header and test.merge_block):
@@ -137,10 +156,8 @@ class _Finder:
             # A test at the top runs once more than the body does.
             extra = test != latch
             found = count(header, latch, condition, ends_on, most + extra)
-            if found and found.tests > extra and _index_locals(found.counters, set(body)):
-                if any(map(self._is_convergent, body)):
-                    return None
-                return _Loop(header, merge, blocks, latch, test, found.tests)
+            if found and found.tests > extra and self.is_wanted(found.counters, body):
+                return CountedLoop(header, merge, blocks, latch, test, found.tests)
         return None
 
     def _is_convergent(self, instruction: Instruction) -> bool:
@@ -192,26 +209,33 @@ def _index_locals(counters: list[Instruction], body: set[Instruction]) -> bool:
     )
 
 
-def _unroll_all(function: Function, finder: _Finder) -> int:
+def _unroll_all(function: Function, finder: LoopFinder) -> int:
     """Unroll from the innermost loops outwards, and return how many."""
     function.promote_variables()
     total = 0
     while loops := finder.loops(function):
-        total += len(loops)
-        headers = {loop.header for loop in loops}
-        function.module.erase(
-            *(one for one in function.find("OpLoopMerge") if one.block in headers)
-        )
-        leftovers: list[Instruction] = []
-        while loops:
-            loops = _peel(function, loops, leftovers)
-        function.module.prune(*leftovers)
-        # Breaks and continues have lost the construct that they left.
-        repair_structure(function.module, [function])
+        total += unroll(function, loops)
     return total
 
 
-def _peel(function: Function, loops: list[_Loop], leftovers: list[Instruction]) -> list[_Loop]:
+def unroll(function: Function, loops: list[CountedLoop]) -> int:
+    """Unroll loops of which none is inside another, and return how many."""
+    if not (total := len(loops)):
+        return 0
+    headers = {loop.header for loop in loops}
+    function.module.erase(*(one for one in function.find("OpLoopMerge") if one.block in headers))
+    leftovers: list[Instruction] = []
+    while loops:
+        loops = _peel(function, loops, leftovers)
+    function.module.prune(*leftovers)
+    # Breaks and continues have lost the construct that they left.
+    repair_structure(function.module, [function])
+    return total
+
+
+def _peel(
+    function: Function, loops: list[CountedLoop], leftovers: list[Instruction]
+) -> list[CountedLoop]:
     """Make each loop its first iteration, and return the copies that run the others."""
     going_on = [loop for loop in loops if loop.tests > 1]
     if going_on:
@@ -244,16 +268,16 @@ def _peel(function: Function, loops: list[_Loop], leftovers: list[Instruction]) 
     return rest
 
 
-def _rest(loop: _Loop) -> _Loop:
+def _rest(loop: CountedLoop) -> CountedLoop:
     """Find the copy that a peeled iteration leads to."""
     [header] = set(loop.latch.successors) - {loop.merge, *loop.blocks}
     blocks = list(_body(header, loop.merge))
     [latch] = (one for one in header.predecessors if one != loop.latch)
     test = latch if loop.test == loop.latch else _straight_line(header, loop.merge)[-1]
-    return _Loop(header, loop.merge, blocks, latch, test, loop.tests - 1)
+    return CountedLoop(header, loop.merge, blocks, latch, test, loop.tests - 1)
 
 
-def _skipped(loop: _Loop) -> list[Block]:
+def _skipped(loop: CountedLoop) -> list[Block]:
     """Return the blocks after a test that is sure to end the loop."""
     if loop.tests > 1 or loop.test == loop.latch:
         return []

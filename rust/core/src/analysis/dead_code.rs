@@ -315,7 +315,7 @@ impl<'a> Marker<'a> {
 }
 
 /// For a call that fits its callee, the parameters.
-pub(crate) fn parameters_of(call: Instruction<'_>) -> Option<Vec<Slot>> {
+pub(super) fn parameters_of(call: Instruction<'_>) -> Option<Vec<Slot>> {
     let callee = call.operand_definition(Field::Callee).filter(|one| one.op() == Op::Function)?;
     let parameters: Vec<Slot> =
         call.module().parameters(callee.slot()).map(Instruction::slot).collect();
@@ -323,7 +323,7 @@ pub(crate) fn parameters_of(call: Instruction<'_>) -> Option<Vec<Slot>> {
 }
 
 /// The definitions that an instruction does more than describe, apart from its result's type.
-pub(crate) fn needs(user: Instruction<'_>) -> Vec<Instruction<'_>> {
+fn needs(user: Instruction<'_>) -> Vec<Instruction<'_>> {
     let mut needs = Vec::new();
     user.each_use_word(|word| {
         let at = Use { user: user.slot(), word: word as u16 };

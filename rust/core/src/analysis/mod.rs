@@ -4,6 +4,7 @@
 mod cache;
 mod call_graph;
 mod cfg;
+mod constant_flow;
 mod constructs;
 mod convergence;
 mod dead_code;
@@ -24,6 +25,7 @@ mod uses;
 pub use cache::{AnalysisCache, FunctionAnalyses};
 pub use call_graph::CallGraph;
 pub use cfg::{Block, Cfg, DeclaredMerge};
+pub use constant_flow::{ConstantFlow, Form, Known, branch_target};
 pub use constructs::{Construct, ConstructKind, Constructs};
 pub use convergence::Convergence;
 pub use dead_code::{DeadCode, dead_code};

@@ -6,7 +6,7 @@ use super::{Field, Instruction};
 use crate::grammar::Op;
 
 /// A scalar type, as far as it decides how a literal is stored and spelled.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum NumberType {
     Integer {
         width: u32,

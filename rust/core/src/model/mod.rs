@@ -3,6 +3,7 @@
 
 mod constants;
 mod effects;
+mod exact;
 mod interfaces;
 mod layout;
 mod resources;

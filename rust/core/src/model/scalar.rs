@@ -7,7 +7,7 @@ const HALF: NumberType = NumberType::Float { width: 16, encoding: None };
 const SMALLEST_NORMAL_HALF: f64 = 1.0 / 16384.0;
 
 /// A number, or a Boolean as an integer of the type [`Scalar::BOOL`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Scalar {
     ty: NumberType,
     bits: u64,

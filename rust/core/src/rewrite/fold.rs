@@ -54,13 +54,9 @@ fn detach<'m>(constants: &Constants<'m>, ty: Type<'m>, value: Value<'m>) -> Opti
     let simple = |op, words| Some(Constant::Simple(op, ty.id(), words));
     match value {
         Value::Scalar(scalar) if Some(scalar.ty()) != ty.scalar_type() => None,
-        Value::Scalar(scalar) if scalar.ty() == Scalar::BOOL => {
-            simple(if scalar.bits() == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![])
-        }
         Value::Scalar(scalar) => {
-            let bits = scalar.integer().map_or(scalar.bits(), |extended| extended as u64);
-            let words = [bits as u32, (bits >> 32) as u32];
-            simple(Op::Constant, words[..scalar.ty().word_count()].to_vec())
+            let (op, words) = scalar_constant(scalar);
+            simple(op, words)
         }
         Value::Composite(_, Composite::Null) => simple(Op::ConstantNull, vec![]),
         Value::Composite(_, Composite::Declared(found)) => {
@@ -72,4 +68,13 @@ fn detach<'m>(constants: &Constants<'m>, ty: Type<'m>, value: Value<'m>) -> Opti
             Some(Constant::Composite(ty.id(), parts.collect::<Option<_>>()?))
         }
     }
+}
+
+/// The opcode and the literal words of the constant with this value.
+pub(super) fn scalar_constant(scalar: Scalar) -> (Op, Vec<u32>) {
+    if scalar.ty() == Scalar::BOOL {
+        return (if scalar.bits() == 0 { Op::ConstantFalse } else { Op::ConstantTrue }, vec![]);
+    }
+    let bits = scalar.integer().map_or(scalar.bits(), |extended| extended as u64);
+    (Op::Constant, [bits as u32, (bits >> 32) as u32][..scalar.ty().word_count()].to_vec())
 }

@@ -3,12 +3,14 @@
 
 mod clone;
 mod compact;
+mod constant_branches;
 mod dead_code;
 mod editing;
 mod editor;
 mod fold;
 pub mod interlocks;
 mod pointer_sites;
+mod propagate;
 mod region;
 mod repair_structure;
 pub mod split;
@@ -24,6 +26,7 @@ pub use dead_code::remove_dead_code;
 pub use editing::Side;
 pub use editor::{Editor, Indexes, require_understood};
 pub use pointer_sites::{PointerSites, illegal_aggregates, pointer_sites};
+pub use propagate::{Folded, fold_constants};
 pub use region::{Region, clone_regions};
 pub use repair_structure::{repair_structure, unstructured_functions};
 pub use structurize::{Restructured, restructure, structurize};

@@ -1,0 +1,1 @@
+"""Folds constants, and makes constant what a target needs to be so."""

@@ -1,0 +1,19 @@
+"""Constant folding and propagation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Module
+from spvkit.rewrite import Pass, counted, fold_constants
+
+
+@dataclass(frozen=True)
+class FoldConstants(Pass):
+    """Replace the values that constants decide with constants, and take the decided branches."""
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        values, branches = fold_constants(module)
+        message = f"folded {counted(values, 'value')} and {counted(branches, 'jump')}"
+        return [Diagnostic(code="folded", message=message)] if values or branches else []
