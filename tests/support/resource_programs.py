@@ -273,7 +273,8 @@ def main(body):
         return sum;\n}}\n"""
 
 
-def program(seed, lookups=tuple(_LOOKUPS)):
+def program(seed, lookups=("SAMPLE", "BIASED", "LEVEL", "GATHER", "FETCH")):
+    """Lavapipe crashes on about one in a hundred with `LOD`, and on some of their twins too."""
     return _Writer(seed, lookups).program()
 
 

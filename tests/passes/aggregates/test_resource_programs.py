@@ -77,13 +77,29 @@ def test_a_sample_of_many_places_takes_gradients_and_webgpu_reports_it():
     assert "explicit-gradients" in [note.code for note in host.differences]
 
 
-def test_uniform_indices_that_control_flow_mixes_are_marked():
+def test_uniform_indices_that_control_flow_mixes_choose_elements():
     body = "Tex t = BANK[knobs.x]; if (p.x % 2u == 1u) t = BANK[knobs.w]; sum = SAMPLE(t, S0);"
-    module, codes = assert_draws_as_twin(main(body))
-    assert "added-capability" in codes
+    module, _ = assert_draws_as_twin(main(body))
+    assert module.capabilities == ("Shader",)
+
+
+@pytest.mark.parametrize("declaration", ["Texture2D t;", "static Texture2D t;"])
+def test_in_a_long_array_they_are_marked_non_uniform(declaration):
+    head = """[[vk::binding(0)]] Texture2D all[17]; [[vk::binding(1)]] SamplerState s;
+        [[vk::binding(2)]] cbuffer C { uint i, j; };"""
+    start = "float4 main(float2 uv : TEXCOORD0) : SV_Target"
+    outside, inside = (declaration, "") if "static" in declaration else ("", declaration)
+    module = compile_hlsl(f"""{head} {outside} {start} {{ {inside}
+        t = all[i]; if (uv.x > 0.4) t = all[j]; return t.Sample(s, uv); }}""")
+    equivalent = compile_hlsl(f"""{head} {start} {{
+        return lerp(all[i].Sample(s, uv), all[j].Sample(s, uv), uv.x > 0.4 ? 1.0 : 0.0); }}""")
+    assert {"added-capability", "explicit-gradients"} <= legalized(module)
     assert "SampledImageArrayNonUniformIndexing" in module.capabilities
     [sampled] = module.find("OpSampledImage")
     assert "NonUniform" in sampled.decorations
+    bound = {0: tuple(map(texture, range(17))), 1: SAMPLER, 2: {"uniform": pack([3, 16, 0, 0])}}
+    expected = picture(equivalent, bound)
+    np.testing.assert_allclose(picture(module, bound), expected, atol=GRADIENT_TOLERANCE)
 
 
 def test_a_variable_that_is_reused_needs_no_choice():

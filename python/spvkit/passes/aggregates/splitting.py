@@ -124,7 +124,12 @@ class Splitter:
 
     def _chain(self, code: TreeBuilder, site: Instruction) -> None:
         base, *indices = site.operand_definitions
-        self.define(site, code.index(self.tree(base), pointee_of(base), indices))
+        found = code.index(self.tree(base), pointee_of(base), indices)
+        if isinstance(found, Instruction) and _is_alias(found, site):
+            # A module may declare one pointer type twice.
+            site.replace(site.opcode, found)
+        else:
+            self.define(site, found)
 
     def read(self, code: TreeBuilder, load: Instruction) -> Tree:
         pointer = load.operand_definition(0)
@@ -177,6 +182,10 @@ def _in_order(sites: Iterable[Instruction]) -> Iterable[Instruction]:
         return list(TopologicalSorter(graph).static_order())
     except CycleError as error:
         raise refusal(error.args[1][0], "dominance", "it is made from itself") from None
+
+
+def _is_alias(leaf: Instruction, pointer: Instruction) -> bool:
+    return leaf.type != pointer.type and pointee_of(leaf) == pointee_of(pointer)
 
 
 def _flags(access: Instruction) -> list[str]:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from itertools import product
+
 from spvkit.ir import Instruction, Type
 from spvkit.passes.pointers.context import (
     Context,
@@ -21,7 +24,7 @@ from spvkit.passes.pointers.places import (
     joined,
     roots_in,
 )
-from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, AccessPath, as_index, refusal, type_of
+from spvkit.rewrite import ARRAYS, OFFSET_CHAINS, AccessPath, Step, refusal, type_of
 
 
 class Chain:
@@ -33,19 +36,29 @@ class Chain:
         offset = indices.pop(0) if chain.opcode in OFFSET_CHAINS else None
         self.offset = None if offset is None or offset.constant_value == 0 else offset
         steps = list(AccessPath(self.base, tuple(indices)).steps()) if indices else []
-        self.steps: tuple[int | None, ...] = ()
         self.open: list[Instruction] = []
+        self.choosing: list[tuple[Instruction, int]] = []
+        """The indices that choose between places, each with the number of those."""
         self._capabilities: list[str | None] = []
-        for step in steps:
-            capability = indexing_capability(step.composite, type_of(self.base).storage_class)
-            number = as_index(step.index) if capability and context.names_elements else step.member
-            self.steps += (number if isinstance(number, int) else None,)
-            if not isinstance(number, int):
-                self.open.append(step.index)
-                self._capabilities.append(capability)
+        self._shapes = list(product(*(self._options(context, step) for step in steps)))
 
-    def extended(self, path: Path) -> Path:
-        return path if path == NULL else Path(path.root, path.steps + self.steps)
+    def _options(self, context: Context, step: Step) -> Sequence[int | None]:
+        if step.member is not None:
+            return [step.member]
+        capability = indexing_capability(step.composite, type_of(self.base).storage_class)
+        is_non_uniform = any(map(context.is_non_uniform, (step.index, self.instruction)))
+        if capability and (named := context.elements.named_by(step, is_non_uniform)):
+            self.choosing += [(step.index, len(named))] * (len(named) > 1)
+            return named
+        self.open.append(step.index)
+        self._capabilities.append(capability)
+        return [None]
+
+    def extended(self, path: Path) -> list[Path]:
+        """Return the places that it leads to from one, in the order that `choosing` counts them."""
+        if path == NULL:
+            return [path]
+        return [Path(path.root, path.steps + steps) for steps in self._shapes]
 
     def places(self, context: Context, plan: Plan) -> Places:
         added = tuple(map(context.index, self.open, self._capabilities))
@@ -56,7 +69,7 @@ class Chain:
             if self.offset and path != NULL and not self._stays_put(context, plan, path):
                 require_element(plan, path, self.instruction)
                 indices = (*indices[:-1], _sum(context, indices[-1], context.index(self.offset)))
-            result[self.extended(path)] = () if path == NULL else indices + added
+            result |= dict.fromkeys(self.extended(path), () if path == NULL else indices + added)
         return result
 
     def _stays_put(self, context: Context, plan: Plan, path: Path) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Instruction, Module, PointerSites, Type
-from spvkit.passes.pointers.descriptors import Arrivals, Repetition
+from spvkit.passes.pointers.descriptors import Arrivals, Elements, Repetition
 from spvkit.passes.pointers.places import NULL, Index, Path, Places, Plan, Root
 from spvkit.rewrite import COMPARISONS, HANDLES, OFFSET_CHAINS, refusal, type_of
 
@@ -42,8 +42,7 @@ class Context:
         self.repetition = Repetition()
         self.joins_descriptors = False
         """Whether an element of an array of descriptors meets another place or element."""
-        self.names_elements = False
-        """Whether a constant index into such an array is part of a shape, and not left open."""
+        self.elements = Elements.NONE
         self._has_non_uniform = module.has_capability("ShaderNonUniform")
         self._records: dict[tuple[Type, ...], Type] = {}
 

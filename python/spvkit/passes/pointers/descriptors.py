@@ -5,17 +5,37 @@ Two uniform indices make a divergent one where control flow joins them. Such an 
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from enum import IntEnum
 
 from spvkit.ir import Block, Function, Instruction, Module, Type
 from spvkit.passes.pointers.places import Index, Place, Places
-from spvkit.rewrite import ARRAYS, innermost
+from spvkit.rewrite import ARRAYS, Step, as_index, innermost
 
+_LONGEST_SHORT = 16
 _BY_DIMENSION = {
     ("Buffer", 1): "UniformTexelBuffer",
     ("Buffer", 2): "StorageTexelBuffer",
     ("SubpassData", 2): "InputAttachment",
 }
+
+
+class Elements(IntEnum):
+    """Which elements of such an array are places of their own, so that no index need diverge."""
+
+    NONE = 0
+    CONSTANT = 1
+    """Those that a constant selects."""
+    ALL_OF_SHORT = 2
+    """Also all those of a short array."""
+
+    def named_by(self, step: Step, is_non_uniform: bool) -> Sequence[int]:
+        """Return the elements that a step may select, or none if its index stays open."""
+        if self >= Elements.CONSTANT and isinstance(number := as_index(step.index), int):
+            return [number]
+        length = step.composite.length or 0
+        is_short = self == Elements.ALL_OF_SHORT and length <= _LONGEST_SHORT
+        return range(length if is_short and not is_non_uniform else 0)
 
 
 def indexing_capability(array: Type, storage_class: str | None) -> str | None:

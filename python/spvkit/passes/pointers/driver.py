@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 from spvkit import check
 from spvkit.errors import Diagnostic, RefusalError, UsageError
@@ -11,6 +12,7 @@ from spvkit.ir import Function, Instruction, Module, PointerSites
 from spvkit.passes.pointers import uses
 from spvkit.passes.pointers.context import Context
 from spvkit.passes.pointers.coordinates import carrier_types
+from spvkit.passes.pointers.descriptors import Arrivals, Elements
 from spvkit.passes.pointers.frames import initial_record
 from spvkit.passes.pointers.places import Plan, Signature
 from spvkit.passes.pointers.rewriting import Rewriter
@@ -77,22 +79,36 @@ class _Planner:
         self._plans: dict[tuple[Function, Signature | None], Plan] = {}
 
     def plan_all(self) -> list[Plan]:
-        """Return the plans that are reached, once no Private variable gains a place."""
+        """Return the plans that are reached.
+
+        Where indices into descriptors meet, it names more elements as long as no limit stops that.
+        A choice between those needs no capability, as a divergent index would.
+        """
+        context = self._context
+        plans = self._settled(Elements.NONE)
+        # Comparing and stepping pointers work on open indices.
+        for fewer, more in () if context.computes else pairwise(Elements):
+            if not context.joins_descriptors:
+                break
+            try:
+                plans = self._settled(more)
+            except RefusalError:
+                return self._settled(fewer)
+            if sum(plan.signature is not None for plan in plans) > self._budget:
+                return self._settled(fewer)
+        return plans
+
+    def _settled(self, elements: Elements) -> list[Plan]:
+        """Plan until no Private variable gains a place."""
+        context = self._context
+        context.elements, context.joins_descriptors = elements, False
+        context.parked, context.arrivals = context.initial_globals(), Arrivals()
         while True:
-            before = [dict(places) for places in self._context.parked.values()]
+            before = [dict(places) for places in context.parked.values()]
             self._plans.clear()
             plans = self._reached()
-            if self._should_name_elements():
-                self._context.names_elements = True
-                self._context.parked = self._context.initial_globals()
-            elif before == list(self._context.parked.values()):
+            if before == list(context.parked.values()):
                 return plans
-
-    def _should_name_elements(self) -> bool:
-        """A switch over elements needs no capability, as a divergent index would."""
-        context = self._context
-        # Comparing and stepping pointers work on open indices.
-        return context.joins_descriptors and not (context.names_elements or context.computes)
 
     def _reached(self) -> list[Plan]:
         starts = filter(self._keeps_its_interface, self._context.sites)

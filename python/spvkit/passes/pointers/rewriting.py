@@ -45,7 +45,7 @@ from spvkit.passes.pointers.places import (
     roots_in,
 )
 from spvkit.passes.pointers.tracing import loads_resource
-from spvkit.rewrite import CHAINS, COMPARISONS, OFFSET_CHAINS, Variant, refusal, type_of
+from spvkit.rewrite import CHAINS, COMPARISONS, OFFSET_CHAINS, Index, Variant, refusal, type_of
 
 _ESCAPES = ("OpCompositeConstruct", "OpCompositeInsert", "OpBitcast", "OpConvertPtrToU")
 
@@ -199,10 +199,12 @@ class Rewriter:
 
     def _chain(self, code: CoordinateBuilder, chain: Chain) -> Coordinates:
         base, added = self._locate(chain.base), tuple(map(self._copy, chain.open))
+        if chain.choosing:
+            return self._choosing_chain(code, chain, base, added)
         result: dict[Place, tuple[Instruction, ...]] = {}
         for path, indices in base.indices.items():
             assert isinstance(path, Path)
-            place = chain.extended(path)
+            [place] = chain.extended(path)
             if chain.offset and path.steps:
                 type = self._plan.values[chain.instruction][place][len(indices) - 1].type
                 terms = [
@@ -211,6 +213,31 @@ class Rewriter:
                 indices = (*indices[:-1], code.add("OpIAdd", *terms, type=type))
             result[place] = () if path == NULL else indices + added
         return Coordinates(result, base.choice)
+
+    def _choosing_chain(
+        self,
+        code: CoordinateBuilder,
+        chain: Chain,
+        base: Coordinates,
+        added: tuple[Instruction, ...],
+    ) -> Coordinates:
+        number: Index = 0
+        for index, count in chain.choosing:
+            own_index = self._copy(index)
+            number = code.scaled_sum(own_index, number, count) if number else own_index
+        found, places = Coordinates({}), self._plan.values[chain.instruction]
+        for path, indices in base.indices.items():
+            assert isinstance(path, Path)
+            if path == NULL:
+                own = Coordinates({NULL: ()})
+            else:
+                extended: dict[Place, tuple[Instruction, ...]]
+                extended = dict.fromkeys(chain.extended(path), indices + added)
+                own = Coordinates(extended, code.word(number))
+            found = (
+                code.either(code.is_at(base, path), own, found, places) if found.indices else own
+            )
+        return found
 
     def _handle(self, code: CoordinateBuilder, site: Instruction, count: int) -> Coordinates:
         parts = [self._operand(site, position) for position in range(count)]
