@@ -106,6 +106,20 @@ def test_a_subclass_does_not_inherit_a_trigger():
     assert spvkit.run(shader(), AlsoRenames()).changed
 
 
+def test_a_fault_wakes_the_pass_that_names_it():
+    class Bind(Pass):
+        wakes_on = ("Fault.binding",)
+
+        def apply(self, module):
+            module.variables()[0].decorate("Binding", 5)
+
+    module = shader()
+    assert not spvkit.run(module, Bind()).changed
+    module.variables()[0].undecorate("Binding")
+    assert spvkit.run(module, Bind()).changed
+    assert not spvkit.check(module, "vulkan")
+
+
 def test_names_follow_edits_and_rollbacks():
     module = shader()
     [store] = module.find("OpStore")

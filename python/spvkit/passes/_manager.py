@@ -85,7 +85,11 @@ class Pipeline:
         self.passes = tuple(passes)
         self._is_target = is_target
         self._schedule = _native.Schedule([_triggers_of(one) for one in self.passes])
-        self._only_repairs = all(one.only_repairs or one.takes_any_module for one in self.passes)
+        self._needs_a_fault = [_wakes_only_on_faults(one) for one in self.passes]
+        self._only_repairs = all(
+            one.only_repairs or one.takes_any_module or needs_a_fault
+            for one, needs_a_fault in zip(self.passes, self._needs_a_fault, strict=True)
+        )
         self._unchanged = [PassReport(one.name, False) for one in self.passes]
 
     def apply(self, module: Module) -> Report:
@@ -99,6 +103,10 @@ class Pipeline:
         index, revision = self._schedule.next_due(module._handle, 0)
         while index < len(self.passes):
             one = self.passes[index]
+            if passes_check and self._needs_a_fault[index]:
+                # Its functions may not have been looked into, and its repair may call for others.
+                _guards.admit(module, is_target=self._is_target, only_repairs=False)
+                is_admitted, passes_check = True, False
             if not (is_admitted or one.takes_any_module):
                 passes_check = _guards.admit(module, is_target=False, only_repairs=one.only_repairs)
                 is_admitted = not one.only_repairs
@@ -117,6 +125,7 @@ class Pipeline:
         index = -1
         while (index := self._schedule.next_due(module._handle, index + 1)[0]) < len(self.passes):
             one = self.passes[index]
+            passes_check = passes_check and not self._needs_a_fault[index]
             if passes_check and one.only_repairs:
                 continue
             try:
@@ -129,6 +138,11 @@ class Pipeline:
 def _triggers_of(one: Pass) -> list[str] | None:
     names = one.wakes_on
     return None if names is None else [names] if isinstance(names, str) else list(names)
+
+
+def _wakes_only_on_faults(one: Pass) -> bool:
+    names = _triggers_of(one)
+    return bool(names) and all(name.startswith("Fault.") for name in names or ())
 
 
 def _apply(one: Pass, module: Module) -> tuple[Diagnostic, ...]:

@@ -25,7 +25,8 @@ class Pass(ABC):
 
     Each is an opcode, an instruction of GLSL.std.450, or an enumerant such as `Capability.Float16`.
     The other kinds are `Decoration`, `BuiltIn`, `ExecutionMode`, `ExecutionModel` and
-    `StorageClass`. A subclass may look for more than its base, and so does not inherit it.
+    `StorageClass`. `Fault.interface-list` is a fault with that code, as `check` finds them for
+    Vulkan. A subclass may look for more than its base, and so does not inherit it.
     """
     takes_any_module: ClassVar[bool] = True
     """If false, `run` first refuses a module whose ids, types or operands do not fit together."""

@@ -1,6 +1,6 @@
 //! Finds the next pass that may have work, from what each declares in `wakes_on`.
 
-use std::cell::OnceCell;
+use std::sync::Arc;
 
 use pyo3::prelude::*;
 use spirv::Decoration;
@@ -18,6 +18,8 @@ enum Trigger {
     Decoration(u32),
     /// A built-in, an execution mode or model, or the storage class of a global variable.
     Declared(EnumKind, u32),
+    /// The code of a fault that `check` finds for Vulkan.
+    Fault(String),
 }
 
 impl Trigger {
@@ -35,6 +37,7 @@ impl Trigger {
             "ExecutionMode" => declared(EnumKind::ExecutionMode),
             "ExecutionModel" => declared(EnumKind::ExecutionModel),
             "StorageClass" => declared(EnumKind::StorageClass),
+            "Fault" => Ok(Trigger::Fault(name.to_owned())),
             _ => Err(format!("a pass cannot wake on {spelling}")),
         }
     }
@@ -58,17 +61,22 @@ impl Schedule {
     /// revision.
     fn next_due(&self, py: Python<'_>, module: &Module, start: usize) -> PyResult<(usize, u64)> {
         module.bulk(py, |state| {
-            let (module, declared) = (&*state.module, OnceCell::new());
-            let fires = |trigger: &Trigger| match *trigger {
+            let module = Arc::clone(&state.module);
+            let (mut declared, mut faults) = (None, None);
+            let mut fires = |trigger: &Trigger| match *trigger {
                 Trigger::Opcode(op) => module.summary().has_opcode(op),
                 Trigger::Capability(value) => module.summary().has_capability_value(value),
                 Trigger::Decoration(value) => module.summary().has_decoration_value(value),
                 Trigger::Declared(kind, value) => {
-                    declared.get_or_init(|| declarations(module)).contains(&(kind, value))
+                    declared.get_or_insert_with(|| declarations(&module)).contains(&(kind, value))
                 }
+                Trigger::Fault(ref code) => faults
+                    .get_or_insert_with(|| [state.problems(), state.vulkan_problems()])
+                    .iter()
+                    .any(|found| found.iter().any(|fault| fault.code == code)),
             };
             let is_due = |&index: &usize| {
-                self.0[index].as_ref().is_none_or(|triggers| triggers.iter().any(fires))
+                self.0[index].as_ref().is_none_or(|triggers| triggers.iter().any(&mut fires))
             };
             let due = (start..self.0.len()).find(is_due).unwrap_or(self.0.len());
             Ok((due, module.revision()))
