@@ -6,6 +6,7 @@ from pathlib import Path
 
 TABLES = (
     "throughput",
+    "repairs",
     "stages",
     "scaling",
     "graphs",

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import crates
 import footprint
@@ -23,17 +23,7 @@ _WEBGPU_RECIPE = b"""
     --strip-nonsemantic --freeze-spec-const --fold-spec-const-op-composite
     --split-combined-image-sampler -O --replace-desc-array-access-using-var-index -O
     --descriptor-array-scalar-replacement --resolve-binding-conflicts --trim-capabilities""".split()
-
-
-class _Target(NamedTuple):
-    name: str
-    against: str
-    flags: Sequence[bytes]
-    mark: int
-
-
-_VULKAN = _Target("vulkan", "`--legalize-hlsl`, which also optimizes", [b"--legalize-hlsl"], 20)
-_WEBGPU = _Target("webgpu", "its recipe for wgpu, which also optimizes", _WEBGPU_RECIPE, 5)
+_WEBGPU_MARK = 5
 
 
 def report() -> None:
@@ -42,9 +32,7 @@ def report() -> None:
     rows = chain(
         _conversions(peer, small, compact_mark=5),
         _conversions(peer, large, compact_mark=10),
-        _legalizing(peer, _VULKAN, inputs.small_for_vulkan()),
-        _legalizing(peer, _VULKAN, large),
-        _legalizing(peer, _WEBGPU, inputs.binaries(corpus.webgpu_candidates())),
+        _translating(peer, inputs.binaries(corpus.webgpu_candidates())),
         crates.parsing_rows(),
         footprint.rows(),
     )
@@ -92,21 +80,22 @@ def _conversions(peer: Peer, binaries: list[bytes], compact_mark: int) -> Iterat
         )
 
 
-def _legalizing(peer: Peer, target: _Target, binaries: list[bytes]) -> Iterator[Row]:
+def _translating(peer: Peer, binaries: list[bytes]) -> Iterator[Row]:
     """Only modules that both sides finish count: a refusal is quick."""
 
     def ours(binary: bytes) -> bytes:
         module = spvkit.load(binary)
-        spvkit.legalize(module, target.name)
+        spvkit.legalize(module, "webgpu")
         return module.to_bytes()
 
     def theirs(binary: bytes) -> bytes:
-        return peer.optimize(binary, *target.flags)
+        return peer.optimize(binary, *_WEBGPU_RECIPE)
 
     if shared := survivors([binary for binary in binaries if _succeeds(ours, binary)], theirs):
         times = best_times([_each(shared, ours), _each(shared, theirs)], _LEGALIZING_ROUNDS)
-        work = f"Load, `legalize` for `{target.name}`, save"
-        yield speed_row(work, inputs.title(len(shared)), target.against, times, target.mark)
+        work = "Load, `legalize` for `webgpu`, save"
+        against = "its recipe for wgpu, which also optimizes"
+        yield speed_row(work, inputs.title(len(shared)), against, times, _WEBGPU_MARK)
 
 
 def _succeeds(work: Callable[[bytes], object], binary: bytes) -> bool:
