@@ -128,6 +128,14 @@ def test_a_case_keeps_every_bit(path):
     assert len(bytes(spvkit.assemble(module.disassemble()))) == len(expected)
 
 
+@pytest.mark.parametrize("name", ["0", "00", "0x0", "4294967295", "4294967296", "9" * 30])
+def test_a_number_that_no_id_can_have_is_a_name(name):
+    module = spvkit.assemble(cases.text("vulkan/id-zero").replace("%0 =", f"%{name} ="))
+    assert module.functions[0].entry_block.id == 4
+    assert not spvkit.legalize(module).changed
+    oracles.assert_valid(module)
+
+
 def test_an_unknown_capability_fails_validation_on_that_operand_alone():
     module = cases.load("files/unknown-capability")
     assert module.capabilities == ("Shader", "60001")

@@ -60,7 +60,11 @@ fn survives_text(module: &Module) {
     let read = |text: &str| assemble(text, AssembleOptions::default());
     let text = raw_text(module);
     let again = read(&text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
-    assert_eq!(to_words(&again)[HEADER_WORDS..], to_words(module)[HEADER_WORDS..], "in\n{text}");
+    let (old, new) = (to_words(module), to_words(&again));
+    // No id can have either of these numbers, so one that does gets another.
+    let is_kept = |(&old, &new): (&u32, &u32)| old == new || old == 0 || old == u32::MAX;
+    let is_same = old.len() == new.len() && old.iter().zip(&new).skip(HEADER_WORDS).all(is_kept);
+    assert!(is_same, "in\n{text}");
     let text = disassemble(module, DisassembleOptions::default());
     let again = read(&text).unwrap_or_else(|error| panic!("{error} in\n{text}"));
     assert_eq!(opcodes(&again), opcodes(module), "in\n{text}");

@@ -63,7 +63,8 @@ impl<'t> Symbols<'t> {
     /// Appends the word for the id `%name`.
     #[inline(always)]
     pub fn push(&mut self, name: &'t [u8], words: &mut Vec<u32>) -> Symbol {
-        if let Some(number) = numeric_id(name) {
+        // Ids lie between 0 and the bound, which is one word. Other numbers are only names.
+        if let Some(number) = numeric_id(name).filter(|number| (1..u32::MAX).contains(number)) {
             self.numbers.insert(Id(number), ());
             self.highest_number = self.highest_number.max(number);
             words.push(number);

@@ -51,7 +51,7 @@ fn canonical_text_is_printed_back() {
         "%1 = OpExtInstImport \"GLSL.std.450\"\n%3 = OpExtInst %2 %1 !999 !4\n",
         "%1 = OpExtInstImport \"NonSemantic.Shader.DebugInfo.101\"\n\
          %3 = OpExtInst %2 %1 DebugTypeVectorIdEXT %4 %5\n",
-        "OpName %0 \"quote \\\" slash \\\\ é\r\n; no comment\"\n",
+        "OpName %1 \"quote \\\" slash \\\\ é\r\n; no comment\"\n",
         "OpName %1 !255\nOpName %1 !16777313\n",
         "OpEntryPoint !77 %1 \"main\" %2\nOpMemoryModel !77 !1\n",
         "OpStore %1 %2 !2147483648 !5\n",
@@ -73,6 +73,7 @@ fn other_spellings_give_the_same_words() {
         ),
         ("OpStore %0x10 %010 Aligned|None|Volatile 0x4", "OpStore %16 %8 Volatile|Aligned 4"),
         ("!0x00020013 %1", "%1 = OpTypeVoid"),
+        ("%0 = OpTypeStruct %1 %00 %4294967295 %0", "%2 = OpTypeStruct %1 %3 %4 %2"),
         ("%2 = OpLoad !1 %3 2 4", "%2 = OpLoad %1 %3 Aligned 4"),
         ("OpUnknown(17, 2) 1", "OpCapability Shader"),
         ("\u{feff}; one\r%1=OpTypeVoid;two\r\n\tOpNop", "%1 = OpTypeVoid OpNop"),
@@ -228,7 +229,11 @@ proptest! {
             }
         }
         let original = read_words(words.clone()).unwrap();
-        prop_assert_eq!(body(&disassemble(&original, BARE)), &words[HEADER_WORDS..]);
+        let again = body(&disassemble(&original, BARE));
+        prop_assert_eq!(again.len(), words.len() - HEADER_WORDS);
+        for (&old, new) in words[HEADER_WORDS..].iter().zip(again) {
+            prop_assert!(old == new || old == 0 || old == u32::MAX, "{} became {}", old, new);
+        }
         let friendly = disassemble(&original, DisassembleOptions::default());
         prop_assert_eq!(body(&friendly).len(), words.len() - HEADER_WORDS);
     }
