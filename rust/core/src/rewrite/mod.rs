@@ -5,6 +5,7 @@ mod clone;
 mod compact;
 mod constant_branches;
 mod dead_code;
+mod debug_records;
 mod editing;
 mod editor;
 mod fold;
