@@ -7,7 +7,10 @@
 spvkit_root=$(CDPATH='' cd -- "$(dirname -- "${BASH_SOURCE[0]}")/.." && pwd -P)
 spvkit_tools=$spvkit_root/.tools
 spvkit_prefix=$spvkit_tools/oracles
-spvkit_conda_packages=(actionlint spirv-tools=2026.2 shaderc mesa-lavapipe libvulkan-loader graphviz)
+spvkit_conda_packages=(
+    actionlint spirv-tools=2026.2 shaderc mesa-lavapipe libvulkan-loader vulkan-validation-layers
+    graphviz
+)
 
 spvkit_say() {
     printf 'spvkit: %s\n' "$*" >&2
@@ -108,13 +111,16 @@ spvkit_use_conda_oracles() {
 
 spvkit_export_files() {
     local prefix=$1 drivers=$1/share/vulkan/icd.d machine=$HOSTTYPE path
-    local libraries=("$prefix"/{lib64,"lib/$machine-linux-gnu",lib}/libSPIRV-Tools-shared.so)
+    local folders=("$prefix"/{lib64,"lib/$machine-linux-gnu",lib})
     if path=$(spvkit_first_file "$drivers/lvp_icd"{".$machine",}.json); then
         # Loaders before 1.3.207 know only the second name.
         export VK_DRIVER_FILES=$path VK_ICD_FILENAMES=$path
     fi
-    if path=$(spvkit_first_file "${libraries[@]}"); then
+    if path=$(spvkit_first_file "${folders[@]/%//libSPIRV-Tools-shared.so}"); then
         export SPVKIT_SPIRV_TOOLS_LIBRARY=$path
+    fi
+    if path=$(spvkit_first_file "${folders[@]/%//libVkLayer_khronos_validation.so}"); then
+        export SPVKIT_VALIDATION_LAYER=$path
     fi
 }
 
@@ -127,6 +133,7 @@ spvkit_missing_oracles() {
     spvkit_has dot || echo Graphviz
     [[ ${VK_DRIVER_FILES:-} == *lvp_icd* && -f $VK_DRIVER_FILES ]] || echo lavapipe
     python -c 'import ctypes; ctypes.CDLL("libvulkan.so.1")' 2>/dev/null || echo Vulkan-loader
+    [[ -f ${SPVKIT_VALIDATION_LAYER:-} ]] || echo validation-layer
 }
 
 # The packages in which a package manager has the missing oracles.
@@ -144,6 +151,8 @@ spvkit_missing_packages() {
             apt-get:Vulkan-loader) echo libvulkan1 ;;
             dnf:Vulkan-loader) echo vulkan-loader ;;
             pacman:Vulkan-loader) echo vulkan-icd-loader ;;
+            apt-get:validation-layer) echo vulkan-validationlayers ;;
+            *:validation-layer) echo vulkan-validation-layers ;;
         esac
     done | spvkit_one_line
 }

@@ -1,5 +1,6 @@
-"""`spvkit.gpu`, on lavapipe."""
+"""`spvkit.gpu`, on lavapipe and under the validation layer."""
 
+import gc
 import os
 import struct
 import subprocess
@@ -10,7 +11,7 @@ import pytest
 
 import spvkit
 from spvkit import gpu
-from support import cases, oracles
+from support import cases, oracles, validation_layer
 from support.binaries import pack, unpack
 
 GLSL = """#version 450
@@ -34,13 +35,30 @@ def module():
     return oracles.glslc(GLSL, env="vulkan1.0")
 
 
+@pytest.fixture(autouse=True)
+def validated(monkeypatch, tmp_path, capfd):
+    """Fail on any error that the layer reports, up to and including the closing of the device."""
+    oracles.lavapipe()
+    for name, value in validation_layer.environment(tmp_path).items():
+        monkeypatch.setenv(name, value)
+    yield
+    # A caught exception may hold a device.
+    gc.collect()
+    assert not (said := validation_layer.errors(capfd)), said
+
+
+def run(module, buffers, **options):
+    """Dispatch on a device of its own, since a layer can only be given to a new one."""
+    return gpu.dispatch(module, buffers, device=gpu.Device("llvmpipe"), **options)
+
+
 def dispatch(module, **changes):
     call = {
         "buffers": {0: array("I", [1, 2, 3, 4, 5]), (2, 3): pack([10])},
         "push_constants": struct.pack("<I", 5),
         "groups": 2,
     }
-    return gpu.dispatch(module, device=oracles.lavapipe(), **call | changes)
+    return run(module, **call | changes)
 
 
 def test_buffers_push_constants_and_groups(module):
@@ -52,6 +70,82 @@ def test_buffers_push_constants_and_groups(module):
 def test_specialization_constants(module):
     results = dispatch(module, specialization={1: -15, 2: 3.5, 3: True}, groups=(1, 1, 1))
     assert unpack(results[0]) == [2**32 - 8, 2**32 - 18, 3, 4, 5]
+
+
+def test_the_layer_is_listening(capfd):
+    module = cases.compute(preamble='OpExtension "SPV_AMD_gcn_shader"')
+    run(module, {0: bytes(8)})
+    assert "VK_AMD_gcn_shader" in validation_layer.errors(capfd)
+
+
+def test_reflection_data_from_hlsl():
+    source = (cases.FOLDER / "vulkan/google-extension.hlsl").read_text()
+    module = oracles.glslc(source, "-x", "hlsl", "-fhlsl-functionality1")
+    assert "SPV_GOOGLE_hlsl_functionality1" in module.disassemble()
+    assert unpack(run(module, {(1, 2): bytes(8)})[1, 2]) == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("extension", "capability"),
+    [
+        ("SPV_GOOGLE_decorate_string", "Shader"),
+        ("SPV_GOOGLE_hlsl_functionality1", "Shader"),
+        ("SPV_GOOGLE_user_type", "Shader"),
+        ("SPV_EXT_physical_storage_buffer", "PhysicalStorageBufferAddresses"),
+        ("SPV_KHR_shader_draw_parameters", "DrawParameters"),
+        ("SPV_KHR_multiview", "MultiView"),
+        ("SPV_KHR_16bit_storage", "StorageBuffer16BitAccess"),
+        ("SPV_KHR_8bit_storage", "StorageBuffer8BitAccess"),
+        ("SPV_KHR_variable_pointers", "VariablePointers"),
+        ("SPV_KHR_integer_dot_product", "DotProduct"),
+        ("SPV_EXT_shader_atomic_float_add", "AtomicFloat32AddEXT"),
+    ],
+)
+def test_what_a_module_declares_is_enabled(extension, capability):
+    preamble = f'OpCapability {capability}\nOpExtension "{extension}"'
+    module = cases.compute("OpStore %out %n", preamble=preamble)
+    assert unpack(run(module, {0: pack([7, 0])})[0]) == [7, 7]
+
+
+def assert_runs_or_is_refused(module, reason):
+    """Drivers differ in what they have. The layer objects if one is given what it lacks."""
+    try:
+        outcome = unpack(run(module, {0: pack([7, 0])})[0])
+    except spvkit.GpuError as error:
+        outcome = str(error)
+    assert outcome == [7, 7] or reason in outcome
+
+
+@pytest.mark.parametrize("width", [16, 32, 64])
+@pytest.mark.parametrize("mode", ["DenormPreserve", "DenormFlushToZero", "RoundingModeRTZ"])
+def test_a_float_control_is_honoured_or_refused(mode, width):
+    module = cases.compute(
+        "OpStore %out %n",
+        preamble=f'OpCapability {mode}\nOpExtension "SPV_KHR_float_controls"',
+        annotations=f"OpExecutionMode %main {mode} {width}",
+    )
+    assert_runs_or_is_refused(module, f"lacks the mode {mode} for {width}-bit floats")
+
+
+def test_a_fused_multiply_add_is_enabled_or_refused():
+    preamble = 'OpCapability FMAKHR\nOpExtension "SPV_KHR_fma"'
+    assert_runs_or_is_refused(cases.compute("OpStore %out %n", preamble=preamble), "FMAKHR")
+
+
+@pytest.mark.parametrize(
+    ("scope", "size", "width"),
+    [("Subgroup", 8, 64), ("Subgroup", 24, 64), ("Subgroup", 8, 1), ("Workgroup", 8, 64)],
+)
+def test_a_cooperative_matrix_fits_the_device_or_is_refused(scope, size, width):
+    source = f"""
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#define MATRIX coopmat<uint, gl_Scope{scope}, {size}, {size}, gl_MatrixUseAccumulator>
+layout(local_size_x = {width}) in;
+layout(binding = 0) buffer Data {{ uint n, result; }};
+void main() {{ MATRIX m = MATRIX(n); result = m[0]; }}"""
+    assert_runs_or_is_refused(oracles.glsl(source, env="vulkan1.3"), "ooperative")
 
 
 @pytest.mark.parametrize(

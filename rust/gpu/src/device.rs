@@ -3,7 +3,8 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use spvkit_core::binary::to_words;
-use spvkit_core::ir::Module;
+use spvkit_core::grammar::Op;
+use spvkit_core::ir::{HEADER_WORDS, Module};
 
 use crate::plan::Plan;
 use crate::vulkan::{Context, Instance, Job};
@@ -56,11 +57,24 @@ impl Device {
             return Err(GpuError::Failed(message.to_owned()));
         }
         *overdue = None;
-        let job = Job::submit(&self.context, &to_words(module), &plan, call)?;
+        let job = Job::submit(&self.context, &words_for_driver(module), &plan, call)?;
         if job.wait(call.timeout)? {
             return job.read_back(&mut call.buffers);
         }
         *overdue = Some(job);
         Err(GpuError::Failed(format!("the dispatch timed out after {:?}", call.timeout)))
     }
+}
+
+/// Buffer addresses have two names in SPIR-V. The older one needs a Vulkan extension that cannot
+/// be enabled beside its successor, so the driver is given the newer.
+fn words_for_driver(module: &Module) -> Vec<u32> {
+    let (mut words, mut start) = (to_words(module), HEADER_WORDS);
+    for found in module.globals() {
+        if found.op() == Op::Extension && found.string(1) == "SPV_EXT_physical_storage_buffer" {
+            words[start + 2] = u32::from_le_bytes(*b"KHR_");
+        }
+        start += found.words().len();
+    }
+    words
 }

@@ -4,6 +4,7 @@ use spirv::{Capability, ExecutionMode};
 use spvkit_core::ir::{Module, Version};
 use spvkit_core::model::EntryPoint;
 
+use super::MatrixLimits;
 use crate::GpuError;
 use crate::error::invalid;
 
@@ -12,6 +13,9 @@ pub struct Limits {
     pub spirv_version: Version,
     /// Capabilities that the device is known to lack.
     pub missing_capabilities: Vec<Capability>,
+    /// The modes that it lacks, each with a width of floats.
+    pub missing_float_controls: Vec<(ExecutionMode, u32)>,
+    pub matrices: MatrixLimits,
     pub has_local_size_id: bool,
     pub groups: [u32; 3],
     pub local_size: [u32; 3],
@@ -43,6 +47,11 @@ impl Limits {
             return Err(invalid!("the device lacks the module's {capability:?} capability"));
         }
         let mut modes = entry_points.iter().flat_map(|entry| entry.modes.iter());
+        for &(kind, width) in &self.missing_float_controls {
+            if modes.clone().any(|mode| mode.kind == kind && mode.parameters == [width]) {
+                return Err(invalid!("the device lacks the mode {kind:?} for {width}-bit floats"));
+            }
+        }
         if !self.has_local_size_id && modes.any(|mode| mode.kind == ExecutionMode::LocalSizeId) {
             return Err(invalid!("the module uses LocalSizeId, and the device lacks maintenance4"));
         }

@@ -3,6 +3,7 @@
 mod buffers;
 mod interface;
 mod limits;
+mod matrices;
 mod specialization;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use spvkit_core::model::{Constants, EntryPoint, TypeKind};
 
 pub use interface::BufferKind;
 pub use limits::Limits;
+pub use matrices::{MatrixLimits, MatrixType};
 pub use specialization::Specialization;
 
 use crate::error::invalid;
@@ -46,6 +48,7 @@ impl Plan {
             return Err(invalid!("the entry point declares no local size that can be worked out"));
         };
         limits.check_local_size(local_size)?;
+        limits.matrices.check(module, &constants, local_size[0])?;
         check_array_lengths(module, &constants)?;
 
         let interface = Interface::new(module, &annotations, &constants, entry_point)?;

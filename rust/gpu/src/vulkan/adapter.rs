@@ -1,12 +1,13 @@
 //! The properties of a physical device.
 
 use ash::vk;
-use spirv::Capability;
+use spirv::{Capability, ExecutionMode};
 use spvkit_core::ir::Version;
 
 use super::Instance;
+use super::feature_table::COOPERATIVE_MATRIX_2;
 use super::features::Features;
-use crate::plan::Limits;
+use crate::plan::{Limits, MatrixLimits, MatrixType};
 
 pub struct Adapter {
     pub name: String,
@@ -65,13 +66,20 @@ impl Adapter {
         })
     }
 
-    pub(super) fn limits(&self, features: &Features) -> Limits {
+    pub(super) fn limits(&self, instance: &Instance, features: &Features) -> Limits {
         let limits = &self.limits;
         let mut missing_capabilities = features.missing_capabilities();
         missing_capabilities.extend(self.missing_subgroup_capabilities());
         Limits {
             spirv_version: self.spirv_version(features),
             missing_capabilities,
+            missing_float_controls: self.missing_float_controls(instance, features),
+            matrices: MatrixLimits {
+                types: self.matrix_types(instance, features),
+                has_workgroup_scope: features.has(COOPERATIVE_MATRIX_2, 0),
+                has_flexible_sizes: features.has(COOPERATIVE_MATRIX_2, 1),
+                subgroup_size: self.subgroup_size,
+            },
             has_local_size_id: features
                 .has(vk::StructureType::PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES, 0),
             groups: limits.max_compute_work_group_count,
@@ -95,6 +103,61 @@ impl Adapter {
             _ if features.extensions.contains(&vk::KHR_SPIRV_1_4_NAME) => Version::new(1, 4),
             _ => Version::new(1, 3),
         }
+    }
+
+    fn missing_float_controls(
+        &self,
+        instance: &Instance,
+        features: &Features,
+    ) -> Vec<(ExecutionMode, u32)> {
+        let mut has = vk::PhysicalDeviceFloatControlsProperties::default();
+        if self.version >= vk::API_VERSION_1_2
+            || features.extensions.contains(&vk::KHR_SHADER_FLOAT_CONTROLS_NAME)
+        {
+            let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut has);
+            // SAFETY: the device knows the structure.
+            unsafe { instance.handle.get_physical_device_properties2(self.handle, &mut chain) };
+        }
+        #[rustfmt::skip]
+        let modes = [
+            (ExecutionMode::DenormPreserve, [has.shader_denorm_preserve_float16,
+                has.shader_denorm_preserve_float32, has.shader_denorm_preserve_float64]),
+            (ExecutionMode::DenormFlushToZero, [has.shader_denorm_flush_to_zero_float16,
+                has.shader_denorm_flush_to_zero_float32, has.shader_denorm_flush_to_zero_float64]),
+            (ExecutionMode::RoundingModeRTE, [has.shader_rounding_mode_rte_float16,
+                has.shader_rounding_mode_rte_float32, has.shader_rounding_mode_rte_float64]),
+            (ExecutionMode::RoundingModeRTZ, [has.shader_rounding_mode_rtz_float16,
+                has.shader_rounding_mode_rtz_float32, has.shader_rounding_mode_rtz_float64]),
+            (ExecutionMode::SignedZeroInfNanPreserve, [
+                has.shader_signed_zero_inf_nan_preserve_float16,
+                has.shader_signed_zero_inf_nan_preserve_float32,
+                has.shader_signed_zero_inf_nan_preserve_float64]),
+        ];
+        let missing = |(mode, flags): (ExecutionMode, [vk::Bool32; 3])| {
+            let widths = [16, 32, 64].into_iter().zip(flags);
+            widths.filter(|&(_, flag)| flag == vk::FALSE).map(move |(width, _)| (mode, width))
+        };
+        modes.into_iter().flat_map(missing).collect()
+    }
+
+    fn matrix_types(&self, instance: &Instance, features: &Features) -> Vec<MatrixType> {
+        if !features.extensions.contains(&vk::KHR_COOPERATIVE_MATRIX_NAME) {
+            return Vec::new();
+        }
+        let queries =
+            ash::khr::cooperative_matrix::Instance::new(&instance.entry, &instance.handle);
+        // SAFETY: the device has the extension.
+        let products =
+            unsafe { queries.get_physical_device_cooperative_matrix_properties(self.handle) };
+        let types = |product: vk::CooperativeMatrixPropertiesKHR<'_>| {
+            let (m, n, k) = (product.m_size, product.n_size, product.k_size);
+            [(0, m, k), (1, k, n), (2, m, n)].map(|(usage, rows, columns)| MatrixType {
+                usage,
+                rows,
+                columns,
+            })
+        };
+        products.unwrap_or_default().into_iter().flat_map(types).collect()
     }
 
     fn missing_subgroup_capabilities(&self) -> impl Iterator<Item = Capability> {

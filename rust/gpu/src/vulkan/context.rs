@@ -20,7 +20,7 @@ pub struct Context {
 impl Context {
     pub fn new(instance: Instance, adapter: Adapter) -> Result<Context, GpuError> {
         let mut features = Features::query(&instance, &adapter)?;
-        let limits = adapter.limits(&features);
+        let limits = adapter.limits(&instance, &features);
         let extensions: Vec<_> = features.extensions.iter().map(|name| name.as_ptr()).collect();
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(adapter.queue_family)

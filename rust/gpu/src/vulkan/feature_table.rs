@@ -11,12 +11,13 @@ pub struct Source {
     /// The minor version of Vulkan that made it core.
     pub core_since: Option<u32>,
     pub structure: Option<Tag>,
-    /// The capabilities that the structure's leading flags allow, in the flags' order.
+    /// The capabilities that the structure's flags allow, in order from `first_flag`.
     pub capabilities: &'static [Capability],
+    pub first_flag: usize,
 }
 
 const fn plain(extension: &'static CStr) -> Source {
-    Source { extension, core_since: None, structure: None, capabilities: &[] }
+    Source { extension, core_since: None, structure: None, capabilities: &[], first_flag: 0 }
 }
 
 const fn flags(extension: &'static CStr, structure: Tag) -> Source {
@@ -29,9 +30,16 @@ impl Source {
     }
 
     const fn allows(self, capabilities: &'static [Capability]) -> Source {
-        Source { capabilities, ..self }
+        self.allows_from(0, capabilities)
+    }
+
+    const fn allows_from(self, first_flag: usize, capabilities: &'static [Capability]) -> Source {
+        Source { capabilities, first_flag, ..self }
     }
 }
+
+/// Its first two flags allow matrices with workgroup scope, and those with unlisted sizes.
+pub const COOPERATIVE_MATRIX_2: Tag = Tag::from_raw(1_000_593_000);
 
 #[rustfmt::skip]
 pub static SOURCES: &[Source] = &[
@@ -40,6 +48,10 @@ pub static SOURCES: &[Source] = &[
         Capability::UniformAndStorageBuffer16BitAccess,
         Capability::StoragePushConstant16,
     ]),
+    // For modules that hold a vertex shader beside the compute one.
+    flags(c"VK_KHR_multiview", Tag::PHYSICAL_DEVICE_MULTIVIEW_FEATURES).core(1),
+    flags(c"VK_KHR_shader_draw_parameters", Tag::PHYSICAL_DEVICE_SHADER_DRAW_PARAMETERS_FEATURES)
+        .core(1),
     flags(c"VK_KHR_variable_pointers", Tag::PHYSICAL_DEVICE_VARIABLE_POINTERS_FEATURES).core(1)
         .allows(&[Capability::VariablePointersStorageBuffer, Capability::VariablePointers]),
 
@@ -109,12 +121,31 @@ pub static SOURCES: &[Source] = &[
         Tag::PHYSICAL_DEVICE_COMPUTE_SHADER_DERIVATIVES_FEATURES_NV),
     plain(c"VK_EXT_shader_subgroup_ballot"),
     plain(c"VK_EXT_shader_subgroup_vote"),
+    // HLSL compilers leave reflection data in the decorations of these.
+    plain(c"VK_GOOGLE_decorate_string"),
+    plain(c"VK_GOOGLE_hlsl_functionality1"),
+    plain(c"VK_GOOGLE_user_type"),
     // A device that offers this one requires it.
     flags(c"VK_KHR_portability_subset", Tag::PHYSICAL_DEVICE_PORTABILITY_SUBSET_FEATURES_KHR),
 
     // Newer than ash's names.
     flags(c"VK_KHR_shader_bfloat16", Tag::from_raw(1_000_141_000))
-        .allows(&[Capability::BFloat16TypeKHR]),
+        .allows(&[
+            Capability::BFloat16TypeKHR,
+            Capability::BFloat16DotProductKHR,
+            Capability::BFloat16CooperativeMatrixKHR,
+        ]),
+    flags(c"VK_EXT_shader_float8", Tag::from_raw(1_000_567_000))
+        .allows(&[Capability::Float8EXT, Capability::Float8CooperativeMatrixEXT]),
+    // Every device with this one has its second flag, for 32 bits.
+    flags(c"VK_KHR_shader_fma", Tag::from_raw(1_000_579_000)).allows_from(1, &[Capability::FMAKHR]),
+    flags(c"VK_NV_cooperative_matrix2", COOPERATIVE_MATRIX_2).allows_from(2, &[
+        Capability::CooperativeMatrixReductionsNV,
+        Capability::CooperativeMatrixConversionsNV,
+        Capability::CooperativeMatrixPerElementOperationsNV,
+        Capability::CooperativeMatrixTensorAddressingNV,
+        Capability::CooperativeMatrixBlockLoadsNV,
+    ]),
     flags(c"VK_KHR_shader_untyped_pointers", Tag::from_raw(1_000_387_000))
         .allows(&[Capability::UntypedPointersKHR]),
     flags(c"VK_KHR_shader_relaxed_extended_instruction", Tag::from_raw(1_000_558_000)),

@@ -66,7 +66,8 @@ impl Features {
         ];
         let extended = SOURCES.iter().flat_map(|source| {
             let has = |flag| source.structure.is_some_and(|tag| self.has(tag, flag));
-            source.capabilities.iter().enumerate().map(move |(flag, &needs)| (needs, has(flag)))
+            let flags = (source.first_flag..).zip(source.capabilities);
+            flags.map(move |(flag, &needs)| (needs, has(flag)))
         });
         let missing = base.into_iter().chain(extended).filter(|&(_, is_present)| !is_present);
         missing.map(|(capability, _)| capability).collect()

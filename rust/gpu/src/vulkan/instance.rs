@@ -13,7 +13,7 @@ pub struct Instance {
     pub(super) handle: ash::Instance,
     pub(super) version: u32,
     /// Keeps the library loaded.
-    _entry: ash::Entry,
+    pub(super) entry: ash::Entry,
 }
 
 impl Instance {
@@ -35,7 +35,7 @@ impl Instance {
         }
         // SAFETY: `info` borrows all that it points to, and names only a listed extension.
         let handle = unsafe { entry.create_instance(&info, None) }.map_err(driver_error)?;
-        Ok(Instance { handle, version, _entry: entry })
+        Ok(Instance { handle, version, entry })
     }
 
     /// The devices that can compute, the best first. There is at least one.

@@ -160,6 +160,8 @@ fn limits() -> Limits {
     Limits {
         spirv_version: Version::new(1, 5),
         missing_capabilities: vec![Capability::Float64],
+        missing_float_controls: Vec::new(),
+        matrices: Default::default(),
         has_local_size_id: true,
         groups: [100, 100, 10],
         local_size: [128, 128, 64],
