@@ -1,15 +1,18 @@
-"""How the time of `split-multi-entry-loops` grows with ten times the blocks."""
+"""How the time of `split-multi-entry-loops` grows, and what its copies add to random graphs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from statistics import median
 
 import spvkit
-from support import shapes, shared_loops
+from support import random_functions, shapes, shared_loops
+from support.graph_programs import GraphProgram
 from support.graphs import Graph
-from timing import growth_cells, print_table
+from timing import growth_cells, on_a_copy, print_table, rewritten
 
 _SIZES = (3_000, 30_000)
 _BLOCKS_IN_A_FUNCTION = 10
+_RANDOM_GRAPHS = 200
 
 
 def report() -> None:
@@ -20,6 +23,34 @@ def report() -> None:
         "Size of the result",
     )
     print_table(heading, _rows())
+    sizes = ("Median", "Largest", "`structurize` alone: median", "Largest")
+    print_table(("Blocks", "Graphs", *sizes, "Graphs with a copy"), _size_rows())
+
+
+def _size_rows() -> Iterator[Sequence[str]]:
+    for blocks, write in (
+        ("20 instructions", GraphProgram.assembly),
+        ("1 instruction", lambda program: shapes.skeleton(program.graph)),
+    ):
+        every = []
+        for family in random_functions.FAMILIES:
+            programs = random_functions.programs(family, _RANDOM_GRAPHS)
+            ratios = [_ratios(spvkit.assemble(write(program))) for program in programs]
+            every += ratios
+            yield blocks, family, *_summary(ratios)
+        yield blocks, "**all**", *_summary(every)
+
+
+def _ratios(module: spvkit.Module) -> list[float]:
+    """Return the output's size over the input's, for the Vulkan target and for `structurize`."""
+    outputs = on_a_copy(spvkit.legalize, module), rewritten(["structurize"], module)
+    return [len(bytes(output)) / len(bytes(module)) for output in outputs]
+
+
+def _summary(ratios: list[list[float]]) -> list[str]:
+    columns = zip(*ratios, strict=True)
+    cells = [f"{measure(column):.2f}" for column in columns for measure in (median, max)]
+    return [*cells, f"{sum(target != plain for target, plain in ratios) / len(ratios):.0%}"]
 
 
 def _rows() -> Iterator[Sequence[str]]:
@@ -51,6 +82,7 @@ def _many_functions(size: int) -> str:
 
 def _split(module: spvkit.Module) -> spvkit.Module:
     result = module.copy()
-    if not spvkit.run(result, "split-multi-entry-loops").changed:
-        raise AssertionError("the graph has no loop to split")
+    [report] = spvkit.run(result, "split-multi-entry-loops")
+    if not report.notes:
+        raise AssertionError("the graph has no shared loop")
     return result

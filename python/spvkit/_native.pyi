@@ -284,6 +284,7 @@ def place_interlocks(
 @type_check_only
 class Extent(TypedDict):
     blocks: list[int]
+    words: int
     convergent: int | None
 
 @type_check_only
@@ -308,6 +309,7 @@ def clone_region(
 def clone_regions(
     module: Module, function: int, regions: Sequence[tuple[list[int], list[list[tuple[int, int]]]]]
 ) -> None: ...
+def word_count(module: Module, function: int) -> int: ...
 def repair_structure(module: Module, functions: Sequence[int]) -> None: ...
 
 # Graphs and diffs

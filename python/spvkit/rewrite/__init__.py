@@ -37,6 +37,7 @@ from spvkit.rewrite._shared_loops import (
     clone_regions,
     repair_structure,
     shared_loops,
+    word_count,
 )
 from spvkit.rewrite._simplifying import (
     InputPart,
@@ -142,4 +143,5 @@ __all__ = [
     "usage_error",
     "vulkan_faults",
     "walk",
+    "word_count",
 ]

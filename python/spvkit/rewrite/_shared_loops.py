@@ -22,6 +22,8 @@ class LoopRegion(NamedTuple):
     blocks: list[int]
     convergent: Instruction | None
     """An operation in them that must not be copied, such as a barrier."""
+    words: int
+    """The size of one copy."""
 
 
 class SharedLoop(NamedTuple):
@@ -69,9 +71,14 @@ def repair_structure(module: Module, functions: Iterable[Function]) -> None:
     _native.repair_structure(module._handle, [function._slot for function in functions])
 
 
+def word_count(function: Function) -> int:
+    """Return the size of a function, for a budget on its growth."""
+    return _native.word_count(function._handle, function._slot)
+
+
 def _loop(module: Module, loop: _native.SharedLoop) -> SharedLoop:
     regions = [
-        LoopRegion(extent["blocks"], Instruction._maybe(module, extent["convergent"]))
-        for extent in loop["extents"]
+        LoopRegion(one["blocks"], Instruction._maybe(module, one["convergent"]), one["words"])
+        for one in loop["extents"]
     ]
     return SharedLoop(Block(module, loop["header"]), loop["entries"], regions, loop["is_tangled"])

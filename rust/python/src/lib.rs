@@ -76,7 +76,7 @@ mod _native {
     #[pymodule_export]
     use crate::reflection::{bindings, reflect};
     #[pymodule_export]
-    use crate::regions::{clone_region, clone_regions, repair_structure, shared_loops};
+    use crate::regions::{clone_region, clone_regions, repair_structure, shared_loops, word_count};
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
     #[pymodule_export]

@@ -17,6 +17,7 @@ type Entries = Vec<Vec<(u32, u32)>>;
 #[derive(IntoPyObject)]
 pub struct Extent {
     blocks: Vec<u32>,
+    words: usize,
     convergent: Option<u32>,
 }
 
@@ -85,6 +86,7 @@ fn convert(cfg: &Cfg, found: analysis::SharedLoop) -> SharedLoop {
     let edges = |edges: Vec<_>| edges.into_iter().map(|(from, to)| (id(from), id(to))).collect();
     let extent = |extent: analysis::Extent| Extent {
         blocks: extent.blocks.into_iter().map(id).collect(),
+        words: extent.words,
         convergent: extent.convergent.map(number),
     };
     SharedLoop {
@@ -93,6 +95,14 @@ fn convert(cfg: &Cfg, found: analysis::SharedLoop) -> SharedLoop {
         is_tangled: found.is_tangled,
         extents: found.extents.into_iter().map(extent).collect(),
     }
+}
+
+#[pyfunction]
+pub fn word_count(py: Python<'_>, module: &Module, function: u32) -> PyResult<usize> {
+    module.query(py, |state| {
+        let all = state.module.function_instructions(state.get(function)?.slot());
+        Ok(all.map(|found| found.words().len()).sum())
+    })
 }
 
 fn slots(state: &State, numbers: &[u32]) -> Result<Vec<Slot>, Failure> {

@@ -140,19 +140,12 @@ def test_a_declined_loop_stays_as_it_is_beside_a_split_one():
     assert len(module.functions[0].loops) == 3
 
 
-@pytest.mark.parametrize(
-    ("shape", "growth"),
-    [
-        (shared_loops.sequence, 2),
-        (shared_loops.sequence_without_merges, 2),
-        (shared_loops.chain, 6),
-    ],
-)
-def test_many_shared_loops_grow_linearly(shape, growth):
+@pytest.mark.parametrize("shape", [shared_loops.sequence, shared_loops.sequence_without_merges])
+def test_many_shared_loops_grow_linearly(shape):
     program = GraphProgram(shape(1200), Random(1))
     module = assembled(program)
     spvkit.run(module, PASS)
     assert spvkit.check(module) == []
-    assert 1200 < len(module.find("OpIMul")) < growth * 1200
+    assert 1200 < len(module.find("OpIMul")) < 2 * 1200
     before, after = program.trial(step_limit=20_000)
     assert Interpreter(bytes(module)).run(before, LANES) == after

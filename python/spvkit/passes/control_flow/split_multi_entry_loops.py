@@ -8,6 +8,7 @@ from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Block, Function, Instruction, Module
 from spvkit.rewrite import (
     FunctionLoops,
+    LoopRegion,
     Pass,
     SharedLoop,
     clone_regions,
@@ -16,19 +17,22 @@ from spvkit.rewrite import (
     repair_structure,
     shared_loops,
     usage_error,
+    word_count,
 )
 
 # A copy can make another loop shared, and a loop around a shared one waits for it.
 _MOST_ROUNDS = 8
-# In budgets: all the copies of one loop, and what a function may copy beyond its due.
-_COPIES_OF_ONE_LOOP = 16
-_SPARE = 4
+# Enough for one copy of a loop that fills its function, with the phis and merges that it needs.
+_GROWTH = 2.4
+# Where a front end declared the loops, each entry is an arm that a programmer wrote, and copies
+# keep the declared structure that the structurizer would replace.
+_GROWTH_WITH_MERGES = 4.0
 # More than a module has ids for.
 _UNLIMITED = 1 << 22
 
-_BUDGET_HINT = "raise max-blocks, or let the structurize pass repair it"
-_MULTIPLYING = "its copies would keep multiplying"
-_CONVERGENT_HINT = "the structurize pass repairs it without a copy"
+_BLOCKS_HINT = "raise max-blocks, or let the structurize pass repair it"
+_GROWTH_HINT = "raise max-growth, or let the structurize pass repair it"
+_NO_COPY_HINT = "the structurize pass repairs it without a copy"
 
 
 @dataclass(frozen=True)
@@ -38,25 +42,32 @@ class SplitMultiEntryLoops(Pass):
     takes_any_module = True
 
     max_blocks: int = option(96, "the most blocks in one copy")
+    max_growth: float | None = option(
+        None, "how many times as large a function may become: 2.4, or 4 if it has loop merges"
+    )
 
     def __post_init__(self) -> None:
         if self.max_blocks < 0:
             raise usage_error(f"max-blocks cannot be negative, and is {self.max_blocks}")
+        if self.max_growth is not None and not self.max_growth >= 1:
+            raise usage_error(f"max-growth must be at least 1, and is {self.max_growth}")
 
     @property
     def only_repairs(self) -> bool:
         return True
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        budget = min(self.max_blocks, _UNLIMITED)
-        found = shared_loops(module, budget)
+        max_blocks = min(self.max_blocks, _UNLIMITED)
+        found = shared_loops(module, max_blocks)
         if not found:
             return []
         refused = {one.function: one.obstacle for one in found if one.obstacle}
         while True:
             chosen = [one for one in found if one.function not in refused]
             try:
-                notes = _split(module, chosen, budget) if chosen else []
+                notes = _split(module, chosen, max_blocks, self.max_growth) if chosen else []
+            except _WastefulError as error:
+                refused |= error.reasons
             except RefusalError as error:
                 # The structurizer may yet manage a function whose copies cannot be made.
                 why, functions = error.diagnostics[0], [one.function for one in chosen]
@@ -66,8 +77,17 @@ class SplitMultiEntryLoops(Pass):
                 return notes + [_refusal_note(*item) for item in refused.items()]
 
 
-def _split(module: Module, found: list[FunctionLoops], budget: int) -> list[Diagnostic]:
-    splitters = {one.function: _Splitter(one, budget) for one in found}
+class _WastefulError(Exception):
+    """Undoes a trial in which the copies of some functions were not worth their size."""
+
+    def __init__(self, reasons: dict[Function, Diagnostic]) -> None:
+        self.reasons = reasons
+
+
+def _split(
+    module: Module, found: list[FunctionLoops], max_blocks: int, max_growth: float | None
+) -> list[Diagnostic]:
+    splitters = {one.function: _Splitter(one, max_blocks, max_growth) for one in found}
     with module.transaction():
         for number in range(_MOST_ROUNDS + 1):
             changed = [
@@ -77,11 +97,13 @@ def _split(module: Module, found: list[FunctionLoops], budget: int) -> list[Diag
             ]
             if not changed:
                 break
-            found = shared_loops(module, budget, changed)
+            found = shared_loops(module, max_blocks, changed)
         # The repair may remove dead blocks that the notes are about.
         notes = [note for splitter in splitters.values() for note in splitter.notes()]
         if finished := [one.function for one in splitters.values() if one.needs_repair]:
             repair_structure(module, finished)
+        if wasteful := {one.function: why for one in splitters.values() if (why := one.waste())}:
+            raise _WastefulError(wasteful)
     return notes
 
 
@@ -89,74 +111,106 @@ class _Declined(NamedTuple):
     subject: Instruction
     reason: str
     hint: str
+    is_convergent: bool = False
 
 
 class _Splitter:
     """Decides on the shared loops of one function."""
 
-    def __init__(self, found: FunctionLoops, budget: int) -> None:
-        self.function, self.budget = found.function, budget
+    def __init__(self, found: FunctionLoops, max_blocks: int, max_growth: float | None) -> None:
+        self.function, self.max_blocks = found.function, max_blocks
         self.done: list[tuple[Block, str]] = []
-        self.declined: dict[Block, _Declined] = {}
-        # Copies multiply along chains of loops and in nested irreducible ones, so together they
-        # may cost little more than twice what the input's own loops ask for.
-        plain = [loop for loop in found.loops if not loop.is_nested_irreducible]
-        chosen = [(loop, self._blocks_to_copy(loop)) for loop in plain]
-        asked = sum(_cost(loop, blocks) for loop, blocks in chosen if isinstance(blocks, list))
-        self.allowance = 2 * asked + _SPARE * budget
+        self.declined: list[tuple[Block, _Declined]] = []
+        if max_growth is None:
+            max_growth = _GROWTH_WITH_MERGES if self.function.find("OpLoopMerge") else _GROWTH
+        self.words = word_count(self.function)
+        self.budget = self.unspent = (max_growth - 1) * self.words
+        self.shared_before = sum(_convergent_operation(loop) is None for loop in found.loops)
+
+    @property
+    def still_shared(self) -> int:
+        """Convergent loops do not count, since no budget would free them."""
+        return sum(not why.is_convergent for _, why in self.declined)
 
     @property
     def needs_repair(self) -> bool:
-        """A declined loop stays as it is, unless a second run would take it up."""
-        gave_up = any(why.reason == _MULTIPLYING for why in self.declined.values())
-        return bool(self.done) and (gave_up or not self.declined)
+        """A convergent loop stays as it is. A second run might take up any other."""
+        return bool(self.done) and (self.still_shared > 0 or not self.declined)
 
     def split(self, loops: list[SharedLoop], is_over: bool) -> bool:
         """Copy as many of the loops as do not overlap, and return whether there were any."""
         regions, taken = [], set[int]()
         for loop in loops:
-            header, blocks = loop.header, self._blocks_to_copy(loop)
-            if isinstance(blocks, _Declined):
-                self.declined.setdefault(header, blocks)
-            elif is_over or _cost(loop, blocks) > self.allowance:
-                self.declined[header] = _Declined(header.instruction, _MULTIPLYING, _BUDGET_HINT)
-            elif taken.isdisjoint(blocks):
-                taken.update(blocks)
-                self.allowance -= _cost(loop, blocks)
-                regions.append((blocks, loop.entries))
+            region = self._region_to_copy(loop, is_over)
+            if isinstance(region, _Declined):
+                self.declined.append((loop.header, region))
+            elif taken.isdisjoint(region.blocks):
+                taken.update(region.blocks)
+                self.unspent -= _cost(loop, region)
+                regions.append((region.blocks, loop.entries))
                 copies = "1 copy" if (count := len(loop.entries)) == 1 else f"{count} copies"
-                self.done.append((header, f"{copies} of {counted(len(blocks), 'block')}"))
+                what = f"{copies} of {counted(len(region.blocks), 'block')}"
+                self.done.append((loop.header, what))
         if regions:
             clone_regions(self.function, regions)
             # What is still shared will be found again.
             self.declined.clear()
         return bool(regions)
 
-    def _blocks_to_copy(self, loop: SharedLoop) -> list[int] | _Declined:
-        """Return the most blocks that may be copied with a loop, or why none may."""
-        subject, hint = loop.header.instruction, _BUDGET_HINT
-        why = _Declined(subject, f"it has more than {counted(self.budget, 'block')} to copy", hint)
-        for region in loop.regions:
-            if (operation := region.convergent) is not None:
-                why = _Declined(
-                    operation, f"its {operation.opcode} is convergent", _CONVERGENT_HINT
-                )
-            elif _cost(loop, region.blocks) > _COPIES_OF_ONE_LOOP * self.budget:
-                why = _Declined(subject, f"it has {len(loop.entries) + 1} entries", hint)
-            else:
-                return region.blocks
-        return why
+    def _region_to_copy(self, loop: SharedLoop, is_over: bool) -> LoopRegion | _Declined:
+        """Return the most that may be copied with a loop, or why nothing may."""
+        header = loop.header.instruction
+        if (operation := _convergent_operation(loop)) is not None:
+            reason = f"its {operation.opcode} is convergent"
+            return _Declined(operation, reason, _NO_COPY_HINT, is_convergent=True)
+        if not (regions := [region for region in loop.regions if region.convergent is None]):
+            reason = f"it has more than {counted(self.max_blocks, 'block')} to copy"
+            return _Declined(header, reason, _BLOCKS_HINT)
+        if loop.is_nested_irreducible:
+            reason = "cycles with several entries are nested there, so a selector would remain"
+            return _Declined(header, reason, _NO_COPY_HINT)
+        if is_over:
+            return _Declined(header, "its copies would keep multiplying", _NO_COPY_HINT)
+        too_large = _Declined(header, "its copies are over the function's budget", _GROWTH_HINT)
+        return next((one for one in regions if _cost(loop, one) <= self.unspent), too_large)
+
+    def waste(self) -> Diagnostic | None:
+        """Say why the copies should be undone, if they should.
+
+        A copy may only pass the selector on to the next loop, so the result is what is judged.
+        It may use as large a share of the budget as it has freed of the shared loops.
+        """
+        if not self.done:
+            return None
+        freed, words = self.shared_before - self.still_shared, word_count(self.function)
+        if freed <= 0:
+            message, hint = "copies would leave no fewer loops shared", _NO_COPY_HINT
+        elif words - self.words > self.budget * freed / self.shared_before:
+            message, hint = (
+                f"freeing {freed} of {self.shared_before} would make the function"
+                f" {words / self.words:.1f} times as large",
+                _GROWTH_HINT,
+            )
+        else:
+            return None
+        return self.function.diagnostic("declined-loop", message, hint)
 
     def notes(self) -> Iterator[Diagnostic]:
         for header, what in self.done:
             yield header.diagnostic("split-loop", f"split the loop at %{header.id}: added {what}")
-        for header, (subject, reason, hint) in self.declined.items():
-            message = f"declined the loop at %{header.id}: {reason}"
-            yield subject.diagnostic("declined-loop", message, hint)
+        # Several joins may lead to one loop.
+        for header, why in dict(self.declined).items():
+            message = f"declined the loop at %{header.id}: {why.reason}"
+            yield why.subject.diagnostic("declined-loop", message, why.hint)
 
 
-def _cost(loop: SharedLoop, blocks: list[int]) -> int:
-    return len(loop.entries) * len(blocks)
+def _convergent_operation(loop: SharedLoop) -> Instruction | None:
+    """Return a convergent operation that even the least copy of a loop would have."""
+    return loop.regions[-1].convergent if loop.regions else None
+
+
+def _cost(loop: SharedLoop, region: LoopRegion) -> int:
+    return len(loop.entries) * region.words
 
 
 def _refusal_note(function: Function, why: Diagnostic) -> Diagnostic:

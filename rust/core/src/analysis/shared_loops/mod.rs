@@ -15,6 +15,8 @@ const DEPTH_CAP: usize = 64;
 /// Some blocks that could be copied.
 pub struct Extent {
     pub blocks: Vec<Node>,
+    /// Their size.
+    pub words: usize,
     /// The first convergent operation in them.
     pub convergent: Option<Slot>,
 }
@@ -46,7 +48,13 @@ pub fn shared_loops(
         body.find(|&found| convergence.is_convergent(found)).map(|found| found.slot())
     };
     let convergent = (0..cfg.blocks().len()).map(first_convergent).collect();
-    let finder = Finder { joins, forest, convergent, limit };
+    let size = |node| {
+        let label = module.get(cfg.block(node).label);
+        let all = [label].into_iter().chain(module.block_instructions(label.slot()));
+        all.map(|found| found.words().len()).sum()
+    };
+    let words = (0..cfg.blocks().len()).map(size).collect();
+    let finder = Finder { joins, forest, convergent, words, limit };
     let mut found = finder.behind_joins();
     found.extend(finder.entered_apart());
     found
@@ -56,6 +64,7 @@ struct Finder<'a> {
     joins: Joins<'a>,
     forest: LoopForest,
     convergent: Vec<Option<Slot>>,
+    words: Vec<usize>,
     limit: usize,
 }
 
@@ -195,6 +204,7 @@ impl Finder<'_> {
     }
 
     fn extent(&self, blocks: Vec<Node>) -> Extent {
-        Extent { convergent: blocks.iter().find_map(|&node| self.convergent[node]), blocks }
+        let convergent = blocks.iter().find_map(|&node| self.convergent[node]);
+        Extent { words: blocks.iter().map(|&node| self.words[node]).sum(), convergent, blocks }
     }
 }
