@@ -240,7 +240,7 @@ class _Writer:
             type = self.random.choice([*_TYPES, "StructuredBuffer<float>"])
             mode = "" if type in _BUFFERS else self.random.choice(["in", "in", "out", "inout"])
             parameters.append((mode, type, self.name()))
-        # glslang misplaces the counter of such a buffer, unless it is the last of several.
+        # The counter of such a buffer makes glslang mix up the `out` arguments after it.
         if self.chance(0.3):
             parameters.append(("", "RWStructuredBuffer<float>", self.name()))
         result = self.random.choice(["void", "Tex", "Smp", "Pair", "Nest"])

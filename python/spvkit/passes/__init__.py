@@ -17,6 +17,7 @@ from spvkit.passes.layout import (
     TransposeRowMajor,
 )
 from spvkit.passes.pointers import DirectVariableAccess
+from spvkit.passes.pointers.counters import SupplyCounters
 from spvkit.rewrite import Pass, option
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "SplitCriticalEdges",
     "SplitMultiEntryLoops",
     "Structurize",
+    "SupplyCounters",
     "TransposeRowMajor",
     "UnrollLoops",
     "option",

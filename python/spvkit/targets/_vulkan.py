@@ -15,10 +15,13 @@ from spvkit.passes import (
     ScalarReplacement,
     SplitMultiEntryLoops,
     Structurize,
+    SupplyCounters,
 )
 from spvkit.passes._manager import Pipeline, Report
 
 _PASSES: tuple[Pass, ...] = (
+    # The others take it that each call has all its arguments.
+    SupplyCounters(),
     # Early, so that the parts that choose a resource or an offset can be folded.
     ScalarReplacement(only_illegal=True),
     # An illegal pointer may be unable to cross the joins that the next two make.

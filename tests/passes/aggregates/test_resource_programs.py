@@ -207,6 +207,20 @@ def test_unused_counters_go_with_the_buffer_arguments():
     assert list(unpack(found[1])) == [*range(0, 18, 2)]
 
 
+def test_a_call_that_lacks_its_counter():
+    source = """[[vk::binding(0)]] RWStructuredBuffer<uint> a;
+    void put(uint i, RWStructuredBuffer<uint> into) { into[i] = 7; }
+    void fill(RWStructuredBuffer<uint> into) { put(1, into); STATEMENT; }
+    [numthreads(1, 1, 1)] void main() { fill(a); }"""
+    for target in ("vulkan", "webgpu"):
+        module = compile_hlsl(source.replace("STATEMENT", ""), "comp")
+        spvkit.legalize(module, target)
+        oracles.assert_valid(module)
+        assert list(oracles.execute(module, [0, 0])) == [0, 7]
+    module = compile_hlsl(source.replace("STATEMENT", "into.IncrementCounter()"), "comp")
+    assert promises.refusal(module, "supply-counters").code == "call-target"
+
+
 def test_legal_uses_of_handles_are_left_alone():
     module = oracles.glsl(
         """layout(binding = 0) uniform sampler2D all[2]; layout(location = 0) out vec4 color;

@@ -154,8 +154,8 @@ class _ResourceSplitter(Splitter):
         elif opcode in ("OpConstantComposite", "OpSpecConstantComposite"):
             self.define(site, [self.tree(one) for one in operands])
         elif opcode == "OpCopyLogical":
-            leaves = iter(self.flatten(code, operands[0]))
-            self.define(site, self.like(site, lambda type: _copy(code, next(leaves), type)))
+            sources = iter(self.flatten(code, operands[0]))
+            self.define(site, self.like(site, lambda type: _copy(code, next(sources), type)))
         else:
             super().visit(site)
 

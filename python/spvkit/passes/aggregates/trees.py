@@ -19,11 +19,11 @@ class TreeBuilder(Builder):
     def __init__(self, anchor: Instruction, shapes: Shapes, made: list[Instruction]) -> None:
         super().__init__(anchor, is_after=anchor.opcode == "OpPhi")
         self._shapes = shapes
-        self._made = made
+        self._written = made
 
     def add(self, opcode: str, *operands: Argument, type: Type | None = None) -> Instruction:
         made = super().add(opcode, *operands, type=type)
-        self._made.append(made)
+        self._written.append(made)
         return made
 
     def part(self, value: Tree, index: int) -> Tree:
@@ -35,7 +35,7 @@ class TreeBuilder(Builder):
         if value.opcode == "OpCompositeConstruct" and type_of(value).kind in ("Struct", "Array"):
             return value.operand_definition(index)
         if found := constant_part(value, index):
-            self._made.append(found)
+            self._written.append(found)
             return found
         return self.extract(value, index)
 
@@ -121,10 +121,11 @@ class TreeBuilder(Builder):
         return self.index(chosen, element, rest[depth:])
 
     def choose(self, test: Instruction, yes: Tree, no: Tree) -> Tree:
-        """Select between two trees of one shape."""
+        """Select between two pointers of one shape."""
         if isinstance(yes, list) and isinstance(no, list):
             return [self.choose(test, *pair) for pair in zip(yes, no, strict=True)]
-        return self.select(test, *self.pointers(yes), *self.pointers(no))
+        [first], [second] = self.pointers(yes), self.pointers(no)
+        return self.select(test, first, second)
 
     def pointers(self, pointer: Tree) -> list[Instruction]:
         """Return the leaves of a pointer."""

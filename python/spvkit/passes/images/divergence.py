@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction
@@ -30,8 +31,8 @@ def take_gradients(instruction: Instruction) -> Diagnostic | None:
     if "Dref" in opcode or access.image.dim == "1D":
         return None
     message = "this sample now takes explicit gradients, so its level of detail may differ slightly"
-    about = instruction.diagnostic("explicit-gradients", message).to_json()
-    note = ExplicitGradients(**about | {"place": None, "excerpt": None})
+    about: dict[str, Any] = instruction.diagnostic("explicit-gradients", message).to_json()
+    note = ExplicitGradients(**{**about, "place": None, "excerpt": None})
     instruction.module.add_fact(note)
     access.take_gradients()
     access.save()

@@ -1,5 +1,7 @@
 //! The rules for constants, variables and the instructions of functions.
 
+use spirv::StorageClass;
+
 use super::kinds::{
     ANY, BOOL, COMPONENT, DATA, FLOAT, FUNCTION, IMAGE, INTEGER, Kinds, MATRIX, NUMBER,
     NUMBER_OR_POINTER, POINTER, SAMPLED_IMAGE, SAMPLER, STRUCT, length, part, require_alike,
@@ -187,7 +189,17 @@ fn call(found: Instruction<'_>) -> Verdict {
     require_alike(found.ty(), callee.ty())?;
     let arguments = found.positions(Field::Arguments);
     arguments.clone().try_for_each(|word| DATA.require_value(found, word))?;
-    require_signature(callee, None, arguments.map(|word| type_of(found, word)))
+    let counter = missing_counter(callee, arguments.len());
+    require_signature(callee, None, arguments.map(|word| type_of(found, word)).chain(counter))
+}
+
+/// The type of a buffer parameter that comes just after a call's arguments. A pass supplies it.
+fn missing_counter(callee: Instruction<'_>, given: usize) -> Option<Option<Type<'_>>> {
+    let parameter = callee.module().parameters(callee.slot()).nth(given)?;
+    let is_block = parameter.pointee()?.op() == Op::TypeStruct;
+    let class = parameter.storage_class()?;
+    let is_buffer = matches!(class, StorageClass::StorageBuffer | StorageClass::Uniform);
+    (given == 1 && is_block && is_buffer).then(|| parameter.ty())
 }
 
 /// Holds a result and arguments to the type that a function states.
