@@ -36,6 +36,7 @@ ALLOWED = {
 }
 PASS_PACKAGES = (
     *(f"spvkit.passes.{name}" for name in ("cleanup", "control_flow", "layout", "pointers")),
+    *(f"spvkit.passes.{name}" for name in ("interfaces", "memory")),
     *(f"spvkit.passes.{name}" for name in ("aggregates", "images")),
     "spvkit.webgpu.passes",
     "spvkit.webgpu.naga_workarounds",

@@ -69,6 +69,12 @@ def vulkan_faults(module: Module) -> dict[str, list[Instruction]]:
     return faults
 
 
+def at_fault(module: Module, *codes: str) -> list[Instruction]:
+    """Return the instructions that `vulkan_faults` has under any of these codes, each once."""
+    found = (slot for code, slot in _native.vulkan_faults(handle_of(module)) if code in codes)
+    return [Instruction(module, slot) for slot in dict.fromkeys(found) if slot is not None]
+
+
 def environment(module: Module, target: str) -> str:
     """Return the exact environment that a Vulkan target means for this module."""
     _, minor = module.version

@@ -1,6 +1,6 @@
 """All that a pass is written with. The built-in passes use nothing else."""
 
-from spvkit._checking import check, vulkan_faults
+from spvkit._checking import at_fault, check, vulkan_faults
 from spvkit.rewrite._access_paths import (
     ATOMICS,
     CHAINS,
@@ -28,6 +28,7 @@ from spvkit.rewrite._resources import binding_of, free_binding, setting_for
 from spvkit.rewrite._retyping.accesses import AccessWriter
 from spvkit.rewrite._retyping.common_shapes import Composite, Converted, choose_shapes
 from spvkit.rewrite._retyping.driver import Retyping
+from spvkit.rewrite._retyping.memory_operands import MemoryOperands
 from spvkit.rewrite._retyping.shapes import Place, Same, Shape
 from spvkit.rewrite._retyping.values import retype_values
 from spvkit.rewrite._shared_loops import (
@@ -91,6 +92,7 @@ __all__ = [
     "InputPart",
     "InterlockUse",
     "LoopRegion",
+    "MemoryOperands",
     "Pass",
     "Place",
     "Retyping",
@@ -103,6 +105,7 @@ __all__ = [
     "add_record",
     "arrays_in",
     "as_index",
+    "at_fault",
     "binding_of",
     "callee_of",
     "change_storage_class",

@@ -9,19 +9,43 @@ from spvkit import _checking
 from spvkit._checking import VERSIONS, Validation
 from spvkit.ir import Module
 from spvkit.passes import (
+    AddExecutionModes,
+    DeclareRequirements,
     DirectVariableAccess,
+    DropIdleDecorations,
+    DropKernelHints,
+    DropOverlappingMembers,
+    FixBlocks,
+    FixMemorySemantics,
+    FixOperandTypes,
+    FixPointerTypes,
+    FixStageVariables,
+    FlattenDescriptorArrays,
+    HoistVariables,
+    ListInterfaces,
+    MergePhiEntries,
     Pass,
     PlaceInterlocks,
+    ResolvePointerCasts,
     ScalarReplacement,
     SplitMultiEntryLoops,
+    StripForbiddenLayouts,
     Structurize,
     SupplyCounters,
+    WrapScalarBuiltIns,
 )
 from spvkit.passes._manager import Pipeline, Report
 
 _PASSES: tuple[Pass, ...] = (
     # The others take it that each call has all its arguments.
     SupplyCounters(),
+    # These free the others from faults of form, and from uses of pointers that mean nothing.
+    DropKernelHints(),
+    MergePhiEntries(),
+    HoistVariables(),
+    # A cast can hide which variable a pointer is into, and with that its storage class.
+    ResolvePointerCasts(),
+    FixPointerTypes(),
     # Early, so that the parts that choose a resource or an offset can be folded.
     ScalarReplacement(only_illegal=True),
     # An illegal pointer may be unable to cross the joins that the next two make.
@@ -31,6 +55,20 @@ _PASSES: tuple[Pass, ...] = (
     Structurize(),
     # Where interlocks can stand depends on the final constructs.
     PlaceInterlocks(),
+    # `check` gives one fault for each instruction, and finds these three kinds in this order.
+    FixOperandTypes(),
+    DeclareRequirements(),
+    FixMemorySemantics(),
+    DropIdleDecorations(),
+    FlattenDescriptorArrays(),
+    # Only an array of one dimension is judged as an array of blocks.
+    FixBlocks(),
+    DropOverlappingMembers(),
+    StripForbiddenLayouts(),
+    FixStageVariables(),
+    WrapScalarBuiltIns(),
+    AddExecutionModes(),
+    ListInterfaces(),
 )
 
 _PIPELINE = Pipeline(_PASSES, is_target=True)

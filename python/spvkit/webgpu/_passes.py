@@ -8,10 +8,12 @@ from spvkit.passes import (
     DecomposeStridedArrays,
     DecomposeStridedMatrices,
     DirectVariableAccess,
+    FlattenDescriptorArrays,
     Pass,
     RemoveUnused,
     TransposeRowMajor,
     UnrollLoops,
+    WrapScalarBuiltIns,
 )
 from spvkit.targets import Vulkan
 from spvkit.webgpu import features, passes
@@ -20,6 +22,9 @@ from spvkit.webgpu import naga_workarounds as workarounds
 if TYPE_CHECKING:
     from spvkit.webgpu import Options
     from spvkit.webgpu.passes.subgroups.operations import Reader
+
+# WebGPU splits arrays of descriptors however they nest, and its sample mask is a scalar.
+_ONLY_FOR_VULKAN = (FlattenDescriptorArrays, WrapScalarBuiltIns)
 
 
 def passes_for(options: Options) -> list[Pass]:
@@ -48,7 +53,8 @@ def passes_for(options: Options) -> list[Pass]:
         passes.RefuseInexpressible(),
         passes.RefuseSubgroups(),
         # Vulkan's repairs, and pointer arguments.
-        *Vulkan.passes,
+        *(one for one in Vulkan.passes if not isinstance(one, _ONLY_FOR_VULKAN)),
+        WrapScalarBuiltIns(keep_mask=True),
         DirectVariableAccess(handles=True),
         # These leave only loads and stores to touch memory, for the passes that follow pointers.
         passes.SimplifyMemoryAccess(),

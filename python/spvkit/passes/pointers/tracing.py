@@ -133,8 +133,9 @@ class PointerAnalysis:
         is_phi, operands = site.opcode == "OpPhi", site.operand_definitions
         places = dict(self._plan.values.get(site, {}))
         for value in operands[::2] if is_phi else operands[1:]:
-            arriving = self._arrivals.at(site, value, places_of(self._plan, value))
-            self._has_grown |= merge(places, arriving) and is_phi
+            merge(places, self._arrivals.at(site, value, places_of(self._plan, value)))
+        # What a back edge brings is still to come, even if all else is undefined.
+        self._has_grown |= is_phi
         self._define(site, places)
 
     def _handles(self, site: Instruction) -> Places:

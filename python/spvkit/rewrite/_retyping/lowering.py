@@ -30,9 +30,7 @@ def _users(inference: ShapeInference) -> list[Instruction]:
 def _split_copy(copy: Instruction, inference: ShapeInference) -> None:
     target, source = copy.operand_definition(0), copy.operand_definition(1)
     shape = inference.shapes.get(target) or inference.shapes[source]
-    sets = MemoryOperands.read(copy, 2) or [MemoryOperands()]
-    reading = sets[-1].without("MakePointerAvailable")
-    writing = sets[0].without("MakePointerVisible")
+    reading, writing = MemoryOperands.of_copy(copy)
     value = copy.insert_before("OpLoad", source, *reading.operands, type=shape.type)
     copy.replace("OpStore", target, value, *writing.operands)
 

@@ -33,7 +33,14 @@ class MemoryOperands:
 
     @classmethod
     def of(cls, access: Instruction) -> MemoryOperands:
+        """Return those of an `OpLoad` or an `OpStore`."""
         return (cls.read(access, 1 if access.opcode == "OpLoad" else 2) or [cls()])[0]
+
+    @classmethod
+    def of_copy(cls, copy: Instruction) -> tuple[MemoryOperands, MemoryOperands]:
+        """Return those for the load and for the store that a copy of memory stands for."""
+        sets = cls.read(copy, 3 if copy.opcode == "OpCopyMemorySized" else 2) or [cls()]
+        return sets[-1].without("MakePointerAvailable"), sets[0].without("MakePointerVisible")
 
     def moved(self, distance: int | None) -> MemoryOperands:
         """Return them for a part that lies some multiple of `distance` bytes further on."""

@@ -1,0 +1,1 @@
+"""Repairs of entry points and their stage variables."""

@@ -1,0 +1,139 @@
+"""Inputs and outputs whose types or decorations Vulkan does not take."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Layout, Module, Type
+from spvkit.passes.memory.pointer_types import retype_variable
+from spvkit.rewrite import (
+    ARRAYS,
+    Builder,
+    Converted,
+    Pass,
+    Retyping,
+    Shape,
+    at_fault,
+    choose_shapes,
+    option,
+    pointee_of,
+    scalar_of,
+    type_parts,
+    walk,
+)
+
+_FAULTS = ("boolean", "interface-list", "interpolation", "location", "stage")
+_INTERPOLATION = ("Flat", "NoPerspective", "Centroid", "Sample")
+_NEVER_INTERPOLATED = {("Vertex", "Input"), ("Fragment", "Output")}
+_ARRAY_BUILT_INS = (("SampleMask",), ("ClipDistance",), ("CullDistance",))
+
+
+@dataclass(frozen=True)
+class FixStageVariables(Pass):
+    """Repair the inputs and outputs that are Boolean, empty, or wrongly decorated."""
+
+    wakes_on = tuple(f"Fault.{code}" for code in _FAULTS)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        variables = [one for one in at_fault(module, *_FAULTS) if _is_stage_variable(one)]
+        if not variables:
+            return []
+        shapes = choose_shapes(filter(_has_location_booleans, variables), _as_integer)
+        done = [(variable, "now holds Booleans as the integers 0 and 1") for variable in shapes]
+        if shapes:
+            Retyping(module, shapes).run()
+        stages = defaultdict(set)
+        for entry in module.entry_points:
+            for variable in (*entry.interface, *entry.variables):
+                stages[variable].add(entry.execution_model)
+        for variable in filter(stages.__contains__, variables):
+            changes = _fix(variable, stages[variable], variable in shapes)
+            done += [(variable, change) for change in changes]
+        return [one.diagnostic("stage-variable", f"%{one.id} {what}") for one, what in done]
+
+
+@dataclass(frozen=True)
+class WrapScalarBuiltIns(Pass):
+    """Make a scalar SampleMask, ClipDistance or CullDistance an array of one."""
+
+    keep_mask: bool = option(False, "leave an unsigned SampleMask a scalar, as WebGPU has it")
+
+    wakes_on = ("Fault.built-in",)
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        shapes = {}
+        for variable in filter(_is_scalar_for_array, at_fault(module, "built-in")):
+            scalar = pointee_of(variable)
+            # Of these built-ins, only a sample mask has a sign.
+            if not (self.keep_mask and scalar.signed is False):
+                shapes[variable] = Converted(scalar.layout, module.array_type(scalar, 1), _wrap)
+        return Retyping(module, shapes).run() if shapes else []
+
+
+def _is_stage_variable(found: Instruction) -> bool:
+    return found.opcode == "OpVariable" and found.operands[0] in ("Input", "Output")
+
+
+def _fix(variable: Instruction, stages: set[str], was_boolean: bool) -> Iterator[str]:
+    storage_class, type, own = variable.operands[0], pointee_of(variable), variable.decorations
+    is_empty = all(one.kind in (*ARRAYS, "Struct") for one in walk([type], type_parts))
+    is_idle = is_empty and not own and "Block" not in type.decorations
+    # No stage follows a compute shader.
+    is_idle |= storage_class == "Output" and stages == {"GLCompute"} and "Location" in own
+    if is_idle:
+        retype_variable(variable, "Private")
+        yield "passes nothing between stages, and is now Private"
+    idle = ["Location", "Component"] if is_idle or "BuiltIn" in own else []
+    if all((stage, storage_class) in _NEVER_INTERPOLATED for stage in stages):
+        idle += _INTERPOLATION
+    for decoration in filter(own.__contains__, idle):
+        variable.undecorate(decoration)
+        yield f"has lost {decoration}, which means nothing on it"
+    scalar = scalar_of(type)
+    is_discrete = scalar.kind == "Int" or scalar.width == 64 or was_boolean
+    is_fragment_input = storage_class == "Input" and "Fragment" in stages and "Vertex" not in stages
+    if is_discrete and is_fragment_input and "Flat" not in own:
+        if type.kind == "Struct":
+            _flatten_integer_members(type)
+        else:
+            variable.decorate("Flat")
+        yield "is now Flat where it cannot be interpolated"
+
+
+def _flatten_integer_members(struct: Type) -> None:
+    # Drivers heed the interpolation of a member only in a block.
+    struct.decorate("Block")
+    for index, member in enumerate(struct.members):
+        if any(scalar_of(one).kind == "Int" for one in walk([member], type_parts)):
+            struct.decorate("Flat", member=index)
+
+
+def _has_location_booleans(variable: Instruction) -> bool:
+    types = list(walk([pointee_of(variable)], type_parts))
+    if all(scalar_of(type).kind != "Bool" for type in types):
+        return False
+    members = (member for type in types for member in type.member_decorations)
+    return not any("BuiltIn" in decorations for decorations in (variable.decorations, *members))
+
+
+def _as_integer(layout: Layout, _: list[Shape]) -> Shape | None:
+    is_boolean = layout.type.kind == "Bool"
+    return Converted(layout, layout.type.module.int_type(), _convert) if is_boolean else None
+
+
+def _convert(code: Builder, value: Instruction, type: Type) -> Instruction:
+    if type.kind == "Bool":
+        return code.compare("OpINotEqual", value, 0)
+    return code.select(value, 1, 0, type)
+
+
+def _is_scalar_for_array(variable: Instruction) -> bool:
+    is_array = variable.decorations.get("BuiltIn") in _ARRAY_BUILT_INS
+    return is_array and _is_stage_variable(variable) and pointee_of(variable).width is not None
+
+
+def _wrap(code: Builder, value: Instruction, type: Type) -> Instruction:
+    return code.construct(type, value) if type.kind == "Array" else code.extract(value, 0)

@@ -1,0 +1,1 @@
+"""Repairs of the types, layouts and ordering of memory."""

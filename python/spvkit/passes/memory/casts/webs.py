@@ -1,0 +1,64 @@
+"""Finds the pointers that must become addresses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from spvkit.ir import Instruction, Module
+from spvkit.rewrite import DERIVING, JOINS, callee_of, walk
+
+CASTS = ("OpBitcast", "OpPtrCastToGeneric", "OpGenericCastToPtr")
+
+
+def is_logical(value: Instruction) -> bool:
+    type = value.type
+    return bool(type and type.kind == "Pointer" and type.storage_class != "PhysicalStorageBuffer")
+
+
+def is_derived(value: Instruction) -> bool:
+    """Say whether it is a logical pointer that is made from one other."""
+    is_step = value.opcode in DERIVING or value.opcode in CASTS
+    return is_step and is_logical(value) and is_logical(value.operand_definition(0))
+
+
+def casts_in(module: Module) -> list[Instruction]:
+    found = module.find_where(lambda form: form.result == form.operands[0] == "Pointer", *CASTS)
+    return [cast for cast, _ in found if cast.function and is_derived(cast)]
+
+
+def choices_of(join: Instruction) -> tuple[Instruction, ...]:
+    operands = join.operand_definitions
+    return operands[::2] if join.opcode == "OpPhi" else operands[1:]
+
+
+def following(pointer: Instruction) -> Iterator[Instruction]:
+    """Yield the pointers that it flows into, parameters included."""
+    for user in pointer.users:
+        if is_derived(user) or (user.opcode in JOINS and is_logical(user)):
+            yield user
+        elif user.opcode == "OpFunctionCall" and (callee := callee_of(user)).entry_block:
+            pairs = zip(user.operand_definitions[1:], callee.parameters, strict=True)
+            yield from (parameter for argument, parameter in pairs if argument == pointer)
+
+
+def web_of(casts: Iterable[Instruction]) -> list[Instruction]:
+    """Return the casts, the joins and parameters that they come from, and all that follows."""
+
+    def connected(pointer: Instruction) -> Iterator[Instruction]:
+        yield from following(pointer)
+        for source in _sources(pointer):
+            *_, root = walk([source], lambda one: _sources(one) if is_derived(one) else ())
+            if root.opcode in (*JOINS, "OpFunctionParameter") and is_logical(root):
+                yield root
+
+    return list(walk(casts, connected))
+
+
+def _sources(pointer: Instruction) -> Iterable[Instruction]:
+    if pointer.opcode in JOINS:
+        return choices_of(pointer)
+    if pointer.opcode != "OpFunctionParameter" or (function := pointer.function) is None:
+        return pointer.operand_definitions[:1]
+    position = 1 + function.parameters.index(pointer)
+    calls = (user for user in function.users if user.opcode == "OpFunctionCall")
+    return [call.operand_definition(position) for call in calls]
