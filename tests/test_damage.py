@@ -65,7 +65,9 @@ ILL_TYPED = {
 @pytest.mark.parametrize("line", ILL_TYPED)
 def test_common_damage_is_refused_at_its_instruction(line):
     names = "".join(f'OpName %{name} "{name}"\n' for name in ("n", "x"))
-    text = cases.shader(f"{line}\nOpReturn", annotations=names, functions=cases.function("helper"))
+    # A target would remove it if nothing used it.
+    body = f"{line}\nOpStore %out %x\nOpReturn"
+    text = cases.shader(body, annotations=names, functions=cases.function("helper"))
     module = spvkit.assemble(text)
     fault = promises.refusal(module, "decompose-strided-arrays")
     assert (fault.code, fault.instruction[:5]) == ("ill-typed", "%x = ")

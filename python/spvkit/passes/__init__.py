@@ -4,12 +4,16 @@ from spvkit.passes.aggregates import ScalarReplacement
 from spvkit.passes.cleanup.compact_ids import CompactIds
 from spvkit.passes.cleanup.dead_code import RemoveDeadCode
 from spvkit.passes.cleanup.idle_decorations import DropIdleDecorations
+from spvkit.passes.cleanup.invalid_code import RemoveInvalidCode
 from spvkit.passes.cleanup.kernel_hints import DropKernelHints
+from spvkit.passes.cleanup.mismatched_values import ConvertMismatchedValues
 from spvkit.passes.cleanup.operand_types import FixOperandTypes
 from spvkit.passes.cleanup.placement import HoistVariables, MergePhiEntries
 from spvkit.passes.cleanup.requirements import DeclareRequirements
 from spvkit.passes.cleanup.unused import RemoveUnused
 from spvkit.passes.constants.folding import FoldConstants
+from spvkit.passes.constants.interpolants import TraceInterpolants
+from spvkit.passes.constants.required import FoldMemberIndices, MakeOperandsConstant
 from spvkit.passes.control_flow.interlocks import PlaceInterlocks
 from spvkit.passes.control_flow.split_blocks import SplitBlocks
 from spvkit.passes.control_flow.split_critical_edges import SplitCriticalEdges
@@ -36,6 +40,7 @@ from spvkit.rewrite import Pass, option
 __all__ = [
     "AddExecutionModes",
     "CompactIds",
+    "ConvertMismatchedValues",
     "DeclareRequirements",
     "DecomposeStridedArrays",
     "DecomposeStridedMatrices",
@@ -50,12 +55,15 @@ __all__ = [
     "FixStageVariables",
     "FlattenDescriptorArrays",
     "FoldConstants",
+    "FoldMemberIndices",
     "HoistVariables",
     "ListInterfaces",
+    "MakeOperandsConstant",
     "MergePhiEntries",
     "Pass",
     "PlaceInterlocks",
     "RemoveDeadCode",
+    "RemoveInvalidCode",
     "RemoveUnused",
     "ResolvePointerCasts",
     "ScalarReplacement",
@@ -65,6 +73,7 @@ __all__ = [
     "StripForbiddenLayouts",
     "Structurize",
     "SupplyCounters",
+    "TraceInterpolants",
     "TransposeRowMajor",
     "UnrollLoops",
     "WrapScalarBuiltIns",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from spvkit import _guards, _native
@@ -81,7 +82,10 @@ class Pipeline:
     """Passes in order, prepared once for many modules."""
 
     def __init__(self, passes: Iterable[Pass], *, is_target: bool = False) -> None:
-        """For a target, a malformed module is a `CheckError` even if no pass is due."""
+        """For a target, a malformed module is a `CheckError` even if no pass is due.
+
+        The passes at its start that take any module run before that is judged.
+        """
         self.passes = tuple(passes)
         self._is_target = is_target
         self._schedule = _native.Schedule([_triggers_of(one) for one in self.passes])
@@ -91,16 +95,22 @@ class Pipeline:
             for one, needs_a_fault in zip(self.passes, self._needs_a_fault, strict=True)
         )
         self._unchanged = [PassReport(one.name, False) for one in self.passes]
+        leading = takewhile(lambda one: is_target and one.takes_any_module, self.passes)
+        self._leading = tuple(leading)
 
     def apply(self, module: Module) -> Report:
         """Call it in a transaction."""
+        reports = self._unchanged.copy()
+        for index, one in enumerate(self._leading):
+            revision, notes = module._handle.revision(), _apply(one, module)
+            if notes or module._handle.revision() != revision:
+                reports[index] = PassReport(one.name, module._handle.revision() != revision, notes)
         # Built-in passes keep a module well-formed, and keep one that passes `check` so.
         is_admitted = self._is_target
         passes_check = is_admitted and _guards.admit(
             module, is_target=True, only_repairs=self._only_repairs
         )
-        reports = self._unchanged.copy()
-        index, revision = self._schedule.next_due(module._handle, 0)
+        index, revision = self._schedule.next_due(module._handle, len(self._leading))
         while index < len(self.passes):
             one = self.passes[index]
             if passes_check and self._needs_a_fault[index]:
@@ -121,8 +131,10 @@ class Pipeline:
 
     def failures(self, module: Module) -> Iterator[tuple[str, Error]]:
         """Apply a target's passes, but undo each one that fails, and yield its name and error."""
+        for one in self._leading:
+            _apply(one, module)
         passes_check = _guards.admit(module, is_target=True, only_repairs=self._only_repairs)
-        index = -1
+        index = len(self._leading) - 1
         while (index := self._schedule.next_due(module._handle, index + 1)[0]) < len(self.passes):
             one = self.passes[index]
             passes_check = passes_check and not self._needs_a_fault[index]

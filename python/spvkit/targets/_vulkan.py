@@ -10,6 +10,7 @@ from spvkit._checking import VERSIONS, Validation
 from spvkit.ir import Module
 from spvkit.passes import (
     AddExecutionModes,
+    ConvertMismatchedValues,
     DeclareRequirements,
     DirectVariableAccess,
     DropIdleDecorations,
@@ -21,22 +22,29 @@ from spvkit.passes import (
     FixPointerTypes,
     FixStageVariables,
     FlattenDescriptorArrays,
+    FoldMemberIndices,
     HoistVariables,
     ListInterfaces,
+    MakeOperandsConstant,
     MergePhiEntries,
     Pass,
     PlaceInterlocks,
+    RemoveInvalidCode,
     ResolvePointerCasts,
     ScalarReplacement,
     SplitMultiEntryLoops,
     StripForbiddenLayouts,
     Structurize,
     SupplyCounters,
+    TraceInterpolants,
     WrapScalarBuiltIns,
 )
 from spvkit.passes._manager import Pipeline, Report
 
 _PASSES: tuple[Pass, ...] = (
+    # These two come before admission, since they remove faults that bar a module from the others.
+    RemoveInvalidCode(),
+    FoldMemberIndices(),
     # The others take it that each call has all its arguments.
     SupplyCounters(),
     # These free the others from faults of form, and from uses of pointers that mean nothing.
@@ -48,6 +56,9 @@ _PASSES: tuple[Pass, ...] = (
     FixPointerTypes(),
     # Early, so that the parts that choose a resource or an offset can be folded.
     ScalarReplacement(only_illegal=True),
+    # A choice of handles that constants decide then needs no test at run time.
+    MakeOperandsConstant(),
+    TraceInterpolants(),
     # An illegal pointer may be unable to cross the joins that the next two make.
     DirectVariableAccess(only_illegal=True),
     # A structured function is never touched again, so loops are split first.
@@ -55,6 +66,7 @@ _PASSES: tuple[Pass, ...] = (
     Structurize(),
     # Where interlocks can stand depends on the final constructs.
     PlaceInterlocks(),
+    ConvertMismatchedValues(),
     # `check` gives one fault for each instruction, and finds these three kinds in this order.
     FixOperandTypes(),
     DeclareRequirements(),
@@ -69,6 +81,8 @@ _PASSES: tuple[Pass, ...] = (
     WrapScalarBuiltIns(),
     AddExecutionModes(),
     ListInterfaces(),
+    # For what the repairs have left unused.
+    RemoveInvalidCode(),
 )
 
 _PIPELINE = Pipeline(_PASSES, is_target=True)

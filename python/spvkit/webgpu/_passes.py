@@ -9,7 +9,9 @@ from spvkit.passes import (
     DecomposeStridedMatrices,
     DirectVariableAccess,
     FlattenDescriptorArrays,
+    FoldMemberIndices,
     Pass,
+    RemoveInvalidCode,
     RemoveUnused,
     TransposeRowMajor,
     UnrollLoops,
@@ -35,6 +37,9 @@ def passes_for(options: Options) -> list[Pass]:
     has_f16 = features.has(options.features, "shader-f16")
     reader: Reader = options.runtime if options.wgsl_only else "spirv"
     return [
+        # Before admission, as in Vulkan's list, and so that dead invalid code is no obstacle.
+        RemoveInvalidCode(),
+        FoldMemberIndices(),
         # Before specialization, which knows only plain composites.
         passes.ExpandReplicates(),
         # Early, so that nothing works on what is dropped. Debug records and hints keep it alive.

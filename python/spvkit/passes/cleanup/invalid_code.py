@@ -1,0 +1,80 @@
+"""Invalid code and variables that nothing uses."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic, RefusalError
+from spvkit.ir import Instruction, Module
+from spvkit.passes.cleanup.dead_code import remove_and_report
+from spvkit.rewrite import Pass, interface_variables, vulkan_faults, walk
+
+# With these, it cannot be told what is used.
+UNREADABLE = {
+    "block-shape",
+    "branch-target",
+    "dominance",
+    "duplicate-id",
+    "id-range",
+    "undefined-id",
+}
+# Restructuring repairs these wherever they are, and removes the blocks that are unreachable.
+_OF_CONTROL_FLOW = {
+    *("back-edge", "block-order", "construct-entry", "construct-exit", "continue-construct"),
+    *("entry-block", "merge-dominance", "merge-placement", "merge-target", "missing-merge"),
+    *(
+        "nesting-depth",
+        "same-labels",
+        "sampled-image",
+        "maximal-reconvergence",
+        "shared-merge",
+        "switch-case",
+    ),
+}
+
+
+class _NoGainError(Exception):
+    """Undoes a removal that has repaired nothing."""
+
+
+@dataclass(frozen=True)
+class RemoveInvalidCode(Pass):
+    """Remove dead code, if some of it is invalid for Vulkan, and unused variables that are."""
+
+    takes_any_module = True
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        faults = _faults(module)
+        if not faults or not UNREADABLE.isdisjoint(vulkan_faults(module)):
+            return []
+        with suppress(_NoGainError, RefusalError), module.transaction():
+            notes = remove_and_report(module, interface_variables(module))
+            blamed = set(_faults(module))
+            keep = [one for one in interface_variables(module) if not _is_blamed(one, blamed)]
+            notes += remove_and_report(module, keep)
+            if len(_faults(module)) >= len(faults):
+                raise _NoGainError
+            return notes
+        return []
+
+
+def _faults(module: Module) -> list[Instruction]:
+    return [
+        one
+        for code, found in vulkan_faults(module).items()
+        if code not in _OF_CONTROL_FLOW and not code.startswith("interlock")
+        for one in found
+    ]
+
+
+def _is_blamed(variable: Instruction, blamed: set[Instruction]) -> bool:
+    """Say whether an unused variable has a fault, or one of its types or decorations has."""
+
+    def parts(one: Instruction) -> list[Instruction]:
+        return [*one.operand_definitions, *([one.type.instruction] if one.type else [])]
+
+    return not variable.users and any(
+        part in blamed or any(use in blamed and "Decorate" in use.opcode for use in part.uses)
+        for part in walk([variable], parts)
+    )

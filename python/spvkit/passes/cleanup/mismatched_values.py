@@ -1,0 +1,110 @@
+"""Values whose type differs from the required one only in sign, or in being declared twice."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic
+from spvkit.ir import Instruction, Module, Type
+from spvkit.rewrite import (
+    Builder,
+    Pass,
+    callee_of,
+    counted,
+    part_count,
+    part_type,
+    retype_values,
+    scalar_of,
+    shaped_like,
+    type_of,
+    vulkan_faults,
+)
+
+_MOST_PARTS = 256
+
+
+@dataclass(frozen=True)
+class ConvertMismatchedValues(Pass):
+    """Convert what is stored, loaded or passed with the wrong sign, or as a twin of its type."""
+
+    wakes_on = ("Fault.operand-type", "Fault.result-type")
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        faults, count = vulkan_faults(module), 0
+        for one in dict.fromkeys([*faults.get("operand-type", ()), *faults.get("result-type", ())]):
+            operands = {
+                position: type
+                for position, type in _operand_types(one).items()
+                if type and _is_twin(one.operand_definition(position).type, type)
+            }
+            result = _result_type(one)
+            if not _is_twin(one.type, result):
+                result = None
+            if operands or result:
+                retype_values(one, operands, result, _convert)
+                count += 1
+        message = f"converted the values of {counted(count, 'instruction')}"
+        return [Diagnostic(code="converted", message=message)] if count else []
+
+
+def _operand_types(instruction: Instruction) -> dict[int, Type | None]:
+    """Return the types that its operands must have, by position."""
+    type, operands = instruction.type, instruction.operand_definitions
+    match instruction.opcode:
+        case "OpStore":
+            return {1: type_of(operands[0]).element}
+        case "OpFunctionCall":
+            return {at: one.type for at, one in enumerate(callee_of(instruction).parameters, 1)}
+        case "OpReturnValue":
+            return {0: instruction.function and instruction.function.return_type}
+        case "OpCopyObject":
+            return {0: type}
+        case "OpSelect":
+            return {1: type, 2: type}
+        case "OpCompositeInsert" if type:
+            return {0: part_type(type, instruction.words[5:]), 1: type}
+        case "OpCompositeConstruct" if type and type.kind == "Vector":
+            return {at: shaped_like(type.part(0), type_of(one)) for at, one in enumerate(operands)}
+        case "OpCompositeConstruct" if type and part_count(type) == len(operands):
+            return {at: type.part(at) for at in range(len(operands))}
+    return {}
+
+
+def _result_type(instruction: Instruction) -> Type | None:
+    match instruction.opcode:
+        case "OpLoad":
+            return type_of(instruction.operand_definition(0)).element
+        case "OpCompositeExtract":
+            return part_type(type_of(instruction.operand_definition(0)), instruction.words[4:])
+        case "OpFunctionCall":
+            return callee_of(instruction).return_type
+    return None
+
+
+def _is_twin(first: Type | None, second: Type | None) -> bool:
+    """Say whether two types differ, but hold the same bits in the same parts."""
+    if first is None or second is None or first == second:
+        return False
+    pairs = [(first, second)]
+    for one, other in pairs:
+        if one == other:
+            continue
+        count = part_count(one)
+        if (one.kind, count, one.width) != (other.kind, part_count(other), other.width):
+            return False
+        if one.kind in ("Struct", "Array") and count and len(pairs) + count <= _MOST_PARTS:
+            pairs += [(one.part(at), other.part(at)) for at in range(count)]
+        elif {(it.kind, it.width) for it in map(scalar_of, (one, other))} != {
+            ("Int", scalar_of(one).width)
+        }:
+            return False
+    return True
+
+
+def _convert(code: Builder, value: Instruction, type: Type) -> Instruction:
+    if value.type == type or type.kind not in ("Struct", "Array"):
+        return code.bitcast(value, type)
+    count = part_count(type) or 0
+    return code.construct(
+        type, *[_convert(code, code.extract(value, at), type.part(at)) for at in range(count)]
+    )

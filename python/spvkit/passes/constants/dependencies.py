@@ -1,0 +1,124 @@
+"""What some values are computed from, through memory, branches and calls."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from spvkit.ir import Block, Function, Instruction
+from spvkit.rewrite import Accesses, callee_of, type_of, walk
+
+_OWN_CLASSES = ("Function", "Private")
+_CARRIERS = ("OpLoad", "OpStore", "OpCopyMemory", "OpReturnValue")
+
+
+def is_constant(value: Instruction) -> bool:
+    return value.opcode.startswith(("OpConstant", "OpSpecConstant"))
+
+
+def calls_of(function: Function) -> list[Instruction]:
+    return [user for user in function.users if user.opcode == "OpFunctionCall"]
+
+
+class Dependencies:
+    """It may have too many, since it takes a variable as a whole, with every store to it."""
+
+    def __init__(self, values: Iterable[Instruction], *, into_callers: bool = True) -> None:
+        self._into_callers = into_callers
+        self.instructions: dict[Instruction, None] = {}
+        self.sources: list[Instruction] = []
+        """Those that are known only at run time, nearest first."""
+        waiting = deque(values)
+        while waiting:
+            if (value := waiting.popleft()) not in self.instructions and not is_constant(value):
+                self.instructions[value] = None
+                waiting.extend(self._of(value))
+
+    def having(self, opcode: str) -> list[Instruction]:
+        return [one for one in self.instructions if one.opcode == opcode]
+
+    def loop_tests(self) -> list[Instruction]:
+        """Return the conditions that end the loops around its phis and stores, in callers too."""
+        changes = [*self.having("OpPhi"), *self.having("OpStore")]
+        functions = list(walk(filter(None, (one.function for one in changes)), lambda f: f.callers))
+        places = {one.block for one in (*changes, *(c for f in functions for c in calls_of(f)))}
+        exits: list[Block] = []
+        for loop in (loop.blocks for function in functions for loop in function.loops):
+            if not loop.isdisjoint(places):
+                exits += (block for block in loop if not loop.issuperset(block.successors))
+        return _conditions(sorted(exits, key=lambda block: block.id))
+
+    def _of(self, value: Instruction) -> Iterator[Instruction]:
+        opcode, operands = value.opcode, value.operand_definitions
+        if opcode == "OpFunctionParameter":
+            yield from _writers(value) if type_of(value).storage_class in _OWN_CLASSES else ()
+            if self._into_callers and (function := value.function):
+                position = 1 + function.parameters.index(value)
+                yield from (call.operand_definition(position) for call in calls_of(function))
+        elif opcode == "OpVariable" and type_of(value).storage_class in _OWN_CLASSES:
+            yield from _writers(value)
+        elif opcode == "OpPhi":
+            yield from operands[::2]
+            yield from conditions_between(operands[1::2], with_their_own=True)
+        elif opcode == "OpFunctionCall":
+            returns = callee_of(value).find("OpReturnValue")
+            yield from (*returns, *conditions_between(returns))
+            yield from () if self._into_callers else operands[1:]
+        elif opcode in _CARRIERS or value.effects.is_pure:
+            yield from (one for one in operands if one.type)
+        else:
+            self.sources.append(value)
+
+
+def _writers(root: Instruction) -> list[Instruction]:
+    """Return the stores to a variable, the parameters that it is passed to, and what runs them."""
+    writers: list[Instruction] = []
+    places = []
+    for pointer, user in Accesses(root):
+        if user.opcode == "OpFunctionCall":
+            pairs = zip(user.operand_definitions[1:], callee_of(user).parameters, strict=False)
+            writers += [parameter for argument, parameter in pairs if argument == pointer]
+            writers.append(pointer)
+        elif user.effects.writes == pointer:
+            writers.append(user)
+            places.append(user)
+    return writers + conditions_between(places)
+
+
+def conditions_between(
+    places: Iterable[Instruction], *, with_their_own: bool = False
+) -> list[Instruction]:
+    """Return the conditions that decide which of some instructions of one function run.
+
+    `with_their_own` adds those of the branches that end their blocks.
+    """
+    groups: dict[Function, dict[Block, None]] = {}
+    for place in places:
+        if (block := place.block) and block.is_reachable:
+            groups.setdefault(block.function, {})[block] = None
+    deciding: list[Block] = []
+    for function, blocks in groups.items():
+        deciding += [*_deciding(function, list(blocks)), *(blocks if with_their_own else ())]
+    return _conditions(deciding)
+
+
+def _conditions(blocks: Iterable[Block]) -> list[Instruction]:
+    branches = (block.terminator for block in blocks)
+    choosing = ("OpBranchConditional", "OpSwitch")
+    return [branch.operand_definition(0) for branch in branches if branch.opcode in choosing]
+
+
+def _deciding(function: Function, blocks: list[Block]) -> Iterator[Block]:
+    """Yield the dominators, up to the one that all share, from which a block may be missed."""
+    tree, post_tree = function.dominator_tree, function.post_dominator_tree
+    top = blocks[0]
+    for block in blocks:
+        while not tree.dominates(top, block) and (above := tree.immediate_dominator(top)):
+            top = above
+    seen = {top}
+    for block in blocks:
+        while block not in seen and (above := tree.immediate_dominator(block)):
+            seen.add(block)
+            if not post_tree.dominates(block, above):
+                yield above
+            block = above

@@ -1,0 +1,97 @@
+"""The pass `make-operands-constant`."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from spvkit.errors import Diagnostic, RefusalError
+from spvkit.ir import Instruction, Module
+from spvkit.passes.cleanup.invalid_code import UNREADABLE
+from spvkit.passes.constants.choices import CHOICE_FAULTS, handle_choices
+from spvkit.passes.constants.offsets import gather_at_run_time, state_offset
+from spvkit.passes.constants.operands import open_operands
+from spvkit.passes.constants.specializing import Specializer, SpecializingPass
+from spvkit.passes.images.accesses import ACCESSES, SPARSE_ACCESSES
+from spvkit.rewrite import CHAINS, Builder, refusal, vulkan_faults
+
+_IMAGE_ACCESSES = (*ACCESSES, *SPARSE_ACCESSES)
+_OF_TYPES = {"declaration", "index", "operand-type", "result-type"}
+_HINT = "in the shader, give it a value that follows from literals"
+
+
+@dataclass(frozen=True)
+class MakeOperandsConstant(SpecializingPass):
+    """Fold the operands that Vulkan wants constant, and the choices between handles."""
+
+    wakes_on = ("Fault.constant-operand", *(f"Fault.{code}" for code in CHOICE_FAULTS))
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        return _repair_operands(module, self) + _fold_choices(module, self)
+
+
+@dataclass(frozen=True)
+class FoldMemberIndices(SpecializingPass):
+    """Fold the indices into structs that are not constants, which no other pass can read."""
+
+    wakes_on = ("Fault.constant-operand",)
+    takes_any_module = True
+
+    def apply(self, module: Module) -> list[Diagnostic]:
+        if not any(site.opcode in CHAINS for site in _sites(module)):
+            return []
+        is_readable = (UNREADABLE | _OF_TYPES).isdisjoint(vulkan_faults(module))
+        return _repair_operands(module, self) if is_readable else []
+
+
+def _repair_operands(module: Module, limits: SpecializingPass) -> list[Diagnostic]:
+    if not _sites(module):
+        return []
+    specializer, had_extended_gathers = Specializer(module, limits), _uses_offsets(module)
+    specializer.resolve(lambda: _repair_in_place(module))
+    for site in _sites(module):
+        if site.opcode in _IMAGE_ACCESSES:
+            gather_at_run_time(site)
+    for site in _sites(module):
+        for value, role in open_operands(site).items():
+            message = f"its {role} must be constant, but {specializer.obstacle(value)}"
+            raise refusal(site, "not-constant", message, _HINT)
+    if had_extended_gathers and not _uses_offsets(module):
+        # The device needs a feature for it.
+        declared = module.find("OpCapability")
+        module.erase(*(one for one in declared if one.operands[0] == "ImageGatherExtended"))
+    return specializer.notes()
+
+
+def _fold_choices(module: Module, limits: SpecializingPass) -> list[Diagnostic]:
+    """A choice that stays open is made at run time, so a refusal is no reason to give up."""
+    with suppress(RefusalError), module.transaction():
+        specializer = Specializer(module, limits)
+        specializer.resolve(lambda: handle_choices(module))
+        return specializer.notes()
+    return []
+
+
+def _sites(module: Module) -> list[Instruction]:
+    return [one for one in vulkan_faults(module).get("constant-operand", ()) if one.function]
+
+
+def _uses_offsets(module: Module) -> bool:
+    return bool(module.feature_use().get("ImageGatherExtended"))
+
+
+def _repair_in_place(module: Module) -> list[Instruction]:
+    """Repair what needs nothing more to be known, and return the operands that do."""
+    for site in _sites(module):
+        if site.opcode in _IMAGE_ACCESSES:
+            state_offset(site)
+        elif site.opcode == "OpVariable":
+            _store_initializer(site)
+    return [value for site in _sites(module) for value in open_operands(site)]
+
+
+def _store_initializer(variable: Instruction) -> None:
+    [initial] = variable.operand_definitions
+    if initial.opcode == "OpFunctionParameter":
+        variable.replace("OpVariable", variable.operands[0])
+        Builder(variable, is_after=True).store(initial, variable)
