@@ -3,7 +3,8 @@
 import pytest
 
 import spvkit
-from support import cases, oracles, promises, repairs
+from support import cases, oracles, promises, repairs, webgpu_target
+from support.binaries import pack
 
 
 def shader(body, storage_class, env, *, length=3, preamble="", initializer=""):
@@ -139,6 +140,12 @@ def test_a_layout_that_is_allowed_stays(storage_class, env, preamble):
     module = shader("OpCopyMemory %kept %first", storage_class, env, preamble=preamble)
     oracles.assert_valid(module, env)
     assert not spvkit.run(module, "strip-forbidden-layouts").changed
+
+
+def test_webgpu_takes_a_workgroup_layout_outside_a_block():
+    module = shader("OpCopyMemory %kept %first", "Workgroup", "vulkan1.2", preamble=EXPLICIT)
+    [(before, after)] = run_of(3)
+    webgpu_target.assert_translation_leaves(module, {0: pack(after)}, {0: pack(before)})
 
 
 def test_arrays_of_descriptors_lose_their_strides():

@@ -25,7 +25,7 @@ from spvkit.webgpu.passes.buffers.views import has_stated_layout, views_by_memor
 from spvkit.webgpu.passes.buffers.word_atomics import FLOAT_ATOMICS, expand_atomics
 from spvkit.webgpu.passes.buffers.word_merging import merge_loads, merge_stores
 from spvkit.webgpu.passes.buffers.word_shape import InWords, WordArray
-from spvkit.webgpu.passes.composite_types import FREEZE_HINT
+from spvkit.webgpu.passes.composite_types import FREEZE_HINT, has_explicit_layout
 from spvkit.webgpu.passes.numbers.bitcasts import expand_bitcasts, regrouping_bitcasts
 from spvkit.webgpu.passes.numbers.replacing import number_types, types_holding
 
@@ -81,8 +81,10 @@ class _Needs:
         variable, type = views[0], pointee_of(views[0])
         if views[1:] or variable in self._with_float_atomics:
             return True
+        if variable.operands[0] == "Workgroup" and has_explicit_layout(type):
+            return True
         if has_stated_layout(variable):
-            return type in self._lacking or variable.operands[0] == "Workgroup"
+            return type in self._lacking
         if type not in self._lacking:
             return False
         # A number that has a word to itself is only widened, and so needs no atomics.
