@@ -151,7 +151,7 @@ fn place_interlocks(module: &mut Module, _: &[Diagnostic], _: u32) -> Outcome {
 
 fn promote_variables(module: &mut Module, _: &[Diagnostic], _: u32) -> Outcome {
     each_function(module, |editor, analyses| {
-        rewrite::ssa::promote(editor, analyses.cfg.function).map(drop)
+        rewrite::ssa::promote(editor, analyses.cfg.function, None).map(drop)
     })
 }
 
