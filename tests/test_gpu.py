@@ -134,7 +134,7 @@ def test_a_fused_multiply_add_is_enabled_or_refused():
 
 @pytest.mark.parametrize(
     ("scope", "size", "width"),
-    [("Subgroup", 8, 64), ("Subgroup", 24, 64), ("Subgroup", 8, 1), ("Workgroup", 8, 64)],
+    [*(("Subgroup", size, 64) for size in (8, 12, 24)), ("Subgroup", 8, 1), ("Workgroup", 8, 64)],
 )
 def test_a_cooperative_matrix_fits_the_device_or_is_refused(scope, size, width):
     source = f"""

@@ -8,7 +8,7 @@ use spvkit_core::model::Constants;
 use crate::GpuError;
 use crate::error::invalid;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct MatrixType {
     /// 0 and 1 for the factors of a product, and 2 for its accumulator.
     pub usage: u32,
@@ -20,7 +20,7 @@ pub struct MatrixType {
 pub struct MatrixLimits {
     pub types: Vec<MatrixType>,
     pub has_workgroup_scope: bool,
-    /// Whether it takes sizes beyond those in `types`.
+    /// Whether it takes multiples of the sizes in `types`.
     pub has_flexible_sizes: bool,
     pub subgroup_size: u32,
 }
@@ -42,8 +42,13 @@ impl MatrixLimits {
             if scope == Scope::Workgroup as u32 && !self.has_workgroup_scope {
                 return Err(invalid!("the device lacks cooperative matrices with workgroup scope"));
             }
-            let wanted = MatrixType { usage, rows, columns };
-            if !self.has_flexible_sizes && !self.types.contains(&wanted) {
+            let fits = |size: u32, unit: u32| {
+                size == unit || (self.has_flexible_sizes && size.is_multiple_of(unit))
+            };
+            let is_like = |listed: &MatrixType| {
+                listed.usage == usage && fits(rows, listed.rows) && fits(columns, listed.columns)
+            };
+            if !self.types.iter().any(is_like) {
                 let id = ty.result_id();
                 return Err(invalid!(
                     "the device lacks the cooperative matrix {id}, of {rows} by {columns}"
