@@ -135,7 +135,9 @@ class _Writer:
                 waiting.append((part, text + step.replace("#", index)))
         return self.random.choice(found) if found else None
 
-    def resource(self, type):
+    def resource(self, scope, type):
+        if type == "Tex" and scope.counters and self.chance(0.5):
+            return f"BANK[{self.random.choice(scope.counters)[0]}]"
         if type == "Tex" and self.chance(0.4):
             return self.random.choice(
                 ["BANK[0]", "BANK[2]", "BANK[knobs.x % 3]", "BANK[knobs.w % 3]"]
@@ -148,7 +150,7 @@ class _Writer:
         if type in ("Tex", "Smp") and self.chance(0.15):
             sides = self.value(scope, type), self.value(scope, type)
             return f"({self.condition(scope)[0]} ? {sides[0]} : {sides[1]})"
-        place, resource = self.place(scope, type), self.resource(type)
+        place, resource = self.place(scope, type), self.resource(scope, type)
         return place if place and (self.chance(0.7) or not resource) else resource
 
     def assign(self, scope, type, target):

@@ -48,9 +48,10 @@ def pointer_sites(
     )
 
 
-def illegal_aggregates(module: Module) -> tuple[Type, ...]:
+def illegal_aggregates(module: Module, *, handle_arrays: bool = False) -> tuple[Type, ...]:
     """Return all arrays and structs that hold handles or logical pointers, inner ones first.
 
-    There are none if each is used only as Vulkan allows.
+    There are none if each is used only as Vulkan allows. With `handle_arrays`, an array of handles
+    may only be loaded from its descriptors and taken apart.
     """
-    return Type._all(module, _native.illegal_aggregates(module._handle))
+    return Type._all(module, _native.illegal_aggregates(module._handle, handle_arrays))

@@ -32,9 +32,14 @@ pub fn pointer_sites(
 }
 
 #[pyfunction]
-pub fn illegal_aggregates(py: Python<'_>, module: &Module) -> PyResult<Vec<u32>> {
+pub fn illegal_aggregates(
+    py: Python<'_>,
+    module: &Module,
+    handle_arrays: bool,
+) -> PyResult<Vec<u32>> {
     module.bulk(py, |state| {
         let problems = state.problems();
-        Ok(rewrite::illegal_aggregates(&state.module, &problems).into_iter().map(number).collect())
+        let types = rewrite::illegal_aggregates(&state.module, &problems, handle_arrays);
+        Ok(types.into_iter().map(number).collect())
     })
 }

@@ -143,6 +143,18 @@ def test_the_signature_of_an_export_is_not_changed():
     assert promises.refusal(module, REPAIR).code == "imported-function"
 
 
+def test_a_legal_array_of_handles_is_split_only_for_webgpu():
+    text = cases.text("vulkan/handle-store").replace(
+        "OpStore %copy %h\n%t = OpLoad %T %copy",
+        "%both = OpCompositeConstruct %Two %h %h\n%t = OpCompositeExtract %T %both 1",
+    )
+    text = text.replace("%lT =", "%i2 = OpConstant %int 2\n%Two = OpTypeArray %T %i2\n%lT =")
+    module = spvkit.assemble(text, env="vulkan1.1")
+    assert not spvkit.legalize(module).changed
+    spvkit.legalize(module, "webgpu")
+    assert "textureSample(" in spvkit.to_wgsl(module)
+
+
 STRUCT_RESOURCE = """OpCapability Shader
 OpMemoryModel Logical GLSL450
 OpEntryPoint Fragment %main "main" %out

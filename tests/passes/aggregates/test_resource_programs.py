@@ -83,6 +83,20 @@ def test_uniform_indices_that_control_flow_mixes_choose_elements():
     assert module.capabilities == ("Shader",)
 
 
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for (uint i = 0; i <= p.x % 3u; i++) t = BANK[i];",
+        "uint i = 0; do { t = BANK[i]; } while (++i <= p.x % 3u);",
+        "for (uint i = 0; i < 2; i++) if (i == p.x % 3u) { t = BANK[i]; break; }",
+        "t = search();",
+    ],
+)
+def test_an_index_that_leaves_a_loop_on_different_turns(loop):
+    search = "Tex search() { for (uint i = 0; ; i++) if (i == p.x % 3u) return BANK[i]; }\n"
+    assert_draws_as_twin(search + main(f"Tex t = T0; {loop} sum = LEVEL(t, S0);"))
+
+
 @pytest.mark.parametrize("declaration", ["Texture2D t;", "static Texture2D t;"])
 def test_in_a_long_array_they_are_marked_non_uniform(declaration):
     head = """[[vk::binding(0)]] Texture2D all[17]; [[vk::binding(1)]] SamplerState s;

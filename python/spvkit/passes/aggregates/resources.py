@@ -29,8 +29,8 @@ from spvkit.rewrite import (
 )
 
 
-def split_illegal_aggregates(module: Module) -> list[Diagnostic]:
-    if not (types := module.illegal_aggregates()):
+def split_illegal_aggregates(module: Module, *, handle_arrays: bool = False) -> list[Diagnostic]:
+    if not (types := module.illegal_aggregates(handle_arrays=handle_arrays)):
         return []
     module.require_understood()
     return _ResourceSplitter(module, types).run()

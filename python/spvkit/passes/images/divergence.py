@@ -32,7 +32,8 @@ def take_gradients(instruction: Instruction) -> Diagnostic | None:
         return None
     message = "this sample now takes explicit gradients, so its level of detail may differ slightly"
     about: dict[str, Any] = instruction.diagnostic("explicit-gradients", message).to_json()
-    note = ExplicitGradients(**{**about, "place": None, "excerpt": None})
+    about.update(place=None, excerpt=None)
+    note = ExplicitGradients(**about)
     instruction.module.add_fact(note)
     access.take_gradients()
     access.save()

@@ -41,8 +41,8 @@ class DirectVariableAccess(Pass):
         return self.only_illegal
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        notes = split_illegal_aggregates(module)
         classes = self._storage_classes()
+        notes = split_illegal_aggregates(module, handle_arrays="UniformConstant" in classes)
         sites = module.pointer_sites(classes)
         if not sites.instructions:
             return notes

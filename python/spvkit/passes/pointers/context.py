@@ -40,6 +40,8 @@ class Context:
         self.arrivals = Arrivals()
         """Those at Private variables."""
         self.repetition = Repetition()
+        self.leaving_loops: set[Instruction] = set()
+        """The values that take an index into descriptors out of a loop."""
         self.joins_descriptors = False
         """Whether an element of an array of descriptors meets another place or element."""
         self.elements = Elements.NONE

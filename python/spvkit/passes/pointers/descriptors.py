@@ -1,6 +1,7 @@
 """Indices into arrays of descriptors, which Vulkan wants uniform unless they are marked.
 
-Two uniform indices make a divergent one where control flow joins them. Such an index is *mixed*.
+Two uniform indices make a divergent one where control flow joins them, and so does one that
+invocations take out of a loop on different turns. Such an index is *mixed*.
 """
 
 from __future__ import annotations
@@ -75,7 +76,11 @@ def is_mixed(places: Places) -> bool:
     return any(index.is_mixed for indices in places.values() for index in indices)
 
 
-def mixed(indices: tuple[Index, ...]) -> tuple[Index, ...]:
+def all_mixed(places: Places) -> Places:
+    return {place: _mixed(indices) for place, indices in places.items()}
+
+
+def _mixed(indices: tuple[Index, ...]) -> tuple[Index, ...]:
     marked = (one._replace(is_non_uniform=True, is_mixed=True) for one in indices)
     return tuple([new if old.capability else old for old, new in zip(indices, marked, strict=True)])
 
@@ -93,16 +98,21 @@ class Arrivals:
         return {
             place: indices
             if self._sources.setdefault((join, place), source) == source
-            else mixed(indices)
+            else _mixed(indices)
             for place, indices in places.items()
         }
 
 
 class Repetition:
-    """Finds the stores that may run again, in some invocations only, before a value is read."""
+    """Finds what may run again, in some invocations only, before its value is read."""
 
     def __init__(self) -> None:
-        self._looping: dict[Function, frozenset[Block]] = {}
+        self._loops: dict[Function, dict[Block | None, frozenset[Block]]] = {}
+
+    def leaves_loop(self, value: Instruction) -> bool:
+        loop = self._loop_around(value)
+        users = value.users if loop else ()
+        return any(user.block not in loop or user.opcode == "OpReturnValue" for user in users)
 
     def may_overwrite(self, store: Instruction, variable: Instruction | None) -> bool:
         """The store may be a call. No variable stands for one of the caller's."""
@@ -122,9 +132,15 @@ class Repetition:
         return True
 
     def _is_in_loop(self, site: Instruction) -> bool:
+        return bool(self._loop_around(site))
+
+    def _loop_around(self, site: Instruction) -> frozenset[Block]:
+        """Return the blocks of the innermost loop, if there is one."""
         function = site.function
         assert function
-        if function not in self._looping:
-            outermost = (loop.blocks for loop in function.loops if loop.parent is None)
-            self._looping[function] = frozenset().union(*outermost)
-        return site.block in self._looping[function]
+        if function not in self._loops:
+            # Inner ones come later. A construct also has the blocks that break or return.
+            loops = [loop.blocks for loop in function.loops]
+            loops += [one.blocks for one in function.constructs if one.kind == "loop"]
+            self._loops[function] = {block: loop for loop in loops for block in loop}
+        return self._loops[function].get(site.block, frozenset())

@@ -158,7 +158,8 @@ class Rewriter:
         """Keep an instruction whose first `count` operands will still be there."""
         sources = site.operand_definitions[:count]
         is_sound = site.opcode not in OFFSET_CHAINS and self._has_true_class(site, coordinates)
-        if not (is_sound and self._absent.isdisjoint(sources)):
+        may_diverge = site in self._context.leaving_loops
+        if may_diverge or not (is_sound and self._absent.isdisjoint(sources)):
             return self._replace(
                 site, coordinates, CoordinateBuilder(self._context, self._copy(site))
             )

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from spvkit.ir import Function, Instruction
 from spvkit.passes.pointers.chains import Chain, require_comparable
 from spvkit.passes.pointers.context import HANDLE_MAKERS, Context, initial_places, places_of
-from spvkit.passes.pointers.descriptors import Arrivals, has_descriptor_index, is_mixed, mixed
+from spvkit.passes.pointers.descriptors import Arrivals, all_mixed, has_descriptor_index, is_mixed
 from spvkit.passes.pointers.places import (
     Call,
     Handle,
@@ -123,8 +123,11 @@ class PointerAnalysis:
                 place: tuple([index._replace(is_non_uniform=True) for index in indices])
                 for place, indices in places.items()
             }
-        if is_mixed(places) or (len(places) > 1 and has_descriptor_index(places)):
-            self._context.joins_descriptors = True
+        if has_descriptor_index(places):
+            if self._context.repetition.leaves_loop(value):
+                self._context.leaving_loops.add(value)
+                places = all_mixed(places)
+            self._context.joins_descriptors |= len(places) > 1 or is_mixed(places)
         if places != self._plan.values.get(value):
             self._changed.append(value)
         self._plan.values[value] = places
@@ -186,7 +189,7 @@ class PointerAnalysis:
 
     def _stored_indices(self, site: Instruction, root: Root, places: Places) -> Places:
         if self._context.repetition.may_overwrite(site, None if isinstance(root, int) else root):
-            return {place: mixed(indices) for place, indices in places.items()}
+            return all_mixed(places)
         arrivals = self._context.arrivals if is_global(root) else self._arrivals
         return arrivals.at(root, site, places)
 

@@ -9,7 +9,7 @@ from spvkit.passes.images.divergence import take_gradients
 from spvkit.passes.pointers import branching
 from spvkit.passes.pointers.context import DECLARATIONS, Context
 from spvkit.passes.pointers.coordinates import CoordinateBuilder, Coordinates
-from spvkit.passes.pointers.descriptors import has_descriptor_index, mixed, require_indexing
+from spvkit.passes.pointers.descriptors import all_mixed, has_descriptor_index, require_indexing
 from spvkit.passes.pointers.frames import Frame
 from spvkit.passes.pointers.places import Place, Places, is_null
 from spvkit.rewrite import refusal, type_of
@@ -117,7 +117,7 @@ def _keep_derivatives(context: Context, order: Order) -> Order:
         context.notes.append(note)
         return order
     # An invocation has a true index only for its own place.
-    places = {place: mixed(indices) for place, indices in operand.places.items()}
+    places = all_mixed(operand.places)
     allow_mixed_indices(context, user, places)
     return Order(frame, user, [operand._replace(places=places), *rest])
 

@@ -30,10 +30,18 @@ pub struct PointerSites {
 }
 
 /// The arrays and structs that hold handles or logical pointers, if any is used as Vulkan forbids.
-pub fn illegal_aggregates(module: &Module, problems: &[Diagnostic]) -> Vec<Slot> {
+/// With `handle_arrays`, so is any array of handles that is not just loaded from its descriptors.
+pub fn illegal_aggregates(
+    module: &Module,
+    problems: &[Diagnostic],
+    handle_arrays: bool,
+) -> Vec<Slot> {
     let at_fault = problems.iter().filter(|problem| is_pointer_fault(problem));
     let mut faults = stored_handles(module);
     faults.extend(at_fault.filter_map(|problem| Some(module.get(problem.instruction?))));
+    if handle_arrays {
+        faults.extend(handle_array_values(module));
+    }
     if faults.is_empty() {
         return Vec::new();
     }
@@ -61,6 +69,20 @@ pub fn illegal_aggregates(module: &Module, problems: &[Diagnostic]) -> Vec<Slot>
     }
     let aggregates = module.globals().filter(|found| found.as_type().is_some_and(is_holder));
     aggregates.map(Instruction::slot).collect()
+}
+
+fn handle_array_values(module: &Module) -> Vec<Instruction<'_>> {
+    let holders = types_holding(module, |ty| ty.is_handle());
+    let is_array = |ty: Type<'_>| ty.is_array() && holders.contains(&ty.id());
+    if !module.globals().filter_map(Instruction::as_type).any(is_array) {
+        return Vec::new();
+    }
+    let is_value = |found: &Instruction<'_>| match found.op() {
+        Op::Load | Op::CompositeExtract => false,
+        _ if found.storage_class().is_some_and(is_local) => found.pointee().is_some_and(is_array),
+        _ => found.ty().is_some_and(is_array),
+    };
+    module.instructions().filter(is_value).collect()
 }
 
 fn is_local(class: StorageClass) -> bool {
