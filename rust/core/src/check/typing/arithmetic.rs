@@ -87,7 +87,7 @@ fn conversion<'m>(site: Site<'m>, result: Typed<'m>) -> Verdict {
         }
         Op::ConvertPtrToU => address(site, source, result.is(UNSIGNED.scalar())?),
         Op::ConvertUToPtr => address(site, result, source.is(INTEGER.scalar())?),
-        Op::Bitcast => bitcast(site, result, source),
+        Op::Bitcast => bitcast(result, source),
         _ => Ok(result),
     }
     .map(drop)
@@ -98,19 +98,15 @@ fn address<'m>(site: Site<'m>, pointer: Typed<'m>, number: Typed<'m>) -> Verdict
     number.is(INTEGER.bits(if site.is_vulkan && is_address { 64 } else { 0 }))
 }
 
-fn bitcast<'m>(site: Site<'m>, result: Typed<'m>, source: Typed<'m>) -> Verdict<Typed<'m>> {
+fn bitcast<'m>(result: Typed<'m>, source: Typed<'m>) -> Verdict<Typed<'m>> {
     let size = |side: Typed<'m>| u64::from(side.width()) * u64::from(side.count());
-    let as_address = |number: Typed<'m>| {
-        let has_size = !site.is_vulkan || size(number.is(INTEGER)?) == 64;
-        number.is(INTEGER)?.must(has_size, "have the 64 bits of an address")
-    };
     match (result.ty.is_pointer(), source.ty.is_pointer()) {
         (true, true) if result.ty.storage_class() != source.ty.storage_class() => {
             source.fail("storage-class", "have the storage class of the result")
         }
         (true, true) => Ok(result),
-        (true, false) => as_address(source),
-        (false, true) => as_address(result),
+        (true, false) => source.is(INTEGER),
+        (false, true) => result.is(INTEGER),
         (false, false) => {
             let is_as_large = size(result.is(NUMBER)?) == size(source.is(NUMBER)?);
             source.must(is_as_large, "have as many bits as the result")

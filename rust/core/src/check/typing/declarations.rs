@@ -4,7 +4,7 @@ use spirv::{Capability, StorageClass};
 
 use super::patterns::{BOOL, FLOAT, INTEGER, NUMBER, PLAIN};
 use super::site::{Site, Verdict, is_any_constant};
-use super::{composites, images};
+use super::{arithmetic, composites, images};
 use crate::grammar::Op;
 use crate::ir::{Id, NumberType};
 use crate::model::{Constants, Type};
@@ -16,7 +16,7 @@ pub fn judge(site: Site<'_>) -> Verdict {
         Op::TypeInt => site.require(site.word(1) < 2, CODE, "has a signedness other than 0 or 1"),
         Op::TypeVector => {
             let component = site.named_type(0)?;
-            let is_scalar = PLAIN.scalar().has(component) || component.is_pointer();
+            let is_scalar = PLAIN.scalar().has(component);
             site.require(is_scalar, CODE, "needs a scalar as its component")?;
             let is_long = site.has(Capability::LongVectorEXT)
                 || (site.has(Capability::Vector16) && matches!(site.word(1), 8 | 16));
@@ -31,9 +31,16 @@ pub fn judge(site: Site<'_>) -> Verdict {
         Op::TypeArray => element(site).and_then(|()| length(site)),
         Op::TypeRuntimeArray => element(site),
         Op::TypeStruct => (0..site.words().len()).try_for_each(|index| part(site, index).map(drop)),
-        Op::TypePointer => site.named_type(1).map(drop),
+        Op::TypePointer => {
+            let is_to_data = site.named_type(1)?.op() != Op::TypeFunction;
+            site.require(is_to_data || !site.is_vulkan, CODE, "cannot point to a function")
+        }
         Op::TypeFunction => {
-            site.named_type(0)?;
+            site.require(
+                site.named_type(0)?.op() != Op::TypeFunction,
+                CODE,
+                "cannot return a function",
+            )?;
             site.require(site.words().len() <= 256, CODE, "has more than 255 parameters")?;
             (1..site.words().len()).try_for_each(|index| part(site, index).map(drop))
         }
@@ -52,7 +59,7 @@ pub fn judge(site: Site<'_>) -> Verdict {
         Op::Constant | Op::SpecConstant => number(site),
         Op::ConstantNull => site.result()?.require_data(),
         Op::ConstantComposite | Op::SpecConstantComposite => composite(site),
-        Op::SpecConstantOp => operation(site),
+        Op::SpecConstantOp => operation(site.operation()),
         _ => Ok(()),
     }
 }
@@ -105,7 +112,7 @@ fn composite(site: Site<'_>) -> Verdict {
 }
 
 fn operation(site: Site<'_>) -> Verdict {
-    let op = Op(site.word(0) as u16);
+    let op = site.op();
     let needs_kernel = matches!(
         op,
         Op::FNegate | Op::FAdd | Op::FSub | Op::FMul | Op::FDiv | Op::FRem | Op::FMod | Op::Bitcast
@@ -119,11 +126,15 @@ fn operation(site: Site<'_>) -> Verdict {
         Op::CompositeExtract => 1,
         Op::CompositeInsert | Op::VectorShuffle => 2,
         Op::CooperativeMatrixLengthKHR | Op::CooperativeMatrixLengthNV => 0,
-        _ => site.words().len().saturating_sub(1),
+        _ => site.words().len(),
     };
-    (1..=count).try_for_each(|index| {
+    (0..count).try_for_each(|index| {
         let op = site.definition(index)?.op();
         let is_fixed = op == Op::Undef || is_any_constant(op);
         site.require(is_fixed, "constant-operand", "takes only constants")
-    })
+    })?;
+    match op {
+        Op::CompositeExtract | Op::CompositeInsert | Op::VectorShuffle => composites::judge(site),
+        _ => arithmetic::judge(site),
+    }
 }

@@ -55,7 +55,7 @@ fn function(site: Site<'_>) -> Verdict {
     let mut count = 0;
     for parameter in site.found.module().parameters(site.found.slot()) {
         if let Some(ty) = types.get(count) {
-            Site { found: parameter, ..site }.result()?.has(ty, "its place in the signature")?;
+            Site::new(parameter, site.is_vulkan).result()?.has(ty, "its place in the signature")?;
         }
         count += 1;
     }

@@ -140,7 +140,8 @@ fn query<'m>(site: Site<'m>, result: Typed<'m>, image: Image<'m>) -> Verdict {
         _ => (INTEGER.scalar(), true, ""),
     };
     site.require(is_suited, CODE, format_args!("needs {kind}"))?;
-    result.is(gives).and(site.operands_are(1, &[INTEGER.scalar()]))
+    let level = INTEGER.scalar().bits(if site.is_vulkan { 32 } else { 0 });
+    result.is(gives).and(site.operands_are(1, &[level]))
 }
 
 fn texels(site: Site<'_>, access: Access) -> Verdict {
@@ -185,7 +186,7 @@ fn coordinate(site: Site<'_>, access: Access, image: Image<'_>) -> Pattern {
         // A cube's layer and face are one number here.
         Action::Read | Action::Write if image.dim == Dim::DimCube => (INTEGER, 3),
         Action::Read | Action::Write | Action::Fetch => (INTEGER, size),
-        Action::ExplicitSample if site.has(Capability::Kernel) => (NUMBER, size),
+        Action::ExplicitSample if !access.is_comparison && !access.is_projective => (NUMBER, size),
         _ => (FLOAT, size),
     };
     kind.at_least(size).bits(if site.is_vulkan { 32 } else { 0 })
@@ -289,6 +290,7 @@ pub fn declaration(site: Site<'_>) -> Verdict {
     } else {
         require(Components::of(inner).width == 32, "needs a 32-bit number as its texel")?;
     }
+    require(format_texel(image.format).has(inner), "has a format for another type of texel")?;
     require(image.is_storage.is_some(), "must say whether it is for sampling or for storage")?;
     require(image.dim != Dim::DimRect, "is a rectangle, which Vulkan lacks")?;
     let is_storage = image.is_storage == Some(true);
@@ -303,4 +305,13 @@ pub fn declaration(site: Site<'_>) -> Verdict {
         site.require_capability(Capability::StorageImageMultisample, "multisampled storage")?;
     }
     Ok(())
+}
+
+fn format_texel(format: ImageFormat) -> Pattern {
+    match format {
+        ImageFormat::Unknown => NUMBER,
+        ImageFormat::R64i | ImageFormat::R64ui => INTEGER.bits(64),
+        _ if format >= ImageFormat::Rgba32i => INTEGER.bits(32),
+        _ => FLOAT,
+    }
 }

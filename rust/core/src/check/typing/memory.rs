@@ -5,9 +5,9 @@ use spirv::{MemoryAccess, StorageClass};
 use super::images;
 use super::patterns::{BOOL, INTEGER, UNSIGNED};
 use super::scopes;
-use super::site::{Site, Stop, Verdict, is_any_constant, is_foreign};
+use super::site::{Site, Stop, Typed, Verdict, is_any_constant, is_foreign};
 use crate::grammar::Op;
-use crate::ir::Id;
+use crate::ir::{Id, NumberType};
 use crate::model::{Constants, Type};
 
 const POINTEE: &str = "what the pointer points to";
@@ -15,18 +15,20 @@ const POINTEE: &str = "what the pointer points to";
 pub fn judge(site: Site<'_>) -> Verdict {
     match site.op() {
         Op::Load => {
-            let (class, pointee) = site.operand(0)?.pointer()?;
-            if site.found.result_type() != Some(pointee.id()) {
+            let (class, pointee) = site.operand(0)?.any_pointer()?;
+            if let Some(pointee) = pointee.filter(|it| site.found.result_type() != Some(it.id())) {
                 site.result()?.has(pointee, POINTEE)?;
             }
-            access(site, 1, class)
+            access(site, 1, class, pointee)
         }
         Op::Store => {
-            let (class, pointee) = site.operand(0)?.pointer()?;
-            site.operand_has(1, pointee, POINTEE)?;
+            let (class, pointee) = site.operand(0)?.any_pointer()?;
+            pointee.map_or(Ok(()), |pointee| site.operand_has(1, pointee, POINTEE))?;
             require_writable(site, class)?;
-            access(site, 2, class)
+            access(site, 2, class, pointee)
         }
+        Op::UntypedVariableKHR => untyped_variable(site),
+        Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => untyped_chain(site),
         Op::CopyMemory => {
             let ((_, pointee), source) = (site.operand(0)?.pointer()?, site.operand(1)?);
             source
@@ -81,24 +83,50 @@ fn variable(site: Site<'_>) -> Verdict {
     site.operand_has(1, pointee, "what the variable holds")
 }
 
+fn untyped_variable(site: Site<'_>) -> Verdict {
+    let result = site.result()?.is_a(Op::TypeUntypedPointerKHR, "an untyped pointer")?;
+    let (class, _) = result.any_pointer()?;
+    if class as u32 != site.word(0) {
+        return result.fail("storage-class", "have the storage class that the variable states");
+    }
+    let may_be_open = !site.is_vulkan || class == StorageClass::UniformConstant;
+    site.require(may_be_open || site.words().len() > 1, "declaration", "needs a type of data")?;
+    site.named_type(1).map(drop)
+}
+
 fn chain(site: Site<'_>) -> Verdict {
-    let result = site.result()?;
-    let ((class, pointee), (base_class, mut level)) =
-        (result.pointer()?, site.operand(0)?.pointer()?);
-    if class != base_class {
-        return result.fail(
-            "storage-class",
-            format_args!("point to {base_class:?} storage, as its base does"),
-        );
+    let (result, base) = (site.result()?, site.operand(0)?);
+    let (_, pointee) = result.pointer()?;
+    require_same_class(result, base)?;
+    let steps_first = site.op().is_offset_chain();
+    if steps_first {
+        site.operand(1)?.is(INTEGER.scalar())?;
     }
-    let first = 1 + usize::from(site.op().is_offset_chain());
-    for index in 1..site.words().len() {
+    let reached = follow(site, base.pointer()?.1, 1 + usize::from(steps_first))?;
+    result.must(pointee == reached, format_args!("point to {}", reached.id())).map(drop)
+}
+
+fn untyped_chain(site: Site<'_>) -> Verdict {
+    let result = site.result()?.is_a(Op::TypeUntypedPointerKHR, "an untyped pointer")?;
+    require_same_class(result, site.operand(1)?)?;
+    follow(site, site.named_type(0)?, 2).map(drop)
+}
+
+#[inline]
+fn require_same_class(result: Typed<'_>, base: Typed<'_>) -> Verdict {
+    let (class, _) = base.any_pointer()?;
+    if result.ty.storage_class() == Some(class) {
+        return Ok(());
+    }
+    result.fail("storage-class", format_args!("point to {class:?} storage, as its base does"))
+}
+
+/// The type that the indexes from this operand on lead to.
+fn follow<'m>(site: Site<'m>, whole: Type<'m>, first: usize) -> Verdict<Type<'m>> {
+    (first..site.words().len()).try_fold(whole, |level, index| {
         site.operand(index)?.is(INTEGER.scalar())?;
-        if index >= first {
-            level = step(site, level, index)?;
-        }
-    }
-    result.must(pointee == level, format_args!("point to {}", level.id())).map(drop)
+        step(site, level, index)
+    })
 }
 
 fn step<'m>(site: Site<'m>, whole: Type<'m>, index: usize) -> Verdict<Type<'m>> {
@@ -118,8 +146,8 @@ fn step<'m>(site: Site<'m>, whole: Type<'m>, index: usize) -> Verdict<Type<'m>> 
             value.and_then(|value| whole.members().get(value.try_into().ok()?))
         }
         _ => {
-            let is_logical = site.result()?.ty.is_logical_pointer();
-            whole.element().filter(|_| !is_logical || value.is_none_or(|value| value >= 0))
+            let is_logical = || site.found.ty().is_some_and(Type::is_logical_pointer);
+            whole.element().filter(|_| value.is_none_or(|value| value >= 0) || !is_logical())
         }
     };
     part.map_or_else(
@@ -134,7 +162,7 @@ fn step<'m>(site: Site<'m>, whole: Type<'m>, index: usize) -> Verdict<Type<'m>> 
 }
 
 /// Judges the memory operands, which start at this operand.
-fn access(site: Site<'_>, first: usize, class: StorageClass) -> Verdict {
+fn access(site: Site<'_>, first: usize, class: StorageClass, pointee: Option<Type<'_>>) -> Verdict {
     use StorageClass::*;
     const CODE: &str = "memory-operand";
 
@@ -147,6 +175,14 @@ fn access(site: Site<'_>, first: usize, class: StorageClass) -> Verdict {
     }
     let why = "has an alignment that is not a power of two";
     site.require(!is_aligned || site.word(first + 1).is_power_of_two(), CODE, why)?;
+    if site.is_vulkan && class == PhysicalStorageBuffer {
+        let width = pointee.and_then(|ty| ty.scalar().number()).map_or(0, NumberType::width);
+        site.require(
+            site.word(first + 1) >= width / 8,
+            CODE,
+            "is aligned to less than its scalars",
+        )?;
+    }
     let (mut own, mut other) =
         (MemoryAccess::MAKE_POINTER_VISIBLE, MemoryAccess::MAKE_POINTER_AVAILABLE);
     if site.op() == Op::Store {

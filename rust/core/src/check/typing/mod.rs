@@ -47,7 +47,11 @@ fn judge(site: Site<'_>) -> Verdict {
     let op = site.op();
     let within = |first: Op, last: Op| (first..=last).contains(&op);
     match op {
-        Op::Label | Op::Branch | Op::Line | Op::Name | Op::Decorate | Op::MemberDecorate => Ok(()),
+        Op::Line => {
+            let is_file = site.definition(0)?.op() == Op::String;
+            site.require(is_file, "operand-type", "needs an OpString as its file")
+        }
+        Op::Label | Op::Branch | Op::Name | Op::Decorate | Op::MemberDecorate => Ok(()),
         _ if within(Op::Variable, Op::InBoundsPtrAccessChain) => memory::judge(site),
         _ if within(Op::ConvertFToU, Op::FwidthCoarse) => arithmetic::judge(site),
         _ if within(Op::VectorExtractDynamic, Op::Transpose) => composites::judge(site),
@@ -67,7 +71,12 @@ fn judge(site: Site<'_>) -> Verdict {
         _ if within(Op::SDot, Op::SUDotAccSat) => arithmetic::judge(site),
         Op::ExtInst if site.found.is_glsl() => glsl::judge(site),
         Op::CopyLogical => composites::judge(site),
-        Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff => memory::judge(site),
+        Op::PtrEqual
+        | Op::PtrNotEqual
+        | Op::PtrDiff
+        | Op::UntypedVariableKHR
+        | Op::UntypedAccessChainKHR
+        | Op::UntypedInBoundsAccessChainKHR => memory::judge(site),
         Op::ImageSparseRead => images::judge(site),
         Op::AtomicFAddEXT | Op::AtomicFMinEXT | Op::AtomicFMaxEXT => atomics::judge(site),
         Op::GroupNonUniformRotateKHR => subgroups::judge(site),

@@ -23,6 +23,8 @@ pub type Verdict<T = ()> = Result<T, Stop>;
 pub struct Site<'m> {
     pub found: Instruction<'m>,
     pub is_vulkan: bool,
+    op: Op,
+    words: &'m [u32],
 }
 
 /// The result of an instruction or one of its operands, with a type.
@@ -45,24 +47,33 @@ pub fn is_any_constant(op: Op) -> bool {
 }
 
 impl<'m> Site<'m> {
+    #[inline]
     pub fn new(found: Instruction<'m>, is_vulkan: bool) -> Self {
-        Site { found, is_vulkan }
+        let words = match found.op() {
+            Op::ExtInst => found.words_from(Field::Arguments),
+            _ => found.operand_words(),
+        };
+        Site { found, is_vulkan, op: found.op(), words }
+    }
+
+    /// For an `OpSpecConstantOp`, the operation inside it.
+    pub fn operation(self) -> Self {
+        let words = self.words.get(1..).unwrap_or_default();
+        Site { op: Op(self.word(0) as u16), words, ..self }
     }
 
     #[inline]
     pub fn op(self) -> Op {
-        self.found.op()
+        self.op
     }
 
     /// The words after the result. Operands are numbered by their place among these.
     #[inline]
     pub fn words(self) -> &'m [u32] {
-        match self.op() {
-            Op::ExtInst => self.found.words_from(Field::Arguments),
-            _ => self.found.operand_words(),
-        }
+        self.words
     }
 
+    #[inline]
     pub fn word(self, index: usize) -> u32 {
         self.words().get(index).copied().unwrap_or(0)
     }
@@ -230,8 +241,14 @@ impl<'m> Typed<'m> {
     /// A pointer's storage class and pointee. An untyped one is not judged.
     #[inline]
     pub fn pointer(self) -> Verdict<(StorageClass, Type<'m>)> {
+        let (class, pointee) = self.any_pointer()?;
+        Ok((class, pointee.ok_or(Stop::Unknown)?))
+    }
+
+    #[inline]
+    pub fn any_pointer(self) -> Verdict<(StorageClass, Option<Type<'m>>)> {
         self.must(self.ty.is_pointer(), "be a pointer")?;
-        self.ty.storage_class().zip(self.ty.pointee()).ok_or(Stop::Unknown)
+        Ok((self.ty.storage_class().ok_or(Stop::Unknown)?, self.ty.pointee()))
     }
 
     /// A matrix's columns and rows.

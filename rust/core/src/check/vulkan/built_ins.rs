@@ -50,7 +50,6 @@ fn describe(built_in: BuiltIn) -> Option<(Form, Stages, Stages)> {
         PrimitivePointIndicesEXT => (Array(WORD, None), NONE, MESH),
         PrimitiveLineIndicesEXT => (Array(WORD.count(2), None), NONE, MESH),
         PrimitiveTriangleIndicesEXT => (Array(WORD.count(3), None), NONE, MESH),
-        VertexId => input(WORD, NONE),
         VertexIndex | InstanceIndex | BaseVertex | BaseInstance => input(WORD, VERTEX),
         DrawIndex => input(WORD, VERTEX.or(TASK).or(MESH)),
         InvocationId => input(WORD, CONTROL.or(GEOMETRY)),
@@ -114,24 +113,41 @@ impl Form {
     }
 }
 
-impl Vulkan<'_> {
-    /// The built-ins among a struct's members.
-    pub(super) fn built_in_members(&self, ty: Type<'_>) -> Vec<u32> {
+/// A built-in, on a variable or on a member of its block.
+#[derive(Clone, Copy)]
+struct Placed<'m> {
+    built_in: BuiltIn,
+    ty: Type<'m>,
+    is_variable: bool,
+}
+
+/// Whether it is of `gl_PerVertex`, whose types are judged only if it is used.
+fn is_per_vertex(built_in: BuiltIn) -> bool {
+    built_in <= BuiltIn::CullDistance
+}
+
+impl<'m> Vulkan<'m> {
+    /// The built-ins among a struct's members, each with its member.
+    pub(super) fn built_in_members(&self, ty: Type<'_>) -> Vec<(u32, u32)> {
         if ty.op() != Op::TypeStruct {
             return Vec::new();
         }
         let decorations = self.annotations.member_decorations(self.module, ty.id()).into_iter();
         let built_ins = decorations.filter(|(_, found)| found.sets(Decoration::BuiltIn));
-        built_ins.filter_map(|(_, found)| found.decoration_value()).collect()
+        built_ins.filter_map(|(index, found)| Some((index, found.decoration_value()?))).collect()
     }
 
-    fn built_ins_of(&self, variable: Variable<'_>) -> Vec<BuiltIn> {
-        let members = variable.data_type().map(|ty| self.built_in_members(descriptor(ty)));
-        let all = self
-            .value(variable.id(), Decoration::BuiltIn)
-            .into_iter()
-            .chain(members.into_iter().flatten());
-        all.filter_map(BuiltIn::from_u32).collect()
+    fn built_ins_of(&self, variable: Variable<'m>) -> impl Iterator<Item = Placed<'m>> + use<'m> {
+        let held = variable.data_type();
+        let own = self.value(variable.id(), Decoration::BuiltIn).map(|value| (value, held, true));
+        let block = held.map(descriptor);
+        let members = block.map(|block| self.built_in_members(block)).unwrap_or_default();
+        let members = members.into_iter().map(move |(index, value)| {
+            (value, block.and_then(|block| block.part(index as usize)), false)
+        });
+        own.into_iter().chain(members).filter_map(|(value, ty, is_variable)| {
+            Some(Placed { built_in: BuiltIn::from_u32(value)?, ty: ty?, is_variable })
+        })
     }
 
     pub(super) fn check_built_in_type(
@@ -143,12 +159,20 @@ impl Vulkan<'_> {
         let Some(built_in) = decoration.decoration_value().and_then(BuiltIn::from_u32) else {
             return;
         };
+        if built_in == BuiltIn::VertexId {
+            return self.report(
+                CODE,
+                target,
+                "Vulkan has the built-in VertexIndex in place of VertexId",
+            );
+        }
         let Some((form, inputs, outputs)) = describe(built_in) else { return };
         let ty = match member {
             Some(index) => target.as_type().and_then(|ty| ty.members().get(index as usize)),
             None => target.pointee().or(target.ty()),
         };
         let is_constant = is_any_constant(target.op());
+        let is_level = matches!(built_in, BuiltIn::TessLevelInner | BuiltIn::TessLevelOuter);
         let demand = match target.storage_class() {
             _ if is_constant != (built_in == BuiltIn::WorkgroupSize) => {
                 Some(if is_constant { "a variable" } else { "a constant" }.into())
@@ -157,9 +181,12 @@ impl Vulkan<'_> {
                 Some("an output".into())
             }
             Some(StorageClass::Output) if outputs == NONE => Some("an input".into()),
-            Some(StorageClass::Input | StorageClass::Output) | None => {
-                ty.and_then(|ty| form.demand(ty, built_in, member.is_none()))
+            Some(_) if is_level && !self.is_decorated(target.result_id(), Decoration::Patch) => {
+                Some("decorated Patch".into())
             }
+            Some(StorageClass::Input | StorageClass::Output) | None => ty
+                .filter(|_| !is_per_vertex(built_in))
+                .and_then(|ty| form.demand(ty, built_in, member.is_none())),
             Some(_) => Some("an input or an output".into()),
         };
         if let Some(demand) = demand {
@@ -167,14 +194,23 @@ impl Vulkan<'_> {
         }
     }
 
-    pub(super) fn check_built_in_use(&mut self, entry: &EntryPoint<'_>, variable: Variable<'_>) {
+    pub(super) fn check_built_in_use(&mut self, entry: &EntryPoint<'_>, variable: Variable<'m>) {
         let is_output = match variable.storage_class() {
             Some(StorageClass::Input) => false,
             Some(StorageClass::Output) => true,
             _ => return,
         };
-        for built_in in self.built_ins_of(variable) {
-            let Some((_, inputs, outputs)) = describe(built_in) else { continue };
+        for Placed { built_in, ty, is_variable } in self.built_ins_of(variable) {
+            let Some((form, inputs, outputs)) = describe(built_in) else { continue };
+            if let Some(demand) =
+                form.demand(ty, built_in, is_variable).filter(|_| is_per_vertex(built_in))
+            {
+                self.report(
+                    CODE,
+                    variable.declaration(),
+                    format!("the built-in {built_in:?} must be {demand}"),
+                );
+            }
             let (stages, kind) = if is_output { (outputs, "output") } else { (inputs, "input") };
             let replaces_depth =
                 || entry.modes.iter().any(|mode| mode.kind == ExecutionMode::DepthReplacing);
@@ -212,22 +248,20 @@ impl Vulkan<'_> {
     pub(super) fn check_built_ins_differ(
         &mut self,
         entry: &EntryPoint<'_>,
-        variables: &[Variable<'_>],
+        variables: &[Variable<'m>],
     ) {
         let mut seen = FxHashSet::default();
         for &variable in variables {
-            for built_in in self.built_ins_of(variable) {
+            for Placed { built_in, .. } in self.built_ins_of(variable) {
                 if !seen.insert((variable.storage_class(), built_in)) {
                     let message = format!("{} has the built-in {built_in:?} twice", entry.function);
                     self.report(CODE, variable.declaration(), message);
                 }
             }
-            let Some(block) = variable.data_type().map(descriptor) else { continue };
-            let count = self.built_in_members(block).len();
-            if count > 0
-                && (count < block.members().ids().len()
-                    || !self.is_decorated(block.id(), Decoration::Block))
-            {
+            let Some(held) = variable.data_type() else { continue };
+            let (block, count) = (descriptor(held), self.built_in_members(descriptor(held)).len());
+            let is_block = held.is_array() || self.is_decorated(block.id(), Decoration::Block);
+            if count > 0 && (count < block.members().ids().len() || !is_block) {
                 let message =
                     format!("{} has a built-in, so it must be a Block of nothing else", block.id());
                 self.report(CODE, block.declaration(), message);

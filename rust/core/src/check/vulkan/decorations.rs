@@ -7,9 +7,9 @@ use spirv::{Capability, StorageClass as Class};
 use super::Vulkan;
 use super::variables::descriptor;
 use crate::check::typing::is_any_constant;
-use crate::grammar::Op;
+use crate::grammar::{EnumKind, Kind, Op};
 use crate::ir::{Field, Id, Instruction};
-use crate::model::TypeKind;
+use crate::model::{Type, TypeKind};
 
 const CODE: &str = "decoration";
 
@@ -34,6 +34,11 @@ impl Vulkan<'_> {
                 _ if is_repeated => Some("is given twice".into()),
                 _ if opposite(decoration).is_some_and(|other| seen.contains(&key(other))) => {
                     Some("contradicts another decoration".into())
+                }
+                _ if takes_ids(decoration)
+                    != matches!(op, Op::DecorateId | Op::MemberDecorateIdEXT) =>
+                {
+                    Some(format!("cannot be given by an {op}"))
                 }
                 GLSLShared | GLSLPacked => Some("is not for Vulkan".into()),
                 Coherent | Volatile if self.has(Capability::VulkanMemoryModel) => {
@@ -104,11 +109,12 @@ impl Vulkan<'_> {
             BuiltIn => {
                 (op.is_variable() || is_any_constant(op), "a variable, a member or a constant")
             }
-            NonWritable => {
-                (is_object && self.may_be_read_only(target), "a buffer or a storage image")
-            }
+            NonWritable | NonReadable => (
+                is_object && self.may_limit_access(decoration, target),
+                "a buffer or a storage image",
+            ),
             NoPerspective | Flat | Patch | Centroid | Sample | Restrict | Aliased | Volatile
-            | Coherent | NonReadable | XfbBuffer | XfbStride | Component | Stream
+            | Coherent | PerPrimitiveEXT | XfbBuffer | XfbStride | Component | Stream
             | RestrictPointer | AliasedPointer => {
                 (is_object, "a variable or a parameter that is a pointer")
             }
@@ -133,11 +139,13 @@ impl Vulkan<'_> {
         (!is_suited).then_some(kind)
     }
 
-    fn may_be_read_only(&self, object: Instruction<'_>) -> bool {
+    fn may_limit_access(&self, decoration: Decoration, object: Instruction<'_>) -> bool {
         let Some(held) = object.pointee().map(descriptor) else { return true };
         match (object.storage_class(), held.kind()) {
             (Some(Class::Function | Class::Private), _)
-                if self.is_at_least(4) && object.op().is_variable() =>
+                if decoration == NonWritable
+                    && self.is_at_least(4)
+                    && object.op().is_variable() =>
             {
                 true
             }
@@ -148,9 +156,14 @@ impl Vulkan<'_> {
     }
 
     /// Whether a variable is a built-in, or a block of them or an array of such blocks.
-    pub(super) fn is_built_in(&self, variable: Id, held: crate::model::Type<'_>) -> bool {
+    pub(super) fn is_built_in(&self, variable: Id, held: Type<'_>) -> bool {
         self.is_decorated(variable, BuiltIn) || !self.built_in_members(descriptor(held)).is_empty()
     }
+}
+
+fn takes_ids(decoration: Decoration) -> bool {
+    let known = EnumKind::Decoration.enumerant(decoration as u32);
+    known.is_some_and(|known| known.parameters.iter().any(|one| one.kind == Kind::Id))
 }
 
 fn opposite(decoration: Decoration) -> Option<Decoration> {

@@ -12,6 +12,13 @@ use crate::ir::{Field, Instruction, Module, NumberType, decode_string};
 
 /// Enumerants from this value on came with an extension.
 const FIRST_EXTENDED: u32 = 4096;
+/// Each lets a module store 16-bit numbers somewhere.
+const STORES_16: [Capability; 4] = [
+    Capability::StorageBuffer16BitAccess,
+    Capability::StoragePushConstant16,
+    Capability::StorageInputOutput16,
+    Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR,
+];
 
 /// Each opcode and enumerant is judged once, where it first appears.
 pub struct Features {
@@ -48,6 +55,15 @@ impl Vulkan<'_> {
         match op {
             Op::Load | Op::Store if found.positions(Field::MemoryAccess).is_empty() => {}
             Op::Extension | Op::ExtInstImport => self.check_extension(found, features),
+            Op::SpecConstantOp if found.word(Field::First) == u32::from(Op::UConvert.0) => {
+                self.require_version(
+                    found,
+                    "UConvert in a constant",
+                    4,
+                    &["SPV_AMD_gpu_shader_int16"],
+                    features,
+                );
+            }
             Op::TypeInt | Op::TypeFloat => self.check_width(found, features),
             _ if has_enumerants => found.each_operand(|operand| {
                 let (Kind::Enum(kind), &[value]) = (operand.kind, operand.words) else { return };
@@ -87,6 +103,13 @@ impl Vulkan<'_> {
         }
         match op {
             Op::AtomicCompareExchangeWeak => self.require_at_most(found, info.name, 3),
+            Op::TerminateInvocation => self.require_version(
+                found,
+                info.name,
+                6,
+                &["SPV_KHR_terminate_invocation"],
+                features,
+            ),
             Op::LessOrGreater => self.require_at_most(found, info.name, 5),
             _ => {}
         }
@@ -120,9 +143,14 @@ impl Vulkan<'_> {
         }
         self.require_version(found, &name, known.minor_version, extensions, features);
         match kind {
+            EnumKind::Decoration if value == Decoration::FPRoundingMode as u32 => {
+                self.require_capability(found, &name, &STORES_16.map(|one| one as u32));
+            }
             EnumKind::Decoration if value == Decoration::BufferBlock as u32 => {
                 self.require_at_most(found, &name, 3);
             }
+            EnumKind::Capability
+                if value == Capability::Linkage as u32 && may_link(self.module) => {}
             EnumKind::Capability | EnumKind::StorageClass if is_lacking(kind, value, features) => {
                 let code =
                     if kind == EnumKind::Capability { "capability" } else { "storage-class" };
@@ -216,12 +244,6 @@ impl Vulkan<'_> {
     fn check_width(&mut self, found: Instruction<'_>, features: &Features) {
         use Capability::*;
 
-        let stores_16 = [
-            StorageBuffer16BitAccess,
-            StoragePushConstant16,
-            StorageInputOutput16,
-            WorkgroupMemoryExplicitLayout16BitAccessKHR,
-        ];
         let stores_8 = [
             StorageBuffer8BitAccess,
             StoragePushConstant8,
@@ -233,11 +255,11 @@ impl Vulkan<'_> {
             (NumberType::Float { encoding: Some(_), .. }, 8) => (Float8EXT, &[], ""),
             (NumberType::Float { encoding: Some(_), .. }, _) | (_, 32) => return,
             (NumberType::Float { .. }, 16) => {
-                (Float16, &stores_16, "SPV_AMD_gpu_shader_half_float")
+                (Float16, &STORES_16, "SPV_AMD_gpu_shader_half_float")
             }
             (NumberType::Float { .. }, 64) => (Float64, &[], ""),
             (NumberType::Integer { .. }, 8) => (Int8, &stores_8, ""),
-            (NumberType::Integer { .. }, 16) => (Int16, &stores_16, "SPV_AMD_gpu_shader_int16"),
+            (NumberType::Integer { .. }, 16) => (Int16, &STORES_16, "SPV_AMD_gpu_shader_int16"),
             (NumberType::Integer { .. }, 64) => (Int64, &[], ""),
             (_, width) => {
                 return self.report(
@@ -256,6 +278,11 @@ impl Vulkan<'_> {
             self.require_capability(found, "this type", &[needed as u32]);
         }
     }
+}
+
+/// `spirv-val` lets a library through for `vulkan1.1spv1.4`, and for no other environment.
+pub fn may_link(module: &Module) -> bool {
+    module.header().version.minor() == 4
 }
 
 fn is_partition(kind: EnumKind, value: u32) -> bool {

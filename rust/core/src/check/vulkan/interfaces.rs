@@ -1,13 +1,12 @@
-//! The variables of each entry point: its list of them, their bindings and their interpolation.
+//! The variables of each entry point: its list of them and their interpolation.
 
 use rustc_hash::FxHashSet;
 use spirv::StorageClass::{self, *};
-use spirv::{Decoration, ExecutionModel};
+use spirv::{Capability, Decoration, ExecutionModel};
 
 use super::Vulkan;
 use super::walk::Uses;
 use crate::check::typing::{FLOAT, INTEGER};
-use crate::ir::{Id, Instruction};
 use crate::model::{EntryPoint, Variable};
 
 const LIST: &str = "interface-list";
@@ -57,7 +56,6 @@ impl<'m> Vulkan<'m> {
                     );
                 }
             }
-            self.check_binding(variable);
             self.check_built_in_use(entry, variable);
         }
         for class in SINGLE {
@@ -71,6 +69,9 @@ impl<'m> Vulkan<'m> {
                 );
             }
         }
+        if self.has(Capability::WorkgroupMemoryExplicitLayoutKHR) {
+            self.check_workgroup_blocks(entry, &variables);
+        }
         variables.retain(|one| matches!(one.storage_class(), Some(Input | Output)));
         variables.iter().for_each(|&variable| self.check_interpolation(entry, variable));
         self.check_built_ins_differ(entry, &variables);
@@ -82,26 +83,31 @@ impl<'m> Vulkan<'m> {
         self.is_at_least(4) || matches!(variable.storage_class(), Some(Input | Output))
     }
 
-    fn check_binding(&mut self, variable: Variable<'_>) {
-        let id = variable.id();
-        let is_bound =
-            matches!(variable.storage_class(), Some(UniformConstant | Uniform | StorageBuffer))
-                && !self.is_decorated(id, Decoration::BuiltIn);
-        for needed in [Decoration::DescriptorSet, Decoration::Binding] {
-            if is_bound && !self.is_decorated(id, needed) {
-                self.report(
-                    "binding",
-                    variable.declaration(),
-                    format!("the resource {id} needs a {needed:?}"),
-                );
-            }
-        }
+    /// Blocks in workgroup memory all overlap, so nothing else can be there.
+    fn check_workgroup_blocks(&mut self, entry: &EntryPoint<'_>, variables: &[Variable<'_>]) {
+        let shared = variables.iter().filter(|one| one.storage_class() == Some(Workgroup));
+        let is_block =
+            |one: &&Variable<'_>| one.data_type().is_some_and(|ty| self.is_block(ty.id()));
+        let (blocks, others): (Vec<_>, Vec<_>) = shared.partition(is_block);
+        let is_aliased = |one: &&Variable<'_>| self.is_decorated(one.id(), Decoration::Aliased);
+        let why = if !blocks.is_empty() && !others.is_empty() {
+            "must all be blocks, if any is"
+        } else if blocks.len() > 1 && !blocks.iter().all(is_aliased) {
+            "must be Aliased, since several are blocks"
+        } else {
+            return;
+        };
+        self.report(
+            "block",
+            entry.declaration,
+            format!("the Workgroup variables of {} {why}", entry.function),
+        );
     }
 
     fn check_interpolation(&mut self, entry: &EntryPoint<'_>, variable: Variable<'_>) {
         use Decoration::{Centroid, Flat, NoPerspective, Sample};
 
-        let (id, found): (Id, Instruction<'_>) = (variable.id(), variable.declaration());
+        let (id, found) = (variable.id(), variable.declaration());
         let place = match (entry.model, variable.storage_class()) {
             (Some(ExecutionModel::Vertex), Some(Input)) => "an input of a vertex shader",
             (Some(ExecutionModel::Fragment), Some(Output)) => "an output of a fragment shader",

@@ -8,17 +8,8 @@ use spirv::{Capability, Decoration};
 use super::Vulkan;
 use super::variables::descriptor;
 use crate::grammar::Op;
-use crate::ir::{Field, Id, Instruction};
-use crate::model::{Constants, Layout, Layouts, Rule, Type};
-
-/// What a type takes up under scalar block layout.
-#[derive(Clone, Copy)]
-struct Footprint {
-    /// A matrix takes whole strides, and an array ends with its last element. An array whose
-    /// length is open takes nothing.
-    size: u64,
-    alignment: u64,
-}
+use crate::ir::{Field, Id, Instruction, Module};
+use crate::model::{Constants, Layout, Layouts, Rule, Type, Variable};
 
 impl<'m> Vulkan<'m> {
     pub(super) fn check_layouts(&mut self) {
@@ -37,31 +28,46 @@ impl<'m> Vulkan<'m> {
             }
         }
         self.check_forbidden(&laid_out);
-        let (mut footprints, mut seen) = (Vec::new(), FxHashSet::default());
+        for root in self.addressed_types() {
+            _ = layouts.of(root);
+        }
+        // Under scalar block layout, each type is aligned as its widest scalar is.
+        let (mut alignments, mut seen) = (Vec::<u64>::new(), FxHashSet::default());
         for layout in layouts.all() {
-            footprints.push(footprint(layout, &constants, &footprints));
+            let parts =
+                layout.element.into_iter().chain(layout.members.iter().map(|one| one.layout));
+            let alignment = parts.map(|part| alignments[part]).max().unwrap_or(layout.alignment);
+            alignments.push(alignment);
             if layout.ty.op() == Op::TypeStruct {
-                self.check_members(layout, &layouts, &footprints);
-            } else if layout.ty.is_array() && seen.insert(layout.ty.id()) {
-                self.check_array(layout, &footprints);
+                self.check_members(layout, &layouts, &alignments);
+            } else if let Some(element) =
+                layout.element.filter(|_| layout.ty.is_array() && seen.insert(layout.ty.id()))
+            {
+                self.check_array(layout, layouts[element].extent, alignment);
             }
         }
     }
 
-    /// The type that a declaration puts in memory whose layout must be stated.
+    /// The block of a variable whose layout must be stated.
     fn explicit_type(&self, found: Instruction<'m>) -> Option<Type<'m>> {
-        if let Some(pointer) = found.as_type() {
-            return pointer
-                .pointee()
-                .filter(|_| pointer.storage_class() == Some(PhysicalStorageBuffer));
-        }
-        let held = found.pointee().filter(|_| found.op() == Op::Variable).map(descriptor)?;
-        let is_explicit = match found.storage_class()? {
+        let variable = Variable::new(found)?;
+        let is_explicit = match variable.storage_class()? {
             Uniform | StorageBuffer | PushConstant => true,
             Workgroup => self.has(Capability::WorkgroupMemoryExplicitLayoutKHR),
             _ => false,
         };
-        (is_explicit && self.is_block(held.id())).then_some(held)
+        variable.data_type().map(descriptor).filter(|held| is_explicit && self.is_block(held.id()))
+    }
+
+    /// What the module's values that are addresses point to.
+    fn addressed_types(&self) -> impl Iterator<Item = Type<'m>> + use<'m> {
+        let module = self.has(Capability::PhysicalStorageBufferAddresses).then_some(self.module);
+        let types = module.into_iter().flat_map(Module::instructions).filter_map(Instruction::ty);
+        let mut seen = FxHashSet::default();
+        let addresses = types.filter(move |ty| {
+            ty.storage_class() == Some(PhysicalStorageBuffer) && seen.insert(ty.id())
+        });
+        addresses.filter_map(Type::pointee)
     }
 
     fn allows_layout(&self, class: StorageClass) -> bool {
@@ -110,7 +116,9 @@ impl<'m> Vulkan<'m> {
             let Some(class) = found.storage_class() else { continue };
             let is_new =
                 (is_variable || found.op().is_access_chain()) && reported.insert((class, part));
-            if is_variable || is_new {
+            // A pointer into workgroup memory needs its stride for `OpPtrAccessChain`.
+            let is_stepped = class == Workgroup && part == found.id(Field::ResultType);
+            if is_variable || (is_new && !is_stepped) {
                 let message = format!(
                     "{part} has an explicit layout, which {class:?} storage does not allow"
                 );
@@ -129,30 +137,25 @@ impl<'m> Vulkan<'m> {
         }
     }
 
-    fn check_array(&mut self, array: &Layout<'_>, footprints: &[Footprint]) {
-        let Some(element) = array.element.map(|id| footprints[id]) else { return };
+    /// `size` and `alignment` are those of an element.
+    fn check_array(&mut self, array: &Layout<'_>, size: u64, alignment: u64) {
         let (code, why) = match array.stride {
             None if array.ty.element().is_some_and(|element| self.is_block(element.id())) => return,
             None => ("layout-missing", "needs an ArrayStride".into()),
-            Some(stride) if stride == 0 || stride < element.size => (
+            Some(stride) if stride == 0 || stride < size => (
                 "layout-overlap",
-                format!("has a stride of {stride}, and elements of {} bytes", element.size),
+                format!("has a stride of {stride}, and elements of {size} bytes"),
             ),
-            Some(stride) if stride % element.alignment != 0 => (
+            Some(stride) if stride % alignment != 0 => (
                 "layout-alignment",
-                format!("has a stride of {stride}, which is no multiple of {}", element.alignment),
+                format!("has a stride of {stride}, which is no multiple of {alignment}"),
             ),
             _ => return,
         };
         self.report(code, array.ty.declaration(), format!("{} {why}", array.ty.id()));
     }
 
-    fn check_members(
-        &mut self,
-        whole: &Layout<'_>,
-        layouts: &Layouts<'_, '_>,
-        footprints: &[Footprint],
-    ) {
+    fn check_members(&mut self, whole: &Layout<'_>, layouts: &Layouts<'_, '_>, alignments: &[u64]) {
         let id = whole.ty.id();
         let decorations = self.annotations.member_decorations(self.module, id).into_iter();
         let oriented = decorations.filter(|(_, found)| {
@@ -163,7 +166,7 @@ impl<'m> Vulkan<'m> {
         members.sort_by_key(|(_, member)| member.offset);
         let mut end = 0;
         for (index, member) in members {
-            let Footprint { size, alignment } = footprints[member.layout];
+            let (size, alignment) = (layouts[member.layout].extent, alignments[member.layout]);
             let mut inner = &layouts[member.layout];
             while let Some(element) = inner.element.filter(|_| inner.ty.is_array()) {
                 inner = &layouts[element];
@@ -195,24 +198,4 @@ impl<'m> Vulkan<'m> {
             end = member.offset.unwrap_or(0).saturating_add(size);
         }
     }
-}
-
-/// `known` has those of its parts.
-fn footprint(layout: &Layout<'_>, constants: &Constants<'_>, known: &[Footprint]) -> Footprint {
-    let parts = layout.element.into_iter().chain(layout.members.iter().map(|member| member.layout));
-    let alignment = parts.map(|part| known[part].alignment).max().unwrap_or(layout.alignment);
-    let size = match (layout.ty.op(), layout.element, layout.members.last()) {
-        (Op::TypeMatrix, ..) if !layout.is_row_major => layout.size,
-        (Op::TypeArray | Op::TypeRuntimeArray, Some(element), _) => {
-            constants.length(layout.ty).map(|length| {
-                let start = layout.stride.unwrap_or(0).saturating_mul(length.saturating_sub(1));
-                start.saturating_add(known[element].size)
-            })
-        }
-        (_, _, Some(last)) => {
-            last.offset.map(|offset| offset.saturating_add(known[last.layout].size))
-        }
-        _ => Some(layout.extent),
-    };
-    Footprint { size: size.unwrap_or(0), alignment }
 }

@@ -16,6 +16,7 @@ mod values;
 mod variables;
 mod walk;
 
+use rustc_hash::FxHashSet;
 use spirv::{AddressingModel, Capability, Decoration, ExecutionMode, ExecutionModel, MemoryModel};
 
 use crate::Diagnostic;
@@ -43,19 +44,24 @@ pub fn check_vulkan(module: &Module, annotations: &Annotations) -> Vec<Diagnosti
         checker.check_interface(entry, &reached);
     }
     // Entry points may share a variable or a function, and so a fault.
-    let mut seen = rustc_hash::FxHashSet::default();
+    let mut seen = FxHashSet::default();
     checker.problems.retain(|problem| seen.insert((problem.instruction, problem.message.clone())));
     checker.problems
 }
 
-/// What keeps Vulkan 1.`minor` from taking a module that a later version would.
+/// What keeps Vulkan 1.`minor` from taking a module that another version would.
 pub fn vulkan_version_fault(module: &Module, minor: u8) -> Option<Diagnostic> {
     let is_in_preamble = |found: &Instruction<'_>| found.op().section() <= Section::ExecutionModes;
-    let mut preamble = module.globals().take_while(|found| minor < 3 && is_in_preamble(found));
-    let mode =
-        preamble.find(|found| found.word(Field::Mode) == ExecutionMode::LocalSizeId as u32)?;
-    let problem = Diagnostic::new("version", mode.slot(), "the mode LocalSizeId needs Vulkan 1.3");
-    Some(problem.with_hint("use the target vulkan1.3"))
+    module.globals().take_while(is_in_preamble).find_map(|found| {
+        let fault = |code, message| Some(Diagnostic::new(code, found.slot(), message));
+        if minor < 3 && found.word(Field::Mode) == ExecutionMode::LocalSizeId as u32 {
+            let problem = fault("version", "the mode LocalSizeId needs Vulkan 1.3")?;
+            return Some(problem.with_hint("use the target vulkan1.3"));
+        }
+        let links = found.word(Field::Capability) == Capability::Linkage as u32;
+        let is_refused = links && minor > 1 && features::may_link(module);
+        is_refused.then(|| fault("capability", "Vulkan does not have the capability Linkage"))?
+    })
 }
 
 /// Each group of rules adds its methods in a file of its own.

@@ -9,7 +9,7 @@ use super::stages::*;
 use super::walk::Functions;
 use crate::check::typing::{INTEGER, is_any_constant};
 use crate::grammar::{Op, Section};
-use crate::ir::{Field, Id, Instruction};
+use crate::ir::{Field, Instruction};
 use crate::model::{Constants, EntryPoint};
 
 const CODE: &str = "execution-mode";
@@ -157,12 +157,7 @@ impl Vulkan<'_> {
     }
 
     fn check_workgroup_size(&mut self, entry: &EntryPoint<'_>) {
-        let fixed = Constants::fixed(self.module);
-        let has_zero = |mode: &crate::model::Mode<'_>| match mode.kind {
-            LocalSize => mode.parameters.contains(&0),
-            LocalSizeId => mode.parameters.iter().any(|&id| fixed.integer(Id(id)) == Some(0)),
-            _ => false,
-        };
+        let size = entry.workgroup_size(&Constants::fixed(self.module));
         let is_stated = entry
             .modes
             .iter()
@@ -179,9 +174,7 @@ impl Vulkan<'_> {
                 entry.declaration,
                 format!("{} needs a workgroup size", entry.function),
             );
-        } else if entry.modes.iter().any(has_zero)
-            || entry.workgroup_size(&fixed).is_some_and(|size| size.contains(&0))
-        {
+        } else if size.is_some_and(|size| size.contains(&0)) {
             self.report(
                 CODE,
                 entry.declaration,

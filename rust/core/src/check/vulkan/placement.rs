@@ -1,5 +1,7 @@
 //! Where each instruction may stand, and those that a module cannot do without.
 
+use spirv::Capability;
+
 use super::Vulkan;
 use crate::Diagnostic;
 use crate::check::typing::is_any_constant;
@@ -43,6 +45,9 @@ impl Vulkan<'_> {
             (Place::Parameters, Op::Label) => return state.place = Place::Variables,
             (Place::Parameters, Op::FunctionEnd) => {
                 state.place = Place::BetweenFunctions;
+                if self.has(Capability::Linkage) {
+                    return;
+                }
                 let function = found.function().map_or(found, |slot| self.module.get(slot));
                 return self.report(
                     "linkage",
@@ -78,7 +83,7 @@ impl Vulkan<'_> {
             let message = "a module needs exactly one OpMemoryModel";
             self.problems.push(Diagnostic::of_module("memory-model", message));
         }
-        if !state.has_entry_point {
+        if !state.has_entry_point && !self.has(Capability::Linkage) {
             let message = "the module has no entry point, and Vulkan links nothing";
             self.problems.push(Diagnostic::of_module("entry-point", message));
         }

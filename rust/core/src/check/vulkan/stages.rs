@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use spirv::{ExecutionMode, ExecutionModel, Scope, StorageClass};
+use spirv::{Dim, ExecutionMode, ExecutionModel, Scope, StorageClass};
 
 use super::Vulkan;
 use super::walk::Uses;
 use crate::grammar::Op;
-use crate::ir::Instruction;
-use crate::model::EntryPoint;
+use crate::ir::{Field, Instruction};
+use crate::model::{EntryPoint, Type, TypeKind};
 
 /// A set of stages.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -127,6 +127,7 @@ pub fn limit_of(found: Instruction<'_>) -> Option<Limit> {
         | Op::ImageSparseSampleImplicitLod
         | Op::ImageSparseSampleDrefImplicitLod
         | Op::ImageQueryLod => return Some(Limit::Derivatives),
+        Op::ImageRead if reads_subpass(found) => FRAGMENT,
         _ if op < Op::DPdx => return None,
         _ if op <= Op::FwidthCoarse => return Some(Limit::Derivatives),
         Op::Kill
@@ -155,6 +156,11 @@ pub fn limit_of(found: Instruction<'_>) -> Option<Limit> {
         Op::IgnoreIntersectionKHR | Op::TerminateRayKHR => ANY_HIT,
         _ => return None,
     }))
+}
+
+fn reads_subpass(read: Instruction<'_>) -> bool {
+    let kind = read.operand_definition(Field::First).and_then(Instruction::ty).map(Type::kind);
+    matches!(kind, Some(TypeKind::Image(image)) if image.dim == Dim::DimSubpassData)
 }
 
 fn stages_with(class: StorageClass) -> Stages {

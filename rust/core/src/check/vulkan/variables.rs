@@ -24,6 +24,7 @@ impl Vulkan<'_> {
         let faults = [
             class_fault(variable, class),
             self.resource_fault(class, held),
+            self.binding_fault(variable, class),
             self.runtime_array_fault(class, held),
             self.contents_fault(variable, class, held),
             initializer_fault(variable, class),
@@ -60,6 +61,15 @@ impl Vulkan<'_> {
             _ => return None,
         };
         Some((code, why.into()))
+    }
+
+    fn binding_fault(&self, variable: Instruction<'_>, class: StorageClass) -> Fault {
+        let id = variable.result_id();
+        let is_bound = matches!(class, UniformConstant | Uniform | StorageBuffer)
+            && !self.is_decorated(id, Decoration::BuiltIn);
+        let mut needed = [Decoration::DescriptorSet, Decoration::Binding].into_iter();
+        let missing = needed.find(|&one| is_bound && !self.is_decorated(id, one))?;
+        Some(("binding", format!("is a resource, so it needs a {missing:?}")))
     }
 
     fn runtime_array_fault(&self, class: StorageClass, held: Type<'_>) -> Fault {
