@@ -108,6 +108,11 @@ def test_libclc_round_trips_and_assembles_like_spirv_as(libclc):
     assert without_generator(bytes(spvkit.load(text))) == without_generator(expected)
 
 
+def test_libclc_is_refused_for_vulkan(libclc):
+    with pytest.raises(spvkit.RefusalError, match="Kernel module"):
+        spvkit.legalize(spvkit.load(libclc))
+
+
 def test_libclc_can_be_structured(libclc):
     module = spvkit.load(libclc)
     assert spvkit.check(module) == []

@@ -89,7 +89,7 @@ def test_named_files_always_count_and_streams_work(tree, tmp_path):
 
 def test_validate_fails_an_input_and_writes_nothing(tmp_path):
     oracles.program("spirv-val")
-    make_tree(tmp_path, {"in/a.spvasm": cases.shader("OpStore %out %big\nOpReturn")})
+    make_tree(tmp_path, {"in/a.spvasm": cases.needing_scalar_layout()})
     [result] = spvkit.translate([tmp_path / "in"], tmp_path / "out", validate=True)
     assert result.diagnostics[0].code == "spirv-val"
     assert not (tmp_path / "out").exists()

@@ -14,6 +14,8 @@ from support import oracles
 MISMATCHES = {
     "x + y": "one type, not u32 and f32",
     "x + i32(x)": "one type, not u32 and i32",
+    "f.emit('OpIAdd', y, y, type=f32)": "must be an integer",
+    "f.emit('OpFAdd', y, x, type=f32)": "must have the type of the result",
     "x + 0.5": "expected u32, not 0.5",
     "x + True": "expected u32, not True",
     "x == -1": "-1 does not fit u32",
@@ -190,6 +192,8 @@ def test_a_kernel_goes_on_after_a_mistake_that_is_caught_where_it_is_made():
     with kernel.main() as f, f.range(4) as n:
         with pytest.raises(TypeError):
             data[0] = n + 0.5
+        with pytest.raises(TypeError):
+            f.emit("OpFAdd", n, n, type=u32)
         data[0] += n
     assert list(oracles.execute(kernel.build(), [0])) == [6]
 

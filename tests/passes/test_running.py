@@ -74,7 +74,7 @@ def test_legalize_fails_rather_than_return_a_faulty_module():
 
 def test_validate_catches_what_check_leaves_out():
     oracles.program("spirv-val")
-    module = cases.assemble("OpMemoryBarrier %n10 %n0\nOpReturn")
+    module = spvkit.assemble(cases.needing_scalar_layout())
     assert not spvkit.legalize(module).changed
     with pytest.raises(spvkit.CheckError, match="spirv-val"):
         spvkit.legalize(module, validate=True)

@@ -71,6 +71,23 @@ OpFunctionEnd
 """
 
 
+def needing_scalar_layout():
+    """Assembly that `check` takes for Vulkan, and that `spirv-val` does not without a flag."""
+    declarations = """\
+%triple = OpTypeVector %uint 3
+%triples = OpTypeRuntimeArray %triple
+%Packed = OpTypeStruct %triples
+%packed_pointer = OpTypePointer StorageBuffer %Packed
+%packed = OpVariable %packed_pointer StorageBuffer"""
+    annotations = """\
+OpDecorate %triples ArrayStride 12
+OpDecorate %Packed Block
+OpMemberDecorate %Packed 0 Offset 0
+OpDecorate %packed DescriptorSet 0
+OpDecorate %packed Binding 1"""
+    return shader("OpReturn", annotations=annotations, declarations=declarations)
+
+
 def assemble(body, *, variables="", env="vulkan1.1", **parts):
     """The module of `shader`, with `variables` at the start of its first block."""
     text = shader(body, **parts)

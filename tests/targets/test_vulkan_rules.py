@@ -1,8 +1,13 @@
 """One small case for each rule that a Vulkan target adds to `check`, with `spirv-val`'s verdict."""
 
+import json
+
 import pytest
 
 import spvkit
+from spvkit import rewrite
+from support import cases
+from support.command import spvkit_command
 from support.validator import vulkan_complaint
 
 FRAGMENT = """
@@ -169,8 +174,18 @@ FAULTS = {
     "no matrix stride": ("layout-missing", dropped("OpMemberDecorate %Data 1 MatrixStride 16")),
     "no majorness": ("layout-missing", dropped("OpMemberDecorate %Data 1 ColMajor")),
     "overlap": ("layout-overlap", ("Offset 48", "Offset 44")),
+    "in a matrix's padding": (
+        "layout-overlap",
+        ("MatrixStride 16", "MatrixStride 32"),
+        ("Offset 48", "Offset 64"),
+    ),
     "misalignment": ("layout-alignment", ("Offset 48", "Offset 50")),
     "layout of a local": ("layout-forbidden", *SPIRV_1_5, LOCAL_LAYOUT),
+    "format of another type": ("image-type", ("0 0 0 1 Unknown", "0 0 0 1 R32ui")),
+    "specialized operation": (
+        "result-type",
+        declared("%s = OpSpecConstantOp %float IAdd %half %half"),
+    ),
     "no block": ("block", dropped("OpDecorate %Data Block")),
     "runtime array first": ("runtime-array", declared("%Bad = OpTypeStruct %Tail %uint")),
     "unlisted input": ("interface-list", ('"main" %coord', '"main"')),
@@ -228,8 +243,67 @@ def test_a_fault_is_found_only_with_a_target(name):
     assert expected in {fault.code for fault in spvkit.check(module, "vulkan")}
 
 
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_target_repairs_a_fault_or_refuses(name):
+    module = edited(*FAULTS[name][1:])
+    before = bytes(module)
+    try:
+        spvkit.legalize(module)
+    except (spvkit.RefusalError, spvkit.CheckError):
+        assert bytes(module) == before
+    else:
+        assert not vulkan_complaint(module)
+
+
 @pytest.mark.parametrize("name", ALLOWED)
 def test_a_valid_module_has_no_fault(name):
     module = edited(*ALLOWED[name])
     assert not vulkan_complaint(module)
     assert not spvkit.check(module, "vulkan")
+    assert not spvkit.legalize(module).changed
+
+
+def test_a_refusal_has_every_cause_with_its_place():
+    module = edited(FAULTS["no binding"][1], FAULTS["no location"][1], FAULTS["misalignment"][1])
+    with pytest.raises(spvkit.RefusalError) as caught:
+        spvkit.legalize(module)
+    causes = {cause.code: cause for cause in caught.value.diagnostics}
+    assert causes.keys() == {"binding", "location", "layout-alignment"}
+    assert "OpVariable" in causes["binding"].instruction
+
+
+def test_passes_get_the_instructions_and_a_fresh_verdict_after_an_edit():
+    module = edited(FAULTS["no binding"][1])
+    [variable] = rewrite.vulkan_faults(module)["binding"]
+    variable.decorate("Binding", 0)
+    assert rewrite.vulkan_faults(module) == {}
+
+
+def test_a_version_of_vulkan_has_its_own_verdict():
+    assert [fault.code for fault in spvkit.check(edited(), "vulkan1.0")] == ["version"]
+    text = cases.shader("OpReturn").replace("Mode %main LocalSize 1 1 1", "ModeId %main SIZE")
+    module = spvkit.assemble(text.replace("SIZE", "LocalSizeId %n1 %n1 %n1"), env="vulkan1.1")
+    for env in ("vulkan1.1", "vulkan1.3"):
+        assert bool(spvkit.check(module, env)) == bool(vulkan_complaint(module, env))
+    with pytest.raises(spvkit.RefusalError, match=r"use the target vulkan1\.3"):
+        spvkit.legalize(module)
+    with pytest.raises(spvkit.UsageError, match="choose from vulkan"):
+        spvkit.check(module, "webgpu")
+
+
+def test_a_kernel_is_refused_by_name():
+    path = cases.FOLDER / "vulkan" / "kernel-passes-as-vulkan.spvasm"
+    with pytest.raises(spvkit.RefusalError, match="Kernel module") as caught:
+        spvkit.legalize(spvkit.load(path))
+    assert [cause.code for cause in caught.value.diagnostics] == ["kernel"]
+    targets = json.loads(spvkit_command("info", path, "--json").stdout)["targets"]
+    assert {verdict["status"] for verdict in targets.values()} == {"failed"}
+    assert "[kernel]" in spvkit_command("check", "--target", "vulkan", path, status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["no location", "shared location"])
+def test_webgpu_names_the_fault_in_place_of_nagas_complaint(name):
+    expected, *edits = FAULTS[name]
+    with pytest.raises(spvkit.RefusalError) as caught:
+        spvkit.legalize(edited(*edits), "webgpu")
+    assert [cause.code for cause in caught.value.diagnostics] == [expected]

@@ -155,15 +155,16 @@ def _node(layout: Layout) -> Json:
 
 
 def _targets(load: Callable[[str], Module], options: Options | None) -> dict[str, Json]:
-    # Vulkan's targets differ only in the versions that they take, so one dry run serves them all.
+    # Vulkan's targets differ only in what they take, so few of them need a dry run of their own.
     dry_runs: dict[object, Json] = {}
     verdicts = {}
     for target in TARGETS:
         try:
             module = load(target)
-            kind = target if target == "webgpu" else module.version
+            kind: object = target
             if target != "webgpu":
                 environment(module, target)
+                kind = module.version, len(check(module, target))
             if kind not in dry_runs:
                 dry_runs[kind] = _dry_run(module, target, options if target == "webgpu" else None)
             verdicts[target] = dry_runs[kind]

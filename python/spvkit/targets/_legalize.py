@@ -24,8 +24,9 @@ def legalize(
 ) -> Report:
     """Repair a module in place for a target, or raise and leave it as it was.
 
-    The result passes `check`, and with `validate` also `spirv-val`, which must be on PATH. In
-    place of True, `validate` may list that tool's layout flags, such as `--scalar-block-layout`.
+    The result passes `check`, with Vulkan's rules for a Vulkan target. With `validate` it also
+    passes `spirv-val`, which must be on PATH. In place of True, `validate` may list that tool's
+    layout flags, such as `--scalar-block-layout`.
     For `webgpu`, which takes `options`, the report's `host` says how to bind and run it.
     """
     handle, chosen = _guards.handle_of(module), configured(target, options)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from spvkit import _checking
+from spvkit import _checking, _native
 from spvkit._checking import VERSIONS, Validation
+from spvkit.errors import CheckError, Diagnostic, Error, RefusalError
 from spvkit.ir import Module
 from spvkit.passes import (
     AddExecutionModes,
@@ -99,10 +101,55 @@ class Vulkan:
     def legalize(self, module: Module, *, validate: Validation) -> Report:
         validator = _checking.find_validator(validate)
         exact = _checking.environment(module, self.name)
-        report = _PIPELINE.apply(module)
+        if module.has_capability("Kernel"):
+            _refuse_kernel(module)
+        try:
+            with _native.Transaction(module._handle):
+                report = _PIPELINE.apply(module)
+        except RefusalError as error:
+            if others := _other_causes(module, error):
+                raise RefusalError(*error.diagnostics, *others) from None
+            raise
+        if faults := _checking.check(module, exact):
+            raise (CheckError if _checking.check(module) else RefusalError)(
+                *_each_kind_first(faults)
+            )
         if validator:
             _checking.require_valid(module, exact, validator)
         return report
+
+
+def unrepaired_faults(module: Module) -> list[Diagnostic]:
+    """Return the faults for Vulkan alone that no pass repairs, or tries to. It works on a copy."""
+    copy = module.copy()
+    try:
+        failed = {name for name, _ in _PIPELINE.failures(copy)}
+    except Error:
+        return []
+    tried = {name for one in _PASSES if one.name in failed for name in one.wakes_on or ()}
+    general = {fault.code for fault in _checking.check(copy)}
+    faults = (one for one in _checking.check(copy, "vulkan1.4") if one.code not in general)
+    return _each_kind_first(one for one in faults if f"Fault.{one.code}" not in tried)
+
+
+def _refuse_kernel(module: Module) -> None:
+    """No pass could help, and one might refuse it for a lesser reason."""
+    if "kernel" in _checking.vulkan_faults(module):
+        faults = _checking.check(module, "vulkan")
+        raise RefusalError(*(fault for fault in faults if fault.code == "kernel"))
+
+
+def _other_causes(module: Module, refusal: RefusalError) -> list[Diagnostic]:
+    # A second run would only use up the same time or memory.
+    is_at_limit = any(cause.code == "limit" for cause in refusal.diagnostics)
+    return [] if is_at_limit else unrepaired_faults(module)
+
+
+def _each_kind_first(faults: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """Put one fault of each kind first, since a message shows only the first few."""
+    firsts: dict[str, Diagnostic] = {}
+    others = [one for one in faults if firsts.setdefault(one.code, one) is not one]
+    return [*firsts.values(), *others]
 
 
 def default_version(target: str) -> int | None:

@@ -11,9 +11,10 @@ from typing import ClassVar
 from spvkit import _checking, _guards, _native
 from spvkit._checking import Validation
 from spvkit._reflection import Reflection
-from spvkit.errors import CheckError, Diagnostic, RefusalError
+from spvkit.errors import CheckError, Diagnostic, Error, InternalError, RefusalError
 from spvkit.ir import Instruction, Module
 from spvkit.passes._manager import PassReport, Pipeline, Report
+from spvkit.targets._vulkan import unrepaired_faults
 from spvkit.webgpu import _bindings, _stored_report, _writing, naga
 from spvkit.webgpu._causes import with_other_causes
 from spvkit.webgpu._describing import describe
@@ -32,6 +33,8 @@ from spvkit.webgpu.refusals import for_each, raise_all
 
 # WebGPU's uniform buffers are freer than std140, but do not match any rule of Vulkan's.
 _VALIDATOR_FLAGS = ("--scalar-block-layout",)
+# The codes of naga's own complaints, and of a pass that failed.
+_SYMPTOMS = ("webgpu-invalid", "webgpu-unsupported", "webgpu-pipeline", "unexpected")
 _MOST_PIPELINES = 64
 _pipelines: dict[str, Pipeline] = {}
 _NO_MOVES = PassReport("assign-bindings", False)
@@ -202,12 +205,30 @@ def legalize_pipeline(
     """Legalize the stages of a pipeline in place, with bindings that agree: all, or none."""
     validator = _checking.find_validator(validate)
     stages = list(modules)
+    try:
+        return _legalize_all_or_none(stages, options or _DEFAULTS, validator)
+    except (RefusalError, InternalError) as error:
+        if any(cause.code in _SYMPTOMS for cause in error.diagnostics):
+            _raise_if_invalid(stages, error)
+        raise
+
+
+def _raise_if_invalid(stages: Sequence[Module], error: Error) -> None:
+    """Say what is wrong with the input, in place of what went wrong further on because of it."""
+    if faults := [fault for module in stages for fault in unrepaired_faults(module)]:
+        others = (cause for cause in error.diagnostics if cause.code not in _SYMPTOMS)
+        raise RefusalError(*faults, *others) from error
+
+
+def _legalize_all_or_none(
+    stages: Sequence[Module], options: Options, validator: Sequence[str] | None
+) -> list[Report]:
     with ExitStack() as transactions:
         # All threads take their modules in one order, so that no two wait for each other.
         for handle in sorted(map(_guards.handle_of, stages), key=id):
             transactions.enter_context(_native.Transaction(handle))
         try:
-            return _legalize_together(stages, options or _DEFAULTS, validator)
+            return _legalize_together(stages, options, validator)
         except Exception as error:
             _guards.raise_if_stray(error, "the target webgpu")
             raise

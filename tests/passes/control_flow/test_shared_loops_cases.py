@@ -194,6 +194,9 @@ OpFunctionEnd
 %p_sampler = OpTypePointer UniformConstant %sampler
 %handle = OpVariable %p_sampler UniformConstant"""
     additions = {
+        "OpExecutionMode %main LocalSize 1 1 1": (
+            "OpDecorate %handle DescriptorSet 0\nOpDecorate %handle Binding 1"
+        ),
         "%fn = OpTypeFunction %void": declarations,
         "%inner_then = OpLabel": "%got = OpFunctionCall %sampler %get",
         "%inner_merge = OpLabel": "%used = OpCopyObject %sampler %got",

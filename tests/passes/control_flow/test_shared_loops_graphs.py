@@ -129,7 +129,8 @@ def test_a_loop_that_only_follows_a_join_is_not_shared(successors):
 
 def test_a_declined_loop_stays_as_it_is_beside_a_split_one():
     graph = shared_loops.sequence(19)
-    text = shapes.skeleton(graph).replace("%v7 = ", "OpControlBarrier %one %one %one\n%v7 = ")
+    text = shapes.skeleton(graph).replace("%v7 = ", "OpControlBarrier %two %two %zero\n%v7 = ")
+    text = text.replace("%one = ", "%zero = OpConstant %uint 0\n%two = OpConstant %uint 2\n%one = ")
     module = spvkit.assemble(text)
     blocks = module.functions[0].blocks[:9]
     before = [found.words for block in blocks for found in block.instructions]

@@ -22,6 +22,14 @@ pub fn judge(site: Site<'_>) -> Verdict {
         }
         Op::CompositeConstruct if result.ty.op() == Op::TypeVector => vector(site, result),
         Op::CompositeConstruct => constituents(site, result),
+        Op::CompositeConstructReplicateEXT
+        | Op::ConstantCompositeReplicateEXT
+        | Op::SpecConstantCompositeReplicateEXT => {
+            result.must(result.ty.part(0).is_some(), "be a composite")?;
+            let mut parts =
+                result.ty.element().into_iter().chain(result.ty.members().iter().flatten());
+            parts.try_for_each(|part| site.operand_has(0, part, "its part"))
+        }
         Op::VectorShuffle => shuffle(site, result),
         Op::VectorExtractDynamic => {
             let vector = site.operand(0)?.is(PLAIN.vector())?;

@@ -70,7 +70,10 @@ fn judge(site: Site<'_>) -> Verdict {
         }
         _ if within(Op::SDot, Op::SUDotAccSat) => arithmetic::judge(site),
         Op::ExtInst if site.found.is_glsl() => glsl::judge(site),
-        Op::CopyLogical => composites::judge(site),
+        Op::CopyLogical
+        | Op::CompositeConstructReplicateEXT
+        | Op::ConstantCompositeReplicateEXT
+        | Op::SpecConstantCompositeReplicateEXT => composites::judge(site),
         Op::PtrEqual
         | Op::PtrNotEqual
         | Op::PtrDiff

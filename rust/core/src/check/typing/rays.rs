@@ -43,9 +43,15 @@ pub fn judge(site: Site<'_>) -> Verdict {
         }
         Op::RayQueryTerminateKHR | Op::RayQueryConfirmIntersectionKHR => query(site),
         Op::RayQueryGenerateIntersectionKHR => query(site).and(site.operands_are(1, &[REAL])),
+        Op::RayQueryGetIntersectionObjectToWorldKHR
+        | Op::RayQueryGetIntersectionWorldToObjectKHR => {
+            let result = query(site).and(site.result())?;
+            result.must(result.matrix()? == (4, 3), "have 4 columns and 3 rows")?;
+            intersection(site)
+        }
         op => answer(op).map_or(Ok(()), |pattern| {
             query(site).and(gives(pattern))?;
-            site.operands_are(1, &[WORD]).and_then(|()| site.require_constant(1, "intersection"))
+            intersection(site)
         }),
     }
 }
@@ -72,6 +78,11 @@ fn answer(op: Op) -> Option<Pattern> {
         }
         _ => return None,
     })
+}
+
+fn intersection(site: Site<'_>) -> Verdict {
+    site.operands_are(1, &[WORD])?;
+    site.require_constant(1, "intersection")
 }
 
 fn scene(site: Site<'_>, index: usize) -> Verdict {

@@ -11,6 +11,37 @@ use crate::grammar::Op;
 use crate::ir::{Field, Id, Instruction, Module};
 use crate::model::{Constants, Layout, Layouts, Rule, Type, Variable};
 
+/// What a type takes up under scalar block layout.
+#[derive(Clone, Copy)]
+struct Footprint {
+    size: u64,
+    /// That of its widest scalar.
+    alignment: u64,
+    /// For a matrix or an array of them, the stride if there is one.
+    matrix: Option<Option<u64>>,
+}
+
+impl Footprint {
+    /// `known` has those of its parts.
+    fn new(layout: &Layout<'_>, layouts: &Layouts<'_, '_>, known: &[Footprint]) -> Footprint {
+        let parts = layout.element.into_iter().chain(layout.members.iter().map(|one| one.layout));
+        let alignment = parts.map(|part| known[part].alignment).max().unwrap_or(layout.alignment);
+        // The last column of a matrix takes a whole stride, unless a struct ends with it.
+        let (size, matrix) = match (layout.ty.op(), layout.element) {
+            (Op::TypeMatrix, _) => {
+                let padded = layout.size.filter(|_| !layout.is_row_major).unwrap_or(0);
+                (padded.max(layout.extent), Some(layout.matrix_stride))
+            }
+            (Op::TypeArray | Op::TypeRuntimeArray, Some(element)) => {
+                let padding = known[element].size - layouts[element].extent;
+                (layout.extent.saturating_add(padding), known[element].matrix)
+            }
+            _ => (layout.extent, None),
+        };
+        Footprint { size, alignment, matrix }
+    }
+}
+
 impl<'m> Vulkan<'m> {
     pub(super) fn check_layouts(&mut self) {
         let constants = Constants::fixed(self.module);
@@ -31,19 +62,15 @@ impl<'m> Vulkan<'m> {
         for root in self.addressed_types() {
             _ = layouts.of(root);
         }
-        // Under scalar block layout, each type is aligned as its widest scalar is.
-        let (mut alignments, mut seen) = (Vec::<u64>::new(), FxHashSet::default());
+        let (mut footprints, mut seen) = (Vec::new(), FxHashSet::default());
         for layout in layouts.all() {
-            let parts =
-                layout.element.into_iter().chain(layout.members.iter().map(|one| one.layout));
-            let alignment = parts.map(|part| alignments[part]).max().unwrap_or(layout.alignment);
-            alignments.push(alignment);
+            footprints.push(Footprint::new(layout, &layouts, &footprints));
             if layout.ty.op() == Op::TypeStruct {
-                self.check_members(layout, &layouts, &alignments);
-            } else if let Some(element) =
-                layout.element.filter(|_| layout.ty.is_array() && seen.insert(layout.ty.id()))
+                self.check_members(layout, &footprints);
+            } else if let Some(element) = layout.element.filter(|_| layout.ty.is_array())
+                && seen.insert(layout.ty.id())
             {
-                self.check_array(layout, layouts[element].extent, alignment);
+                self.check_array(layout, footprints[element]);
             }
         }
     }
@@ -137,8 +164,8 @@ impl<'m> Vulkan<'m> {
         }
     }
 
-    /// `size` and `alignment` are those of an element.
-    fn check_array(&mut self, array: &Layout<'_>, size: u64, alignment: u64) {
+    fn check_array(&mut self, array: &Layout<'_>, element: Footprint) {
+        let Footprint { size, alignment, .. } = element;
         let (code, why) = match array.stride {
             None if array.ty.element().is_some_and(|element| self.is_block(element.id())) => return,
             None => ("layout-missing", "needs an ArrayStride".into()),
@@ -155,7 +182,7 @@ impl<'m> Vulkan<'m> {
         self.report(code, array.ty.declaration(), format!("{} {why}", array.ty.id()));
     }
 
-    fn check_members(&mut self, whole: &Layout<'_>, layouts: &Layouts<'_, '_>, alignments: &[u64]) {
+    fn check_members(&mut self, whole: &Layout<'_>, footprints: &[Footprint]) {
         let id = whole.ty.id();
         let decorations = self.annotations.member_decorations(self.module, id).into_iter();
         let oriented = decorations.filter(|(_, found)| {
@@ -166,23 +193,18 @@ impl<'m> Vulkan<'m> {
         members.sort_by_key(|(_, member)| member.offset);
         let mut end = 0;
         for (index, member) in members {
-            let (size, alignment) = (layouts[member.layout].extent, alignments[member.layout]);
-            let mut inner = &layouts[member.layout];
-            while let Some(element) = inner.element.filter(|_| inner.ty.is_array()) {
-                inner = &layouts[element];
-            }
-            let is_matrix = inner.ty.op() == Op::TypeMatrix;
-            let fault = match (member.offset, inner.matrix_stride) {
+            let Footprint { size, alignment, matrix } = footprints[member.layout];
+            let fault = match (member.offset, matrix) {
                 (None, _) => Some(("layout-missing", "needs an Offset".into())),
-                (_, None) if is_matrix => Some(("layout-missing", "needs a MatrixStride".into())),
-                _ if is_matrix && !oriented.contains(&index) => {
+                (_, Some(None)) => Some(("layout-missing", "needs a MatrixStride".into())),
+                (_, Some(_)) if !oriented.contains(&index) => {
                     Some(("layout-missing", "needs RowMajor or ColMajor".into()))
                 }
                 (Some(offset), _) if offset % alignment != 0 => Some((
                     "layout-alignment",
                     format!("is at offset {offset}, which is no multiple of {alignment}"),
                 )),
-                (_, Some(stride)) if is_matrix && stride % alignment != 0 => Some((
+                (_, Some(Some(stride))) if stride % alignment != 0 => Some((
                     "layout-alignment",
                     format!("has a matrix stride of {stride}, which is no multiple of {alignment}"),
                 )),

@@ -168,7 +168,7 @@ impl Vulkan<'_> {
         };
         let has_built_in =
             || entry.workgroup_size_constants().is_some() || self.module.globals().any(is_built_in);
-        if entry.model == Some(ExecutionModel::GLCompute) && !is_stated && !has_built_in() {
+        if entry.model.is_some() && WORKGROUPS.has(entry) && !is_stated && !has_built_in() {
             self.report(
                 CODE,
                 entry.declaration,

@@ -93,6 +93,7 @@ impl Vulkan<'_> {
 #[inline]
 fn is_only_global(op: Op) -> bool {
     op.section() != Section::Declarations
+        || (op > Op::PtrDiff && is_any_constant(op))
         || (Op::TypeVoid..=Op::SpecConstantOp).contains(&op)
         || op.is_type()
 }
@@ -103,7 +104,6 @@ fn may_be_global(found: Instruction<'_>) -> bool {
     let is_core = op <= Op::PtrDiff;
     !is_core
         || is_only_global(op)
-        || is_any_constant(op)
         || op.is_line()
         || matches!(op, Op::Variable | Op::Undef)
         || found.is_debug_info()

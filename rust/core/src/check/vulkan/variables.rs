@@ -28,6 +28,7 @@ impl Vulkan<'_> {
             self.runtime_array_fault(class, held),
             self.contents_fault(variable, class, held),
             initializer_fault(variable, class),
+            self.invariance_fault(class, held),
         ];
         for (code, why) in faults.into_iter().flatten() {
             self.report(code, variable, format!("{} {why}", variable.result_id()));
@@ -70,6 +71,20 @@ impl Vulkan<'_> {
         let mut needed = [Decoration::DescriptorSet, Decoration::Binding].into_iter();
         let missing = needed.find(|&one| is_bound && !self.is_decorated(id, one))?;
         Some(("binding", format!("is a resource, so it needs a {missing:?}")))
+    }
+
+    fn invariance_fault(&self, class: StorageClass, held: Type<'_>) -> Fault {
+        if matches!(class, Input | Output)
+            || !self.module.summary().has_decoration(Decoration::Invariant)
+        {
+            return None;
+        }
+        let decorations = self.annotations.member_decorations(self.module, held.id());
+        let (index, _) = decorations.iter().find(|(_, found)| found.sets(Decoration::Invariant))?;
+        Some((
+            "decoration",
+            format!("is no input or output, so member {index} cannot be Invariant"),
+        ))
     }
 
     fn runtime_array_fault(&self, class: StorageClass, held: Type<'_>) -> Fault {
