@@ -33,7 +33,7 @@ def assert_draws_as_twin(text, env="vulkan1.1"):
     return module, codes
 
 
-@pytest.mark.parametrize("seed", range(sampling.sample(8, 400)))
+@pytest.mark.parametrize("seed", sampling.sample([*range(6), 23], range(400)))
 def test_a_random_program(seed):
     assert_draws_as_twin(programs.program(seed), "vulkan1.3" if seed % 4 == 3 else "vulkan1.1")
 
@@ -198,6 +198,13 @@ def test_a_case_in_hlsl(name):
     assert not module.find("OpSwitch")
     spvkit.legalize(translated := case(name), "webgpu")
     assert not webgpu.complaint(spvkit.to_wgsl(translated))
+
+
+def test_literal_choices_get_a_variant_each():
+    legalized(module := case("handle-constant-choice"))
+    assert not module.find("OpSelect", "OpPhi")
+    samples = module.find("OpImageSampleImplicitLod")
+    assert len(samples) == len({one.function for one in samples}) == 2
 
 
 @pytest.mark.parametrize("name", ["handle-in-struct", "handle-store"])

@@ -117,11 +117,12 @@ class Specializer:
         with_loops = [one for one in functions if one and one.loops]
         if sum(self._expose_counters(one, dependencies) for one in with_loops):
             return True
-        before = self._loops
+        # Unrolling erases phis, so they are listed first.
+        before, counters = self._loops, set(dependencies.having("OpPhi"))
         for function in with_loops:
             size = len(function.instructions)
             finder = _NeededLoops(self._module, self._limits.max_iterations, self._room)
-            finder.counters = set(dependencies.having("OpPhi"))
+            finder.counters = counters
             self._loops += unroll(function, finder.loops(function))
             self._room = max(0, self._room - max(0, len(function.instructions) - size))
         return self._loops > before
