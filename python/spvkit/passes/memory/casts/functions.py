@@ -30,6 +30,7 @@ from spvkit.rewrite import (
 
 _HINT = "in the shader, index the variable as the type that it has"
 _EQUALITIES = {"OpPtrEqual": "OpIEqual", "OpPtrNotEqual": "OpINotEqual"}
+_MOST_TERMS = 8
 _NOWHERE = ("OpUndef", "OpConstantNull")
 
 
@@ -74,13 +75,16 @@ class FunctionRewriter:
         self._starts: dict[Instruction, Address | None] = {}
         """The addresses of the parameters and joins. `None` is a pointer to nowhere."""
         self._known: dict[Instruction, Address | None] = {}
+        self._scratch: list[Instruction] = []
+        """What it has written that may turn out to be unused."""
 
     def run(self, signature: Signature = ()) -> None:
         module, members = self._module, self._members
         for parameter, passed in zip(self._function.parameters, signature, strict=False):
             if passed:
                 self._starts[parameter] = self._receive(parameter, passed)
-        coordinates = self._rewrite_joins([one for one in members if one.opcode in JOINS])
+        # In file order, what comes into a join is mostly known before the join is reached.
+        self._rewrite_joins([one for one in self._function.find(*JOINS) if one in members])
         users = {user: None for one in members for user in one.users if user not in members}
         calls = self._function.find("OpFunctionCall")
         users |= {call: None for call in calls if callee_of(call) in self._shared.replaced}
@@ -98,7 +102,7 @@ class FunctionRewriter:
         module.erase(*members, *loads)
         kept = ("OpVariable", "OpFunction", "OpFunctionParameter", "OpLabel", "OpFunctionCall")
         module.prune(*(one for one in loose if one.is_live and one.opcode not in kept))
-        module.prune(*coordinates, *types)
+        module.prune(*self._scratch, *types)
 
     def _address(self, pointer: Instruction) -> Address | None:
         pending: dict[Instruction, None] = {}
@@ -114,16 +118,26 @@ class FunctionRewriter:
             address = Address.of_root(pointer, rulers)
         for derived in reversed(pending):
             with explained(derived):
-                address = self._known[derived] = address and address.after(derived, rulers)
+                address = address and self._shortened(address.after(derived, rulers), derived)
+            self._known[derived] = address
         return address
+
+    def _shortened(self, address: Address, derived: Instruction) -> Address:
+        """Add up a long sum where it arises, or each later access would repeat it."""
+        offset = address.offset
+        if len(offset.terms) <= _MOST_TERMS:
+            return address
+        count = (Sum(0, offset.terms) // offset.step).write(Builder(derived))
+        self._scratch.append(count)
+        return replace(address, offset=Sum(offset.constant, ((count, offset.step),)))
 
     def _required(self, pointer: Instruction) -> Address:
         if (address := self._address(pointer)) is None:
             raise UnclearCastError(f"%{pointer.id} is null or undefined")
         return address
 
-    def _rewrite_joins(self, joins: list[Instruction]) -> list[Instruction]:
-        """Give each a choice and a count of steps in place of its pointer, and return those."""
+    def _rewrite_joins(self, joins: list[Instruction]) -> None:
+        """Give each a choice and a count of steps in place of its pointer."""
         uint, made = self._module.int_type(), {}
         for join in joins:
             opcode = "OpPhi" if join.opcode == "OpPhi" else "OpUndef"
@@ -134,7 +148,7 @@ class FunctionRewriter:
         for join, (choice, count) in made.items():
             if joined := self._starts.get(join):
                 self._fill_join(join, joined, choice, count)
-        return [one for pair in made.values() for one in pair]
+        self._scratch += [one for pair in made.values() for one in pair]
 
     def _incoming(self, join: Instruction) -> list[Address | None]:
         with explained(join):

@@ -44,14 +44,17 @@ def following(pointer: Instruction) -> Iterator[Instruction]:
 def web_of(casts: Iterable[Instruction]) -> list[Instruction]:
     """Return the casts, the joins and parameters that they come from, and all that follows."""
 
-    def connected(pointer: Instruction) -> Iterator[Instruction]:
-        yield from following(pointer)
-        for source in _sources(pointer):
-            *_, root = walk([source], lambda one: _sources(one) if is_derived(one) else ())
-            if root.opcode in (*JOINS, "OpFunctionParameter") and is_logical(root):
-                yield root
+    def connected(node: tuple[Instruction, bool]) -> Iterator[tuple[Instruction, bool]]:
+        pointer, is_member = node
+        if is_member:
+            yield from ((later, True) for later in following(pointer))
+        if is_member or is_derived(pointer):
+            yield from ((source, False) for source in _sources(pointer))
+        elif pointer.opcode in (*JOINS, "OpFunctionParameter") and is_logical(pointer):
+            yield pointer, True
 
-    return list(walk(casts, connected))
+    nodes = walk([(cast, True) for cast in casts], connected)
+    return [pointer for pointer, is_member in nodes if is_member]
 
 
 def _sources(pointer: Instruction) -> Iterable[Instruction]:
