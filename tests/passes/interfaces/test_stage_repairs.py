@@ -133,5 +133,6 @@ def test_an_empty_input_and_the_output_of_a_compute_shader_become_private():
     module = cases.compute(
         body, annotations="OpDecorate %result Location 0", declarations=declarations
     )
-    result = repairs.assert_computes(module, [([0, 0], [0, 7])], on_webgpu=False)
-    assert not result.variables("Input", "Output")
+    repairs.assert_computes(module, [([0, 0], [0, 7])], on_webgpu=False)
+    promises.rewrite(module, "fix-stage-variables")
+    assert len(module.variables("Private")) == 2

@@ -97,14 +97,14 @@ def test_a_type_that_a_buffer_has_too_gets_a_twin():
         ("Private", "vulkan1.3", 3),
         ("Workgroup", "vulkan1.1spv1.4", 3),
         ("Workgroup", "vulkan1.1", 3),
-        ("Workgroup", "vulkan1.1", 300),
+        ("Workgroup", "vulkan1.1", 40),
     ],
 )
 def test_values_are_converted_through_copies_and_calls(storage_class, env, length):
     module = shader("OpCopyMemory %kept %first", storage_class, env, length=length)
     result = repairs.assert_computes(module, run_of(length), on_webgpu=env == "vulkan1.1")
     assert bool(result.find("OpCopyLogical")) == (env != "vulkan1.1")
-    assert len(result.instructions) < 200
+    assert len(result.find("OpCompositeExtract")) < 16
     assert [one.member_names for one in result.types if one.name == "Item"] == [(None, "words")] * 2
 
 

@@ -33,6 +33,7 @@ TYPES = """
 %to_float = OpTypePointer StorageBuffer %float
 %to_uvec4 = OpTypePointer StorageBuffer %uvec4
 %to_row = OpTypePointer StorageBuffer %row
+%holder = OpTypePointer Function %bytes
 %own_bytes = OpTypePointer Private %byte
 %own_word = OpTypePointer Private %uint
 %own_float = OpTypePointer Private %float
@@ -206,6 +207,26 @@ def test_a_callee_steps_from_the_element_that_it_is_given():
     %product = OpIMul %uint %x %y; OpStore %out %product
     """
     repairs.assert_computes(shader(body, functions=functions), results({0: 3 * 8, 2: 5 * 10}))
+
+
+def test_a_pointer_that_is_kept_in_a_local():
+    body = "%raw = OpBitcast %bytes %out; OpStore %kept %raw; %old = OpLoad %bytes %kept"
+    body += stepped("p", "%old", "%n") + "OpStore %p %n7"
+    module = shader(body, variables="%kept = OpVariable %holder Function")
+    repairs.assert_computes(module, [([4, 0, 0], [4, 0, 7])], on_webgpu=False)
+
+
+def test_a_long_chain_of_steps_stays_in_proportion():
+    body = "%p0 = OpCopyObject %word_pointer %out"
+    for n in range(100):
+        body += f"; %step{n} = OpBitwiseAnd %uint %n %n4" + stepped(
+            f"p{n + 1}", f"%p{n}", f"%step{n}"
+        )
+        body += f"OpStore %p{n + 1} %n7"
+    module = shader(body)
+    runs = [([4, 0, *[0] * 100], [4, 0, *[7] * 100])]
+    result = repairs.assert_computes(module, runs, on_webgpu=False)
+    assert len(result.instructions) < 3 * len(module.instructions)
 
 
 def test_other_types_of_the_same_size():

@@ -6,21 +6,18 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Instruction, Module, Type
+from spvkit.passes.memory.conversions import are_alike, convert
 from spvkit.rewrite import (
-    Builder,
     Pass,
     callee_of,
     counted,
     part_count,
     part_type,
     retype_values,
-    scalar_of,
     shaped_like,
     type_of,
     vulkan_faults,
 )
-
-_MOST_PARTS = 256
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,7 @@ class ConvertMismatchedValues(Pass):
             if not _is_twin(one.type, result):
                 result = None
             if operands or result:
-                retype_values(one, operands, result, _convert)
+                retype_values(one, operands, result, convert)
                 count += 1
         message = f"converted the values of {counted(count, 'instruction')}"
         return [Diagnostic(code="converted", message=message)] if count else []
@@ -83,28 +80,4 @@ def _result_type(instruction: Instruction) -> Type | None:
 
 def _is_twin(first: Type | None, second: Type | None) -> bool:
     """Say whether two types differ, but hold the same bits in the same parts."""
-    if first is None or second is None or first == second:
-        return False
-    pairs = [(first, second)]
-    for one, other in pairs:
-        if one == other:
-            continue
-        count = part_count(one)
-        if (one.kind, count, one.width) != (other.kind, part_count(other), other.width):
-            return False
-        if one.kind in ("Struct", "Array") and count and len(pairs) + count <= _MOST_PARTS:
-            pairs += [(one.part(at), other.part(at)) for at in range(count)]
-        elif {(it.kind, it.width) for it in map(scalar_of, (one, other))} != {
-            ("Int", scalar_of(one).width)
-        }:
-            return False
-    return True
-
-
-def _convert(code: Builder, value: Instruction, type: Type) -> Instruction:
-    if value.type == type or type.kind not in ("Struct", "Array"):
-        return code.bitcast(value, type)
-    count = part_count(type) or 0
-    return code.construct(
-        type, *[_convert(code, code.extract(value, at), type.part(at)) for at in range(count)]
-    )
+    return first is not None and second is not None and first != second and are_alike(first, second)

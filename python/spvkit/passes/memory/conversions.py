@@ -59,6 +59,32 @@ def _match_logically(one: Type, other: Type) -> bool:
     )
 
 
+def convert(code: Builder, value: Instruction, type: Type) -> Instruction:
+    """Return a value as a type that `are_alike` says it can have."""
+    old = type_of(value)
+    if old == type or scalar_of(type).kind == "Int":
+        return code.bitcast(value, type)
+    if code.module.version >= (1, 4) and _match_logically(old, type):
+        return code.add("OpCopyLogical", value, type=type)
+    count = part_count(type)
+    if count is None or (type.kind == "Array" and count > _MOST_UNROLLED):
+        return _convert_in_a_loop(code, value, type)
+    parts = [convert(code, code.extract(value, at), type.part(at)) for at in range(count)]
+    return code.construct(type, *parts)
+
+
+def _convert_in_a_loop(code: Builder, value: Instruction, type: Type) -> Instruction:
+    function, old = code.anchor.function, type_of(value)
+    assert function
+    source, target = function.add_variable(old), function.add_variable(type)
+    code.store(value, source)
+    with code.range(code.word(_length_of(type))) as index:
+        element = code.load(code.chain(source, old.part(0), index))
+        converted = convert(code, element, type.part(0))
+        code.store(converted, code.chain(target, type.part(0), index))
+    return code.load(target)
+
+
 class Converter:
     """Makes accesses fit the memory that they touch. Values keep their types."""
 
@@ -90,7 +116,7 @@ class Converter:
         else:
             code, (reading, writing) = Builder(access), MemoryOperands.of_copy(access)
             value = code.add("OpLoad", operands[1], *reading.operands, type=other)
-            value = self.convert(code, value, stored)
+            value = convert(code, value, stored)
             access.replace("OpStore", operands[0], value, *writing.operands)
         return True
 
@@ -102,7 +128,7 @@ class Converter:
         if (new := self._constant(old, type)) is None:
             if user.opcode == "OpVariable":
                 return False
-            new = self.convert(Builder(user), old, type)
+            new = convert(Builder(user), old, type)
         user.set_operand(position, new)
         if old.function is None:
             user.module.prune(old)
@@ -112,30 +138,7 @@ class Converter:
         old, users = type_of(load), load.users
         load.type = stored
         if waiting := [user for user in users if not _takes(user, load)]:
-            load.replace_uses(self.convert(Builder(load, is_after=True), load, old), users=waiting)
-
-    def convert(self, code: Builder, value: Instruction, type: Type) -> Instruction:
-        old = type_of(value)
-        if old == type or scalar_of(type).kind == "Int":
-            return code.bitcast(value, type)
-        if code.module.version >= (1, 4) and _match_logically(old, type):
-            return code.add("OpCopyLogical", value, type=type)
-        count = part_count(type)
-        if count is None or (type.kind == "Array" and count > _MOST_UNROLLED):
-            return self._convert_in_a_loop(code, value, type)
-        parts = [self.convert(code, code.extract(value, at), type.part(at)) for at in range(count)]
-        return code.construct(type, *parts)
-
-    def _convert_in_a_loop(self, code: Builder, value: Instruction, type: Type) -> Instruction:
-        function, old = code.anchor.function, type_of(value)
-        assert function
-        source, target = function.add_variable(old), function.add_variable(type)
-        code.store(value, source)
-        with code.range(code.word(_length_of(type))) as index:
-            element = code.load(code.chain(source, old.part(0), index))
-            converted = self.convert(code, element, type.part(0))
-            code.store(converted, code.chain(target, type.part(0), index))
-        return code.load(target)
+            load.replace_uses(convert(Builder(load, is_after=True), load, old), users=waiting)
 
     def _constant(self, old: Instruction, type: Type) -> Instruction | None:
         """Return a constant as a constant of another type."""

@@ -59,6 +59,7 @@ class ResolvePointerCasts(Pass):
         if not (sized or any(one.opcode in CASTS and is_derived(one) for one in faulty)):
             return []
         module.require_understood()
+        _promote_pointer_variables(module)
         rulers = Rulers()
         for copy in sized:
             split_copy(copy, rulers)
@@ -97,6 +98,18 @@ class ResolvePointerCasts(Pass):
             if function.is_live:
                 message = f"%{function.id} casts a pointer from a caller that is not known"
                 raise refusal(function, "pointer-cast", message, "link the module first")
+
+
+def _promote_pointer_variables(module: Module) -> None:
+    """Unoptimized code keeps each pointer in a local, and an address cannot be stored."""
+    holders = defaultdict(list)
+    for variable in module.find("OpVariable"):
+        held = type_of(variable).element
+        if held and held.storage_class not in (None, "PhysicalStorageBuffer"):
+            holders[variable.function].append(variable)
+    for function, variables in holders.items():
+        if function:
+            function.promote_variables(variables)
 
 
 def _is_between_logical(copy: Instruction) -> bool:
