@@ -90,6 +90,13 @@ def test_one_variable_behind_two_parameters():
     assert oracles.results(module, [5]) == {5: 5}
 
 
+def test_a_store_stays_if_its_pointer_misstates_the_storage_class():
+    declarations = "%private = OpTypePointer Private %uint\n%v = OpVariable %private Output"
+    module = cases.compute("OpStore %v %n", declarations=declarations)
+    spvkit.rewrite.remove_dead_code(module)
+    assert module.find("OpStore")
+
+
 def test_effects_stay_though_their_results_are_unused():
     source = """#extension GL_EXT_debug_printf : enable
         layout(binding = 0) volatile buffer Out { uint words[]; };

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import spvkit
-from support import corpus, graphs, oracles, pointer_shell, promises, structured
+from support import constant_programs, corpus, graphs, oracles, pointer_shell, promises, structured
 from support.graph_programs import GraphProgram
 from support.pointer_programs import PointerProgram
 from support.sampling import sample
@@ -65,6 +65,15 @@ def test_call_graphs_that_pass_pointers(seed, storage, is_rich):
     spvkit.run(module, *PASSES, "direct-variable-access:only-illegal=true")
     simplify(module)
     assert pointer_shell.run(module, [storage], seed) == program.expected(seed)
+
+
+def test_programs_that_mix_constants_and_run_time_values():
+    for index in range(sample(12, 300)):
+        module = oracles.glsl(constant_programs.program(Random(index)))
+        runs = [[0, 1, 0, 0], [5, 3, 0, 0]]
+        expected = [oracles.execute(module, words) for words in runs]
+        simplify(module)
+        assert [oracles.execute(module, words) for words in runs] == expected, index
 
 
 def test_real_shaders_stay_valid():

@@ -125,7 +125,7 @@ def test_an_empty_input_and_the_output_of_a_compute_shader_become_private():
     %result = OpVariable %to_result Output
     """
     body = """
-    %all = OpLoad %Empty %empty Volatile
+    %all = OpLoad %Empty %empty
     OpStore %result %n7
     %x = OpLoad %uint %result
     OpStore %out %x

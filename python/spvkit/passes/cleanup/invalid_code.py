@@ -60,10 +60,11 @@ class RemoveInvalidCode(Pass):
 
 
 def _faults(module: Module) -> list[Instruction]:
+    """Any edit completes the interface lists, so those faults do not count either."""
     return [
         one
         for code, found in vulkan_faults(module).items()
-        if code not in _OF_CONTROL_FLOW and not code.startswith("interlock")
+        if code not in _OF_CONTROL_FLOW and not code.startswith(("interlock", "interface-list"))
         for one in found
     ]
 

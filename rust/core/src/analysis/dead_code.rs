@@ -202,9 +202,7 @@ impl<'a> Marker<'a> {
 
     /// Whether all that reads the memory behind a pointer is in sight.
     fn is_followed(&self, root: Instruction<'_>) -> bool {
-        matches!(root.op(), Op::Variable | Op::FunctionParameter)
-            && matches!(root.storage_class(), Some(StorageClass::Function | StorageClass::Private))
-            && !self.is_decorated(root, Decoration::Volatile)
+        root.is_invocation_memory() && !self.is_decorated(root, Decoration::Volatile)
     }
 
     /// The variable or parameter that an instruction writes, if that is its only effect.

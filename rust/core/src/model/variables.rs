@@ -8,7 +8,7 @@ use spirv::StorageClass;
 
 use super::Type;
 use crate::grammar::Op;
-use crate::ir::{Id, IdMap, Instruction, Module};
+use crate::ir::{Field, Id, IdMap, Instruction, Module};
 
 /// A global variable, typed or untyped.
 #[derive(Clone, Copy)]
@@ -144,6 +144,22 @@ impl Usage {
             let is_comparison = op.info().is_some_and(|info| info.name.contains("Dref"));
             self.accessed.insert(sampler);
             self.samplings.insert(Sampling { image: variable, sampler, is_comparison });
+        }
+    }
+}
+
+impl Instruction<'_> {
+    /// Whether it is a variable or a parameter for memory that only this invocation can reach. A
+    /// variable whose type misstates its storage class is none.
+    pub fn is_invocation_memory(self) -> bool {
+        let Some(class @ (StorageClass::Function | StorageClass::Private)) = self.storage_class()
+        else {
+            return false;
+        };
+        let is_in_place = self.function().is_some() == (class == StorageClass::Function);
+        match self.op() {
+            Op::Variable => is_in_place && self.word(Field::StorageClass) == class as u32,
+            op => op == Op::FunctionParameter,
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use spirv::{Decoration, StorageClass};
+use spirv::Decoration;
 
 use super::known::{Known, Table, UNKNOWN};
 use crate::analysis::dead_code::parameters_of;
@@ -43,12 +43,7 @@ impl Cells {
                 _ => false,
             };
             let has = |decoration| annotations.decoration(module, found.result_id(), decoration);
-            is_own
-                && matches!(
-                    found.storage_class(),
-                    Some(StorageClass::Function | StorageClass::Private)
-                )
-                && has(Decoration::Volatile).is_none()
+            is_own && found.is_invocation_memory() && has(Decoration::Volatile).is_none()
         };
         let candidates: Vec<Instruction<'_>> = module.instructions().filter(is_candidate).collect();
         let mut escapes = Escapes::default();
