@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 
-import spvkit
 from support import oracles, textures, vulkan_draw, webgpu
 
 RESOURCES = """
@@ -22,16 +21,6 @@ void main() {
 
 def hlsl(source, *flags, stage="frag"):
     return oracles.glslang(source, "-D", "-V", "-Od", "-e", "main", *flags, stage=stage)
-
-
-def repaired(module, env="vulkan1.1"):
-    """Return a copy for Vulkan, having checked that it was invalid, is valid, and stays so."""
-    result = module.copy()
-    assert oracles.complaint(module, env)
-    spvkit.legalize(result, env)
-    oracles.assert_valid(result, env)
-    assert not spvkit.legalize(result, env).changed
-    return result
 
 
 @cache

@@ -41,7 +41,7 @@ def known_arguments(
     Two answers are equal if the same is known, and `None` means nothing. A pointer stands for what
     it points to. With `inputs`, being a copy of an input counts. Calls that never run are left out.
     """
-    asked = [(*_slots(module, [call]), _slots(module, values)) for call, values in calls.items()]
+    asked = [(_slots(module, [call])[0], _slots(module, own)) for call, own in calls.items()]
     answers = _native.known_arguments(module._handle, asked, inputs)
     return {
         call: tuple(one or None for one in known)

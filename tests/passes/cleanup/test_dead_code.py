@@ -156,6 +156,15 @@ def test_an_unreachable_merge_or_continue_target_stays_as_a_stub():
     assert oracles.results(module, [4]) == {4: 4}
 
 
+def test_reflection_after_the_functions_keeps_its_constants():
+    module = cases.compute(
+        preamble='OpExtension "SPV_KHR_non_semantic_info"\n%set = OpExtInstImport "NonSemantic.X"',
+        functions="%note = OpExtInst %void %set 1 %n7",
+    )
+    promises.rewrite(module, "remove-dead-code")
+    assert [one.constant_value for one in module.find("OpConstant")] == [7]
+
+
 def test_an_unknown_instruction_is_refused():
     words = bytes(cases.compute("OpNop")).replace(b"\x00\x00\x01\x00\xfd", b"\xf0\xff\x01\x00\xfd")
     assert promises.refusal(spvkit.load(words), "remove-dead-code").code == "unknown-instruction"

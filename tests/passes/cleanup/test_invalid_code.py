@@ -4,7 +4,8 @@ import pytest
 
 import spvkit
 from support import cases, oracles
-from support.hlsl_pictures import RESOURCES, assert_same_picture, hlsl, repaired
+from support.hlsl_pictures import RESOURCES, assert_same_picture, hlsl
+from support.repairs import repaired
 
 MAIN = "float4 main(float2 uv : TEXCOORD0) : SV_Target {{ {} return ta.Sample(ss, uv); }}"
 COMPARING = "[[vk::binding(3)]] Texture2D<int4> ti; [[vk::binding(4)]] SamplerComparisonState sc;"

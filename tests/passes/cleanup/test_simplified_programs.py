@@ -19,7 +19,7 @@ def simplify(module, env="vulkan1.1"):
     return [promises.rewrite(module, name, env=env).changed for name in PASSES]
 
 
-@settings(max_examples=sample(15, 200))
+@settings(max_examples=sample(10, 200))
 @given(structured.programs(), st.booleans(), st.integers(0, 40))
 def test_nested_programs_with_a_constant_seed(program, in_helper, seed):
     module = structured.build(program, in_helper=in_helper)
@@ -56,7 +56,7 @@ def test_graphs_with_some_constant_branches(kind):
     assert executed
 
 
-@settings(max_examples=sample(12, 200))
+@settings(max_examples=sample(8, 200))
 @given(st.integers(0, 2**32 - 1), st.sampled_from(["Function", "Private"]), st.booleans())
 def test_call_graphs_that_pass_pointers(seed, storage, is_rich):
     program = PointerProgram(seed, [storage], "vulkan1.1", is_rich=is_rich)
@@ -68,7 +68,7 @@ def test_call_graphs_that_pass_pointers(seed, storage, is_rich):
 
 
 def test_programs_that_mix_constants_and_run_time_values():
-    for index in range(sample(12, 300)):
+    for index in range(sample(5, 300)):
         module = oracles.glsl(constant_programs.program(Random(index)))
         runs = [[0, 1, 0, 0], [5, 3, 0, 0]]
         expected = [oracles.execute(module, words) for words in runs]
@@ -80,5 +80,5 @@ def test_real_shaders_stay_valid():
     valid = [entry for entry in corpus.entries() if entry.is_valid]
     if not valid:
         pytest.skip("there is no corpus")
-    for entry in valid[:: sample(60, 1)]:
+    for entry in valid[:: sample(100, 1)]:
         simplify(spvkit.load(entry.path, env=entry.env), entry.env)

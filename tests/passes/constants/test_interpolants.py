@@ -3,7 +3,8 @@
 import pytest
 
 from support import cases, oracles, promises
-from support.hlsl_pictures import assert_same_picture, hlsl, repaired
+from support.hlsl_pictures import assert_same_picture, hlsl
+from support.repairs import repaired
 
 SHIFT = "float4 shift(float4 v) { return AT(v); }\n"
 

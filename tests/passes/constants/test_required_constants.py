@@ -5,7 +5,8 @@ import pytest
 
 import spvkit
 from support import cases, oracles, promises
-from support.hlsl_pictures import RESOURCES, assert_same_picture, hlsl, repaired
+from support.hlsl_pictures import RESOURCES, assert_same_picture, hlsl
+from support.repairs import repaired
 
 TAP = "float4 tap(float2 uv, int2 o) { return ta.Sample(ss, uv, o); }\n"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import dataclass
 
-from spvkit.errors import Diagnostic, RefusalError
+from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Instruction, Module
 from spvkit.passes.cleanup.dead_code import remove_and_report
 from spvkit.rewrite import Pass, interface_variables, vulkan_faults, walk
@@ -48,7 +48,8 @@ class RemoveInvalidCode(Pass):
         faults = _faults(module)
         if not faults or not UNREADABLE.isdisjoint(vulkan_faults(module)):
             return []
-        with suppress(_NoGainError, RefusalError), module.transaction():
+        # What cannot be erased stays, for `check` to name its fault.
+        with suppress(_NoGainError, RefusalError, UsageError), module.transaction():
             notes = remove_and_report(module, interface_variables(module))
             blamed = set(_faults(module))
             keep = [one for one in interface_variables(module) if not _is_blamed(one, blamed)]

@@ -52,8 +52,8 @@ def _operand_types(instruction: Instruction) -> dict[int, Type | None]:
             return {1: type_of(operands[0]).element}
         case "OpFunctionCall":
             return {at: one.type for at, one in enumerate(callee_of(instruction).parameters, 1)}
-        case "OpReturnValue":
-            return {0: instruction.function and instruction.function.return_type}
+        case "OpReturnValue" if function := instruction.function:
+            return {0: function.return_type}
         case "OpCopyObject":
             return {0: type}
         case "OpSelect":

@@ -14,7 +14,8 @@ def handle_choices(module: Module) -> list[Instruction]:
     """Return those that are not constants, but would be for constant arguments and counters."""
     faults = vulkan_faults(module)
     faulty = [one for code in CHOICE_FAULTS for one in faults.get(code, ())]
-    paths, holders = AccessPaths(), {}
+    paths = AccessPaths()
+    holders: dict[Instruction, None] = {}
     deciding: list[Instruction] = []
     for one in faulty:
         if one.opcode == "OpStore" and _is_handle(one.operand_definition(1)):

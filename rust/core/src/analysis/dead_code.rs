@@ -100,8 +100,7 @@ impl<'a> Marker<'a> {
 
     fn scan_module(&mut self) {
         let module = self.module;
-        let functions = module.functions().iter().map(|&slot| module.get(slot));
-        for global in module.globals().chain(functions) {
+        for global in module.top_level() {
             if self.is_decorated(global, Decoration::LinkageAttributes) {
                 self.expose(global);
             }

@@ -87,8 +87,7 @@ fn roots<'m>(
                 has(Decoration::SpecId) || has(Decoration::BuiltIn)
             }
     };
-    let functions = module.functions().iter().map(|&slot| module.get(slot));
     let mut roots = Vec::with_capacity(module.slot_count().min(256));
-    roots.extend(module.globals().chain(functions).filter(is_root));
+    roots.extend(module.top_level().filter(is_root));
     roots
 }

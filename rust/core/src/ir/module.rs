@@ -185,6 +185,15 @@ impl Module {
         self.instructions().take_while(|instruction| instruction.op() != Op::Function)
     }
 
+    /// The globals, each `OpFunction`, and the non-semantic instructions that may follow one's end.
+    pub fn top_level(&self) -> impl Iterator<Item = Instruction<'_>> {
+        let following = move |&function: &Slot| {
+            let rest = self.iterate_from(self.function_end(function).next().map(Instruction::slot));
+            [self.get(function)].into_iter().chain(rest.take_while(|one| one.op() != Op::Function))
+        };
+        self.globals().chain(self.functions.iter().flat_map(following))
+    }
+
     /// The `OpFunction` of each function, in order.
     pub fn functions(&self) -> &[Slot] {
         &self.functions
