@@ -83,6 +83,17 @@ OFFSETS = {
         f"for (int i = 0; i < 2; i++) {{ advance(); {STEP}ta.Sample(ss, uv, o); }}",
         [(0, 1), (0, 2)],
     ),
+    "loop with a break": (
+        TAP,
+        f"float x = -1; while (true) {{ if (x > 0.5) break; {STEP}tap(uv, x); x += 1; }}",
+        [(-1, -1), (0, 0)],
+    ),
+    "vector as a counter": (
+        "",
+        "int2 o; for (o.x = 0; o.x < 2 && uv.x < 2; o.x++) for (o.y = o.x; o.y < 2; o.y++)"
+        f"{STEP}ta.Sample(ss, uv, o);",
+        [(0, 0), (0, 1), (1, 1)],
+    ),
     "branch not taken": (
         "float4 tap(float2 uv, bool fixed) {"
         " if (fixed) return ta.Sample(ss, uv, int2(2, 2)); return ta.Sample(ss, uv, int2(uv)); }",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from spvkit.ir import Block, Function, Instruction
+from spvkit.ir import Block, Function, Instruction, Loop
 from spvkit.rewrite import Accesses, callee_of, type_of, walk
 
 _OWN_CLASSES = ("Function", "Private")
@@ -23,8 +23,14 @@ def calls_of(function: Function) -> list[Instruction]:
 class Dependencies:
     """It may have too many, since it takes a variable as a whole, with every store to it."""
 
-    def __init__(self, values: Iterable[Instruction], *, into_callers: bool = True) -> None:
-        self._into_callers = into_callers
+    def __init__(
+        self,
+        values: Iterable[Instruction],
+        *,
+        into_callers: bool = True,
+        with_conditions: bool = True,
+    ) -> None:
+        self._into_callers, self._with_conditions = into_callers, with_conditions
         self.instructions: dict[Instruction, None] = {}
         self.sources: list[Instruction] = []
         """Those that are known only at run time, nearest first."""
@@ -37,52 +43,58 @@ class Dependencies:
     def having(self, opcode: str) -> list[Instruction]:
         return [one for one in self.instructions if one.opcode == opcode]
 
-    def loop_tests(self) -> list[Instruction]:
-        """Return the conditions that end the loops around its phis and stores, in callers too."""
+    def loops(self) -> list[Loop]:
+        """Return the loops around its phis and stores, in callers too. Outer ones come first."""
         changes = [*self.having("OpPhi"), *self.having("OpStore")]
         functions = list(walk(filter(None, (one.function for one in changes)), lambda f: f.callers))
         places = {one.block for one in (*changes, *(c for f in functions for c in calls_of(f)))}
-        exits: list[Block] = []
-        for loop in (loop.blocks for function in functions for loop in function.loops):
-            if not loop.isdisjoint(places):
-                exits += (block for block in loop if not loop.issuperset(block.successors))
-        return _conditions(sorted(exits, key=lambda block: block.id))
+        loops = (loop for function in reversed(functions) for loop in function.loops)
+        return [loop for loop in loops if not loop.blocks.isdisjoint(places)]
+
+    def _deciding(self, places: Iterable[Instruction], *, own: bool = False) -> list[Instruction]:
+        return conditions_between(places, with_their_own=own) if self._with_conditions else []
 
     def _of(self, value: Instruction) -> Iterator[Instruction]:
         opcode, operands = value.opcode, value.operand_definitions
         if opcode == "OpFunctionParameter":
-            yield from _writers(value) if type_of(value).storage_class in _OWN_CLASSES else ()
+            yield from self._writers(value) if type_of(value).storage_class in _OWN_CLASSES else ()
             if self._into_callers and (function := value.function):
                 position = 1 + function.parameters.index(value)
                 yield from (call.operand_definition(position) for call in calls_of(function))
         elif opcode == "OpVariable" and type_of(value).storage_class in _OWN_CLASSES:
-            yield from _writers(value)
+            yield from self._writers(value)
         elif opcode == "OpPhi":
             yield from operands[::2]
-            yield from conditions_between(operands[1::2], with_their_own=True)
+            yield from self._deciding(operands[1::2], own=True)
         elif opcode == "OpFunctionCall":
             returns = callee_of(value).find("OpReturnValue")
-            yield from (*returns, *conditions_between(returns))
+            yield from (*returns, *self._deciding(returns))
             yield from () if self._into_callers else operands[1:]
         elif opcode in _CARRIERS or value.effects.is_pure:
             yield from (one for one in operands if one.type)
         else:
             self.sources.append(value)
 
+    def _writers(self, root: Instruction) -> list[Instruction]:
+        """Return the stores to a variable, the parameters that receive it, and what runs them."""
+        writers: list[Instruction] = []
+        places = []
+        for pointer, user in Accesses(root):
+            if user.opcode == "OpFunctionCall":
+                pairs = zip(user.operand_definitions[1:], callee_of(user).parameters, strict=False)
+                writers += [parameter for argument, parameter in pairs if argument == pointer]
+                writers.append(pointer)
+            elif user.effects.writes == pointer:
+                writers.append(user)
+                places.append(user)
+        return writers + self._deciding(places)
 
-def _writers(root: Instruction) -> list[Instruction]:
-    """Return the stores to a variable, the parameters that it is passed to, and what runs them."""
-    writers: list[Instruction] = []
-    places = []
-    for pointer, user in Accesses(root):
-        if user.opcode == "OpFunctionCall":
-            pairs = zip(user.operand_definitions[1:], callee_of(user).parameters, strict=False)
-            writers += [parameter for argument, parameter in pairs if argument == pointer]
-            writers.append(pointer)
-        elif user.effects.writes == pointer:
-            writers.append(user)
-            places.append(user)
-    return writers + conditions_between(places)
+
+def exit_conditions(loops: Iterable[Loop]) -> list[Instruction]:
+    exits: list[Block] = []
+    for blocks in (loop.blocks for loop in loops):
+        exits += (block for block in blocks if not blocks.issuperset(block.successors))
+    return _conditions(sorted(exits, key=lambda block: block.id))
 
 
 def conditions_between(
@@ -98,7 +110,7 @@ def conditions_between(
             groups.setdefault(block.function, {})[block] = None
     deciding: list[Block] = []
     for function, blocks in groups.items():
-        deciding += [*_deciding(function, list(blocks)), *(blocks if with_their_own else ())]
+        deciding += [*_branching(function, list(blocks)), *(blocks if with_their_own else ())]
     return _conditions(deciding)
 
 
@@ -108,7 +120,7 @@ def _conditions(blocks: Iterable[Block]) -> list[Instruction]:
     return [branch.operand_definition(0) for branch in branches if branch.opcode in choosing]
 
 
-def _deciding(function: Function, blocks: list[Block]) -> Iterator[Block]:
+def _branching(function: Function, blocks: list[Block]) -> Iterator[Block]:
     """Yield the dominators, up to the one that all share, from which a block may be missed."""
     tree, post_tree = function.dominator_tree, function.post_dominator_tree
     top = blocks[0]

@@ -6,13 +6,12 @@ from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Block, Function, Instruction, Module
-from spvkit.passes.constants.dependencies import Dependencies, calls_of
+from spvkit.ir import Function, Instruction, Module
+from spvkit.passes.constants.dependencies import Dependencies, calls_of, exit_conditions
+from spvkit.passes.constants.peeling import peel_to_the_end
 from spvkit.passes.control_flow.unroll_loops import LoopFinder, unroll
 from spvkit.rewrite import (
     Accesses,
-    AccessPaths,
-    Builder,
     Pass,
     Variants,
     callee_of,
@@ -20,7 +19,7 @@ from spvkit.rewrite import (
     fold_constants,
     known_arguments,
     option,
-    pointee_of,
+    refusal,
     remove_dead_code,
     repair_structure,
     type_of,
@@ -30,6 +29,8 @@ from spvkit.rewrite import (
 
 _MOST_UNROLLED = 50_000
 """The most instructions that unrolling may add in one run."""
+_MOST_PEELED = 64
+"""The most loops to peel in one run, since each of their iterations folds the whole module."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Specializer:
     def __init__(self, module: Module, limits: SpecializingPass, *, inputs: bool = False) -> None:
         self._module, self._limits, self._inputs = module, limits, inputs
         self._variants = self._loops = 0
-        self._room = _MOST_UNROLLED
+        self._room, self._attempts = _MOST_UNROLLED, _MOST_PEELED
 
     def resolve(self, open_values: Callable[[], Collection[Instruction]]) -> None:
         """Take steps until no value is open or none helps. Each step may erase any instruction."""
@@ -59,11 +60,11 @@ class Specializer:
                 remove_dead_code(self._module)
                 continue
             dependencies = Dependencies(values)
-            if self._copy_code(dependencies):
-                continue
-            # A value may change in a loop without depending on its counter.
-            tests = [] if dependencies.sources else dependencies.loop_tests()
-            if not (tests and self._copy_code(Dependencies([*values, *tests]))):
+            if not (
+                self._make_variants(dependencies)
+                or self._unroll(dependencies)
+                or self._peel(values, dependencies)
+            ):
                 return
 
     def notes(self) -> list[Diagnostic]:
@@ -79,18 +80,16 @@ class Specializer:
 
     def obstacle(self, value: Instruction) -> str:
         """Say why a value that `resolve` has left open is not known."""
-        dependencies = Dependencies([value])
-        if dependencies.sources:
-            return f"it depends on %{dependencies.sources[0].id}, which is known only at run time"
-        if dependencies.loop_tests():
+        everything = Dependencies([value])
+        sources = Dependencies([value], with_conditions=False).sources or everything.sources
+        if sources:
+            return f"it depends on %{sources[0].id}, which is known only at run time"
+        if everything.loops():
             return (
-                "it changes in a loop that is too large to unroll, or is not counted"
-                f" to at most {self._limits.max_iterations} iterations"
+                "it changes in a loop that is too large to unroll, or that constants"
+                f" do not end in at most {self._limits.max_iterations} iterations"
             )
         return "it is undefined, inexact, or computed from a specialization constant"
-
-    def _copy_code(self, dependencies: Dependencies) -> bool:
-        return self._make_variants(dependencies) or self._unroll(dependencies)
 
     def _make_variants(self, dependencies: Dependencies) -> bool:
         asked = _relevant_arguments(dependencies)
@@ -102,12 +101,19 @@ class Specializer:
         # Callers go first, so that their variants can share those of their callees.
         below = walk((one for function in mixed for one in function.callees), lambda f: f.callees)
         chosen = set(mixed).difference(below) or set(mixed)
-        hint = f"run {self._limits.name} first, with a higher max-variants"
-        budget = self._limits.max_variants - self._variants
-        variants: Variants[Hashable] = Variants(self._module, budget=budget, hint=hint)
-        for call, signature in known.items():
-            if (callee := callee_of(call)) in chosen and any(signature):
-                call.set_operand(0, variants.of(callee, signature).function)
+        calls = {
+            call: signature
+            for call, signature in known.items()
+            if callee_of(call) in chosen and any(signature)
+        }
+        count = len({(callee_of(call), signature) for call, signature in calls.items()})
+        if self._variants + count > (most := self._limits.max_variants):
+            message = f"this needs more than {counted(most, 'variant')} of functions"
+            hint = f"run {self._limits.name} first, with a higher max-variants"
+            raise refusal(callee_of(next(iter(calls))), "limit", message, hint)
+        variants: Variants[Hashable] = Variants(self._module, budget=count)
+        for call, signature in calls.items():
+            call.set_operand(0, variants.of(callee_of(call), signature).function)
         self._variants += len(variants.finish())
         return bool(chosen)
 
@@ -115,7 +121,7 @@ class Specializer:
         """Unroll the outermost loops whose counters matter, or else prepare to see those."""
         functions = dict.fromkeys(one.function for one in dependencies.instructions)
         with_loops = [one for one in functions if one and one.loops]
-        if sum(self._expose_counters(one, dependencies) for one in with_loops):
+        if sum(self._expose_counters(one) for one in with_loops):
             return True
         # Unrolling erases phis, so they are listed first.
         before, counters = self._loops, set(dependencies.having("OpPhi"))
@@ -123,27 +129,36 @@ class Specializer:
             size = len(function.instructions)
             finder = _NeededLoops(self._module, self._limits.max_iterations, self._room)
             finder.counters = counters
-            self._loops += unroll(function, finder.loops(function))
-            self._room = max(0, self._room - max(0, len(function.instructions) - size))
+            loops = unroll(function, finder.loops(function))
+            self._count(loops, len(function.instructions) - size)
         return self._loops > before
 
-    def _expose_counters(self, function: Function, dependencies: Dependencies) -> bool:
+    def _peel(self, values: Collection[Instruction], dependencies: Dependencies) -> bool:
+        """Unroll any other loop in which the values may change, the innermost first."""
+        if Dependencies(values, with_conditions=False).sources:
+            return False
+        loops = dependencies.loops()
+        if self._make_variants(Dependencies([*values, *exit_conditions(loops)])):
+            return True
+        headers = [loop.entries[0] for loop in reversed(loops)]
+        for header in (one for one in headers if one.continue_target):
+            if not self._attempts:
+                break
+            self._attempts -= 1
+            function, size = header.function, len(header.function.instructions)
+            if peel_to_the_end(header, self._limits.max_iterations, self._room):
+                self._count(1, len(function.instructions) - size)
+                return True
+        return False
+
+    def _count(self, loops: int, growth: int) -> None:
+        self._loops += loops
+        self._room = max(0, self._room - max(0, growth))
+
+    def _expose_counters(self, function: Function) -> bool:
         if not function.find("OpLoopMerge"):
             repair_structure(self._module, [function])
             return bool(function.find("OpLoopMerge"))
-        in_loops = {block for loop in function.loops for block in loop.blocks}
-        for parameter in function.parameters:
-            if parameter in dependencies.instructions and _is_own_counter(parameter, in_loops):
-                _copy_in_and_out(function, parameter)
-        # A variable that a debug record declares is never promoted.
-        records = [
-            use
-            for variable in function.find("OpVariable")
-            if variable in dependencies.instructions
-            for use in set(variable.uses).difference(variable.users)
-            if use.function
-        ]
-        self._module.erase(*dict.fromkeys(records))
         return function.promote_variables() > 0
 
 
@@ -158,37 +173,6 @@ class _NeededLoops(LoopFinder):
 
     def is_wanted(self, counters: list[Instruction], body: list[Instruction]) -> bool:
         return True
-
-
-def _is_own_counter(parameter: Instruction, in_loops: set[Block]) -> bool:
-    """Say whether a loop stores an integer through a pointer that nothing else can reach."""
-    type, users, function = type_of(parameter), parameter.users, parameter.function
-    if not (function and type.storage_class == "Function" and pointee_of(parameter).kind == "Int"):
-        return False
-    position = 1 + function.parameters.index(parameter)
-
-    def is_alone(call: Instruction) -> bool:
-        others = list(call.operand_definitions)
-        own = others.pop(position)
-        roots = (AccessPaths().of(one).root for one in others if type_of(one).storage_class)
-        return own.opcode == "OpVariable" and all(
-            root != own and root.opcode in ("OpVariable", "OpFunctionParameter") for root in roots
-        )
-
-    return (
-        all(parameter in (user.effects.reads, user.effects.writes) for user in users)
-        and any(user.opcode == "OpStore" and user.block in in_loops for user in users)
-        and all(map(is_alone, calls_of(function)))
-    )
-
-
-def _copy_in_and_out(function: Function, parameter: Instruction) -> None:
-    local = function.add_variable(pointee_of(parameter))
-    parameter.replace_uses(local, users=parameter.users)
-    code = Builder.at_start(function)
-    code.store(code.load(parameter), local)
-    for code in Builder.at_returns(function):
-        code.store(code.load(local), parameter)
 
 
 def _relevant_arguments(dependencies: Dependencies) -> dict[Instruction, list[Instruction]]:

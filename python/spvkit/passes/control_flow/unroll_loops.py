@@ -131,7 +131,7 @@ class LoopFinder:
         if (header := hint.block) is None or (merge := header.merge_block) is None:
             return None
         blocks, body = [], []
-        for block in _body(header, merge):
+        for block in loop_body(header, merge):
             if block != header and block.continue_target and not self.takes_nests:
                 return None
             blocks.append(block)
@@ -180,7 +180,7 @@ def _synchronizes(instruction: Instruction) -> bool:
     return effects.is_convergent or effects.is_barrier
 
 
-def _body(header: Block, merge: Block) -> Iterable[Block]:
+def loop_body(header: Block, merge: Block) -> Iterable[Block]:
     return walk([header], lambda block: (one for one in block.successors if one != merge))
 
 
@@ -271,7 +271,7 @@ def _peel(
 def _rest(loop: CountedLoop) -> CountedLoop:
     """Find the copy that a peeled iteration leads to."""
     [header] = set(loop.latch.successors) - {loop.merge, *loop.blocks}
-    blocks = list(_body(header, loop.merge))
+    blocks = list(loop_body(header, loop.merge))
     [latch] = (one for one in header.predecessors if one != loop.latch)
     test = latch if loop.test == loop.latch else _straight_line(header, loop.merge)[-1]
     return CountedLoop(header, loop.merge, blocks, latch, test, loop.tests - 1)
