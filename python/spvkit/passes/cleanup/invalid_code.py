@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Instruction, Module
 from spvkit.passes.cleanup.dead_code import remove_and_report
+from spvkit.passes.interfaces.stage_variables import is_scalar_for_array
 from spvkit.rewrite import Pass, interface_variables, vulkan_faults, walk
 
 # With these, it cannot be told what is used.
@@ -67,6 +68,8 @@ def _faults(module: Module) -> list[Instruction]:
         for code, found in vulkan_faults(module).items()
         if code not in _OF_CONTROL_FLOW and not code.startswith(("interlock", "interface-list"))
         for one in found
+        # WebGPU's own output has such a sample mask, and a second run must leave that alone.
+        if not (code == "built-in" and is_scalar_for_array(one))
     ]
 
 

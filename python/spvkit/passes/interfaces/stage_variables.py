@@ -65,7 +65,7 @@ class WrapScalarBuiltIns(Pass):
 
     def apply(self, module: Module) -> list[Diagnostic]:
         shapes = {}
-        for variable in filter(_is_scalar_for_array, at_fault(module, "built-in")):
+        for variable in filter(is_scalar_for_array, at_fault(module, "built-in")):
             scalar = pointee_of(variable)
             # Of these built-ins, only a sample mask has a sign.
             if not (self.keep_mask and scalar.signed is False):
@@ -130,7 +130,8 @@ def _convert(code: Builder, value: Instruction, type: Type) -> Instruction:
     return code.select(value, 1, 0, type)
 
 
-def _is_scalar_for_array(variable: Instruction) -> bool:
+def is_scalar_for_array(variable: Instruction) -> bool:
+    """Say whether it is a scalar, and a built-in that Vulkan has as an array."""
     is_array = variable.decorations.get("BuiltIn") in _ARRAY_BUILT_INS
     return is_array and _is_stage_variable(variable) and pointee_of(variable).width is not None
 
