@@ -61,9 +61,10 @@ pub fn type_fault(py: Python<'_>, module: &Module, slot: u32) -> PyResult<Option
     })
 }
 
-/// The fault that bars the module from passes, and whether it passes `check`. If there is no such
-/// fault, its growth is limited from here to the end of the transaction. A pass that `only_repairs`
-/// will not look into the functions of a module that passes `check`, so neither does this.
+/// The fault that bars the module from passes, and whether it passes `check` and stores no
+/// handle. If there is no such fault, its growth is limited from here to the end of the
+/// transaction. A pass that `only_repairs` will not look into the functions of such a sound module,
+/// so neither does this.
 #[pyfunction]
 pub fn admit(
     py: Python<'_>,

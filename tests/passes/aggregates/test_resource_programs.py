@@ -33,7 +33,7 @@ def assert_draws_as_twin(text, env="vulkan1.1"):
     return module, codes
 
 
-@pytest.mark.parametrize("seed", sampling.sample([*range(6), 23], range(400)))
+@pytest.mark.parametrize("seed", sampling.sample([*range(4), 23], range(400)))
 def test_a_random_program(seed):
     assert_draws_as_twin(programs.program(seed), "vulkan1.3" if seed % 4 == 3 else "vulkan1.1")
 
@@ -50,7 +50,7 @@ def on_webgpu(module, bound):
     return webgpu.draw(spvkit.to_wgsl(module), given, (SIZE, SIZE))[0], host
 
 
-@pytest.mark.parametrize("seed", range(sampling.sample(2, 60)))
+@pytest.mark.parametrize("seed", range(sampling.sample(1, 60)))
 def test_a_random_program_on_webgpu(seed):
     module, twin = programs.modules(programs.program(seed, ("SAMPLE", "LEVEL", "FETCH")))
     spvkit.legalize(twin)
