@@ -354,3 +354,37 @@ def test_random_layouts(seed):
         assert oracles.execute_buffers(module, {0: pack([n, 0]), 1: pack(words)})[1] == pack(
             expected
         )
+
+
+def test_a_computed_offset_from_the_first_word_reaches_the_whole_variable():
+    first = "%first = OpAccessChain %own_word %halves %n0 %n0; %offset = OpIMul %uint %n %n4;"
+    module = shader(first + own("p", "%first", "%offset") + reads("%p"))
+    repairs.assert_computes(module, results({1: 2, 4: 5}))
+
+
+@pytest.mark.parametrize("is_passed", [False, True])
+def test_an_index_follows_a_constant_offset_into_the_next_array(is_passed):
+    types = """
+    %Three = OpTypeStruct %uint %row %row
+    %own_three = OpTypePointer Private %Three
+    %all = OpConstantComposite %Three %n0 %low %high
+    %three = OpVariable %own_three Private %all
+    %indexes = OpTypeFunction %uint %own_word %uint"""
+    function = """
+    %index = OpFunction %uint None %indexes
+    %base = OpFunctionParameter %own_word
+    %i = OpFunctionParameter %uint
+    %start = OpLabel
+    %element = OpPtrAccessChain %own_word %base %i
+    %value = OpLoad %uint %element
+    OpReturnValue %value
+    OpFunctionEnd"""
+    body = "%first = OpAccessChain %own_word %three %n1 %n0" + own("next", "%first", "%n12")
+    if is_passed:
+        body += "%got = OpFunctionCall %uint %index %next %n\nOpStore %out %got"
+    else:
+        body += "%p = OpPtrAccessChain %own_word %next %n\n" + reads("%p").replace(";", "\n")
+    module = cases.compute(
+        body, preamble=PREAMBLE, declarations=TYPES + types, functions=function * is_passed
+    )
+    repairs.assert_computes(module, results({0: 4, 1: 5}))

@@ -41,6 +41,16 @@ class Address:
         part, offset = enclose(self.parts[0], self.offset)
         return Address((part,), offset)
 
+    def outermost(self) -> Address:
+        """Return it as an offset into its variable, or as far outward as the layout is sure."""
+        if self.choice:
+            return self
+        part, offset = self.parts[0], self.offset
+        with suppress(UnclearCastError):
+            while len(part.indices) > part.descriptor_depth:
+                part, offset = part.outer(offset)
+        return Address((part,), offset)
+
     def hits(self, wanted: Type, code: Builder) -> list[Hit]:
         found = []
         for position, part in enumerate(self.parts):

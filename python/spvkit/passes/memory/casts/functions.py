@@ -269,6 +269,9 @@ class FunctionRewriter:
 
     def _compare(self, comparison: Instruction) -> bool:
         left, right = (self._required(one).enclosed() for one in comparison.operand_definitions)
+        if left.parts != right.parts:
+            # One may be just past the end of the array that the other is in.
+            left, right = left.outermost(), right.outermost()
         if (left.parts, left.choice) != (right.parts, right.choice):
             return False
         code = Builder(comparison)

@@ -80,7 +80,25 @@ class Part:
         holders = self.levels[self.descriptor_depth : -1]
         if not self.is_root_whole or any(one.type.kind in ARRAYS for one in holders):
             return False
-        return not holders or self.type.kind in ARRAYS
+        return not holders or (self.type.kind in ARRAYS and not self._starts_larger_variable)
+
+    @property
+    def _starts_larger_variable(self) -> bool:
+        """To LLVM, a pointer to the start of a variable is one to all of it."""
+        depth = self.descriptor_depth
+        whole = self.levels[depth]
+        path = list(zip(self.levels[depth:], self.indices[depth:], strict=False))
+        return (
+            (whole.is_stated or whole.extent is not None)
+            and all(struct.offset(member.constant) == 0 for struct, member in path)
+            and any(struct.type.member_count > 1 for struct, _ in path)
+        )
+
+    def encloses(self, offset: Sum) -> bool:
+        """Like `is_enclosing`, for an offset whose constant may already lead past an array."""
+        if len(self.indices) <= self.descriptor_depth or not (extent := self.measures.extent):
+            return self.is_enclosing
+        return self.is_enclosing and offset.constant < extent
 
     def pointer(self, code: Builder) -> Instruction:
         if not self.indices:
@@ -113,7 +131,7 @@ def size_of(type: Type) -> int | None:
 
 def enclose(part: Part, offset: Sum) -> tuple[Part, Sum]:
     """Go outward to the part that no offset leaves, or as far as the layout is sure."""
-    while part.indices and not part.is_enclosing:
+    while part.indices and not part.encloses(offset):
         try:
             part, offset = part.outer(offset)
         except UnclearCastError:
@@ -129,7 +147,7 @@ def locate(part: Part, offset: Sum, wanted: Type, code: Builder | None) -> list[
         return [Hit(holder)]
     search = _Search(wanted, code)
     while True:
-        if (part.is_enclosing or not offset.terms) and (hits := search.within(part, offset)):
+        if (part.encloses(offset) or not offset.terms) and (hits := search.within(part, offset)):
             return hits
         if len(part.indices) <= part.descriptor_depth:
             break

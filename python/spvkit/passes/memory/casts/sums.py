@@ -73,9 +73,9 @@ class Sum:
         return code.binary("OpIAdd", total, code.value(self.constant)) if self.constant else total
 
     def write_index(self, code: Builder) -> Instruction:
-        """Like `write`, but a lone value keeps its type."""
+        """Like `write`, but a lone value keeps its type, unless it may have been truncated."""
         match self:
-            case Sum(0, [(value, 1)]):
+            case Sum(0, [(value, 1)]) if type_of(value).width != 64:
                 return value
         return self.write(code)
 
