@@ -26,6 +26,13 @@ from spvkit.rewrite import counted
 from spvkit.webgpu import HostReport
 
 _SHOWN_FAILURES = 5
+# The notes of repairs after which the host, the device or the other stage has more to do, or a
+# result may differ. WebGPU has a report of its own on resources, features and gradients.
+_NOTABLE = ("stage-variable", "vector-atomic")
+_NOTABLE_FOR_VULKAN = (
+    *_NOTABLE,
+    *("added-capability", "derived-resource", "explicit-gradients", "requirement"),
+)
 
 
 class Summary:
@@ -40,6 +47,7 @@ class Summary:
         self._constants = Counts("frozen constants", ("Files", "Frozen constant"))
         self._limits = Counts("limits to raise", ("Files", "Limit to raise"))
         self._skipped = Counts("passes not run again", ("Files", "Pass not run again"))
+        self._repairs = Counts("repairs to know of", ("Files", "Repair to know of"))
         self._unverified = Counts("not verified, by reason", ("Not verified", "Cause"))
         self._first_failures: list[Sequence[Diagnostic]] = []
 
@@ -52,10 +60,15 @@ class Summary:
         self._resumed += finished.resumed
         has_failed = finished.outcome.status == "failed"
         has_skipped = ALREADY_APPLIED in finished.outcome.line
+        has_repairs = any(f'"{code}"' in finished.outcome.line for code in _NOTABLE_FOR_VULKAN)
+        has_news = has_failed or has_skipped or has_repairs or finished.outcome.has_host
         # Unpacking a result would slow a run of small files.
-        if not (has_failed or has_skipped or self._is_verifying or finished.outcome.has_host):
+        if not (has_news or self._is_verifying):
             return
         result = finished.result()
+        if has_repairs and not has_failed:
+            codes = _NOTABLE_FOR_VULKAN if result.host is None else _NOTABLE
+            self._add_repairs(finished.input, result.passes, codes)
         if has_skipped:
             self._add_skipped(finished.input, result.passes)
         if result.verification is not None:
@@ -69,6 +82,10 @@ class Summary:
         notes = ((one.name, note) for one in passes for note in one.notes)
         found = (Finding(Cause(name), n.message) for name, n in notes if n.code == ALREADY_APPLIED)
         self._skipped.add(path, found)
+
+    def _add_repairs(self, path: str, passes: Sequence[PassReport], codes: Sequence[str]) -> None:
+        notes = (note for one in passes for note in one.notes if note.code in codes)
+        self._repairs.add(path, (Finding(cause_of(note), note.message) for note in notes))
 
     def _add_verdict(self, path: str, verdict: Verification) -> None:
         self._verdicts[verdict.status] += 1
@@ -112,7 +129,7 @@ class Summary:
         _say(*self._failures.lines())
         if self._statuses["failed"] > _SHOWN_FAILURES:
             _say("a --report has every failure in full")
-        _say(*self._skipped.lines())
+        _say(*self._skipped.lines(), *self._repairs.lines())
         _say(*self._differences.lines(), *self._constants.lines(), *self._limits.lines())
         if self._is_verifying:
             _say(*self._unverified.lines())
