@@ -275,7 +275,7 @@ def test_a_full_disk_leaves_no_part_of_an_output_or_of_a_line(tmp_path):
     assert "20  cannot-write (File too large)" in said
     assert read_tree(tmp_path / "out") == {}
     said = spvkit_command(
-        *command, "--report", "report", cwd=tmp_path, status=1, preexec_fn=room_for(2000)
+        *command, "--report", "report", cwd=tmp_path, status=1, preexec_fn=room_for(10_000)
     ).stderr
     assert "report: cannot write it" in said
     assert 0 < len(read_report(tmp_path / "report")) < 20

@@ -88,6 +88,7 @@ def test_a_fault_that_no_pass_repairs_has_a_hint_too():
 
 def test_a_report_has_the_place_and_the_excerpt_of_a_refusal(tmp_path):
     text = TEXT.replace("%bool = ", "%double = OpTypeFloat 64\n%bool = ")
+    text = text.replace("OpMemoryModel", "OpCapability Float64\nOpMemoryModel")
     text = text.replace("OpReturn", "%wide = OpConvertUToF %double %n\nOpReturn")
     flags = ("-o", tmp_path, "--target", "webgpu", "--report", "-")
     line = spvkit_command("translate", "-", *flags, data=text.encode(), status=1).stdout

@@ -139,7 +139,9 @@ def test_a_number_that_no_id_can_have_is_a_name(name):
 def test_an_unknown_capability_fails_validation_on_that_operand_alone():
     module = cases.load("files/unknown-capability")
     assert module.capabilities == ("Shader", "60001")
-    assert not spvkit.legalize(module).changed
+    report = spvkit.legalize(module)
+    assert not report.changed
+    assert [note.code for one in report for note in one.notes] == ["unknown"]
     assert "60001" in oracles.complaint(module)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from spvkit import _checking, _native
@@ -41,7 +41,7 @@ from spvkit.passes import (
     TraceInterpolants,
     WrapScalarBuiltIns,
 )
-from spvkit.passes._manager import Pipeline, Report
+from spvkit.passes._manager import PassReport, Pipeline, Report
 
 _PASSES: tuple[Pass, ...] = (
     # These two come before admission, since they remove faults that bar a module from the others.
@@ -88,6 +88,8 @@ _PASSES: tuple[Pass, ...] = (
 )
 
 _PIPELINE = Pipeline(_PASSES, is_target=True)
+# What is newer than the grammar may well be valid, so it gets a note and no refusal.
+_UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -110,12 +112,15 @@ class Vulkan:
             if others := _other_causes(module, error):
                 raise RefusalError(*error.diagnostics, *others) from None
             raise
-        if faults := _checking.check(module, exact):
-            raise (CheckError if _checking.check(module) else RefusalError)(
-                *_each_kind_first(faults)
-            )
+        faults = _checking.check(module, exact)
+        if any(fault.code != _UNKNOWN for fault in faults):
+            kind = CheckError if _checking.check(module) else RefusalError
+            raise kind(*_each_kind_first(faults))
         if validator:
             _checking.require_valid(module, exact, validator)
+        if faults:
+            notes = tuple(replace(fault, excerpt=None) for fault in faults)
+            return Report((*report.passes, PassReport("check", False, notes)))
         return report
 
 
@@ -127,7 +132,7 @@ def unrepaired_faults(module: Module) -> list[Diagnostic]:
     except Error:
         return []
     tried = {name for one in _PASSES if one.name in failed for name in one.wakes_on or ()}
-    general = {fault.code for fault in _checking.check(copy)}
+    general = {_UNKNOWN, *(fault.code for fault in _checking.check(copy))}
     faults = (one for one in _checking.check(copy, "vulkan1.4") if one.code not in general)
     return _each_kind_first(one for one in faults if f"Fault.{one.code}" not in tried)
 
