@@ -79,8 +79,8 @@ _PASSES: tuple[Pass, ...] = (
     FixBlocks(),
     DropOverlappingMembers(),
     StripForbiddenLayouts(),
-    FixStageVariables(),
     WrapScalarBuiltIns(),
+    FixStageVariables(),
     AddExecutionModes(),
     ListInterfaces(),
     # For what the repairs have left unused.

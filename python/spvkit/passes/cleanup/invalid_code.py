@@ -69,7 +69,7 @@ def _faults(module: Module) -> list[Instruction]:
         if code not in _OF_CONTROL_FLOW and not code.startswith(("interlock", "interface-list"))
         for one in found
         # WebGPU's own output has such a sample mask, and a second run must leave that alone.
-        if not (code == "built-in" and is_scalar_for_array(one))
+        if not (code in ("built-in", "interpolation") and is_scalar_for_array(one))
     ]
 
 

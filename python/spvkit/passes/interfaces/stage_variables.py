@@ -38,7 +38,9 @@ class FixStageVariables(Pass):
     wakes_on = tuple(f"Fault.{code}" for code in _FAULTS)
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        variables = [one for one in at_fault(module, *_FAULTS) if _is_stage_variable(one)]
+        faulty = filter(_is_stage_variable, at_fault(module, *_FAULTS))
+        # A sample mask needs no Flat once it is an array, nor in WebGPU, where it is not.
+        variables = [one for one in faulty if not is_scalar_for_array(one)]
         if not variables:
             return []
         shapes = choose_shapes(filter(_has_location_booleans, variables), _as_integer)
