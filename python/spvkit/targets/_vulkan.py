@@ -60,7 +60,6 @@ _PASSES: tuple[Pass, ...] = (
     ScalarReplacement(only_illegal=True),
     # A choice of handles that constants decide then needs no test at run time.
     MakeOperandsConstant(),
-    TraceInterpolants(),
     # An illegal pointer may be unable to cross the joins that the next two make.
     DirectVariableAccess(only_illegal=True),
     # A structured function is never touched again, so loops are split first.
@@ -73,6 +72,8 @@ _PASSES: tuple[Pass, ...] = (
     FixOperandTypes(),
     DeclareRequirements(),
     FixMemorySemantics(),
+    # A missing capability would hide its fault.
+    TraceInterpolants(),
     DropIdleDecorations(),
     FlattenDescriptorArrays(),
     # Only an array of one dimension is judged as an array of blocks.

@@ -33,6 +33,14 @@ def test_the_case_of_a_loaded_value():
     assert_same_picture(module, equivalent("interpolateAtCentroid(a)"))
 
 
+def test_a_pointer_to_a_copy_in_a_module_that_lacks_the_capability():
+    module = fragment("return shift(i.b);", SHIFT)
+    [site] = (one for one in module.find("OpExtInst") if "InterpolateAtOffset" in one.operands)
+    site.set_operand(2, site.function.parameters[0])
+    module.erase(*(one for one in module.find("OpCapability") if one.operands[0] != "Shader"))
+    assert_same_picture(repaired(module), equivalent("AT(b)"))
+
+
 COPIES = {
     "member": ("", "return AT(i.b);", "AT(b)"),
     "component": ("", "return AT(i.c.z) + AT(i.a[1]) * i.b;", "AT(c).z + AT(a).y * b"),

@@ -124,6 +124,32 @@ def test_only_the_loops_that_matter_are_unrolled():
     assert_same_picture(module, fragment(around.format(body.replace(f"{STEP}tap(uv, i);", cases))))
 
 
+def test_the_component_of_a_gather():
+    helper = "float4 gather(float2 uv, int k) { return ta.Gather(ss, uv + 0.02); }"
+    module = fragment("sum = 2 * gather(uv, 1) + gather(uv, 3);", helper)
+    [gather] = module.find("OpImageGather")
+    component = gather.function.parameters[1]
+    gather.set_operand(2, gather.insert_before("OpLoad", component, type=component.type.element))
+    body = "sum = 2 * ta.GatherGreen(ss, uv + 0.02) + ta.GatherAlpha(ss, uv + 0.02);"
+    assert_same_picture(repaired(module), fragment(body))
+
+
+def test_a_parameter_as_an_initializer_is_stored():
+    module = cases.compute(
+        "%got = OpFunctionCall %uint %f %n\nOpStore %out %got",
+        declarations="%local = OpTypePointer Function %uint\n%F = OpTypeFunction %uint %uint",
+        functions="""%f = OpFunction %uint None %F
+            %x = OpFunctionParameter %uint
+            %body = OpLabel
+            %v = OpVariable %local Function %x
+            %w = OpVariable %local Function
+            %y = OpLoad %uint %v
+            OpReturnValue %y
+            OpFunctionEnd""",
+    )
+    assert oracles.results(repaired(module), [4]) == {4: 4}
+
+
 def test_an_offset_of_a_fetch_is_added_to_its_position():
     start = "int2 p = uv * 4, o = int2(uv.yx * 3);"
     module = repaired(fragment(f"{start} sum = ta.Load(int3(p, 0), o);"))
