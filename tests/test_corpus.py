@@ -10,6 +10,7 @@ import pytest
 import spvkit
 from support import corpus, oracles
 from support.binaries import without_generator, without_merges
+from support.validator import vulkan_complaint
 
 SHARDS = 6
 # How spirv-val words a fault of control flow or of logical pointers.
@@ -56,7 +57,11 @@ def test_disassembly_is_that_of_spirv_dis(shard):
 def test_valid_modules_pass_check_and_stay_identical(shard):
     for entry, module in shard:
         # spirv-val does not count interlocks, so it passes shaders that need repair.
-        if entry.is_valid and "interlock" not in entry.tags:
+        if not entry.is_valid or "interlock" in entry.tags:
+            continue
+        assert not spvkit.check(module), entry.path
+        # Some are valid SPIR-V, but not for Vulkan.
+        if entry.is_valid_for_vulkan or not vulkan_complaint(module):
             before = bytes(module)
             assert not spvkit.legalize(module, "vulkan").changed, entry.path
             assert bytes(module) == before

@@ -194,6 +194,12 @@ FAULTS = {
     "no location": ("location", dropped("OpDecorate %colour Location 0")),
     "shared location": ("location", ("%coord BuiltIn FragCoord", "%coord Location 0")),
     "component past the end": ("location", decorated("OpDecorate %colour Component 1")),
+    "input of no type": (
+        "location",
+        ("%index %colour", "%index %colour %v"),
+        decorated("OpDecorate %v Location 1"),
+        declared("%p = OpTypePointer Input %void\n%v = OpVariable %p Input"),
+    ),
     "interpolated integer": ("interpolation", dropped("OpDecorate %index Flat")),
     "Boolean input": (
         "boolean",

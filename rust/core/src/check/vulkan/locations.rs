@@ -115,7 +115,8 @@ impl<'m> Vulkan<'m> {
             Some(index) => target.as_type().and_then(|ty| ty.members().get(index as usize)),
             None => target.pointee(),
         };
-        let levels = std::iter::successors(held, |ty| ty.element().filter(|_| ty.is_array()));
+        let levels =
+            std::iter::successors(held, |ty| ty.element().filter(|_| ty.op() == Op::TypeArray));
         let Some(ty) = levels.take(crate::limits::MAX_TYPE_DEPTH as usize).last() else { return };
         let first = u64::from(decoration.decoration_value().unwrap_or(0));
         let why = if !(FLOAT.has(ty) || INTEGER.has(ty)) {
@@ -161,6 +162,9 @@ fn take(claim: &Claim<'_>, space: Space, taken: &mut Taken) -> Result<(), String
                 ]);
             }
             continue;
+        }
+        if !(ty.is_arithmetic() || ty.is_pointer()) {
+            return Err(format!("holds {}, which cannot have a location", ty.id()));
         }
         let count = if is_in_struct { components(ty).next_multiple_of(4) } else { components(ty) };
         let mut bits = ((1u32 << count.min(8)) - 1) << claim.component.min(3);
