@@ -134,3 +134,18 @@ def test_a_store_into_an_input_is_still_refused():
         body, annotations=annotations, declarations=declarations, functions=FUNCTIONS
     )
     assert repairs.refusal(module).code == "read-only"
+
+
+def test_pointers_of_mixed_classes_in_a_struct():
+    declarations = """
+    %Held = OpTypeStruct %uint %local
+    %to_held = OpTypePointer Private %Held
+    %to_member = OpTypePointer Private %local
+    %held = OpVariable %to_held Private"""
+    body = """
+    %member = OpAccessChain %to_member %held %n1
+    %chosen = OpSelect %local %big %a %b
+    OpStore %member %chosen
+    %p = OpLoad %local %member"""
+    module = cases.compute(FILL + body + READ, declarations=TYPES + declarations)
+    repairs.assert_computes(module, [([0, 0], [0, 6]), ([3, 0], [3, 5])])

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Instruction, Module, Type
+from spvkit.passes.aggregates.resources import split_illegal_aggregates
 from spvkit.passes.memory.conversions import Converter, are_alike
 from spvkit.passes.pointers.driver import rewrite_module
 from spvkit.rewrite import (
@@ -64,6 +65,8 @@ def propagate_types(module: Module, sites: Iterable[Instruction], budget: int) -
     notes = propagation.run(sites)
     if mixed := propagation.mixed:
         # No one type is true of these, so they become choices between direct accesses.
+        notes += split_illegal_aggregates(module)
+        mixed = [one for one in mixed if one.is_live]
         notes += rewrite_module(module, module.pointer_sites(pointers=mixed), frozenset(), budget)
         notes += _Propagation(module, budget).run(_faulty_sites(module))
     return notes
