@@ -76,3 +76,25 @@ def test_signs_and_twin_structs_are_converted():
             OpFunctionEnd""",
     )
     assert oracles.results(repaired(module), [1, 9]) == {1: 2**32 - 2, 9: 6}
+
+
+def test_code_of_another_stage_goes_if_constants_rule_it_out():
+    def module(condition):
+        return cases.compute(
+            f"%r = OpFunctionCall %void %clip {condition}\nOpStore %out %n",
+            declarations="%no = OpConstantFalse %bool\n%F = OpTypeFunction %void %bool",
+            functions="""%clip = OpFunction %void None %F
+                %is_fragment = OpFunctionParameter %bool
+                %start = OpLabel
+                OpSelectionMerge %end None
+                OpBranchConditional %is_fragment %kill %end
+                %kill = OpLabel
+                OpKill
+                %end = OpLabel
+                OpReturn
+                OpFunctionEnd""",
+        )
+
+    assert oracles.results(repaired(module("%no")), [4]) == {4: 4}
+    with pytest.raises(spvkit.RefusalError, match="only for fragment shaders"):
+        spvkit.legalize(module("%big"))

@@ -9,7 +9,7 @@ from spvkit.errors import Diagnostic, RefusalError, UsageError
 from spvkit.ir import Instruction, Module
 from spvkit.passes.cleanup.dead_code import remove_and_report
 from spvkit.passes.interfaces.stage_variables import is_scalar_for_array
-from spvkit.rewrite import Pass, interface_variables, vulkan_faults, walk
+from spvkit.rewrite import Pass, fold_constants, interface_variables, vulkan_faults, walk
 
 # With these, it cannot be told what is used.
 UNREADABLE = {
@@ -20,6 +20,9 @@ UNREADABLE = {
     "id-range",
     "undefined-id",
 }
+OF_TYPES = {"declaration", "index", "operand-type", "result-type"}
+# Code that several stages or kinds of image share has these, in branches that constants rule out.
+_OF_CONTEXT = {"image-operand", "image-type", "read-only", "scope", "stage"}
 # Restructuring repairs these wherever they are, and removes the blocks that are unreachable.
 _OF_CONTROL_FLOW = {
     *("back-edge", "block-order", "construct-entry", "construct-exit", "continue-construct"),
@@ -46,19 +49,30 @@ class RemoveInvalidCode(Pass):
     takes_any_module = True
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        faults = _faults(module)
-        if not faults or not UNREADABLE.isdisjoint(vulkan_faults(module)):
+        if not _faults(module) or not UNREADABLE.isdisjoint(vulkan_faults(module)):
             return []
-        # What cannot be erased stays, for `check` to name its fault.
-        with suppress(_NoGainError, RefusalError, UsageError), module.transaction():
-            notes = remove_and_report(module, interface_variables(module))
-            blamed = set(_faults(module))
-            keep = [one for one in interface_variables(module) if not _is_blamed(one, blamed)]
-            notes += remove_and_report(module, keep)
-            if len(_faults(module)) >= len(faults):
-                raise _NoGainError
-            return notes
-        return []
+        notes = _remove(module, folds=False)
+        found = vulkan_faults(module)
+        # Values of the wrong type have no sure meaning to fold.
+        if OF_TYPES.isdisjoint(found) and not _OF_CONTEXT.isdisjoint(found):
+            notes += _remove(module, folds=True)
+        return notes
+
+
+def _remove(module: Module, *, folds: bool) -> list[Diagnostic]:
+    before = len(_faults(module))
+    # What cannot be erased stays, for `check` to name its fault.
+    with suppress(_NoGainError, RefusalError, UsageError), module.transaction():
+        if folds:
+            fold_constants(module)
+        notes = remove_and_report(module, interface_variables(module))
+        blamed = set(_faults(module))
+        keep = [one for one in interface_variables(module) if not _is_blamed(one, blamed)]
+        notes += remove_and_report(module, keep)
+        if len(_faults(module)) >= before:
+            raise _NoGainError
+        return notes
+    return []
 
 
 def _faults(module: Module) -> list[Instruction]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from spvkit.errors import Diagnostic, RefusalError
 from spvkit.ir import Instruction, Module
-from spvkit.passes.cleanup.invalid_code import UNREADABLE
+from spvkit.passes.cleanup.invalid_code import OF_TYPES, UNREADABLE
 from spvkit.passes.constants.choices import CHOICE_FAULTS, handle_choices
 from spvkit.passes.constants.offsets import gather_at_run_time, state_offset
 from spvkit.passes.constants.operands import open_operands
@@ -16,7 +16,6 @@ from spvkit.passes.images.accesses import ACCESSES, SPARSE_ACCESSES
 from spvkit.rewrite import CHAINS, Builder, refusal, vulkan_faults
 
 _IMAGE_ACCESSES = (*ACCESSES, *SPARSE_ACCESSES)
-_OF_TYPES = {"declaration", "index", "operand-type", "result-type"}
 _HINT = "in the shader, give it a value that follows from literals"
 
 
@@ -40,7 +39,7 @@ class FoldMemberIndices(SpecializingPass):
     def apply(self, module: Module) -> list[Diagnostic]:
         if not any(site.opcode in CHAINS for site in _sites(module)):
             return []
-        is_readable = (UNREADABLE | _OF_TYPES).isdisjoint(vulkan_faults(module))
+        is_readable = (UNREADABLE | OF_TYPES).isdisjoint(vulkan_faults(module))
         return _repair_operands(module, self) if is_readable else []
 
 
@@ -49,6 +48,7 @@ def _repair_operands(module: Module, limits: SpecializingPass) -> list[Diagnosti
         return []
     specializer, had_extended_gathers = Specializer(module, limits), _uses_offsets(module)
     specializer.resolve(lambda: _repair_in_place(module))
+    notes, was_declared = specializer.notes(), module.has_capability("ImageGatherExtended")
     for site in _sites(module):
         if site.opcode in _IMAGE_ACCESSES:
             gather_at_run_time(site)
@@ -60,13 +60,18 @@ def _repair_operands(module: Module, limits: SpecializingPass) -> list[Diagnosti
         # The device needs a feature for it.
         declared = module.find("OpCapability")
         module.erase(*(one for one in declared if one.operands[0] == "ImageGatherExtended"))
-    return specializer.notes()
+    if module.has_capability("ImageGatherExtended") and not was_declared:
+        message = "a gather's offset is known only at run time, which needs ImageGatherExtended"
+        notes.append(Diagnostic(code="added-capability", message=message))
+    return notes
 
 
 def _fold_choices(module: Module, limits: SpecializingPass) -> list[Diagnostic]:
     """A choice that stays open is made at run time, so a refusal is no reason to give up."""
     with suppress(RefusalError), module.transaction():
-        specializer = Specializer(module, limits)
+        # Nor is it worth as many copies as an operand that has to be constant.
+        modest = replace(limits, max_iterations=limits.max_iterations // 4)
+        specializer = Specializer(module, modest)
         specializer.resolve(lambda: handle_choices(module))
         return specializer.notes()
     return []
