@@ -66,7 +66,7 @@ def test_a_value_that_varies_stays(declarations, body):
         "uint zero = 0; words[0] = 5 / zero;",
         "uint wide = 32; words[0] = 1u << wide;",
         "int low = -2147483647 - 1; words[0] = low / -1;",
-        "int negative = -7; words[0] = negative % 3;",
+        "int negative = -3; words[0] = 7 % negative;",
         "float f = 1e20; words[0] = uint(f);",
         "float f = -1; words[0] = uint(f);",
         "float f = 1; words[0] = floatBitsToUint(f / 3);",

@@ -37,6 +37,12 @@ def test_the_case_of_a_literal_offset_through_a_helper():
 STEP = "sum = sum * 2 + "
 OFFSETS = {
     "local": ("", f"int2 o = int2(1, 2); o.y -= 3; {STEP}ta.Sample(ss, uv, -o);", [(-1, 1)]),
+    "floats and a negative remainder": (
+        TAP + "int2 at(float k, int n) { return int2(floor(-k) + round(k / 2), n % 3); }"
+        "int2 limit(float k) { return int2(clamp(abs(k), 0, 2), max(sign(k), ceil(k))); }",
+        f"{STEP}tap(uv, at(2.5, -4)); {STEP}tap(uv, limit(-3.5));",
+        [(-2, 2), (2, -1)],
+    ),
     "nested calls": (
         TAP + "float4 both(float2 uv, int n) { return 2 * tap(uv, int2(n, 0)) + tap(uv, n); }",
         "sum = 4 * both(uv, 1) + both(uv, -2);",
@@ -171,7 +177,7 @@ def test_four_offsets_of_a_gather(first):
     [
         ("sum = tap(uv, 1) + tap(uv, int2(uv));", "which is known only at run time"),
         ("sum = tap(uv, uv.x > 0.5 ? 1 : 2);", "which is known only at run time"),
-        ("for (int i = 0; i < 99; i++) sum += tap(uv, i & 3);", "at most 64 iterations"),
+        ("for (int i = 0; i < 999; i++) sum += tap(uv, i & 3);", "at most 256 iterations"),
         ("int2 o; sum = tap(uv, o);", "undefined"),
     ],
 )

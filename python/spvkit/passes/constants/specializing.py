@@ -38,7 +38,7 @@ class SpecializingPass(Pass):
     """The options of the passes that copy functions and loops to learn a value."""
 
     max_variants: int = option(1000, "the most variants of functions to make")
-    max_iterations: int = option(64, "the most iterations of a loop to unroll")
+    max_iterations: int = option(256, "the most iterations of a loop to unroll")
 
     def __post_init__(self) -> None:
         if min(self.max_variants, self.max_iterations) < 0:
@@ -88,6 +88,7 @@ class Specializer:
             return (
                 "it changes in a loop that is too large to unroll, or that constants"
                 f" do not end in at most {self._limits.max_iterations} iterations"
+                f" ({self._limits.max_iterations // 4} without an integer counter)"
             )
         return "it is undefined, inexact, or computed from a specialization constant"
 
@@ -146,7 +147,8 @@ class Specializer:
                 break
             self._attempts -= 1
             function, size = header.function, len(header.function.instructions)
-            if peel_to_the_end(header, self._limits.max_iterations, self._room):
+            # Peeling takes time quadratic in the iterations.
+            if peel_to_the_end(header, self._limits.max_iterations // 4, self._room):
                 self._count(1, len(function.instructions) - size)
                 return True
         return False

@@ -23,8 +23,13 @@ impl Scalar {
         is_exact(op, value, operands)?.then_some(value)
     }
 
-    /// The same, for the instructions of GLSL.std.450 on integers.
+    /// The same, for the instructions of GLSL.std.450 that never round.
     pub fn compute_glsl(name: &str, result: NumberType, operands: &[Scalar]) -> Option<Scalar> {
+        if matches!(result, NumberType::Float { .. }) {
+            let read = |operand: &Scalar| operand.float().filter(|_| operand.is_ordinary());
+            let numbers: Vec<f64> = operands.iter().map(read).collect::<Option<_>>()?;
+            return Scalar::from_float(result, glsl_on_floats(name, &numbers)?);
+        }
         let read = |operand: &Scalar| operand.as_integer(name.starts_with('S'));
         let numbers: Vec<i128> = operands.iter().map(read).collect::<Option<_>>()?;
         let value = match (name, &numbers[..]) {
@@ -57,6 +62,23 @@ impl Scalar {
     }
 }
 
+fn glsl_on_floats(name: &str, numbers: &[f64]) -> Option<f64> {
+    Some(match (name, numbers) {
+        ("FAbs", &[x]) => x.abs(),
+        ("FSign", &[x]) => f64::from(i8::from(x > 0.0) - i8::from(x < 0.0)),
+        ("Floor", &[x]) => x.floor(),
+        ("Ceil", &[x]) => x.ceil(),
+        ("Trunc", &[x]) => x.trunc(),
+        ("RoundEven", &[x]) => x.round_ties_even(),
+        // Each device chooses the way in which a half goes.
+        ("Round", &[x]) if x.fract().abs() != 0.5 => x.round(),
+        ("FMin" | "NMin", &[x, y]) => x.min(y),
+        ("FMax" | "NMax", &[x, y]) => x.max(y),
+        ("FClamp" | "NClamp", &[x, low, high]) if low <= high => x.clamp(low, high),
+        _ => return None,
+    })
+}
+
 /// With no NaN, ordered and unordered comparisons are the same.
 fn compare(op: Op, left: Scalar, right: Scalar) -> Option<bool> {
     let (left, right) = (left.float()?, right.float()?);
@@ -81,8 +103,8 @@ fn is_exact(op: Op, value: Scalar, operands: &[Scalar]) -> Option<bool> {
             Some(first.as_integer(true)?.checked_div(last.as_integer(true)?)?)
                 == value.as_integer(true)
         }
-        // Vulkan leaves these undefined for negative operands.
-        Op::SRem | Op::SMod => first.as_integer(true)? >= 0 && last.as_integer(true)? > 0,
+        // Where Vulkan defines these for a negative dividend, it is as SPIR-V does.
+        Op::SRem | Op::SMod => last.as_integer(true)? > 0,
         Op::ShiftLeftLogical | Op::ShiftRightLogical | Op::ShiftRightArithmetic => {
             last.bits() < first.ty().width().into()
         }
