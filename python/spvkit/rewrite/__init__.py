@@ -42,6 +42,7 @@ from spvkit.rewrite._shared_loops import (
 )
 from spvkit.rewrite._simplifying import (
     InputPart,
+    compute_integer,
     fold_constants,
     input_sources,
     interface_variables,
@@ -112,6 +113,7 @@ __all__ = [
     "check",
     "choose_shapes",
     "clone_regions",
+    "compute_integer",
     "counted",
     "fits_phi",
     "fold_constants",

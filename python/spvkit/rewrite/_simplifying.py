@@ -33,6 +33,14 @@ def fold_constants(module: Module) -> tuple[int, int]:
         return _native.fold_constants(module._handle)
 
 
+def compute_integer(opcode: str, width: int, operands: Iterable[tuple[int, int]]) -> int | None:
+    """Return the bits of an operation's result, or `None` if it is undefined or not arithmetic.
+
+    Each operand is an integer's bits, unsigned, and its width. A Boolean has the width 1.
+    """
+    return _native.compute_integer(opcode, width, list(operands))
+
+
 def known_arguments(
     module: Module, calls: Mapping[Instruction, Sequence[Instruction]], *, inputs: bool = False
 ) -> dict[Instruction, tuple[Hashable, ...]]:

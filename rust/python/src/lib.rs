@@ -80,7 +80,9 @@ mod _native {
     #[pymodule_export]
     use crate::rewrites::{check, clone_function, compact_ids, promote_variables, structurize};
     #[pymodule_export]
-    use crate::simplifying::{fold_constants, input_sources, known_arguments, remove_dead_code};
+    use crate::simplifying::{
+        compute_integer, fold_constants, input_sources, known_arguments, remove_dead_code,
+    };
     #[pymodule_export]
     use crate::splitting::{
         add_arm, can_split_edge, isolate, live_values, split_block, split_critical_edges,

@@ -2,8 +2,11 @@
 
 use pyo3::prelude::*;
 use spvkit_core::analysis::{Form, Known};
-use spvkit_core::rewrite;
+use spvkit_core::ir::NumberType;
+use spvkit_core::model::Scalar;
+use spvkit_core::{rewrite, text};
 
+use crate::errors::Failure;
 use crate::module::Module;
 use crate::state::number;
 
@@ -26,6 +29,21 @@ pub fn fold_constants(py: Python<'_>, module: &Module) -> PyResult<(usize, usize
         let folded = state.single_edit(rewrite::fold_constants)?;
         Ok((folded.values, folded.branches))
     })
+}
+
+/// The bits of an integer operation's result, from the bits and the width of each operand.
+#[pyfunction]
+pub fn compute_integer(
+    opcode: &str,
+    width: u32,
+    operands: Vec<(u64, u32)>,
+) -> PyResult<Option<u64>> {
+    let op = text::opcode_named(opcode).map_err(Failure::usage)?;
+    let integer = |width| NumberType::Integer { width, signed: false };
+    let operands: Option<Vec<_>> =
+        operands.into_iter().map(|(bits, width)| Scalar::new(integer(width), bits)).collect();
+    let result = operands.and_then(|known| Scalar::compute_exactly(op, integer(width), &known));
+    Ok(result.map(Scalar::bits))
 }
 
 /// For each call, a number for what is known there of each of some values.

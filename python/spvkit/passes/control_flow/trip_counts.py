@@ -2,38 +2,13 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from spvkit.ir import Block, Instruction
+from spvkit.rewrite import compute_integer
 
 _MOST_DEPTH = 16
-_ORDERS = {
-    "LessThan": operator.lt,
-    "LessThanEqual": operator.le,
-    "GreaterThan": operator.gt,
-    "GreaterThanEqual": operator.ge,
-}
-_UNSIGNED: dict[str, Callable[..., int]] = {
-    "OpCopyObject": operator.pos,
-    "OpBitcast": operator.pos,
-    "OpLogicalNot": operator.not_,
-    "OpIAdd": operator.add,
-    "OpISub": operator.sub,
-    "OpIMul": operator.mul,
-    "OpUDiv": operator.floordiv,
-    "OpBitwiseAnd": operator.and_,
-    "OpShiftLeftLogical": operator.lshift,
-    "OpShiftRightLogical": operator.rshift,
-    "OpIEqual": operator.eq,
-    "OpINotEqual": operator.ne,
-    **{f"OpU{name}": compare for name, compare in _ORDERS.items()},
-}
-_SIGNED: dict[str, Callable[..., int]] = {
-    "OpShiftRightArithmetic": operator.rshift,
-    **{f"OpS{name}": compare for name, compare in _ORDERS.items()},
-}
 
 
 class Bits(NamedTuple):
@@ -64,23 +39,17 @@ class Values:
         width, opcode = type.width or 1, value.opcode
         if (constant := value.constant_value) is not None:
             return Bits(int(constant) % (1 << width), width)
-        if opcode == "OpPhi" and (only := only_value(value)):
-            return self.of(only, depth + 1)
-        if opcode not in _UNSIGNED and opcode not in _SIGNED:
-            return None
-        found = [self.of(one, depth + 1) for one in value.operand_definitions]
-        operands = [one for one in found if one is not None]
-        if len(operands) < len(found) or _is_undefined(opcode, operands[-1].unsigned, width):
-            return None
-        if opcode in _SIGNED:
-            left, right = operands
-            amount = right.unsigned if "Shift" in opcode else right.signed
-            return Bits(_SIGNED[opcode](left.signed, amount) % (1 << width), width)
-        return Bits(_UNSIGNED[opcode](*(one.unsigned for one in operands)) % (1 << width), width)
-
-
-def _is_undefined(opcode: str, right: int, width: int) -> bool:
-    return right >= width if "Shift" in opcode else opcode == "OpUDiv" and right == 0
+        if opcode == "OpPhi":
+            return self.of(only, depth + 1) if (only := only_value(value)) else None
+        operands = []
+        for definition in value.operand_definitions:
+            if (operand := self.of(definition, depth + 1)) is None:
+                return None
+            operands.append(operand)
+        if opcode == "OpCopyObject":
+            return operands[0]
+        bits = compute_integer(opcode, width, operands)
+        return None if bits is None else Bits(bits, width)
 
 
 class Count(NamedTuple):
