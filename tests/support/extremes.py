@@ -28,7 +28,8 @@ def copied(declarations, storage, annotations=""):
     """A shader that loads and stores a whole variable of the type `%T`."""
     declarations += f"\n%holder = OpTypeStruct %T\n%pointer = OpTypePointer {storage} %holder"
     declarations += f"\n%variable = OpVariable %pointer {storage}"
-    body = "%whole = OpLoad %holder %variable\nOpStore %variable %whole"
+    # Volatile, since a target may remove dead code that is invalid.
+    body = "%whole = OpLoad %holder %variable Volatile\nOpStore %variable %whole"
     if storage == "StorageBuffer":
         annotations += """
             OpDecorate %holder Block\nOpMemberDecorate %holder 0 Offset 0

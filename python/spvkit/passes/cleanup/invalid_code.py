@@ -49,7 +49,8 @@ class RemoveInvalidCode(Pass):
     takes_any_module = True
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        if not _faults(module) or not UNREADABLE.isdisjoint(vulkan_faults(module)):
+        # A call that never returns has no effects, and yet is not dead.
+        if not _faults(module) or {*UNREADABLE, "recursion"} & vulkan_faults(module).keys():
             return []
         notes = _remove(module, folds=False)
         found = vulkan_faults(module)
