@@ -83,7 +83,8 @@ def environment(module: Module, target: str) -> str:
         return target
     lowest = _LOWEST[minor]
     if highest is None:
-        return lowest
+        modes = {one.operands[1] for one in module.find("OpExecutionModeId")}
+        return "vulkan1.3" if "LocalSizeId" in modes else lowest
     message = f"the module is SPIR-V 1.{minor}, and {target} takes at most 1.{highest}"
     raise RefusalError(Diagnostic(code="version", message=message, hint=f"use the target {lowest}"))
 

@@ -292,7 +292,8 @@ def test_a_version_of_vulkan_has_its_own_verdict():
     for env in ("vulkan1.1", "vulkan1.3"):
         assert bool(spvkit.check(module, env)) == bool(vulkan_complaint(module, env))
     with pytest.raises(spvkit.RefusalError, match=r"use the target vulkan1\.3"):
-        spvkit.legalize(module)
+        spvkit.legalize(module, "vulkan1.2")
+    assert not spvkit.legalize(module, "vulkan", validate=True).changed
     with pytest.raises(spvkit.UsageError, match="choose from vulkan"):
         spvkit.check(module, "webgpu")
 
