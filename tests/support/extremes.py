@@ -171,7 +171,7 @@ REFUSED = {
     "recursive-entry": ("recursion", lambda: shader("%r = OpFunctionCall %void %main")),
     "type-depth": ("limit", lambda: copied(nested(256), "Private")),
     "decoration-group": ("limit", lambda: group(1025)),
-    "vector-width": ("limit", lambda: copied("%T = OpTypeVector %uint 4000000000", "Input")),
+    "vector-width": ("limit", lambda: copied("%T = OpTypeVector %uint 4000000000", "Output")),
     "number-width": ("limit", lambda: copied("%T = OpTypeInt 4000000000 0", "Private")),
 }
 # A Vulkan target takes these. WebGPU may refuse them.
