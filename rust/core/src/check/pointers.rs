@@ -73,6 +73,7 @@ impl<'m> PointerChecker<'m> {
                 let words = found.positions(Field::Arguments);
                 return self.problems.extend(words.filter_map(|word| argument_fault(found, word)));
             }
+            Op::ReturnValue if !summary.has_opcode(Op::SampledImage) => return,
             Op::Variable => variable_fault(found, &self.held),
             _ => result_fault(found).or_else(|| operand_fault(found)),
         };
@@ -98,7 +99,7 @@ fn has_rule(op: Op) -> bool {
     never_gives_pointer(op)
         || gives_only_variable_pointer(op)
         || is_comparison(op)
-        || matches!(op, Op::FunctionCall | Op::Variable | Op::Store)
+        || matches!(op, Op::FunctionCall | Op::Variable | Op::Store | Op::ReturnValue)
         || matches!(op, Op::CompositeConstruct | Op::CompositeInsert | Op::ConvertPtrToU)
 }
 
@@ -201,7 +202,19 @@ fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
     let is_undefined = |pointer: Instruction<'_>| {
         pointer.op() == Op::Undef && pointer.ty().is_some_and(Type::is_logical_pointer)
     };
+    // The indices of an insert are no ids.
+    let count = if op == Op::CompositeInsert { 1 } else { usize::MAX };
+    let takes_combined = || {
+        let words = found.positions(Field::First).take(count);
+        let mut operands = words.filter_map(|word| found.operand_definition(word));
+        operands.any(|one| one.op() == Op::SampledImage && argument_obstacle(one).is_some())
+    };
     let what = match op {
+        Op::ReturnValue | Op::CompositeConstruct | Op::CompositeInsert
+            if found.module().summary().has_opcode(Op::SampledImage) && takes_combined() =>
+        {
+            "the result of an OpSampledImage"
+        }
         Op::Load | Op::Store if is_undefined(found.operand_definition(Field::Pointer)?) => {
             "an undefined pointer"
         }
@@ -209,7 +222,6 @@ fn operand_fault(found: Instruction<'_>) -> Option<Diagnostic> {
             types().take(1).find(|&one| is_fixed_pointer(one))?.phi_obstacle()?
         }
         Op::CompositeConstruct | Op::CompositeInsert | Op::Bitcast | Op::ConvertPtrToU => {
-            let count = if op == Op::CompositeInsert { 1 } else { usize::MAX };
             types().take(count).find(|one| one.is_logical_pointer())?;
             "a logical pointer"
         }
