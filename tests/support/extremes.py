@@ -35,7 +35,7 @@ def copied(declarations, storage, annotations=""):
             OpDecorate %holder Block\nOpMemberDecorate %holder 0 Offset 0
             OpDecorate %variable DescriptorSet 0\nOpDecorate %variable Binding 1"""
     if storage in ("Input", "Output"):
-        body = "%whole = OpLoad %holder %variable"
+        body = "%whole = OpLoad %holder %variable Volatile"
         annotations += "\nOpDecorate %variable Location 0"
     text = cases.shader(f"{body}\nOpReturn", declarations=declarations, annotations=annotations)
     if storage in ("Input", "Output"):
@@ -171,7 +171,7 @@ REFUSED = {
     "recursive-entry": ("recursion", lambda: shader("%r = OpFunctionCall %void %main")),
     "type-depth": ("limit", lambda: copied(nested(256), "Private")),
     "decoration-group": ("limit", lambda: group(1025)),
-    "vector-width": ("limit", lambda: copied("%T = OpTypeVector %uint 4000000000", "Output")),
+    "vector-width": ("limit", lambda: copied("%T = OpTypeVector %uint 4000000000", "Input")),
     "number-width": ("limit", lambda: copied("%T = OpTypeInt 4000000000 0", "Private")),
 }
 # A Vulkan target takes these. WebGPU may refuse them.
