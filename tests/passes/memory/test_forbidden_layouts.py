@@ -160,3 +160,18 @@ def test_arrays_of_descriptors_lose_their_strides():
     for array in module.find("OpTypeArray"):
         array.decorate("ArrayStride", 4)
     assert bytes(repairs.repaired(module)) == bytes(valid)
+
+
+def test_a_stride_on_the_type_of_a_chain_is_no_fault():
+    module = cases.compute(
+        "%p = OpAccessChain %to_word %local %n\nOpStore %p %n",
+        variables="%local = OpVariable %to_row Function",
+        annotations="OpDecorate %to_word ArrayStride 4",
+        declarations="""%row = OpTypeArray %uint %n3
+            %to_row = OpTypePointer Function %row
+            %to_word = OpTypePointer Function %uint""",
+        env="vulkan1.2",
+    )
+    spvkit.run(module, "list-interfaces")
+    oracles.assert_valid(module, "vulkan1.2")
+    assert not spvkit.legalize(module).changed

@@ -143,8 +143,8 @@ impl<'m> Vulkan<'m> {
             let Some(class) = found.storage_class() else { continue };
             let is_new =
                 (is_variable || found.op().is_access_chain()) && reported.insert((class, part));
-            // A pointer into workgroup memory needs its stride for `OpPtrAccessChain`.
-            let is_stepped = class == Workgroup && part == found.id(Field::ResultType);
+            // A chain's own type may have a stride, as `OpPtrAccessChain` needs.
+            let is_stepped = part == found.id(Field::ResultType);
             if is_variable || (is_new && !is_stepped) {
                 let message = format!(
                     "{part} has an explicit layout, which {class:?} storage does not allow"
