@@ -26,6 +26,7 @@ class MakeOperandsConstant(SpecializingPass):
     wakes_on = ("Fault.constant-operand", *(f"Fault.{code}" for code in CHOICE_FAULTS))
 
     def apply(self, module: Module) -> list[Diagnostic]:
+        _drop_undefined_initializers(module)
         return _repair_operands(module, self) + _fold_choices(module, self)
 
 
@@ -93,6 +94,12 @@ def _repair_in_place(module: Module) -> list[Instruction]:
         elif site.opcode == "OpVariable":
             _store_initializer(site)
     return [value for site in _sites(module) for value in open_operands(site)]
+
+
+def _drop_undefined_initializers(module: Module) -> None:
+    for site in vulkan_faults(module).get("constant-operand", ()):
+        if site.opcode == "OpVariable" and site.operand_definitions[0].opcode == "OpUndef":
+            site.replace("OpVariable", site.operands[0])
 
 
 def _store_initializer(variable: Instruction) -> None:

@@ -40,10 +40,22 @@ class FixPointerTypes(Pass):
 
     max_variants: int = option(_MOST_VARIANTS, "the most copies of functions to make")
 
-    wakes_on = tuple(f"Fault.{code}" for code in _FAULTS)
+    wakes_on = tuple(f"Fault.{code}" for code in (*_FAULTS, "descriptor-type"))
 
     def apply(self, module: Module) -> list[Diagnostic]:
-        return propagate_types(module, _faulty_sites(module), self.max_variants)
+        notes = []
+        for variable in filter(_is_private, at_fault(module, "storage-class", "descriptor-type")):
+            notes.append(variable.diagnostic("retyped", f"%{variable.id} is now Private"))
+            retype_variable(variable, "Private")
+        return notes + propagate_types(module, _faulty_sites(module), self.max_variants)
+
+
+def _is_private(found: Instruction) -> bool:
+    """Say whether it is a static or a table of constants, in the class that LLVM gives it."""
+    if found.opcode != "OpVariable" or found.function or "Binding" in found.decorations:
+        return False
+    storage_class, *initializer = found.operands
+    return storage_class == "Function" or (storage_class == "UniformConstant" and bool(initializer))
 
 
 def _faulty_sites(module: Module) -> list[Instruction]:

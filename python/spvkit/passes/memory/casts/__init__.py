@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Instruction, Module
 from spvkit.passes.memory.casts.addresses import Address, Rulers
+from spvkit.passes.memory.casts.constant_pointers import compute_constant_pointers
 from spvkit.passes.memory.casts.copies import split_copy
 from spvkit.passes.memory.casts.functions import FunctionRewriter, Shared
 from spvkit.passes.memory.casts.locating import Part
@@ -51,6 +52,8 @@ class ResolvePointerCasts(Pass):
     wakes_on = tuple(f"Fault.{code}" for code in _FAULTS)
 
     def apply(self, module: Module) -> list[Diagnostic]:
+        if at_fault(module, "capability"):
+            compute_constant_pointers(module)
         faulty = at_fault(module, *_FAULTS)
         sized = [one for one in faulty if one.opcode == "OpCopyMemorySized"]
         if sized:
