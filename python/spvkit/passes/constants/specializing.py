@@ -88,7 +88,7 @@ class Specializer:
             return (
                 "it changes in a loop that is too large to unroll, or that constants"
                 f" do not end in at most {self._limits.max_iterations} iterations"
-                f" ({self._limits.max_iterations // 4} without an integer counter)"
+                f" ({self._limits.max_iterations // 4} without a plain counter)"
             )
         return "it is undefined, inexact, or computed from a specialization constant"
 
