@@ -41,6 +41,9 @@ def _setup(env):
 
 
 def environment_of(module):
+    """What the plain `vulkan` target means for a module."""
+    if any(mode.operands[1] == "LocalSizeId" for mode in module.find("OpExecutionModeId")):
+        return "vulkan1.3"
     return _ENVIRONMENTS[module.version[1]]
 
 
