@@ -1,3 +1,4 @@
+import ctypes
 import os
 
 import pytest
@@ -7,6 +8,11 @@ pytest.register_assert_rewrite("support")
 
 # Each shader runs once, so caching it would only fill the home folder.
 os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
+
+# The validation layer may need a newer libstdc++ than the system's, which NumPy would load first.
+# Vulkan's loader would then leave the layer out, in silence.
+if layer := os.environ.get("SPVKIT_VALIDATION_LAYER"):
+    ctypes.CDLL(layer)
 
 settings.register_profile(
     "seeded",
