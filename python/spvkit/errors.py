@@ -156,7 +156,7 @@ def _usage_error(message: str, hint: str | None = None) -> UsageError:
     return UsageError(Diagnostic(code="usage", message=message, hint=hint))
 
 
-def _unknown_name(kind: str, name: str, known: Iterable[str]) -> UsageError:
+def _unknown_name(kind: str, name: object, known: Iterable[str]) -> UsageError:
     choices = ", ".join(known)
     return _usage_error(f"there is no {kind} {name!r}", choices and f"choose from {choices}")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import pickle
 from dataclasses import replace
+from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
 from spvkit._checking import Validation
@@ -12,6 +13,7 @@ from spvkit._guards import is_ours
 from spvkit.batch._results import Result
 from spvkit.errors import Diagnostic
 from spvkit.passes import Pass
+from spvkit.passes._manager import PassReport
 from spvkit.targets import Target
 from spvkit.webgpu import Options
 
@@ -61,6 +63,8 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, result: Result) -> Outcome:
         notes = [*result.diagnostics, *(note for one in result.passes for note in one.notes)]
+        if not notes and result.host is None and result.verification is None:
+            return cls(result.status, _line_without_notes(result.status, result.passes))
         is_plain = all(is_ours(type(note).__module__) for note in notes)
         return cls(
             result.status, line_of(result), pickled=b"" if is_plain else pickle.dumps(result)
@@ -90,6 +94,12 @@ def line_of(result: Result) -> str:
     fields = result.to_json()
     del fields["format_version"], fields["input"], fields["output"]
     return json.dumps(fields)
+
+
+@lru_cache(maxsize=64)
+def _line_without_notes(status: Status, passes: tuple[PassReport, ...]) -> str:
+    """Most files of a run have one of a few such lines, and each lists every pass."""
+    return line_of(Result(input="", output=None, status=status, passes=passes))
 
 
 def failure(*diagnostics: Diagnostic) -> Outcome:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import signal
 
@@ -52,3 +54,5 @@ def main() -> None:
     Inputs may be binaries, assembly or hex lists, and - is a standard stream. The exit status is
     0 if all went well, 1 if an input failed and 2 for a wrong call.
     """
+    # The collections at exit would walk every imported module: a tenth of a short run.
+    atexit.register(gc.freeze)

@@ -89,6 +89,7 @@ class Pipeline:
         self.passes = tuple(passes)
         self._is_target = is_target
         self._schedule = _native.Schedule([_triggers_of(one) for one in self.passes])
+        self._is_built_in = [_guards.is_ours(type(one).__module__) for one in self.passes]
         self._needs_a_fault = [_wakes_only_on_faults(one) for one in self.passes]
         self._only_repairs = all(
             one.only_repairs or one.takes_any_module or needs_a_fault
@@ -121,7 +122,7 @@ class Pipeline:
                 passes_check = _guards.admit(module, is_target=False, only_repairs=one.only_repairs)
                 is_admitted = not one.only_repairs
             notes = () if passes_check and one.only_repairs else _apply(one, module)
-            if not _guards.is_ours(type(one).__module__):
+            if not self._is_built_in[index]:
                 is_admitted = passes_check = False
             following, after = self._schedule.next_due(module._handle, index + 1)
             if notes or after != revision:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from copy import copy
 from dataclasses import field
 from functools import wraps
@@ -63,7 +63,7 @@ def _eager(apply: Any) -> Callable[..., Any]:
     @wraps(apply)
     def run_to_end(self: Pass, *arguments: Any, **keywords: Any) -> Any:
         notes = apply.__get__(self, type(self))(*arguments, **keywords)
-        return iter(list(notes)) if isinstance(notes, Iterator) else notes
+        return iter(list(notes)) if hasattr(notes, "__next__") else notes
 
     return run_to_end
 

@@ -56,7 +56,8 @@ def names() -> tuple[str, ...]:
 def get(target: str | Target) -> Target:
     """Return the target with this name, or the target itself."""
     if not isinstance(target, str):
-        if isinstance(target, Target):
+        # `isinstance` with a protocol takes as long as checking a small module.
+        if hasattr(target, "name") and hasattr(target, "legalize"):
             return target
         raise _unknown_name("target", target, names())
     if (found := _targets.get(target) or _installed().get(target)) is None:

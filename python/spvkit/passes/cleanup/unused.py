@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from math import isfinite
 
 from spvkit.errors import Diagnostic
-from spvkit.ir import Form, Module
+from spvkit.ir import Instruction, Module
 from spvkit.rewrite import Pass, binding_of, is_arithmetic
 
 # What these are made of is either needed, or unused and judged for itself.
 _HARMLESS = {
-    "OpConstant",
     "OpConstantComposite",
     "OpConstantFalse",
     "OpConstantTrue",
@@ -31,9 +30,7 @@ class RemoveUnused(Pass):
 
     def apply(self, module: Module) -> Iterable[Diagnostic]:
         unused = module.unused()
-        if all(
-            _is_harmless(one.form) and isfinite(one.constant_value or 0) for one in reversed(unused)
-        ):
+        if all(map(_is_harmless, reversed(unused))):
             return ()
         notes = [
             one.diagnostic("unused-resource", f"%{one.id} at {place} is unused, and is removed")
@@ -44,12 +41,15 @@ class RemoveUnused(Pass):
         return notes
 
 
-def _is_harmless(unused: Form) -> bool:
-    match unused.name:
+def _is_harmless(unused: Instruction) -> bool:
+    match unused.opcode:
+        case "OpConstant":
+            return isfinite(unused.constant_value or 0)
         case "OpTypeInt" | "OpTypeFloat":
-            return unused.operands[0] == "32"
+            return unused.operands[0] == 32
         case "OpTypePointer":
-            return unused.operands[0] in _PLAIN_CLASSES and is_arithmetic(unused.operands[1])
+            storage_class, pointee = unused.form.operands
+            return storage_class in _PLAIN_CLASSES and is_arithmetic(pointee)
         case "OpVariable":
             return unused.operands[0] in ("Function", "Private")
         case opcode:

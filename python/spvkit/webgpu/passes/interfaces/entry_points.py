@@ -38,6 +38,8 @@ class TrimInterfaces(Pass):
     def apply(self, module: Module) -> None:
         entries = module.entry_points
         interfaces = {entry: entry.interface for entry in entries}
+        if len(entries) == 1 and len(set(only := interfaces[entries[0]])) == len(only):
+            return
         listed = {one for entry in entries for one in stage_variables(entry)}
         used = {entry: listed.intersection(entry.variables) for entry in entries}
         stages: dict[Instruction, set[str]] = {}
