@@ -28,6 +28,7 @@ _WORKS: dict[str, Callable[[spvkit.Module], object]] = {
     "`vulkan`": spvkit.legalize,
     "`webgpu`": partial(spvkit.legalize, target="webgpu"),
     "`to_wgsl`": spvkit.to_wgsl,
+    "`to_wgsl` without naga": partial(spvkit.to_wgsl, skip_validation=True),
 }
 # The passes of both targets, and then the others.
 _PASSES = (
@@ -52,7 +53,7 @@ def _rows(axis: axes.Axis) -> Iterator[Sequence[str]]:
     modules = [spvkit.assemble(axis.assembly(size), env="vulkan1.1") for size in sizes]
     for name, work in _WORKS.items():
         try:
-            inputs = list(map(_with_bindings_settled, modules)) if name == "`to_wgsl`" else modules
+            inputs = list(map(_with_bindings_settled, modules)) if "to_wgsl" in name else modules
             times = best_times([partial(on_a_copy, work, module) for module in inputs], _ROUNDS)
         except spvkit.RefusalError as error:
             yield title, name, f"refused: `{error.diagnostics[0].code}`", "", "", "", ""
