@@ -48,9 +48,13 @@ def test_graphs_with_some_constant_branches(kind):
                 # The model then takes that edge, whatever it draws.
                 targets[:] = [targets[fixed]] * len(targets)
         module = spvkit.assemble(text)
-        spvkit.run(module, "structurize")
+        trial = program.trial()
+        is_untouched = not spvkit.run(module, "structurize").changed
+        # Lavapipe miscomputes a rare valid input, and then cannot judge a rewrite of it.
+        if trial and is_untouched and oracles.execute(module, trial[0]) != trial[1]:
+            trial = None
         simplify(module)
-        if trial := program.trial():
+        if trial:
             assert oracles.execute(module, trial[0]) == trial[1], index
             executed += 1
     assert executed
