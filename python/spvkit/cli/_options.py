@@ -13,6 +13,7 @@ from spvkit import _native
 from spvkit._checking import LAYOUT_FLAGS, Validation, layout_flags
 from spvkit.cli import _console
 from spvkit.passes._registry import parse
+from spvkit.webgpu._config import read_validation
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -56,9 +57,6 @@ def config_file(given: str | None) -> str | None:
 def _configured_validation(given: str | None) -> Validation:
     if not (path := config_file(given)):
         return False
-    # Most runs have no such file, and need not wait for this import.
-    from spvkit.webgpu._config import read_validation
-
     with _console.blaming(path):
         return read_validation(path)
 

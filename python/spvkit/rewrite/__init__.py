@@ -66,7 +66,7 @@ from spvkit.rewrite._values import (
     type_of,
     type_parts,
 )
-from spvkit.rewrite._variants import MOST_PARAMETERS, Variant, Variants, callee_of
+from spvkit.rewrite._variants import MOST_PARAMETERS, Variant, Variants, callee_of, calls_of
 
 __all__ = [
     "ARRAYS",
@@ -109,6 +109,7 @@ __all__ = [
     "at_fault",
     "binding_of",
     "callee_of",
+    "calls_of",
     "change_storage_class",
     "check",
     "choose_shapes",

@@ -135,6 +135,11 @@ class Variants(Generic[_S]):
         return name if self._names[name] == 1 else f"{name}_{self._names[name]}"
 
 
+def calls_of(function: Function) -> list[Instruction]:
+    """Return each `OpFunctionCall` that calls a function."""
+    return [user for user in function.users if user.opcode == "OpFunctionCall"]
+
+
 def callee_of(call: Instruction) -> Function:
     """Return the function that an `OpFunctionCall` calls."""
     target = call.operand_definition(0)

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from spvkit.ir import Instruction, Module
 from spvkit.passes.constants.dependencies import Dependencies, conditions_between, is_constant
-from spvkit.rewrite import CHAINS, Accesses, AccessPaths, innermost, vulkan_faults
+from spvkit.rewrite import CHAINS, HANDLES, Accesses, AccessPaths, innermost, vulkan_faults
 
 CHOICE_FAULTS = ("opaque-store", "phi-type", "pointer-result", "result-type")
-_HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 
 
 def handle_choices(module: Module) -> list[Instruction]:
@@ -45,4 +44,4 @@ def _is_handle(value: Instruction) -> bool:
         return False
     if type.storage_class:
         type = type.element or type
-    return innermost(type).kind in _HANDLES
+    return innermost(type).kind in HANDLES

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from spvkit.ir import Block, Function, Instruction, Loop
-from spvkit.rewrite import Accesses, callee_of, type_of, walk
+from spvkit.rewrite import Accesses, callee_of, calls_of, type_of, walk
 
 _OWN_CLASSES = ("Function", "Private")
 _CARRIERS = ("OpLoad", "OpStore", "OpCopyMemory", "OpReturnValue")
@@ -14,10 +14,6 @@ _CARRIERS = ("OpLoad", "OpStore", "OpCopyMemory", "OpReturnValue")
 
 def is_constant(value: Instruction) -> bool:
     return value.opcode.startswith(("OpConstant", "OpSpecConstant"))
-
-
-def calls_of(function: Function) -> list[Instruction]:
-    return [user for user in function.users if user.opcode == "OpFunctionCall"]
 
 
 class Dependencies:

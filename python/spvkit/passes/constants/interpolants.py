@@ -13,13 +13,13 @@ from spvkit.rewrite import (
     AccessPaths,
     Builder,
     InputPart,
+    at_fault,
     counted,
     input_sources,
     part_type,
     pointee_of,
     refusal,
     type_of,
-    vulkan_faults,
 )
 
 _INTERPOLANT = 2
@@ -47,7 +47,7 @@ class TraceInterpolants(SpecializingPass):
 
 
 def _sites(module: Module) -> list[Instruction]:
-    return vulkan_faults(module).get("interpolant", [])
+    return at_fault(module, "interpolant")
 
 
 def _repair(module: Module) -> list[Instruction]:

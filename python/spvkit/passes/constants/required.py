@@ -13,7 +13,7 @@ from spvkit.passes.constants.offsets import gather_at_run_time, state_offset
 from spvkit.passes.constants.operands import open_operands
 from spvkit.passes.constants.specializing import Specializer, SpecializingPass
 from spvkit.passes.images.accesses import ACCESSES, SPARSE_ACCESSES
-from spvkit.rewrite import CHAINS, Builder, refusal, vulkan_faults
+from spvkit.rewrite import CHAINS, Builder, at_fault, refusal, vulkan_faults
 
 _IMAGE_ACCESSES = (*ACCESSES, *SPARSE_ACCESSES)
 _HINT = "in the shader, give it a value that follows from literals"
@@ -79,7 +79,7 @@ def _fold_choices(module: Module, limits: SpecializingPass) -> list[Diagnostic]:
 
 
 def _sites(module: Module) -> list[Instruction]:
-    return [one for one in vulkan_faults(module).get("constant-operand", ()) if one.function]
+    return [one for one in at_fault(module, "constant-operand") if one.function]
 
 
 def _uses_offsets(module: Module) -> bool:
@@ -97,7 +97,7 @@ def _repair_in_place(module: Module) -> list[Instruction]:
 
 
 def _drop_undefined_initializers(module: Module) -> None:
-    for site in vulkan_faults(module).get("constant-operand", ()):
+    for site in at_fault(module, "constant-operand"):
         if site.opcode == "OpVariable" and site.operand_definitions[0].opcode == "OpUndef":
             site.replace("OpVariable", site.operands[0])
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Function, Instruction, Module
-from spvkit.passes.constants.dependencies import Dependencies, calls_of, exit_conditions
+from spvkit.passes.constants.dependencies import Dependencies, exit_conditions
 from spvkit.passes.constants.peeling import peel_to_the_end
 from spvkit.passes.control_flow.unroll_loops import LoopFinder, unroll
 from spvkit.rewrite import (
@@ -15,6 +15,7 @@ from spvkit.rewrite import (
     Pass,
     Variants,
     callee_of,
+    calls_of,
     counted,
     fold_constants,
     known_arguments,

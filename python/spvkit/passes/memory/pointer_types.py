@@ -145,9 +145,9 @@ class _Propagation:
     def _call(self, call: Instruction) -> None:
         callee, arguments = callee_of(call), call.operand_definitions[1:]
         pairs = list(zip(arguments, callee.parameters, strict=True))
-        if callee.entry_block and any(_differs(*pair) for pair in pairs):
+        if callee.entry_block and (retyped := [one for one, own in pairs if _differs(one, own)]):
             types = tuple(type_of(one if _differs(one, own) else own) for one, own in pairs)
-            classes = dict.fromkeys(type_of(one).storage_class for one, _ in filter(_differ, pairs))
+            classes = dict.fromkeys(type_of(one).storage_class for one in retyped)
             callee = self._variants.of(callee, types, "_".join(map(str, classes))).function
             call.set_operand(0, callee)
             for variant in self._variants:
@@ -199,10 +199,6 @@ def _is_other(one: Type, other: Type) -> bool:
 
 def _differs(one: Instruction, other: Instruction) -> bool:
     return _is_other(type_of(one), type_of(other))
-
-
-def _differ(pair: tuple[Instruction, Instruction]) -> bool:
-    return _differs(*pair)
 
 
 def _holder_of(site: Instruction) -> Instruction | None:

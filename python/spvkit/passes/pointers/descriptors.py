@@ -11,7 +11,7 @@ from enum import IntEnum
 
 from spvkit.ir import Block, Function, Instruction, Module, Type
 from spvkit.passes.pointers.places import Index, Place, Places
-from spvkit.rewrite import ARRAYS, Step, as_index, innermost
+from spvkit.rewrite import ARRAYS, Step, as_index, calls_of, innermost
 
 _LONGEST_SHORT = 16
 _BY_DIMENSION = {
@@ -125,7 +125,7 @@ class Repetition:
         seen = set()
         while (function := store.function) and function not in seen:
             seen.add(function)
-            calls = [user for user in function.users if user.opcode == "OpFunctionCall"]
+            calls = calls_of(function)
             if self._is_in_loop(store) or len(calls) != 1:
                 return self._is_in_loop(store) or bool(calls)
             [store] = calls

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spvkit.ir import Block, Id, Instruction, Module
-from spvkit.rewrite import STEPS, Pass, refusal, type_of
+from spvkit.rewrite import HANDLES, STEPS, Pass, refusal, type_of
 from spvkit.webgpu import naga
 from spvkit.webgpu.passes.handles.uses import DIRECT_HANDLES_HINT
 from spvkit.webgpu.passes.subgroups.uses import OPCODES as SUBGROUP_OPCODES
 
-_HANDLES = ("Image", "Sampler", "SampledImage", "AccelerationStructureKHR")
 _RECOMPUTABLE = {*STEPS, "OpLoad", "OpImage", "OpSampledImage"}
 
 
@@ -42,7 +41,7 @@ def _subgroup_operands(module: Module) -> Iterator[naga.Site]:
 
 
 def _is_reference(value: Instruction) -> bool:
-    return type_of(value).kind in ("Pointer", *_HANDLES)
+    return type_of(value).kind in ("Pointer", *HANDLES)
 
 
 def _copy_before(user: Instruction, value: Instruction) -> Instruction:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from spvkit.ir import Instruction, Module
-from spvkit.rewrite import DERIVING, JOINS, callee_of, walk
+from spvkit.rewrite import DERIVING, JOINS, callee_of, calls_of, walk
 
 CASTS = ("OpBitcast", "OpPtrCastToGeneric", "OpGenericCastToPtr")
 
@@ -63,5 +63,4 @@ def _sources(pointer: Instruction) -> Iterable[Instruction]:
     if pointer.opcode != "OpFunctionParameter" or (function := pointer.function) is None:
         return pointer.operand_definitions[:1]
     position = 1 + function.parameters.index(pointer)
-    calls = (user for user in function.users if user.opcode == "OpFunctionCall")
-    return [call.operand_definition(position) for call in calls]
+    return [call.operand_definition(position) for call in calls_of(function)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from spvkit.errors import Diagnostic
 from spvkit.ir import Block, EntryPoint, Instruction, Module
-from spvkit.rewrite import Pass, callee_of, walk
+from spvkit.rewrite import Pass, callee_of, calls_of, walk
 from spvkit.webgpu.facts import difference
 from spvkit.webgpu.passes.interfaces.position import Y_DIRECTION, is_flipped, writes_position
 from spvkit.webgpu.passes.interfaces.variables import built_ins, is_input, stage_variables
@@ -94,5 +94,4 @@ def _run_after(sites: tuple[Instruction, ...]) -> Iterator[Instruction]:
 
 
 def _calls_of_function(site: Instruction) -> list[Instruction]:
-    users = site.function.users if site.function else ()
-    return [user for user in users if user.opcode == "OpFunctionCall"]
+    return calls_of(site.function) if site.function else []
